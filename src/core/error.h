@@ -1,0 +1,24 @@
+#ifndef NVT_CORE_ERROR_H
+#define NVT_CORE_ERROR_H
+
+#include <nvtranscode/base.h>
+
+#define NVT_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+/** Fills @p err, which may be NULL. The arguments may include err->message, to add context to a cause. */
+void nvt_set_error(nvt_error *err, nvt_status status, const char *format, ...) __attribute__((format(printf, 3, 4)));
+
+/** Sets the error and yields its status; a macro, so that the analyser sees the value. @p status is evaluated twice. */
+#define nvt_fail(err, status, ...) (nvt_set_error((err), (status), __VA_ARGS__), (status))
+
+#define nvt_no_memory(err) nvt_fail((err), NVT_ERR_NO_MEMORY, "out of memory; close other programs or run fewer jobs")
+
+/** Hands on an error that was kept elsewhere. */
+static inline nvt_status nvt_pass_error(nvt_error *err, const nvt_error *cause)
+{
+    if (err)
+        *err = *cause;
+    return cause->status;
+}
+
+#endif

@@ -1,0 +1,47 @@
+# Every file in unit/ and system/ is a test named after it; docs/contributing.md describes them.
+pkg_check_modules(CUNIT REQUIRED IMPORTED_TARGET cunit)
+
+file(GLOB sources CONFIGURE_DEPENDS support/*.c)
+add_library(nvt_test_support STATIC ${sources})
+target_include_directories(nvt_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(nvt_test_support PUBLIC PkgConfig::CUNIT PkgConfig::AVCODEC Threads::Threads ${CMAKE_DL_LIBS} m)
+nvt_use_headers(nvt_test_support ${NVT_NEWEST_API})
+
+# nvt_add_test(NAME COMMAND...)
+function(nvt_add_test name)
+    add_test(NAME ${name} COMMAND ${ARGN})
+    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600
+        ENVIRONMENT "NVT_BUILD=${PROJECT_BINARY_DIR};NVT_SOURCE=${PROJECT_SOURCE_DIR};NVT_SANITIZE=${NVT_SANITIZE}")
+endfunction()
+
+# A program in bin/ for each C file of a folder.
+function(nvt_add_programs folder library)
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
+    foreach(source IN LISTS sources)
+        cmake_path(GET source STEM name)
+        add_executable(${folder}_${name} ${source})
+        target_link_libraries(${folder}_${name} PRIVATE nvt_test_support ${library})
+        nvt_use_headers(${folder}_${name} ${NVT_NEWEST_API})
+        set_target_properties(${folder}_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+        if(folder MATCHES "^(unit|system)$")
+            nvt_add_test(${folder}/${name} ${folder}_${name})
+        endif()
+    endforeach()
+endfunction()
+
+nvt_add_programs(unit nvt_layers)
+nvt_add_programs(system nvtranscode)
+nvt_add_programs(tools nvtranscode)
+nvt_add_programs(bench nvtranscode)
+
+file(GLOB scripts CONFIGURE_DEPENDS system/*.sh)
+foreach(script IN LISTS scripts)
+    cmake_path(GET script STEM name)
+    nvt_add_test(system/${name} bash ${script})
+endforeach()
+
+foreach(folder simulator gstreamer)
+    if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+        add_subdirectory(${folder})
+    endif()
+endforeach()
