@@ -1,0 +1,14 @@
+/** @file
+ *  All of libnvtranscode. */
+#ifndef NVTRANSCODE_NVTRANSCODE_H
+#define NVTRANSCODE_NVTRANSCODE_H
+
+#include <nvtranscode/base.h>
+#include <nvtranscode/config.h>
+#include <nvtranscode/encoder.h>
+#include <nvtranscode/frame.h>
+#include <nvtranscode/job.h>
+#include <nvtranscode/machine.h>
+#include <nvtranscode/motion.h>
+
+#endif

@@ -1,0 +1,113 @@
+/** @file
+ *  What the encoder needs of a back end.
+ *
+ *  A session is driven by two threads. The feeder stages, submits, drains and controls; the collector only collects,
+ *  and only what the feeder was told is ready. Opening, and closing, overlap neither. Back ends start no threads of
+ *  their own and know nothing of timestamps, side data that is only carried, or where parameter sets go. */
+#ifndef NVT_BACKEND_BACKEND_H
+#define NVT_BACKEND_BACKEND_H
+
+#include <nvtranscode/motion.h>
+
+#include "core/caps.h"
+#include "core/frame.h"
+#include "core/settings.h"
+#include "gpu/device.h"
+#include "gpu/fence.h"
+
+/** Pictures that may be staged and not yet submitted, so that an upload overlaps the submit before it. */
+#define NVT_MAX_STAGED 2
+/** The most that nvt_session.depth may be. */
+#define NVT_MAX_DEPTH 256
+#define NVT_MAX_HEADERS 1024
+
+typedef struct nvt_backend nvt_backend;
+
+/** The start of each back end's own struct; open fills it. */
+typedef struct nvt_session {
+    const nvt_backend *backend;
+    int depth;   /* pictures that may be staged or submitted and not yet collected; more than delay + NVT_MAX_STAGED */
+    int delay;   /* later pictures that may have to be submitted before a picture's output is ready */
+    int reorder; /* pictures by which DTS must trail PTS */
+} nvt_session;
+
+typedef struct nvt_picture {
+    uint64_t id; /* rises by one with each picture of the session */
+    nvt_frame *frame;
+    const nvt_fence *fence;
+    unsigned flags;                 /* NVT_FRAME_IDR and NVT_FRAME_REFRESH */
+    const nvt_side_data *side_data; /* for regions, QP maps and long-term references; checked against the settings */
+} nvt_picture;
+
+typedef struct nvt_output {
+    uint64_t id;         /* of the picture that it shows */
+    const uint8_t *data; /* Annex B or OBUs, with or without parameter sets */
+    size_t size;
+    bool key;
+    char type;
+    int qp, temporal_layer;
+} nvt_output;
+
+/** Copies what it needs; the data is valid only during the call. */
+typedef void nvt_output_fn(void *user, const nvt_output *output);
+
+/** A GPU and what it can do; both NULL for a back end that needs none. */
+typedef struct nvt_card {
+    const nvt_gpu *gpu;
+    const nvt_caps *caps;
+} nvt_card;
+
+/** Any failure of the driver once a session is open is NVT_ERR_DEVICE, after which only close is called. */
+struct nvt_backend {
+    const char *name;
+    int api; /* NVENC's version as major * 100 + minor, or 0 */
+
+    /** Opens a session only to ask. NVT_ERR_NO_ENCODER, NVT_ERR_SESSION_LIMIT and so on. NULL where there is no GPU. */
+    nvt_status (*probe)(const nvt_gpu *gpu, nvt_caps *caps, nvt_error *err);
+
+    /** Holds resolved settings against the card, with no driver call: refuses what the user asked for and the card
+     *  lacks, and steps the rest down in place (nvt_settings_lacks). */
+    nvt_status (*fit)(const nvt_card *card, nvt_settings *settings, bool quiet, nvt_error *err);
+
+    /** Takes settings that fit, and writes back what the encoder chose for those left on auto. Copies what it keeps. */
+    nvt_status (*open)(const nvt_card *card, nvt_context *context, nvt_settings *settings, nvt_session **session,
+                       nvt_error *err);
+
+    /** The parameter sets in force, in Annex B (AV1: the sequence header OBU). */
+    nvt_status (*headers)(nvt_session *session, uint8_t data[NVT_MAX_HEADERS], size_t *size, nvt_error *err);
+
+    /** Starts bringing a picture into the encoder's memory. The picture stays valid until its submit returns. */
+    nvt_status (*stage)(nvt_session *session, const nvt_picture *picture, nvt_error *err);
+
+    /** Submits the oldest staged picture, and is done with its frame. @p ready: how many more outputs there are now. */
+    nvt_status (*submit)(nvt_session *session, const nvt_picture *picture, int *ready, nvt_error *err);
+
+    /** With nothing staged: makes all outputs ready. The next picture, if any, has NVT_FRAME_IDR. */
+    nvt_status (*drain)(nvt_session *session, int *ready, nvt_error *err);
+
+    /** Waits for the oldest ready output. There is one for each picture, in decoding order. */
+    nvt_status (*collect)(nvt_session *session, nvt_output_fn *take, void *user, nvt_error *err);
+
+    /** With nothing staged: takes settings that fit and differ only in NVT_OPTION_LIVE options. Before a change of size
+     *  the session has been drained and collected. NVT_ERR_UNSUPPORTED leaves the session as it was. */
+    nvt_status (*update)(nvt_session *session, const nvt_settings *settings, nvt_error *err);
+
+    /** With nothing staged: no later picture may refer to those from @p first to @p last. NVT_AGAIN asks for an IDR
+     *  instead. NULL where it is unsupported. */
+    nvt_status (*invalidate)(nvt_session *session, uint64_t first, uint64_t last, nvt_error *err);
+
+    /** For a session opened with motion_only, on which nothing else is called. NULL where it is unsupported. */
+    nvt_status (*estimate)(nvt_session *session, const nvt_frame *frame, const nvt_frame *reference,
+                           const nvt_motion_field **field, nvt_error *err);
+
+    /** In any state, with pictures staged or outputs uncollected. */
+    void (*close)(nvt_session *session);
+};
+
+/** The copy of the NVENC back end for the newest API that the driver accepts; else NVT_ERR_NO_DRIVER,
+ *  NVT_ERR_MISSING_LIBRARY or NVT_ERR_OLD_DRIVER. */
+nvt_status nvt_nvenc_backend(const nvt_backend **backend, nvt_error *err);
+
+const nvt_backend *nvt_software_backend(void);
+
+#endif

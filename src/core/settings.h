@@ -1,0 +1,112 @@
+/** @file
+ *  A config's values as a plain struct, with a field for each row of the options table. */
+#ifndef NVT_CORE_SETTINGS_H
+#define NVT_CORE_SETTINGS_H
+
+#include <nvtranscode/config.h>
+
+#include <limits.h>
+
+/** "auto" in an INT, SWITCH, REAL, QPS or SPAN: left to the encoder. Only rows whose range is not negative take it. */
+#define NVT_AUTO (-1)
+/** "infinite" in a SPAN. */
+#define NVT_INFINITE INT_MAX
+/** "none" in a TIME. */
+#define NVT_NO_LIMIT (-1.0)
+
+typedef struct nvt_ratio {
+    int num, den; /* auto is 0/1 */
+} nvt_ratio;
+
+typedef struct nvt_size {
+    int width, height; /* both 0 for auto, and for "720p" */
+    int shorter;       /* 720 for "720p" */
+} nvt_size;
+
+typedef struct nvt_span {
+    int frames;
+    double seconds; /* above 0 when it was given as a time */
+} nvt_span;
+
+typedef struct nvt_qps {
+    int i, p, b;
+} nvt_qps;
+
+#define NVT_TYPE_INT int
+#define NVT_TYPE_SWITCH int /* 0, 1 or NVT_AUTO */
+#define NVT_TYPE_CHOICE int /* the index in the row's values */
+#define NVT_TYPE_REAL double
+#define NVT_TYPE_TIME double  /* seconds */
+#define NVT_TYPE_RATE int64_t /* bits; 0 for none */
+#define NVT_TYPE_RATIO nvt_ratio
+#define NVT_TYPE_SIZE nvt_size
+#define NVT_TYPE_SPAN nvt_span
+#define NVT_TYPE_QPS nvt_qps
+#define NVT_TYPE_TEXT const char * /* owned by the config; never NULL */
+
+typedef enum nvt_codec { NVT_H264, NVT_HEVC, NVT_AV1, NVT_CODEC_COUNT } nvt_codec;
+enum { NVT_DEPTH_AUTO, NVT_DEPTH_8, NVT_DEPTH_10 };
+enum { NVT_BACKEND_AUTO, NVT_BACKEND_NVENC, NVT_BACKEND_SOFTWARE };
+enum { NVT_FULL_FAIL, NVT_FULL_WAIT, NVT_FULL_SOFTWARE };
+enum { NVT_REALTIME_OFF, NVT_REALTIME_ON, NVT_REALTIME_STRICT };
+enum { NVT_TUNE_HQ, NVT_TUNE_LL, NVT_TUNE_ULL, NVT_TUNE_LOSSLESS, NVT_TUNE_UHQ };
+enum { NVT_RC_AUTO, NVT_RC_QUALITY, NVT_RC_VBR, NVT_RC_CBR, NVT_RC_QP };
+enum { NVT_MULTIPASS_AUTO, NVT_MULTIPASS_OFF, NVT_MULTIPASS_QUARTER, NVT_MULTIPASS_FULL };
+enum { NVT_BREF_AUTO, NVT_BREF_OFF, NVT_BREF_EACH, NVT_BREF_MIDDLE };
+enum { NVT_SPLIT_AUTO, NVT_SPLIT_OFF, NVT_SPLIT_ON, NVT_SPLIT_2, NVT_SPLIT_3, NVT_SPLIT_4 };
+enum { NVT_CHROMA_AUTO, NVT_CHROMA_420, NVT_CHROMA_444 };
+enum {
+    NVT_PROFILE_AUTO,
+    NVT_PROFILE_BASELINE,
+    NVT_PROFILE_MAIN,
+    NVT_PROFILE_HIGH,
+    NVT_PROFILE_HIGH10,
+    NVT_PROFILE_HIGH444,
+    NVT_PROFILE_MAIN10,
+    NVT_PROFILE_REXT
+};
+enum { NVT_TIER_MAIN, NVT_TIER_HIGH };
+enum { NVT_HEADERS_REPEAT, NVT_HEADERS_FIRST, NVT_HEADERS_NONE };
+enum { NVT_ANNEX_B, NVT_LENGTH_PREFIXED };
+enum { NVT_AUDIO_AUTO, NVT_AUDIO_COPY, NVT_AUDIO_AAC, NVT_AUDIO_OPUS, NVT_AUDIO_NONE };
+enum { NVT_DECODER_AUTO, NVT_DECODER_NVDEC, NVT_DECODER_SOFTWARE };
+/* input_format is an nvt_format, and the color_ fields are those of nvt_color (frame.h). */
+
+typedef enum nvt_option_id {
+#define OPTION(field, name, type, values, initial, flags, help) NVT_OPT_##field,
+#include "core/options.def"
+    NVT_OPTION_COUNT
+} nvt_option_id;
+
+typedef enum nvt_origin { NVT_FROM_DEFAULT, NVT_FROM_PRESET, NVT_FROM_USER } nvt_origin;
+
+typedef struct nvt_settings {
+#define OPTION(field, name, type, values, initial, flags, help) NVT_TYPE_##type field;
+#include "core/options.def"
+    uint8_t origin[NVT_OPTION_COUNT]; /* nvt_origin */
+    bool motion_only;                 /* the session estimates motion and encodes nothing */
+} nvt_settings;
+
+/** Whether the user, and not a preset or the default, chose a field. */
+#define NVT_ASKED(settings, field) ((settings)->origin[NVT_OPT_##field] == NVT_FROM_USER)
+
+/** Valid until the config is changed or destroyed; so are the TEXT fields of a copy. */
+const nvt_settings *nvt_config_settings(const nvt_config *config);
+
+/** nvt_config_set() with a formatted value. */
+nvt_status nvt_config_setf(nvt_config *config, nvt_error *err, const char *name, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
+
+/** Sets in @p config every option that the user set in @p changes. */
+nvt_status nvt_config_merge(nvt_config *config, const nvt_config *changes, nvt_error *err);
+
+/** Writes a field as nvt_config_set() would take it; false if it does not fit. */
+bool nvt_settings_print(const nvt_settings *settings, nvt_option_id id, char *text, size_t size);
+
+/** The option of that name. */
+nvt_status nvt_option_find(const char *name, nvt_option_id *id, nvt_error *err);
+
+/** "h264", "hevc" or "av1". */
+const char *nvt_codec_name(nvt_codec codec);
+
+#endif

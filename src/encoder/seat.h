@@ -1,0 +1,32 @@
+/** @file
+ *  A seat is an open session with its claim. Taking one chooses between NVENC and software, and asks the scheduler. */
+#ifndef NVT_ENCODER_SEAT_H
+#define NVT_ENCODER_SEAT_H
+
+#include "backend/backend.h"
+#include "scheduler/scheduler.h"
+
+typedef struct nvt_seat {
+    /* Set by the caller: */
+    nvt_settings wanted;        /* resolved; its TEXT fields are read only while the seat is being taken */
+    nvt_context *given_context; /* the user's, borrowed, or NULL */
+    const nvt_gpu *near;        /* where the frames are, or NULL */
+    nvt_claim *claim;           /* a slot to keep, or NULL; afterwards the session's, NULL for software */
+
+    nvt_session *session;
+    nvt_settings settings; /* in force */
+    nvt_context *context;  /* NULL for software */
+    nvt_caps caps;
+    nvt_error fallback; /* why software serves in place of NVENC; its status is NVT_OK if it does not */
+} nvt_seat;
+
+/** All or none, by the first seat's backend, gpu and when_full. @p cancel may be NULL. */
+nvt_status nvt_seats_take(nvt_seat *const *seats, size_t count, const nvt_cancel *cancel, nvt_error *err);
+
+/** The seat's card, for its back end's fit. */
+nvt_card nvt_seat_card(const nvt_seat *seat);
+
+/** Closes the session and releases the claim, if it has them. */
+void nvt_seat_leave(nvt_seat *seat);
+
+#endif

@@ -1,0 +1,52 @@
+/** @file
+ *  The GPUs that CUDA shows this process, and contexts on them. All of it is safe from any thread. */
+#ifndef NVT_GPU_DEVICE_H
+#define NVT_GPU_DEVICE_H
+
+#include <nvtranscode/base.h>
+
+#define NVT_MAX_GPUS 64
+
+/** Lasts as long as the process. */
+typedef struct nvt_gpu {
+    int index;     /* CUDA's ordinal */
+    char uuid[48]; /* "GPU-…", as NVML spells it */
+    char name[96];
+    char bus_id[32];
+    int compute_major, compute_minor;
+    int copy_engines;
+    bool gpudirect_rdma;
+    uint64_t memory;
+} nvt_gpu;
+
+/** At least one GPU, or NVT_ERR_NO_DRIVER or NVT_ERR_OLD_DRIVER. Creates no context. */
+nvt_status nvt_gpu_list(const nvt_gpu **gpus, int *count, nvt_error *err);
+
+/** By index, or by a UUID or its start. NVT_ERR_INVALID names the GPUs that there are. */
+nvt_status nvt_gpu_find(const char *text, const nvt_gpu **gpu, nvt_error *err);
+
+/** Whether CUDA has had an error that lasts until the process ends, after which only the CPU is left. */
+bool nvt_gpu_poisoned(void);
+
+/** Counted. */
+typedef struct nvt_context nvt_context;
+
+/** The process's one private context on that GPU. */
+nvt_status nvt_context_shared(const nvt_gpu *gpu, nvt_context **context, nvt_error *err);
+
+/** Borrows a caller's CUcontext; one of ours yields the shared context. */
+nvt_status nvt_context_wrap(void *cuda_context, nvt_context **context, nvt_error *err);
+
+nvt_context *nvt_context_ref(nvt_context *context); /* accepts NULL */
+void nvt_context_unref(nvt_context **context);
+
+const nvt_gpu *nvt_context_gpu(const nvt_context *context);
+void *nvt_context_cuda(const nvt_context *context);
+
+/** Every driver call lies between these two. Pop only after a push that succeeded. */
+nvt_status nvt_context_push(const nvt_context *context, nvt_error *err);
+void nvt_context_pop(const nvt_context *context);
+
+nvt_status nvt_context_free_memory(const nvt_context *context, uint64_t *bytes, nvt_error *err);
+
+#endif

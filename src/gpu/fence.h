@@ -1,0 +1,16 @@
+/** @file
+ *  A point in a caller's stream, noted on the caller's thread and waited for on ours. */
+#ifndef NVT_GPU_FENCE_H
+#define NVT_GPU_FENCE_H
+
+#include "core/frame.h"
+
+typedef struct nvt_fence nvt_fence;
+
+/** Marks what is queued on a CUDA frame's stream now. A *fence from an earlier call is used again where it can be, so
+ *  that nothing is allocated per frame. Does nothing for a host frame or a complete one. */
+nvt_status nvt_fence_mark(nvt_fence **fence, const nvt_frame *frame, nvt_error *err);
+
+void nvt_fence_destroy(nvt_fence **fence);
+
+#endif
