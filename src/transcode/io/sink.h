@@ -1,7 +1,7 @@
 /** @file
  *  A job's output: a file, a file for each rung, a pipe, HLS, DASH or a live connection.
  *
- *  Order of calls: create; then for each pass, start and write; finish; close.
+ *  Order of calls: create, start, write, finish, close.
  *  Threading: any number of threads may write at once. The other calls need the sink to themselves. */
 #ifndef NVT_TRANSCODE_IO_SINK_H
 #define NVT_TRANSCODE_IO_SINK_H
@@ -51,12 +51,12 @@ typedef struct nvt_sink_params {
  *  encoders are opened, so that the refusal is quick. */
 nvt_status nvt_sink_create(const nvt_sink_params *params, nvt_sink **sink, nvt_error *err);
 
-/** Starts a pass over the next @p rungs rungs, and ends the pass before.
- *  @param layout from avformat_alloc_context(), and copied. Its first @p rungs streams are the video, with Annex B
- *         (AV1: OBU) extradata; packets are the same. The other streams, the chapters and the tags count in the first
- *         pass only, and go to every rung. Of a stream it takes codecpar (but codec_tag), time_base, avg_frame_rate,
+/** Opens the output.
+ *  @param layout from avformat_alloc_context(), and copied. Its first streams are the rungs' video, with Annex B
+ *         (AV1: OBU) extradata; packets are the same. The other streams, the chapters and the tags
+ *         go to every rung. Of a stream it takes codecpar (but codec_tag), time_base, avg_frame_rate,
  *         sample_aspect_ratio, disposition, metadata and side data. */
-nvt_status nvt_sink_start(nvt_sink *sink, const AVFormatContext *layout, int rungs, nvt_error *err);
+nvt_status nvt_sink_start(nvt_sink *sink, const AVFormatContext *layout, nvt_error *err);
 
 /** Takes a packet and leaves it blank. Its stream_index and time base are the layout's; each stream's DTS must rise,
  *  and may start below 0. Streams are interleaved here, over 10 seconds at most. An error is final. */
@@ -65,7 +65,7 @@ nvt_status nvt_sink_write(nvt_sink *sink, AVPacket *packet, nvt_error *err);
 /** Bytes of packets taken so far; after finish, those of the output. */
 int64_t nvt_sink_bytes(nvt_sink *sink);
 
-/** Throws away all that was written. The next start is the first pass again. */
+/** Throws away all that was written. Start comes next. */
 nvt_status nvt_sink_start_over(nvt_sink *sink, nvt_error *err);
 
 /** Completes the output and gives it its name: NAME.partial.EXT unless @p whole, which a notice tells. With no video
