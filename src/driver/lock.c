@@ -1,0 +1,49 @@
+#include "driver/lock.h"
+
+#include "core/log.h"
+#include "core/wait.h"
+
+#define PATIENCE_SECONDS 5
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t released;
+static uint64_t turns, holder; /* the holder's turn, or 0 */
+static int64_t held_until;
+
+static _Thread_local uint64_t my_turn;
+static _Thread_local int depth;
+
+static void init(void)
+{
+    nvt_cond_init(&released);
+}
+
+void nvt_driver_lock(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (depth++ > 0)
+        return;
+    pthread_once(&once, init);
+    pthread_mutex_lock(&mutex);
+    while (holder && nvt_now() < held_until)
+        nvt_cond_wait(&released, &mutex, held_until);
+    bool overtaken = holder != 0;
+    holder = my_turn = ++turns;
+    held_until = nvt_deadline(PATIENCE_SECONDS);
+    pthread_mutex_unlock(&mutex);
+    if (overtaken)
+        nvt_log(NVT_LOG_WARNING, "another thread has been inside the NVIDIA driver for %d s; going on without it",
+                PATIENCE_SECONDS);
+}
+
+void nvt_driver_unlock(void)
+{
+    if (--depth > 0)
+        return;
+    pthread_mutex_lock(&mutex);
+    if (holder == my_turn) {
+        holder = 0;
+        pthread_cond_signal(&released);
+    }
+    pthread_mutex_unlock(&mutex);
+}
