@@ -13,6 +13,9 @@ void nvt_set_error(nvt_error *err, nvt_status status, const char *format, ...) _
 
 #define nvt_no_memory(err) nvt_fail((err), NVT_ERR_NO_MEMORY, "out of memory; close other programs or run fewer jobs")
 
+#define nvt_null_argument(err) \
+    nvt_fail((err), NVT_ERR_INVALID, "%s was given NULL for an argument that it needs", __func__)
+
 /** Hands on an error that was kept elsewhere. */
 static inline nvt_status nvt_pass_error(nvt_error *err, const nvt_error *cause)
 {

@@ -103,6 +103,9 @@ nvt_status nvt_config_merge(nvt_config *config, const nvt_config *changes, nvt_e
 /** Writes a field as nvt_config_set() would take it; false if it does not fit. */
 bool nvt_settings_print(const nvt_settings *settings, nvt_option_id id, char *text, size_t size);
 
+/** nvt_config_get() on settings. */
+nvt_status nvt_settings_get(const nvt_settings *settings, const char *name, char *value, size_t size, nvt_error *err);
+
 /** The option of that name. */
 nvt_status nvt_option_find(const char *name, nvt_option_id *id, nvt_error *err);
 
