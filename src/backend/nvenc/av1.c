@@ -1,0 +1,56 @@
+#include "backend/nvenc/codec.h"
+
+#include "backend/nvenc/limits.h"
+#include "core/resolve.h"
+
+#if NVENC_HAS_AV1
+
+/* AV1 counts its levels from 2.0, four to a major number. */
+static int level_tenths(int level)
+{
+    if (level > NV_ENC_LEVEL_AV1_73)
+        level = NV_ENC_LEVEL_AV1_73;
+    return (level / 4 + 2) * 10 + level % 4;
+}
+
+static void configure(NV_ENC_CONFIG *config, nvt_settings *settings)
+{
+    NV_ENC_CONFIG_AV1 *av1 = &config->encodeCodecConfig.av1Config;
+    int level = nvenc_level_tenths(settings);
+    nvt_color color = nvt_settings_color(settings);
+    settings->profile = NVT_PROFILE_MAIN;
+    config->profileGUID = NV_ENC_AV1_PROFILE_MAIN_GUID;
+    av1->level = level ? (level / 10 - 2) * 4 + level % 10 : NV_ENC_LEVEL_AV1_AUTOSELECT;
+    av1->tier = settings->tier == NVT_TIER_HIGH ? NV_ENC_TIER_AV1_1 : NV_ENC_TIER_AV1_0;
+    av1->idrPeriod = config->gopLength;
+    av1->chromaFormatIDC = 1;
+    av1->outputAnnexBFormat = 0;
+    av1->repeatSeqHdr = settings->headers == NVT_HEADERS_REPEAT;
+    av1->disableSeqHdr = settings->headers == NVT_HEADERS_NONE;
+    av1->enableBitstreamPadding = settings->filler == 1 && settings->rate_control == NVT_RC_CBR;
+    av1->matrixCoefficients = color.matrix;
+    av1->colorPrimaries = color.primaries;
+    av1->transferCharacteristics = color.transfer;
+    av1->colorRange = color.range == NVT_RANGE_FULL;
+    nvenc_set_references(&av1->maxNumRefFramesInDPB, &av1->useBFramesAsRef, settings);
+    if (settings->intra_refresh.frames > 0)
+        NVENC_SET_REFRESH(av1, settings);
+    if (settings->ltr_frames > 0)
+        nvenc_av1_enable_ltr(&config->encodeCodecConfig, settings->ltr_frames);
+    if (settings->temporal_layers > 1)
+        nvenc_set_layers(&config->encodeCodecConfig, NVT_AV1, settings->temporal_layers);
+}
+
+static void mark(NV_ENC_CODEC_PIC_PARAMS *params, const nvenc_marks *marks)
+{
+    params->av1PicParams.forceIntraRefreshWithFrameCnt = marks->refresh_length;
+    nvenc_av1_set_ltr(params, marks);
+}
+
+const nvenc_codec nvenc_av1 = {&NV_ENC_CODEC_AV1_GUID, level_tenths, configure, mark};
+
+#else
+
+const nvenc_codec nvenc_av1 = {0};
+
+#endif

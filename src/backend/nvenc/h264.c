@@ -1,0 +1,77 @@
+#include "backend/nvenc/codec.h"
+
+#include "backend/nvenc/limits.h"
+
+static int level_tenths(int level)
+{
+    return level;
+}
+
+static GUID choose_profile(nvt_settings *settings)
+{
+    if (settings->profile == NVT_PROFILE_AUTO)
+        settings->profile = settings->chroma == NVT_CHROMA_444 || settings->tune == NVT_TUNE_LOSSLESS
+                                ? NVT_PROFILE_HIGH444
+                            : settings->bit_depth == NVT_DEPTH_10 ? NVT_PROFILE_HIGH10
+                                                                  : NVT_PROFILE_HIGH;
+    switch (settings->profile) {
+    case NVT_PROFILE_BASELINE:
+        return NV_ENC_H264_PROFILE_BASELINE_GUID;
+    case NVT_PROFILE_MAIN:
+        return NV_ENC_H264_PROFILE_MAIN_GUID;
+    case NVT_PROFILE_HIGH10:
+        return NVENC_H264_HIGH_10;
+    case NVT_PROFILE_HIGH444:
+        return NV_ENC_H264_PROFILE_HIGH_444_GUID;
+    default:
+        return NV_ENC_H264_PROFILE_HIGH_GUID;
+    }
+}
+
+static void set_recovery(NV_ENC_CONFIG_H264 *h264, const nvt_settings *settings)
+{
+    if (settings->intra_refresh.frames > 0) {
+        NVENC_SET_REFRESH(h264, settings);
+        h264->singleSliceIntraRefresh = settings->single_slice == 1;
+        h264->outputRecoveryPointSEI = 1;
+    }
+    if (settings->ltr_frames > 0) {
+        h264->enableLTR = 1;
+        h264->ltrNumFrames = settings->ltr_frames;
+        h264->ltrTrustMode = 0;
+    }
+    if (settings->temporal_layers > 1) {
+        h264->enableTemporalSVC = 1;
+        h264->numTemporalLayers = h264->maxTemporalLayers = settings->temporal_layers;
+    }
+}
+
+static void configure(NV_ENC_CONFIG *config, nvt_settings *settings)
+{
+    NV_ENC_CONFIG_H264 *h264 = &config->encodeCodecConfig.h264Config;
+    config->profileGUID = choose_profile(settings);
+    h264->level = nvenc_level_tenths(settings);
+    h264->idrPeriod = config->gopLength;
+    h264->chromaFormatIDC = settings->chroma == NVT_CHROMA_444 ? 3 : 1;
+    h264->qpPrimeYZeroTransformBypassFlag = settings->tune == NVT_TUNE_LOSSLESS;
+    if (settings->profile == NVT_PROFILE_BASELINE || settings->chroma == NVT_CHROMA_444)
+        settings->cabac = 0;
+    if (settings->cabac != NVT_AUTO)
+        h264->entropyCodingMode =
+            settings->cabac ? NV_ENC_H264_ENTROPY_CODING_MODE_CABAC : NV_ENC_H264_ENTROPY_CODING_MODE_CAVLC;
+    NVENC_SET_NAL_UNITS(h264, settings);
+    nvenc_set_colour(&h264->h264VUIParameters, settings);
+    nvenc_set_references(&h264->maxNumRefFrames, &h264->useBFramesAsRef, settings);
+    /* The preset's reference lists may be longer than the pictures that are now kept. */
+    if (settings->refs != NVT_AUTO && (int)h264->numRefL0 + (int)h264->numRefL1 > settings->refs)
+        h264->numRefL0 = h264->numRefL1 = NV_ENC_NUM_REF_FRAMES_AUTOSELECT;
+    set_recovery(h264, settings);
+}
+
+static void mark(NV_ENC_CODEC_PIC_PARAMS *params, const nvenc_marks *marks)
+{
+    params->h264PicParams.forceIntraRefreshWithFrameCnt = marks->refresh_length;
+    NVENC_SET_LTR(params->h264PicParams, marks);
+}
+
+const nvenc_codec nvenc_h264 = {&NV_ENC_CODEC_H264_GUID, level_tenths, configure, mark};

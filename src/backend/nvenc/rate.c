@@ -1,0 +1,117 @@
+#include "backend/nvenc/rate.h"
+
+#include "backend/nvenc/limits.h"
+
+#include <math.h>
+
+static NV_ENC_QP qps(nvt_qps qp)
+{
+    return (NV_ENC_QP){.qpIntra = qp.i, .qpInterP = qp.p, .qpInterB = qp.b};
+}
+
+/* In 8.8 fixed point. The driver reads 0 as "no target", so the best that can be asked for is 1. */
+static unsigned target_quality(const nvt_settings *settings)
+{
+    if (settings->quality < 0 || settings->rate_control == NVT_RC_CBR || settings->rate_control == NVT_RC_QP)
+        return 0;
+    double quality = settings->codec == NVT_AV1 ? settings->quality * 63 / 51 : settings->quality;
+    return (unsigned)(fmax(quality, 1) * 256);
+}
+
+/* Two seconds let quality even out, and one frame keeps every frame within the link's rate. Otherwise the driver
+ * chooses, as it must under a stated level, which limits the buffer. */
+static uint32_t buffer_size(const nvt_settings *settings, uint32_t bitrate)
+{
+    if (settings->buffer_size > 0)
+        return settings->buffer_size;
+    if (settings->tune == NVT_TUNE_LL || settings->level > 0)
+        return 0;
+    double seconds = settings->tune == NVT_TUNE_ULL ? (double)settings->frame_rate.den / settings->frame_rate.num : 2;
+    return (uint32_t)fmin(bitrate * seconds, UINT32_MAX);
+}
+
+void nvenc_set_rate_targets(NV_ENC_RC_PARAMS *rc, const nvt_settings *settings, uint32_t preset_bitrate)
+{
+    int mode = settings->rate_control;
+    bool by_rate = mode == NVT_RC_VBR || mode == NVT_RC_CBR;
+    rc->rateControlMode = mode == NVT_RC_QP    ? NV_ENC_PARAMS_RC_CONSTQP
+                          : mode == NVT_RC_CBR ? NV_ENC_PARAMS_RC_CBR
+                                               : NV_ENC_PARAMS_RC_VBR;
+    if (mode == NVT_RC_QP)
+        rc->constQP = qps(settings->qp);
+    rc->averageBitRate = !by_rate ? 0 : settings->bitrate > 0 ? settings->bitrate : preset_bitrate;
+    rc->maxBitRate = mode == NVT_RC_QP ? 0 : settings->max_bitrate;
+    rc->vbvBufferSize = mode == NVT_RC_QP ? 0 : buffer_size(settings, rc->averageBitRate);
+    rc->vbvInitialDelay = 0;
+    unsigned quality = target_quality(settings);
+    rc->targetQuality = quality >> 8;
+    rc->targetQualityLSB = quality & 0xff;
+}
+
+static void set_lookahead(NV_ENC_RC_PARAMS *rc, const int32_t *caps, nvt_settings *settings)
+{
+    if (settings->lookahead == NVT_AUTO) {
+        int room = caps[NVT_CAP_LOOKAHEAD] && settings->gop.frames != 1 ? NVENC_MAX_DELAY - settings->bframes : 0;
+        int preset = rc->enableLookahead ? rc->lookaheadDepth : 0;
+        settings->lookahead = preset < room ? preset : room;
+    }
+    if (settings->lookahead == 0) {
+        nvenc_disable_lookahead(rc);
+        return;
+    }
+    rc->enableLookahead = 1;
+    rc->lookaheadDepth = settings->lookahead;
+    if (settings->scenecut != NVT_AUTO)
+        rc->disableIadapt = !settings->scenecut;
+    if (settings->b_adapt != NVT_AUTO)
+        rc->disableBadapt = !settings->b_adapt;
+    settings->scenecut = !rc->disableIadapt;
+    settings->b_adapt = !rc->disableBadapt;
+}
+
+static void set_aq(NV_ENC_RC_PARAMS *rc, const int32_t *caps, nvt_settings *settings)
+{
+    if (settings->spatial_aq == NVT_AUTO)
+        settings->spatial_aq = rc->enableAQ || settings->aq_strength > 0;
+    if (settings->temporal_aq == NVT_AUTO)
+        settings->temporal_aq = rc->enableTemporalAQ && caps[NVT_CAP_TEMPORAL_AQ];
+    if (settings->tune == NVT_TUNE_LOSSLESS)
+        settings->spatial_aq = settings->temporal_aq = 0;
+    rc->enableAQ = settings->spatial_aq;
+    rc->enableTemporalAQ = settings->temporal_aq;
+    if (settings->spatial_aq && settings->aq_strength > 0)
+        rc->aqStrength = settings->aq_strength;
+}
+
+static void set_multipass(NV_ENC_RC_PARAMS *rc, nvt_settings *settings)
+{
+    static const NV_ENC_MULTI_PASS passes[] = {[NVT_MULTIPASS_OFF] = NV_ENC_MULTI_PASS_DISABLED,
+                                               [NVT_MULTIPASS_QUARTER] = NV_ENC_TWO_PASS_QUARTER_RESOLUTION,
+                                               [NVT_MULTIPASS_FULL] = NV_ENC_TWO_PASS_FULL_RESOLUTION};
+    if (settings->multipass != NVT_MULTIPASS_AUTO)
+        rc->multiPass = passes[settings->multipass];
+    for (int mode = NVT_MULTIPASS_OFF; mode <= NVT_MULTIPASS_FULL; mode++)
+        if (passes[mode] == rc->multiPass)
+            settings->multipass = mode;
+}
+
+void nvenc_set_rate_tools(NV_ENC_RC_PARAMS *rc, const int32_t *caps, nvt_settings *settings)
+{
+    set_lookahead(rc, caps, settings);
+    set_aq(rc, caps, settings);
+    set_multipass(rc, settings);
+    if (settings->min_qp.p != NVT_AUTO) {
+        rc->enableMinQP = 1;
+        rc->minQP = qps(settings->min_qp);
+    }
+    if (settings->max_qp.p != NVT_AUTO) {
+        rc->enableMaxQP = 1;
+        rc->maxQP = qps(settings->max_qp);
+    }
+    rc->cbQPIndexOffset = (int8_t)settings->cb_qp_offset;
+    rc->crQPIndexOffset = (int8_t)settings->cr_qp_offset;
+    rc->qpMapMode = settings->qp_map == 1 ? NV_ENC_QP_MAP_DELTA : NV_ENC_QP_MAP_DISABLED;
+    rc->strictGOPTarget |= settings->strict_gop == 1;
+    rc->enableNonRefP |= settings->nonref_p == 1;
+    rc->zeroReorderDelay |= settings->zero_latency == 1;
+}
