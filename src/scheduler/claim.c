@@ -1,0 +1,90 @@
+#include "scheduler/claim.h"
+
+#include "scheduler/tally.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* How far measurements may move the model, and how fast. They include waits that are no engine time. */
+#define LEAST_CORRECTION 0.5
+#define MOST_CORRECTION 2.0
+#define NEW_WEIGHT 0.3
+
+nvt_claim *nvt_claim_create(void)
+{
+    nvt_claim *claim = calloc(1, sizeof *claim);
+    if (claim)
+        pthread_mutex_init(&claim->mutex, NULL);
+    return claim;
+}
+
+void nvt_claim_release(nvt_claim **claim)
+{
+    nvt_claim *old = *claim;
+    if (!old)
+        return;
+    nvt_ledger_drop(&old->entry);
+    nvt_ledger_ring();
+    pthread_mutex_destroy(&old->mutex);
+    free(old);
+    *claim = NULL;
+}
+
+static float clamp(double value, double least, double most)
+{
+    return (float)fmin(fmax(value, least), most);
+}
+
+void nvt_record_describe(nvt_record *record, const nvt_settings *settings)
+{
+    record->codec = (uint8_t)settings->codec;
+    record->width = (uint32_t)settings->size.width;
+    record->height = (uint32_t)settings->size.height;
+    record->frame_rate = clamp((double)settings->frame_rate.num / settings->frame_rate.den, 0, 1e6);
+}
+
+void nvt_claim_describe(nvt_claim *claim, const nvt_settings *settings)
+{
+    nvt_record_describe(&claim->record, settings);
+    claim->record.cost = clamp(nvt_cost(&claim->engine, settings), 0, 1e3);
+    claim->model_fps = nvt_engine_fps(&claim->engine, settings);
+}
+
+void nvt_claim_update(nvt_claim *claim, const nvt_settings *settings)
+{
+    if (!claim)
+        return;
+    pthread_mutex_lock(&claim->mutex);
+    nvt_claim_describe(claim, settings);
+    nvt_ledger_put(&claim->entry, &claim->record);
+    pthread_mutex_unlock(&claim->mutex);
+}
+
+/* A session that shares its engine also waits for the others' frames, which says nothing of its own cost. */
+static bool has_engine_to_itself(const nvt_claim *claim)
+{
+    nvt_view view = {0};
+    bool alone = nvt_ledger_read(&view) && nvt_tally_work(&view, claim->record.gpu, NULL).sessions <= claim->engines;
+    nvt_view_free(&view);
+    return alone;
+}
+
+void nvt_claim_measure(nvt_claim *claim, int frames, double busy_seconds)
+{
+    if (!claim)
+        return;
+    pthread_mutex_lock(&claim->mutex);
+    nvt_record *record = &claim->record;
+    int64_t now = nvt_now();
+    double seconds = fmax((double)(now - claim->measured_at) / 1e6, fmax(busy_seconds, 1e-6));
+    claim->measured_at = now;
+    record->fps = clamp(frames / seconds, 0, 1e6);
+    record->busy = clamp(busy_seconds / seconds, 0, 1);
+    record->flags |= NVT_RECORD_MEASURED;
+    if (frames > 0 && busy_seconds > 0 && has_engine_to_itself(claim)) {
+        double ratio = clamp(busy_seconds / frames * claim->model_fps, LEAST_CORRECTION, MOST_CORRECTION);
+        record->correction += (float)(NEW_WEIGHT * (ratio - record->correction));
+    }
+    nvt_ledger_put(&claim->entry, record);
+    pthread_mutex_unlock(&claim->mutex);
+}

@@ -1,0 +1,29 @@
+/** @file
+ *  The inside of a claim. */
+#ifndef NVT_SCHEDULER_CLAIM_H
+#define NVT_SCHEDULER_CLAIM_H
+
+#include "scheduler/cost.h"
+#include "scheduler/ledger.h"
+#include "scheduler/scheduler.h"
+
+struct nvt_claim {
+    pthread_mutex_t mutex; /* for updates and measurements; admission has the claim to itself */
+    nvt_entry entry;
+    nvt_record record;
+    nvt_engine engine;
+    int engines;
+    double model_fps;
+    int64_t measured_at;
+};
+
+/** NULL if memory ran out. */
+nvt_claim *nvt_claim_create(void);
+
+/** Writes a stream's codec, size and rate into a record. */
+void nvt_record_describe(nvt_record *record, const nvt_settings *settings);
+
+/** The same, with its cost on claim->engine. It publishes nothing. */
+void nvt_claim_describe(nvt_claim *claim, const nvt_settings *settings);
+
+#endif
