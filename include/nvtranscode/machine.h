@@ -52,7 +52,7 @@ typedef struct nvt_machine {
     const char *problem;        /**< The cause and the remedy, or "". */
     const char *driver_version; /**< "580.178.04", or "". */
     int nvenc_api;              /**< The version in use, as major * 100 + minor, or 0. */
-    const char *state_dir;      /**< The ledger's folder; "" if it is unusable and only this process is counted. */
+    const char *state_dir;      /**< The ledger's folder; "" if it is unusable, or there is no GPU. */
     int session_limit;          /**< For all limited GPUs together; 0 if there is none. */
     const char *limit_source;   /**< "driver-version", "environment", "learnt", or "" with no limit. */
     int slots_used;             /**< Sessions that count towards the limit, other programs' included. */

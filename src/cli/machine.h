@@ -1,7 +1,7 @@
 /** @file
  *  The commands that show the machine. argv[0] is the command's name; each returns the exit code. */
-#ifndef NVT_CLI_MACHINE_H
-#define NVT_CLI_MACHINE_H
+#ifndef CLI_MACHINE_H
+#define CLI_MACHINE_H
 
 int cli_devices(int argc, char **argv);
 int cli_status(int argc, char **argv);

@@ -1,0 +1,156 @@
+/* The machine, for people. */
+#include "machine_print.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { BAR_WIDTH = 20 };
+
+static const char *plural(long long count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static void print_limit(const nvt_machine *machine)
+{
+    const char *source = machine->limit_source;
+    if (machine->session_limit)
+        printf("Session limit: %d of %d slots in use (limit %s)\n", machine->slots_used, machine->session_limit,
+               strcmp(source, "learnt") == 0        ? "learnt from the driver"
+               : strcmp(source, "environment") == 0 ? "set by NVT_SESSION_LIMIT"
+                                                    : "by driver version");
+    else if (machine->status == NVT_OK)
+        puts("Session limit: none");
+}
+
+static void print_driver(const nvt_machine *machine)
+{
+    if (!machine->device_count) {
+        printf("No GPU can encode: %s\n", machine->problem);
+        return;
+    }
+    printf("Driver %s", *machine->driver_version ? machine->driver_version : "of unknown version");
+    if (machine->nvenc_api)
+        printf(", NVENC API %d.%d", machine->nvenc_api / 100, machine->nvenc_api % 100);
+    putchar('\n');
+    print_limit(machine);
+}
+
+static void print_problem(const nvt_device *device)
+{
+    printf("  %s: %s\n", device->status == NVT_ERR_SESSION_LIMIT ? "Not known yet" : "Cannot encode", device->problem);
+}
+
+static void print_codec(const nvt_device *device, const char *codec)
+{
+    static const char *const features[][2] = {
+        {"10-bit", "10-bit"},           {"444", "4:4:4"}, {"lossless", "lossless"}, {"lookahead", "lookahead"},
+        {"split-frame", "split-frame"},
+    };
+    printf("  %-5s ", codec);
+    if (!machine_capability(device, codec, "supported")) {
+        puts("no");
+        return;
+    }
+    int bframes = machine_capability(device, codec, "bframes");
+    printf("%dx%d to %dx%d, %d B-frame%s", machine_capability(device, codec, "min-width"),
+           machine_capability(device, codec, "min-height"), machine_capability(device, codec, "max-width"),
+           machine_capability(device, codec, "max-height"), bframes, plural(bframes));
+    for (size_t i = 0; i < sizeof features / sizeof *features; i++)
+        if (machine_capability(device, codec, features[i][0]))
+            printf(", %s", features[i][1]);
+    putchar('\n');
+}
+
+void print_devices_text(const nvt_machine *machine)
+{
+    print_driver(machine);
+    for (size_t i = 0; i < machine->device_count; i++) {
+        const nvt_device *device = machine->devices[i];
+        printf("\nGPU %d: %s\n  %s, bus %s\n", device->index, device->name, device->uuid, device->bus_id);
+        printf("  Compute capability %d.%d, %.1f GiB, %d copy engine%s, GPUDirect RDMA %s\n", device->compute_major,
+               device->compute_minor, (double)device->memory / (1 << 30), device->copy_engines,
+               plural(device->copy_engines), device->gpudirect_rdma ? "supported" : "not supported");
+        if (device->status != NVT_OK) {
+            print_problem(device);
+            continue;
+        }
+        printf("  %d NVENC engine%s, %s\n", device->engines, plural(device->engines),
+               device->limited ? "under the session limit" : "no session limit");
+        for (const char *const *codec = machine_codecs; *codec; codec++)
+            print_codec(device, *codec);
+    }
+    if (machine->status != NVT_OK)
+        puts("\nJobs will be encoded in software.");
+}
+
+static void print_client(const nvt_client *client)
+{
+    char pid[16] = "-", size[48];
+    long long seconds = (long long)client->seconds;
+    if (client->pid)
+        snprintf(pid, sizeof pid, "%d", client->pid);
+    snprintf(size, sizeof size, "%dx%d@%.4g", client->width, client->height, client->frame_rate);
+    printf("  %7s  %-15s  %-4s  %-15s  %s  %lld:%02lld:%02lld", pid, client->process, client->codec, size,
+           client->realtime ? "live" : "file", seconds / 3600, seconds / 60 % 60, seconds % 60);
+}
+
+static void print_sessions(const nvt_machine *machine, int gpu, const char *heading)
+{
+    int count = 0;
+    for (size_t i = 0; i < machine->session_count; i++) {
+        const nvt_client *session = machine->sessions[i];
+        if (session->gpu != gpu)
+            continue;
+        if (count++ == 0)
+            fputs(heading, stdout);
+        print_client(session);
+        printf("  %5.0f fps  %.2f engines\n", session->fps, session->load);
+    }
+}
+
+static void print_load(const nvt_device *device)
+{
+    char bar[BAR_WIDTH + 1] = "";
+    for (int i = 0; i < BAR_WIDTH; i++)
+        bar[i] = device->load * BAR_WIDTH > i + 0.5 ? '#' : '.';
+    printf("  [%s] %3.0f%% of %d engine%s", bar, 100 * device->load, device->engines, plural(device->engines));
+    if (device->live_load > 0)
+        printf(" (%.0f%% live)", 100 * device->live_load);
+    printf(", %d session%s", device->sessions, plural(device->sessions));
+    if (device->other_sessions)
+        printf(" and %d of other programs", device->other_sessions);
+    if (device->decoder_percent >= 0)
+        printf(", NVDEC %d%%", device->decoder_percent);
+    putchar('\n');
+}
+
+static void print_queue(const nvt_machine *machine)
+{
+    if (machine->queue_length)
+        printf("\nQueue: %zu waiting\n", machine->queue_length);
+    else if (machine->status == NVT_OK)
+        puts("\nQueue: empty");
+    for (size_t i = 0; i < machine->queue_length; i++) {
+        const nvt_client *waiter = machine->queue[i];
+        print_client(waiter);
+        printf("  wants %d session%s%s\n", waiter->count, plural(waiter->count),
+               waiter->stalled ? "; stopped, so passed over" : "");
+    }
+}
+
+void print_status_text(const nvt_machine *machine)
+{
+    print_driver(machine);
+    for (size_t i = 0; i < machine->device_count; i++) {
+        const nvt_device *device = machine->devices[i];
+        printf("\nGPU %d: %s%s\n", device->index, device->name, device->avoided ? " (avoided: it failed lately)" : "");
+        if (device->status == NVT_OK)
+            print_load(device);
+        else
+            print_problem(device);
+        print_sessions(machine, device->index, "");
+    }
+    print_sessions(machine, -1, "\nOn GPUs hidden from this process:\n");
+    print_queue(machine);
+}
