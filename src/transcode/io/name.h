@@ -10,6 +10,9 @@ typedef enum nvt_name_kind { NVT_NAME_FILE, NVT_NAME_PIPE, NVT_NAME_URL, NVT_NAM
 /** Only "-", "demo:" and SCHEME://... are special; "concat:a|b" is a file. */
 nvt_name_kind nvt_name_kind_of(const char *name);
 
+/** Points at the last dot of the last component, or at the name's end if that has no extension. */
+const char *nvt_name_extension(const char *name);
+
 /** A copy with "***" for passwords and stream keys, for the caller to free(); NULL if memory ran out. */
 char *nvt_name_shown(const char *name);
 

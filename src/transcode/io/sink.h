@@ -17,7 +17,8 @@ typedef struct nvt_sink nvt_sink;
 
 typedef struct nvt_container {
     const AVOutputFormat *format;
-    const char *name;    /* for messages: "MP4", "HLS" */
+    const char *name; /* for messages: "MP4", "HLS" */
+    const char *extension;
     bool global_headers; /* audio encoders need AV_CODEC_FLAG_GLOBAL_HEADER */
     bool header_changes; /* players follow parameter sets that change in mid-stream */
     bool rotation;       /* it stores a display matrix */

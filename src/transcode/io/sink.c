@@ -1,0 +1,231 @@
+#include "transcode/io/sink.h"
+
+#include "core/error.h"
+#include "transcode/io/layout.h"
+#include "transcode/io/name.h"
+#include "transcode/io/target.h"
+
+#include <libavutil/avstring.h>
+
+struct nvt_sink {
+    nvt_container container;
+    const nvt_target_ops *ops;
+    nvt_target targets[NVT_MAX_RUNGS]; /* one, or one for each rung */
+    int count, rungs;
+    AVPacket *copy;
+
+    pthread_mutex_t lock;
+    bool has_video;
+    nvt_error error;
+    atomic_int_least64_t bytes;
+};
+
+nvt_status nvt_target_fail(const nvt_target *target, int code, nvt_error *err)
+{
+    const char *remedy = "";
+    switch (code) {
+    case AVERROR_EXIT:
+        return nvt_fail(err, NVT_ERR_CANCELLED, "cancelled while nothing was reading %s", target->shown);
+    case AVERROR(ENOMEM):
+        return nvt_no_memory(err);
+    case AVERROR(ENOSPC):
+    case AVERROR(EDQUOT):
+    case AVERROR(EFBIG):
+        remedy = "; free some space, or write to another disk";
+        break;
+    case AVERROR(EPIPE):
+        remedy = "; the program that read it has ended";
+        break;
+    case AVERROR(ENOENT):
+        remedy = "; make its folder first";
+        break;
+    case AVERROR(EEXIST):
+        remedy = "; something took that name meanwhile, and was left alone";
+        break;
+    case AVERROR(EINVAL):
+    case AVERROR_INVALIDDATA:
+    case AVERROR_PATCHWELCOME:
+        remedy = "; the container refused a stream, so try another, or audio=aac";
+        break;
+    default:
+        break;
+    }
+    return nvt_fail(err, NVT_ERR_OUTPUT, "cannot write %s: %s%s", target->shown, av_err2str(code), remedy);
+}
+
+static nvt_status name_target(nvt_sink *sink, const nvt_sink_params *params, int index, nvt_error *err)
+{
+    const char *output = params->settings->output;
+    nvt_target *target = &sink->targets[index];
+    *target = (nvt_target){
+        .settings = params->settings,
+        .container = &sink->container,
+        .cancel = params->cancel,
+        .live_input = params->live_input,
+        .rungs = sink->rungs / sink->count,
+        .name =
+            params->rung_names ? av_strireplace(output, NVT_RUNG_MARK, params->rung_names[index]) : av_strdup(output),
+    };
+    if (!target->name)
+        return nvt_no_memory(err);
+    nvt_name_guard(target->name, true);
+    bool piped = nvt_name_kind_of(output) == NVT_NAME_PIPE;
+    target->shown = piped ? strdup("standard output") : nvt_name_shown(target->name);
+    return target->shown ? NVT_OK : nvt_no_memory(err);
+}
+
+static nvt_status create_targets(nvt_sink *sink, nvt_error *err)
+{
+    nvt_status status = NVT_OK;
+    for (int i = 0; status == NVT_OK && i < sink->count; i++)
+        status = sink->ops->create(&sink->targets[i], err);
+    return status;
+}
+
+/* The last goes first, since an earlier one may have made a folder that they share. */
+static void destroy_targets(nvt_sink *sink)
+{
+    for (int i = sink->count - 1; i >= 0; i--) {
+        nvt_target *target = &sink->targets[i];
+        if (target->state)
+            sink->ops->destroy(target);
+        avformat_free_context(target->layout);
+        target->state = NULL;
+        target->layout = NULL;
+    }
+}
+
+static nvt_status build(nvt_sink *sink, const nvt_sink_params *params, nvt_error *err)
+{
+    if (params->rungs < 1 || params->rungs > NVT_MAX_RUNGS)
+        return nvt_fail(err, NVT_ERR_INVALID, "a ladder has from 1 to %d rungs", NVT_MAX_RUNGS);
+    nvt_status status = nvt_container_choose(params->settings, &sink->container, err);
+    if (status != NVT_OK)
+        return status;
+    sink->copy = av_packet_alloc();
+    if (!sink->copy)
+        return nvt_no_memory(err);
+    sink->ops = sink->container.live          ? &nvt_live_target
+                : sink->container.segment > 0 ? &nvt_segment_target
+                                              : &nvt_file_target;
+    sink->rungs = params->rungs;
+    sink->count = params->rung_names && strstr(params->settings->output, NVT_RUNG_MARK) ? params->rungs : 1;
+    for (int i = 0; status == NVT_OK && i < sink->count; i++)
+        status = name_target(sink, params, i, err);
+    return status == NVT_OK ? create_targets(sink, err) : status;
+}
+
+nvt_status nvt_sink_create(const nvt_sink_params *params, nvt_sink **sink, nvt_error *err)
+{
+    *sink = calloc(1, sizeof **sink);
+    if (!*sink)
+        return nvt_no_memory(err);
+    pthread_mutex_init(&(*sink)->lock, NULL);
+    nvt_status status = build(*sink, params, err);
+    if (status != NVT_OK)
+        nvt_sink_close(sink);
+    return status;
+}
+
+nvt_status nvt_sink_start(nvt_sink *sink, const AVFormatContext *layout, nvt_error *err)
+{
+    nvt_status status = NVT_OK;
+    for (int i = 0; status == NVT_OK && i < sink->count; i++) {
+        nvt_target *target = &sink->targets[i];
+        target->layout = avformat_alloc_context();
+        bool one_rung = sink->count > 1;
+        if (!target->layout || (one_rung && nvt_layout_add_stream(target->layout, layout->streams[i]) < 0) ||
+            nvt_layout_copy(target->layout, layout, one_rung ? sink->rungs : 0) < 0)
+            return nvt_no_memory(err);
+        status = sink->ops->start(target, err);
+    }
+    return status;
+}
+
+static nvt_status deliver(nvt_sink *sink, AVPacket *packet, nvt_error *err)
+{
+    int index = packet->stream_index;
+    if (sink->count == 1)
+        return sink->ops->write(&sink->targets[0], packet, err);
+    if (index < sink->rungs) {
+        packet->stream_index = 0;
+        return sink->ops->write(&sink->targets[index], packet, err);
+    }
+    packet->stream_index = index - sink->rungs + 1;
+    nvt_status status = NVT_OK;
+    for (int i = 0; status == NVT_OK && i < sink->count; i++) {
+        if (av_packet_ref(sink->copy, packet) < 0)
+            return nvt_no_memory(err);
+        status = sink->ops->write(&sink->targets[i], sink->copy, err);
+        av_packet_unref(sink->copy);
+    }
+    return status;
+}
+
+nvt_status nvt_sink_write(nvt_sink *sink, AVPacket *packet, nvt_error *err)
+{
+    pthread_mutex_lock(&sink->lock);
+    if (sink->error.status == NVT_OK) {
+        sink->has_video |= packet->stream_index < sink->rungs;
+        sink->bytes += packet->size;
+        deliver(sink, packet, &sink->error);
+    }
+    nvt_status status = sink->error.status == NVT_OK ? NVT_OK : nvt_pass_error(err, &sink->error);
+    pthread_mutex_unlock(&sink->lock);
+    av_packet_unref(packet);
+    return status;
+}
+
+int64_t nvt_sink_bytes(nvt_sink *sink)
+{
+    return sink->bytes;
+}
+
+nvt_status nvt_sink_start_over(nvt_sink *sink, nvt_error *err)
+{
+    if (!sink->container.restartable)
+        return nvt_fail(err, NVT_ERR_OUTPUT, "what was sent to %s cannot be taken back", sink->targets[0].shown);
+    destroy_targets(sink);
+    sink->has_video = false;
+    sink->error.status = NVT_OK;
+    sink->bytes = 0;
+    return create_targets(sink, err);
+}
+
+nvt_status nvt_sink_finish(nvt_sink *sink, bool whole, nvt_error *err)
+{
+    if (sink->error.status != NVT_OK)
+        return nvt_pass_error(err, &sink->error);
+    if (!sink->has_video)
+        return whole ? nvt_fail(err, NVT_ERR_INPUT, "the input gave no picture to write") : NVT_OK;
+    nvt_status status = NVT_OK;
+    int64_t bytes = 0;
+    for (int i = 0; status == NVT_OK && i < sink->count; i++) {
+        status = sink->ops->complete(&sink->targets[i], err);
+        bytes += sink->targets[i].bytes;
+    }
+    for (int i = 0; status == NVT_OK && sink->ops->publish && i < sink->count; i++)
+        status = sink->ops->publish(&sink->targets[i], whole, err);
+    if (bytes > 0)
+        sink->bytes = bytes;
+    return status;
+}
+
+void nvt_sink_close(nvt_sink **sink)
+{
+    nvt_sink *closing = *sink;
+    if (!closing)
+        return;
+    destroy_targets(closing);
+    for (int i = 0; i < closing->count; i++) {
+        nvt_target *target = &closing->targets[i];
+        if (target->name)
+            nvt_name_guard(target->name, false);
+        av_free(target->name);
+        free(target->shown);
+    }
+    av_packet_free(&closing->copy);
+    pthread_mutex_destroy(&closing->lock);
+    free(closing);
+    *sink = NULL;
+}
