@@ -1,0 +1,125 @@
+#include "report.h"
+
+#include "json.h"
+#include "terminal.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+typedef struct word {
+    char text[32];
+} word;
+
+static word time_word(double seconds)
+{
+    word time;
+    int whole = seconds > 0 && seconds < 1e9 ? (int)(seconds + 0.5) : 0;
+    if (whole >= 3600)
+        snprintf(time.text, sizeof time.text, "%d:%02d:%02d", whole / 3600, whole / 60 % 60, whole % 60);
+    else
+        snprintf(time.text, sizeof time.text, "%d:%02d", whole / 60, whole % 60);
+    return time;
+}
+
+static word size_word(int64_t bytes)
+{
+    static const char *const units[] = {"kB", "MB", "GB", "TB"};
+    double amount = (double)bytes / 1000;
+    int unit = 0;
+    for (; amount >= 1000 && unit < 3; unit++)
+        amount /= 1000;
+    word size;
+    snprintf(size.text, sizeof size.text, "%.*f %s", unit > 0, amount, units[unit]);
+    return size;
+}
+
+static void show_progress(const reporter *shown, const nvt_report *report)
+{
+    double speed = report->elapsed > 0 ? report->position / report->elapsed : 0;
+    char done[96], left[48] = "", line[512];
+    if (report->duration > 0) {
+        double part = report->position / report->duration;
+        snprintf(done, sizeof done, "%2d%%  %s of %s", part > 0 ? (int)(100 * (part < 0.99 ? part : 0.99)) : 0,
+                 time_word(report->position).text, time_word(report->duration).text);
+        if (speed > 0)
+            snprintf(left, sizeof left, "  %s left", time_word((report->duration - report->position) / speed).text);
+    } else {
+        snprintf(done, sizeof done, "%s", time_word(report->position).text);
+    }
+    const char *slash = strrchr(report->input, '/');
+    snprintf(line, sizeof line, "%s  %.0f fps  %.1fx%s  %s  %s", done, report->fps, speed, left,
+             size_word(report->bytes).text,
+             !shown->folder ? ""
+             : slash        ? slash + 1
+                            : report->input);
+    terminal_progress(line);
+}
+
+static void write_name(json *out, const char *key, const char *name)
+{
+    json_string(out, key, name && *name ? name : NULL);
+}
+
+static void write_json(const nvt_report *report)
+{
+    json out = {.file = stdout};
+    json_begin_object(&out, NULL);
+    write_name(&out, "input", report->input);
+    write_name(&out, "output", report->output);
+    json_string(&out, "status", report->skipped ? "skipped" : nvt_status_name(report->status));
+    write_name(&out, "message", report->message);
+    write_name(&out, "backend", report->backend);
+    write_name(&out, "decoder", report->decoder);
+    if (report->gpu >= 0)
+        json_int(&out, "gpu", report->gpu);
+    else
+        json_null(&out, "gpu");
+    json_int(&out, "frames", report->frames);
+    json_int(&out, "chunks", report->chunks);
+    json_real(&out, "fps", report->fps);
+    json_int(&out, "bytes", report->bytes);
+    json_real(&out, "duration", report->position);
+    json_real(&out, "elapsed", report->elapsed);
+    json_end_object(&out);
+}
+
+static void show_result(const reporter *shown, const nvt_report *report)
+{
+    if (report->status == NVT_DAMAGED || (shown->folder && report->status < 0 && report->status != NVT_ERR_CANCELLED)) {
+        bool named = !shown->folder || strstr(report->message, report->input);
+        terminal_error("%s%s%s", named ? "" : report->input, named ? "" : ": ", report->message);
+    }
+    if (report->status >= 0 && !report->skipped && (shown->folder || terminal_is_interactive()))
+        terminal_notice("wrote %s: %s, %" PRId64 " frames in %.1f s (%.0f fps, %s)", report->output,
+                        size_word(report->bytes).text, report->frames, report->elapsed, report->fps, report->backend);
+}
+
+void report_show(void *user, const nvt_report *report)
+{
+    reporter *shown = user;
+    if (!report->finished) {
+        show_progress(shown, report);
+        return;
+    }
+    terminal_progress("");
+    shown->finished++;
+    shown->skipped += report->skipped;
+    shown->failed += report->status < 0;
+    show_result(shown, report);
+    if (shown->json)
+        write_json(report);
+}
+
+void report_end(const reporter *shown, nvt_status status, const nvt_error *err)
+{
+    terminal_progress("");
+    if (shown->folder && shown->finished > 0)
+        terminal_notice("%d written, %d there already", shown->finished - shown->skipped - shown->failed,
+                        shown->skipped);
+    if (status == NVT_ERR_CANCELLED)
+        terminal_notice("%s", err->message);
+    else if (status < 0)
+        terminal_error("%s", err->message);
+    if (status < 0 && shown->json && shown->finished == 0)
+        write_json(&(nvt_report){.status = status, .message = err->message, .gpu = -1});
+}
