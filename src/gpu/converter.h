@@ -9,7 +9,7 @@
 #include "gpu/fence.h"
 
 /** Conversions that may be under way at once. */
-#define NVT_CONVERTER_DEPTH 3
+#define NVT_CONVERTER_DEPTH 8
 
 typedef struct nvt_converter nvt_converter;
 
@@ -32,7 +32,7 @@ typedef struct nvt_conversion {
     /* NV12, P010, YUV420, YUV420_10, YUV444, YUV444_10 or YUV444_16, on the host or in the converter's context. Matrix
      * and range are converted where both sides state them; PQ or HLG into a BT.709 transfer is tone-mapped. */
     nvt_frame *target;
-    int target_depth; /* 10 to round a 16-bit target's samples to that many bits; else 0 */
+    int target_depth; /* 10 to round the samples computed for a 16-bit target to that many bits; else 0 */
     float peak;       /* of an HDR source in cd/m², or 0 if unknown */
 } nvt_conversion;
 

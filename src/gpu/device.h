@@ -17,6 +17,7 @@ typedef struct nvt_gpu {
     int copy_engines;
     bool gpudirect_rdma;
     uint64_t memory;
+    int device; /* its CUdevice */
 } nvt_gpu;
 
 /** At least one GPU, or NVT_ERR_NO_DRIVER or NVT_ERR_OLD_DRIVER. Creates no context. */
@@ -31,7 +32,8 @@ bool nvt_gpu_poisoned(void);
 /** Counted. */
 typedef struct nvt_context nvt_context;
 
-/** The process's one private context on that GPU. */
+/** The process's one private context on that GPU. One that has held pictures stays for the life of the process, so
+ *  that the next stream starts at once. Of those that were only probed, the last stays until another is put to use. */
 nvt_status nvt_context_shared(const nvt_gpu *gpu, nvt_context **context, nvt_error *err);
 
 /** Borrows a caller's CUcontext; one of ours yields the shared context. */

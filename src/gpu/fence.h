@@ -11,6 +11,9 @@ typedef struct nvt_fence nvt_fence;
  *  that nothing is allocated per frame. Does nothing for a host frame or a complete one. */
 nvt_status nvt_fence_mark(nvt_fence **fence, const nvt_frame *frame, nvt_error *err);
 
+/** Makes a CUstream of the current context wait for the mark, which may be of any context. */
+nvt_status nvt_fence_wait(const nvt_fence *fence, void *stream, nvt_error *err);
+
 void nvt_fence_destroy(nvt_fence **fence);
 
 #endif

@@ -19,13 +19,20 @@ typedef struct nvt_pool_params {
 nvt_status nvt_pool_create(const nvt_pool_params *params, nvt_pool **pool, nvt_error *err);
 
 /** NVT_AGAIN if all are out. A CUDA frame is one allocation with one stride, each plane starting where the one before
- *  ends, as NVENC wants it. The holder may lower image.width and image.height, and set color. */
+ *  ends, as NVENC wants it. The holder may lower image.width and image.height, and set color.
+ *  It is marked complete. */
 nvt_status nvt_pool_get(nvt_pool *pool, nvt_frame **frame, nvt_error *err);
 
 /** Frames that are out stay valid. */
 void nvt_pool_destroy(nvt_pool **pool);
 
+/** Whether the frame came from a pool, and so lies in one allocation. */
+bool nvt_pool_owns(const nvt_frame *frame);
+
 /** Pins a caller's memory for all contexts, until the public nvt_unpin(). */
 nvt_status nvt_pin(nvt_context *context, void *memory, size_t size, nvt_error *err);
+
+/** Whether each plane of a host image lies in pinned memory, whoever pinned it. A context must be current. */
+bool nvt_is_pinned(const nvt_image *image);
 
 #endif

@@ -1,0 +1,254 @@
+#include "gpu/context.h"
+
+#include "core/error.h"
+#include "driver/lock.h"
+
+#include <stdlib.h>
+
+struct nvt_context {
+    nvt_context *next;
+    int refs;
+    bool ours, kept;
+    const nvt_gpu *gpu;
+    CUcontext cuda;
+    nvt_module module;
+};
+
+/* Guards the list, refs and kept. It is never held across a call to the driver, which might hang. */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static nvt_context *contexts;
+
+static nvt_context *allocate(const nvt_gpu *gpu, CUcontext cuda, bool ours)
+{
+    nvt_context *context = malloc(sizeof *context);
+    if (context)
+        *context = (nvt_context){.refs = 1, .ours = ours, .gpu = gpu, .cuda = cuda, .module = NVT_MODULE_INITIALIZER};
+    return context;
+}
+
+static void destroy(nvt_context *context)
+{
+    if (!context)
+        return;
+    if (context->module.handle && nvt_context_push_to_free(context)) {
+        nvt_module_unload(&context->module);
+        nvt_context_pop(context);
+    }
+    if (context->ours && context->cuda) {
+        nvt_driver_lock();
+        nvt_cu.cuCtxDestroy(context->cuda);
+        nvt_driver_unlock();
+    }
+    free(context);
+}
+
+/* With the mutex held: a reference to the context with that handle or, given none, to ours on that GPU. */
+static nvt_context *find_locked(const nvt_gpu *gpu, CUcontext cuda)
+{
+    for (nvt_context *context = contexts; context; context = context->next)
+        if (cuda ? context->cuda == cuda : context->ours && context->gpu == gpu) {
+            context->refs++;
+            return context;
+        }
+    return NULL;
+}
+
+static nvt_context *find(const nvt_gpu *gpu, CUcontext cuda)
+{
+    pthread_mutex_lock(&mutex);
+    nvt_context *context = find_locked(gpu, cuda);
+    pthread_mutex_unlock(&mutex);
+    return context;
+}
+
+/* Lists a new context, or yields the one that another thread listed meanwhile. */
+static nvt_context *publish(nvt_context *context)
+{
+    pthread_mutex_lock(&mutex);
+    nvt_context *rival = find_locked(context->gpu, context->ours ? NULL : context->cuda);
+    if (!rival) {
+        context->next = contexts;
+        contexts = context;
+    }
+    pthread_mutex_unlock(&mutex);
+    if (!rival)
+        return context;
+    destroy(context);
+    return rival;
+}
+
+/* With the mutex held: unlists an idle context that is not worth keeping, other than @p spared. There is at most one.
+ */
+static nvt_context *take_idle(const nvt_context *spared)
+{
+    for (nvt_context **link = &contexts; *link; link = &(*link)->next) {
+        nvt_context *context = *link;
+        if (context->refs == 0 && !context->kept && context != spared) {
+            *link = context->next;
+            return context;
+        }
+    }
+    return NULL;
+}
+
+static void unlist(const nvt_context *context)
+{
+    nvt_context **link = &contexts;
+    while (*link != context)
+        link = &(*link)->next;
+    *link = context->next;
+}
+
+static nvt_status create(const nvt_gpu *gpu, nvt_context **out, nvt_error *err)
+{
+    nvt_context *context = allocate(gpu, NULL, true);
+    if (!context)
+        return nvt_no_memory(err);
+    CUcontext cuda = NULL;
+    nvt_status status = NVT_CU(err, cuCtxCreate, &cuda, CU_CTX_SCHED_BLOCKING_SYNC, gpu->device);
+    if (status != NVT_OK) {
+        free(context);
+        return status;
+    }
+    context->cuda = cuda;
+    nvt_context_pop(context);
+    *out = publish(context);
+    return NVT_OK;
+}
+
+nvt_status nvt_context_shared(const nvt_gpu *gpu, nvt_context **context, nvt_error *err)
+{
+    *context = find(gpu, NULL);
+    if (*context)
+        return NVT_OK;
+    nvt_driver_lock();
+    *context = find(gpu, NULL);
+    nvt_status status = *context ? NVT_OK : create(gpu, context, err);
+    nvt_driver_unlock();
+    return status;
+}
+
+static nvt_status gpu_of(CUcontext cuda, const nvt_gpu **gpu, nvt_error *err)
+{
+    const nvt_gpu *gpus;
+    int count;
+    nvt_status status = nvt_gpu_list(&gpus, &count, err);
+    if (status == NVT_OK)
+        status = NVT_CU(err, cuCtxPushCurrent, cuda);
+    if (status != NVT_OK)
+        return status;
+    CUdevice device = 0;
+    status = NVT_CU(err, cuCtxGetDevice, &device);
+    nvt_cu.cuCtxPopCurrent(&cuda);
+    for (int i = 0; status == NVT_OK && i < count; i++)
+        if (gpus[i].device == device) {
+            *gpu = &gpus[i];
+            return NVT_OK;
+        }
+    return status != NVT_OK ? status
+                            : nvt_fail(err, NVT_ERR_UNSUPPORTED, "only the first %d GPUs can be used", NVT_MAX_GPUS);
+}
+
+nvt_status nvt_context_wrap(void *cuda_context, nvt_context **context, nvt_error *err)
+{
+    *context = NULL;
+    if (!cuda_context)
+        return nvt_fail(err, NVT_ERR_INVALID, "the CUDA context is NULL; pass the CUcontext that owns the memory");
+    *context = find(NULL, cuda_context);
+    if (*context)
+        return NVT_OK;
+    const nvt_gpu *gpu = NULL;
+    nvt_status status = gpu_of(cuda_context, &gpu, err);
+    if (status != NVT_OK)
+        return status;
+    nvt_context *borrowed = allocate(gpu, cuda_context, false);
+    if (!borrowed)
+        return nvt_no_memory(err);
+    *context = publish(borrowed);
+    return NVT_OK;
+}
+
+nvt_context *nvt_context_ref(nvt_context *context)
+{
+    if (context) {
+        pthread_mutex_lock(&mutex);
+        context->refs++;
+        pthread_mutex_unlock(&mutex);
+    }
+    return context;
+}
+
+void nvt_context_unref(nvt_context **pointer)
+{
+    nvt_context *context = *pointer, *unwanted = NULL;
+    *pointer = NULL;
+    if (!context)
+        return;
+    pthread_mutex_lock(&mutex);
+    if (--context->refs == 0) {
+        if (context->ours) {
+            unwanted = take_idle(context);
+        } else {
+            unlist(context);
+            unwanted = context;
+        }
+    }
+    pthread_mutex_unlock(&mutex);
+    destroy(unwanted);
+}
+
+void nvt_context_keep(nvt_context *context)
+{
+    pthread_mutex_lock(&mutex);
+    context->kept = true;
+    nvt_context *unwanted = take_idle(NULL);
+    pthread_mutex_unlock(&mutex);
+    destroy(unwanted);
+}
+
+const nvt_gpu *nvt_context_gpu(const nvt_context *context)
+{
+    return context->gpu;
+}
+
+void *nvt_context_cuda(const nvt_context *context)
+{
+    return context->cuda;
+}
+
+nvt_module *nvt_context_module(nvt_context *context)
+{
+    return &context->module;
+}
+
+nvt_status nvt_context_push(const nvt_context *context, nvt_error *err)
+{
+    return NVT_CU(err, cuCtxPushCurrent, context->cuda);
+}
+
+bool nvt_context_push_to_free(const nvt_context *context)
+{
+    /* No one can be told of a failure here, and giving up leaks, so it gets a second try. */
+    for (int tries = 0; tries < 2; tries++)
+        if (nvt_context_push(context, NULL) == NVT_OK)
+            return true;
+    return false;
+}
+
+void nvt_context_pop(const nvt_context *context)
+{
+    CUcontext popped = context->cuda;
+    nvt_cu.cuCtxPopCurrent(&popped);
+}
+
+nvt_status nvt_context_free_memory(const nvt_context *context, uint64_t *bytes, nvt_error *err)
+{
+    nvt_status status = nvt_context_push(context, err);
+    if (status != NVT_OK)
+        return status;
+    size_t available = 0, total = 0;
+    status = NVT_CU(err, cuMemGetInfo, &available, &total);
+    nvt_context_pop(context);
+    *bytes = available;
+    return status;
+}
