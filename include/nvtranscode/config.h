@@ -21,6 +21,10 @@ NVT_API void nvt_config_destroy(nvt_config **config);
  *  On failure the config is unchanged. */
 NVT_API nvt_status nvt_config_set(nvt_config *config, const char *name, const char *value, nvt_error *err);
 
+/** As nvt_config_set(), but the value counts as the preset's: it yields to a value that is set, and steps down where
+ * the card or back end lacks it. Setting "preset" forgets it. */
+NVT_API nvt_status nvt_config_prefer(nvt_config *config, const char *name, const char *value, nvt_error *err);
+
 /** Writes an option's value in a form that nvt_config_set() accepts. NVT_ERR_INVALID if it does not fit. */
 NVT_API nvt_status nvt_config_get(const nvt_config *config, const char *name, char *value, size_t size, nvt_error *err);
 

@@ -89,7 +89,8 @@ NVT_API nvt_status nvt_encoder_headers(nvt_encoder *encoder, const nvt_packet **
 
 /** Applies the options that were set in @p changes, all or none, on the same session. Only NVT_OPTION_LIVE options may
  *  differ from the stream's. They hold from the next frame to leave the queue. A change of rate costs no IDR; a change
- * of size, which must stay within "max-size", starts with one. */
+ * of size, which must stay within "max-size", starts with one.
+ *  @return NVT_AGAIN, with nothing changed, during a failover. */
 NVT_API nvt_status nvt_encoder_update(nvt_encoder *encoder, const nvt_config *changes, nvt_error *err);
 
 /** Reads an option as it is in force, with "auto" settled and the preset stepped down to what the card has. */

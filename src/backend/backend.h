@@ -29,6 +29,7 @@ typedef struct nvt_session {
     int depth;   /* pictures that may be staged or submitted and not yet collected; more than delay + NVT_MAX_STAGED */
     int delay;   /* later pictures that may have to be submitted before a picture's output is ready */
     int reorder; /* pictures by which DTS must trail PTS */
+    bool ignores_refresh; /* it cannot honour NVT_FRAME_REFRESH, which the encoder then refuses */
 } nvt_session;
 
 typedef struct nvt_picture {

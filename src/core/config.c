@@ -83,7 +83,7 @@ void nvt_config_destroy(nvt_config **config)
     *config = NULL;
 }
 
-static nvt_status set(nvt_config *config, nvt_option_id id, const char *value, nvt_error *err)
+static nvt_status set(nvt_config *config, char **layer, nvt_option_id id, const char *value, nvt_error *err)
 {
     char *copy = value ? strdup(value) : NULL;
     if (value && !copy)
@@ -95,8 +95,8 @@ static nvt_status set(nvt_config *config, nvt_option_id id, const char *value, n
         free(copy);
         return status;
     }
-    free(config->user[id]);
-    config->user[id] = copy;
+    free(layer[id]);
+    layer[id] = copy;
     settle(config, id);
     return NVT_OK;
 }
@@ -107,7 +107,17 @@ nvt_status nvt_config_set(nvt_config *config, const char *name, const char *valu
         return nvt_null_argument(err);
     nvt_option_id id;
     nvt_status status = nvt_option_find(name, &id, err);
-    return status == NVT_OK ? set(config, id, value, err) : status;
+    return status == NVT_OK ? set(config, config->user, id, value, err) : status;
+}
+
+nvt_status nvt_config_prefer(nvt_config *config, const char *name, const char *value, nvt_error *err)
+{
+    if (!config || !name)
+        return nvt_null_argument(err);
+    nvt_option_id id;
+    nvt_status status = nvt_option_find(name, &id, err);
+    return status == NVT_OK ? set(config, id == NVT_OPT_preset ? config->user : config->preset, id, value, err)
+                            : status;
 }
 
 nvt_status nvt_config_setf(nvt_config *config, nvt_error *err, const char *name, const char *format, ...)
@@ -124,12 +134,12 @@ nvt_status nvt_config_setf(nvt_config *config, nvt_error *err, const char *name,
     return status;
 }
 
-nvt_status nvt_config_merge(nvt_config *config, const nvt_config *changes, nvt_error *err)
+nvt_status nvt_config_merge(nvt_config *config, const nvt_config *changes, unsigned flags, nvt_error *err)
 {
     nvt_status status = NVT_OK;
     for (nvt_option_id id = 0; id < NVT_OPTION_COUNT && status == NVT_OK; id++)
-        if (changes->user[id])
-            status = set(config, id, changes->user[id], err);
+        if (changes->user[id] && nvt_option_at(id)->flags & flags)
+            status = set(config, config->user, id, changes->user[id], err);
     return status;
 }
 

@@ -97,8 +97,8 @@ const nvt_settings *nvt_config_settings(const nvt_config *config);
 nvt_status nvt_config_setf(nvt_config *config, nvt_error *err, const char *name, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
 
-/** Sets in @p config every option that the user set in @p changes. */
-nvt_status nvt_config_merge(nvt_config *config, const nvt_config *changes, nvt_error *err);
+/** Sets in @p config each option with one of these nvt_option_flag bits that the user set in @p changes. */
+nvt_status nvt_config_merge(nvt_config *config, const nvt_config *changes, unsigned flags, nvt_error *err);
 
 /** Writes a field as nvt_config_set() would take it; false if it does not fit. */
 bool nvt_settings_print(const nvt_settings *settings, nvt_option_id id, char *text, size_t size);

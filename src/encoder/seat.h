@@ -26,6 +26,9 @@ nvt_status nvt_seats_take(nvt_seat *const *seats, size_t count, const nvt_cancel
 /** The seat's card, for its back end's fit. */
 nvt_card nvt_seat_card(const nvt_seat *seat);
 
+/** Closes the session, if it has one, and keeps the claim. */
+void nvt_seat_close(nvt_seat *seat);
+
 /** Closes the session and releases the claim, if it has them. */
 void nvt_seat_leave(nvt_seat *seat);
 

@@ -7,6 +7,9 @@
 
 #include <libavutil/frame.h>
 
+/** How long a test waits for what must come, so that a hang fails instead of blocking the suite. */
+#define TEST_PATIENCE_MS 120000
+
 /** Fails with the error's message unless the call, which names `err`, gives NVT_OK. */
 #define REQUIRE_OK(call)                                                                      \
     do {                                                                                      \

@@ -1,0 +1,312 @@
+/* The software back end: encoding happens in submit, and collect only hands over what came out. */
+#include "backend/software/coder.h"
+#include "backend/software/picture.h"
+#include "backend/units.h"
+#include "core/error.h"
+#include "core/resolve.h"
+#include "gpu/converter.h"
+#include "gpu/pool.h"
+
+#include <libavutil/intreadwrite.h>
+
+#include <stdlib.h>
+
+enum { SLACK = 8, SURFACES = NVT_MAX_STAGED + 2 };
+
+typedef struct session {
+    nvt_session base;
+    nvt_settings settings;
+    nvt_format format;
+    AVCodecContext *codec; /* NULL from a drain, which ends it for good, to the next picture */
+    AVFrame *frame;
+    nvt_converter *converter;
+    nvt_pool *pool;
+    nvt_frame *staged[NVT_MAX_STAGED]; /* by id; NULL where the caller's frame serves as it is */
+    /* Each slot passes from the feeder to the collector by being reported ready, and back by being collected. */
+    AVPacket *packets[NVT_MAX_DEPTH];
+    uint64_t produced, collected;
+    nvt_codec codec_id; /* for the collector, which must not read settings */
+} session;
+
+static nvt_format pick_format(const nvt_settings *settings)
+{
+    bool deep = settings->bit_depth == NVT_DEPTH_10;
+    if (settings->chroma == NVT_CHROMA_444)
+        return deep ? NVT_FORMAT_YUV444_10 : NVT_FORMAT_YUV444;
+    if (settings->codec == NVT_H264 && !deep && settings->input_format == NVT_FORMAT_NV12)
+        return NVT_FORMAT_NV12;
+    return deep ? NVT_FORMAT_YUV420_10 : NVT_FORMAT_YUV420;
+}
+
+static void close_session(nvt_session *base)
+{
+    session *self = (session *)base;
+    nvt_converter_destroy(&self->converter);
+    for (int i = 0; i < NVT_MAX_STAGED; i++)
+        nvt_frame_unref(&self->staged[i]);
+    avcodec_free_context(&self->codec);
+    for (int i = 0; i < NVT_MAX_DEPTH; i++)
+        av_packet_free(&self->packets[i]);
+    av_frame_free(&self->frame);
+    nvt_pool_destroy(&self->pool);
+    free(self);
+}
+
+/* Opens the encoder and its pool, in place of any before; a failure changes nothing. */
+static nvt_status restart(session *self, const nvt_settings *settings, nvt_error *err)
+{
+    nvt_pool_params params = {.memory = NVT_MEMORY_HOST,
+                              .format = self->format,
+                              .width = settings->size.width,
+                              .height = settings->size.height,
+                              .limit = SURFACES};
+    nvt_pool *pool = NULL;
+    AVCodecContext *codec = NULL;
+    nvt_status status = nvt_pool_create(&params, &pool, err);
+    if (status == NVT_OK)
+        status = nvt_coder_open(settings, self->format, &codec, err);
+    if (status != NVT_OK) {
+        nvt_pool_destroy(&pool);
+        return status;
+    }
+    avcodec_free_context(&self->codec);
+    nvt_pool_destroy(&self->pool);
+    self->codec = codec;
+    self->pool = pool;
+    return NVT_OK;
+}
+
+static nvt_status open_session(const nvt_card *card, nvt_context *context, nvt_settings *settings, nvt_session **out,
+                               nvt_error *err)
+{
+    (void)card, (void)context;
+    session *self = calloc(1, sizeof *self);
+    if (!self)
+        return nvt_no_memory(err);
+    int delay = FFMIN(nvt_coder_for(settings->codec)->delay(settings), NVT_MAX_DEPTH - SLACK);
+    int reorder = settings->b_ref == NVT_BREF_OFF ? 1 : 2;
+    self->base = (nvt_session){.backend = nvt_software_backend(),
+                               .depth = delay + SLACK,
+                               .delay = delay,
+                               .reorder = FFMIN(settings->bframes, reorder),
+                               .ignores_refresh = true};
+    self->settings = *settings;
+    self->codec_id = settings->codec;
+    self->format = pick_format(settings);
+    nvt_status status =
+        (self->frame = av_frame_alloc()) ? nvt_converter_create(NULL, &self->converter, err) : nvt_no_memory(err);
+    if (status == NVT_OK)
+        status = restart(self, settings, err);
+    if (status != NVT_OK) {
+        close_session(&self->base);
+        return status;
+    }
+    *out = &self->base;
+    return NVT_OK;
+}
+
+static nvt_status copy_headers(const uint8_t *from, size_t length, uint8_t *data, size_t *size, nvt_error *err)
+{
+    if (length == 0 || length > NVT_MAX_HEADERS)
+        return nvt_fail(err, NVT_ERR_CODEC, "the software encoder gave %zu bytes of parameter sets; report this",
+                        length);
+    memcpy(data, from, length);
+    *size = length;
+    return NVT_OK;
+}
+
+/* libaom tells its sequence header only with its first packet, so a twin encodes a blank picture. */
+static nvt_status sequence_header(session *self, uint8_t *data, size_t *size, nvt_error *err)
+{
+    AVCodecContext *twin = NULL;
+    AVPacket *packet = av_packet_alloc();
+    nvt_frame *blank = NULL;
+    nvt_status status = packet ? nvt_pool_get(self->pool, &blank, err) : nvt_no_memory(err);
+    if (status == NVT_OK)
+        status = nvt_coder_open(&self->settings, self->format, &twin, err);
+    if (status == NVT_OK) {
+        for (int plane = 0; plane < 3; plane++)
+            memset(blank->image.planes[plane], 0,
+                   (size_t)blank->image.strides[plane] * (size_t)nvt_plane_rows(&blank->image, plane));
+        nvt_unit unit = {0};
+        if (nvt_software_picture(&self->settings, &(nvt_picture){0}, blank, self->frame) &&
+            avcodec_send_frame(twin, self->frame) >= 0 && avcodec_send_frame(twin, NULL) >= 0 &&
+            avcodec_receive_packet(twin, packet) >= 0) {
+            nvt_units units = {NVT_AV1, packet->data, packet->data + packet->size};
+            while (unit.kind != NVT_UNIT_SPS && nvt_units_next(&units, &unit))
+                continue;
+        }
+        status = copy_headers(unit.data, unit.kind == NVT_UNIT_SPS ? unit.size : 0, data, size, err);
+    }
+    av_frame_unref(self->frame);
+    av_packet_free(&packet);
+    avcodec_free_context(&twin);
+    nvt_frame_unref(&blank);
+    return status;
+}
+
+static nvt_status revive(session *self, nvt_error *err)
+{
+    return self->codec ? NVT_OK : nvt_coder_open(&self->settings, self->format, &self->codec, err);
+}
+
+static nvt_status headers(nvt_session *base, uint8_t data[NVT_MAX_HEADERS], size_t *size, nvt_error *err)
+{
+    session *self = (session *)base;
+    if (self->codec_id == NVT_AV1)
+        return sequence_header(self, data, size, err);
+    nvt_status status = revive(self, err);
+    return status == NVT_OK ? copy_headers(self->codec->extradata, (size_t)self->codec->extradata_size, data, size, err)
+                            : status;
+}
+
+static bool differ(int a, int b, int unspecified)
+{
+    return a != b && a != unspecified && b != unspecified;
+}
+
+static bool serves_as_it_is(const session *self, const nvt_frame *frame)
+{
+    nvt_color ours = nvt_settings_color(&self->settings);
+    return frame->memory != NVT_MEMORY_CUDA && frame->image.format == self->format &&
+           frame->image.width == self->settings.size.width && frame->image.height == self->settings.size.height &&
+           !differ(frame->color.matrix, ours.matrix, NVT_COLOR_UNSPECIFIED) &&
+           !differ(frame->color.transfer, ours.transfer, NVT_COLOR_UNSPECIFIED) &&
+           !differ(frame->color.range, ours.range, NVT_RANGE_UNSPECIFIED);
+}
+
+static nvt_status stage(nvt_session *base, const nvt_picture *picture, nvt_error *err)
+{
+    session *self = (session *)base;
+    if (serves_as_it_is(self, picture->frame))
+        return NVT_OK;
+    nvt_frame **surface = &self->staged[picture->id % NVT_MAX_STAGED];
+    nvt_status status = nvt_pool_get(self->pool, surface, err);
+    if (status == NVT_AGAIN)
+        return nvt_fail(err, NVT_ERR_CODEC, "the software encoder keeps the pictures it is lent; report this");
+    if (status != NVT_OK)
+        return status;
+    (*surface)->color = nvt_settings_color(&self->settings);
+    nvt_conversion conversion = {.source = picture->frame, .fence = picture->fence, .target = *surface};
+    return nvt_converter_start(self->converter, &conversion, err);
+}
+
+/* Sends a frame, or the end, and takes all that comes out. */
+static nvt_status encode(session *self, const AVFrame *frame, int *ready, nvt_error *err)
+{
+    int result = avcodec_send_frame(self->codec, frame);
+    while (result >= 0) {
+        AVPacket **packet = &self->packets[self->produced % NVT_MAX_DEPTH];
+        if (!*packet && !(*packet = av_packet_alloc()))
+            return nvt_no_memory(err);
+        if ((result = avcodec_receive_packet(self->codec, *packet)) >= 0) {
+            self->produced++;
+            ++*ready;
+        }
+    }
+    return result == AVERROR(EAGAIN) || result == AVERROR_EOF ? NVT_OK : nvt_coder_error(self->codec_id, result, err);
+}
+
+static nvt_status submit(nvt_session *base, const nvt_picture *picture, int *ready, nvt_error *err)
+{
+    session *self = (session *)base;
+    nvt_frame **surface = &self->staged[picture->id % NVT_MAX_STAGED];
+    *ready = 0;
+    nvt_status status = *surface ? nvt_converter_finish(self->converter, err) : NVT_OK;
+    if (status == NVT_OK)
+        status = revive(self, err);
+    if (status != NVT_OK)
+        return status;
+    bool wrapped = nvt_software_picture(&self->settings, picture, *surface ? *surface : picture->frame, self->frame);
+    status = wrapped ? encode(self, self->frame, ready, err) : nvt_no_memory(err);
+    av_frame_unref(self->frame);
+    nvt_frame_unref(surface);
+    return status;
+}
+
+static nvt_status drain(nvt_session *base, int *ready, nvt_error *err)
+{
+    session *self = (session *)base;
+    *ready = 0;
+    nvt_status status = self->codec ? encode(self, NULL, ready, err) : NVT_OK;
+    avcodec_free_context(&self->codec);
+    return status;
+}
+
+/* libavcodec also calls the start of a wave of intra refresh a key frame. */
+static bool is_idr(nvt_codec codec, const AVPacket *packet)
+{
+    if (!(packet->flags & AV_PKT_FLAG_KEY) || codec == NVT_AV1)
+        return packet->flags & AV_PKT_FLAG_KEY;
+    nvt_units units = {codec, packet->data, packet->data + packet->size};
+    for (nvt_unit unit; nvt_units_next(&units, &unit);)
+        if (unit.kind >= NVT_UNIT_PICTURE)
+            return unit.kind == NVT_UNIT_IDR;
+    return false;
+}
+
+static nvt_status collect(nvt_session *base, nvt_output_fn *take, void *user, nvt_error *err)
+{
+    (void)err;
+    session *self = (session *)base;
+    AVPacket *packet = self->packets[self->collected++ % NVT_MAX_DEPTH];
+    nvt_output output = {.id = (uint64_t)packet->pts,
+                         .data = packet->data,
+                         .size = (size_t)packet->size,
+                         .key = is_idr(self->codec_id, packet),
+                         .qp = -1};
+    output.type = output.key ? 'I' : 'P';
+    size_t size;
+    const uint8_t *stats = av_packet_get_side_data(packet, AV_PKT_DATA_QUALITY_STATS, &size);
+    if (stats && size > 4 && self->codec_id != NVT_AV1) {
+        output.qp = FFMAX((int)AV_RL32(stats) / FF_QP2LAMBDA, 0);
+        output.type = av_get_picture_type_char(stats[4]);
+    }
+    take(user, &output);
+    av_packet_unref(packet);
+    return NVT_OK;
+}
+
+static bool same_rate(const nvt_settings *a, const nvt_settings *b)
+{
+    bool by_time = a->rate_control != NVT_RC_QP && (a->rate_control != NVT_RC_QUALITY || a->max_bitrate > 0);
+    return a->bitrate == b->bitrate && a->max_bitrate == b->max_bitrate && a->buffer_size == b->buffer_size &&
+           a->quality == b->quality && memcmp(&a->qp, &b->qp, sizeof a->qp) == 0 &&
+           (!by_time || memcmp(&a->frame_rate, &b->frame_rate, sizeof a->frame_rate) == 0);
+}
+
+static nvt_status update(nvt_session *base, const nvt_settings *settings, nvt_error *err)
+{
+    session *self = (session *)base;
+    const nvt_coder *coder = nvt_coder_for(self->codec_id);
+    bool resized =
+        settings->size.width != self->settings.size.width || settings->size.height != self->settings.size.height;
+    if (resized || !self->codec) {
+        nvt_error cause;
+        if (restart(self, settings, &cause) != NVT_OK)
+            return nvt_fail(err, NVT_ERR_UNSUPPORTED, "%s", cause.message);
+    } else if (!same_rate(settings, &self->settings) &&
+               !(coder->change_rate && coder->change_rate(settings, self->codec))) {
+        return nvt_fail(err, NVT_ERR_UNSUPPORTED,
+                        "%s cannot make this change of rate while it runs; drain first, which costs "
+                        "a key frame, or use NVENC, or H.264 with rate-control=cbr",
+                        coder->name);
+    }
+    self->settings = *settings;
+    return NVT_OK;
+}
+
+const nvt_backend *nvt_software_backend(void)
+{
+    static const nvt_backend backend = {.name = "software",
+                                        .fit = nvt_software_fit,
+                                        .open = open_session,
+                                        .headers = headers,
+                                        .stage = stage,
+                                        .submit = submit,
+                                        .drain = drain,
+                                        .collect = collect,
+                                        .update = update,
+                                        .close = close_session};
+    return &backend;
+}
