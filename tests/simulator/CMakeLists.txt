@@ -2,6 +2,8 @@
 add_custom_target(simulator ALL)
 configure_file(simulate ${PROJECT_BINARY_DIR}/simulate COPYONLY)
 
+add_subdirectory(tests)
+
 # Like the real driver it is never instrumented and always optimised, so that any program can load it in any build.
 foreach(kind COMPILE_OPTIONS LINK_OPTIONS)
     get_directory_property(options ${kind})

@@ -15,7 +15,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { MAX_PROCESSES = 512, BUCKETS = 64, BUCKETS_A_SECOND = 8, BUCKET_NS = 1000000000 / BUCKETS_A_SECOND };
+enum { MAX_PROCESSES = 512, BUCKETS = 1024, BUCKETS_A_SECOND = 8, BUCKET_NS = 1000000000 / BUCKETS_A_SECOND };
 
 typedef _Atomic int64_t shared_int;
 

@@ -29,7 +29,8 @@ static int initialise(unsigned flags)
 
 NVSIM_API int cuInit(unsigned flags)
 {
-    CALL("cuInit", BEFORE_INIT, initialise(flags));
+    struct call call = call_begin_on("cuInit", BEFORE_INIT, -1);
+    return call_end(&call, call.error ? 0 : initialise(flags));
 }
 
 NVSIM_API int cuDriverGetVersion(int *version)

@@ -5,11 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#if __has_include("gpu/kernels/kernels.h")
 #include "gpu/kernels/kernels.h"
-#else
-#define NVT_KERNELS(X)
-#endif
 
 struct kernel {
     const char *name;
@@ -211,8 +207,8 @@ static int launch(const struct call *call, CUfunction handle, const unsigned gri
     const struct function *function = result ? NULL : object_need(handle, FUNCTION);
     if (!function)
         return result ? result : ERR_INVALID_HANDLE;
-    if (function->object.context != call->context)
-        return refuse(ERR_INVALID_HANDLE, "CUDA-CONTEXT", "the function is of another context than the current one");
+    if (function->object.context != call->context || stream->object.context != call->context)
+        return refuse(ERR_INVALID_HANDLE, "CUDA-CONTEXT", "the function or the stream is of another context");
     const struct kernel *kernel = function->kernel;
     if (!kernel)
         return ERR_NOT_SUPPORTED;

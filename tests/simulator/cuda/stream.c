@@ -38,7 +38,7 @@ int stream_need(const struct call *call, CUstream handle, struct stream **stream
 {
     int result = stream_find(call, handle, stream);
     if (result == 0 && (*stream)->object.context != call->context)
-        return refuse(ERR_INVALID_HANDLE, "CUDA-CONTEXT", "the stream is of another context than the current one");
+        refuse(0, "CUDA-CONTEXT", "the stream is of another context than the current one");
     return result;
 }
 
