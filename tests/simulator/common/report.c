@@ -47,7 +47,7 @@ int64_t count_add(const char *prefix, const char *name, int64_t amount)
         if (!count->name)
             claim(count, prefix, name);
         if (strcmp(count->name, name) == 0 && strcmp(count->prefix, prefix) == 0)
-            return count->value += amount;
+            return atomic_fetch_add(&count->value, amount) + amount;
     }
 }
 

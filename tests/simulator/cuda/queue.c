@@ -140,9 +140,9 @@ static void retire(struct stream *stream, struct work *work)
     free(work);
 }
 
-void stream_run(struct stream *stream, uint64_t number)
+/* The caller holds a reference to the stream. */
+static void run_held(struct stream *stream, uint64_t number)
 {
-    stream->references++;
     while (stream->done < number) {
         if (stream->running) {
             driver_wait();
@@ -151,7 +151,7 @@ void stream_run(struct stream *stream, uint64_t number)
         struct work *work = stream->first;
         stream->running = true;
         if (work->after.stream)
-            stream_run(work->after.stream, work->after.number);
+            run_held(work->after.stream, work->after.number);
         if (work->run) {
             driver_unlock();
             nvsim_sleep_until(work->ready);
@@ -162,6 +162,12 @@ void stream_run(struct stream *stream, uint64_t number)
         stream->running = false;
         driver_wake();
     }
+}
+
+void stream_run(struct stream *stream, uint64_t number)
+{
+    stream->references++;
+    run_held(stream, number);
     stream_release(stream);
 }
 
@@ -174,13 +180,11 @@ void stream_finish(struct stream *stream)
 /* Through a stream of its own, because the list of streams may change whenever work runs. */
 void context_finish(struct context *context)
 {
-    struct stream *all = allocate(sizeof *all);
-    all->references = 2;
+    struct stream all = {0};
     for (struct object *object = context->objects; object; object = object->next)
         if (object->kind == STREAM)
-            wait_for(all, (struct stream *)object);
-    stream_run(all, all->queued);
-    free(all);
+            wait_for(&all, (struct stream *)object);
+    run_held(&all, all.queued);
 }
 
 bool point_poll(const struct point *point)

@@ -11,7 +11,7 @@ tcuMemAlloc_v2 cuMemAlloc_v2;
 tcuMemFree_v2 cuMemFree_v2;
 CUresult cuCtxGetCurrent(CUcontext *context);
 
-enum { MAX_SURFACES = 32, MAX_OUTPUTS = 64, QUEUE_DEPTH = 4 };
+enum { MAX_OUTPUTS = 64, QUEUE_DEPTH = 4 };
 
 struct decoder {
     uintptr_t handle;

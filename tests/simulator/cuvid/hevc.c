@@ -168,9 +168,24 @@ static void put_slice(struct writer *out, struct reader in, const CUVIDHEVCPICPA
     put_until(out, &in, in.bits);
 }
 
+/* GStreamer leaves spare entries zeroed, not at -1, so one counts only if it says what its surface really holds. */
+static void drop_spare_entries(CUVIDHEVCPICPARAMS *p, const int orders[MAX_SURFACES])
+{
+    for (int entry = 0; entry < DPB_SIZE; entry++) {
+        int surface = p->RefPicIdx[entry];
+        bool spare = surface < 0 || surface >= MAX_SURFACES || orders[surface] != p->PicOrderCntVal[entry];
+        for (int earlier = 0; earlier < entry; earlier++)
+            spare |= p->RefPicIdx[earlier] == surface;
+        if (spare)
+            p->RefPicIdx[entry] = -1;
+    }
+}
+
 int rebuild_hevc(struct rebuild *rebuild, const CUVIDPICPARAMS *picture)
 {
-    const CUVIDHEVCPICPARAMS *p = &picture->CodecSpecific.hevc;
+    CUVIDHEVCPICPARAMS params = picture->CodecSpecific.hevc, *p = &params;
+    rebuild->orders[picture->CurrPicIdx] = p->CurrPicOrderCntVal;
+    drop_spare_entries(p, rebuild->orders);
     rebuild->restart = p->IrapPicFlag;
     for (int entry = 0; entry < DPB_SIZE; entry++)
         if (p->RefPicIdx[entry] >= 0 && distance(p, entry) != 0)

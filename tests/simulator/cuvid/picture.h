@@ -11,12 +11,15 @@
 #include <ffnvcodec/dynlink_cuviddec.h>
 #include <libavcodec/avcodec.h>
 
+enum { MAX_SURFACES = 32 };
+
 struct rebuild {
     const CUVIDDECODECREATEINFO *info;
     struct writer packet;      /* the picture with its headers */
     struct writer unit, slice; /* scratch */
     bool restart;              /* the picture uses none before it, and the client may have skipped to it */
     bool mbaff;                /* kept from picture to picture, since fields do not tell */
+    int orders[MAX_SURFACES];  /* the picture order count in each surface */
 };
 
 /** Each returns a CUresult. */

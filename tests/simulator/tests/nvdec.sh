@@ -31,6 +31,19 @@ same_pictures() {
     done
 }
 
+# link_plugins NAME...: a registry of only these is quick to make.
+link_plugins() {
+    local name file prefix
+    prefix=$(dirname "$(command -v gst-launch-1.0)")/..
+    mkdir plugins
+    for name; do
+        for file in "$prefix"/lib{,/*}/gstreamer-1.0/libgst"$name".so; do
+            [[ ! -e $file ]] || ln -sf "$file" plugins/
+        done
+        [[ -e plugins/libgst$name.so ]] || skip "the GStreamer plugin $name is not installed"
+    done
+}
+
 test_h264() {
     encode "-c:v libx264 -profile:v baseline -x264-params slices=3 baseline.mp4" \
         "-c:v libx264 -x264-params cqm=jvt:open-gop=1:keyint=8:scenecut=0:b-adapt=0:weightp=2:ref=4 open.mp4" \
@@ -73,6 +86,20 @@ test_other_codecs() {
     encode "-c:v mpeg2video -bf 2 -flags +ildct+ilme -intra_matrix $(seq -s, 8 71) mpeg2.mkv" \
         "-c:v libvpx-vp9 -deadline realtime -cpu-used 8 vp9.webm"
     same_pictures mpeg2.mkv:nv12 vp9.webm:nv12
+}
+
+# GStreamer fills in the references in its own way.
+test_gstreamer_hevc() {
+    needs gst-launch-1.0
+    encode "-c:v libx265 -preset ultrafast -x265-params log-level=error:pools=1 clip.hevc"
+    ffmpeg -v error -i clip.hevc -pix_fmt nv12 -f rawvideo cpu
+    export GST_REGISTRY=$PWD/registry GST_PLUGIN_SYSTEM_PATH=$PWD/plugins
+    link_plugins coreelements videoparsersbad nvcodec
+    local decoder=nvh265sldec
+    simulate --level driver gst-inspect-1.0 --exists $decoder || decoder=nvh265dec
+    simulate --level driver gst-launch-1.0 -q filesrc location=clip.hevc ! h265parse ! $decoder ! \
+        video/x-raw,format=NV12 ! filesink location=gpu
+    cmp cpu gpu
 }
 
 test_size_change() {
