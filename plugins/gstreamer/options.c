@@ -1,0 +1,109 @@
+#include "options.h"
+
+#include "own_properties.h"
+#include "properties.h"
+#include "stock_mapping.h"
+
+static void set_formatted(GstStructure *options, const char *name, const char *format, va_list args)
+    G_GNUC_PRINTF(3, 0);
+
+static void set_formatted(GstStructure *options, const char *name, const char *format, va_list args)
+{
+    g_autofree char *value = g_strdup_vprintf(format, args);
+    gst_structure_set(options, name, G_TYPE_STRING, value, NULL);
+}
+
+void gst_nvt_require(GstNvtOptions *options, const char *name, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    set_formatted(options->required, name, format, args);
+    va_end(args);
+}
+
+void gst_nvt_prefer(GstNvtOptions *options, const char *name, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    set_formatted(options->preferred, name, format, args);
+    va_end(args);
+}
+
+const char *gst_nvt_options_get(const GstNvtOptions *options, const char *name)
+{
+    const char *value = gst_structure_get_string(options->required, name);
+    return value ? value : gst_structure_get_string(options->preferred, name);
+}
+
+GstNvtOptions gst_nvt_options_from_properties(GstNvtEnc *self)
+{
+    GstNvtOptions options = {gst_structure_new_empty("required"), gst_structure_new_empty("preferred")};
+    g_autoptr(GstStructure) properties = gst_nvt_properties_copy(self);
+    gst_nvt_require(&options, "codec", "%s", self->codec->option);
+    gst_nvt_map_stock(self, properties, &options);
+    gst_nvt_map_own(properties, &options);
+    return options;
+}
+
+void gst_nvt_options_clear(GstNvtOptions *options)
+{
+    g_clear_pointer(&options->required, gst_structure_free);
+    g_clear_pointer(&options->preferred, gst_structure_free);
+}
+
+static nvt_status fill(nvt_config *config, const GstNvtOptions *options, nvt_error *err)
+{
+    /* The preset comes first, since loading one forgets what was preferred. */
+    nvt_status status = nvt_config_set(config, "preset", gst_nvt_options_get(options, "preset"), err);
+    const nvt_option *option;
+    for (size_t i = 0; status == NVT_OK && (option = nvt_option_at(i)); i++) {
+        const char *value = gst_nvt_options_get(options, option->name);
+        if (!value || g_str_equal(option->name, "preset"))
+            continue;
+        bool required = gst_structure_has_field(options->required, option->name);
+        status = (required ? nvt_config_set : nvt_config_prefer)(config, option->name, value, err);
+    }
+    return status;
+}
+
+nvt_status gst_nvt_options_to_config(const GstNvtOptions *options, nvt_config **config, nvt_error *err)
+{
+    *config = nvt_config_create();
+    if (!*config) {
+        *err = (nvt_error){NVT_ERR_NO_MEMORY, "out of memory for the encoder's settings"};
+        return err->status;
+    }
+    nvt_status status = fill(*config, options, err);
+    if (status != NVT_OK)
+        nvt_config_destroy(config);
+    return status;
+}
+
+nvt_status gst_nvt_options_check(GstNvtEnc *self, nvt_error *err)
+{
+    GstNvtOptions options = gst_nvt_options_from_properties(self);
+    nvt_config *config;
+    nvt_status status = gst_nvt_options_to_config(&options, &config, err);
+    nvt_config_destroy(&config);
+    gst_nvt_options_clear(&options);
+    return status;
+}
+
+bool gst_nvt_options_live_changes(const GstNvtOptions *from, const GstNvtOptions *to, nvt_config **changes)
+{
+    *changes = NULL;
+    const nvt_option *option;
+    for (size_t i = 0; (option = nvt_option_at(i)); i++) {
+        const char *value = gst_nvt_options_get(to, option->name);
+        if (g_strcmp0(value, gst_nvt_options_get(from, option->name)) == 0)
+            continue;
+        if (!*changes)
+            *changes = nvt_config_create();
+        if (!*changes || !value || !(option->flags & NVT_OPTION_LIVE) ||
+            nvt_config_set(*changes, option->name, value, NULL) != NVT_OK) {
+            nvt_config_destroy(changes);
+            return false;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,36 @@
+#include "parameter_sets.h"
+
+#include <gst/pbutils/codec-utils.h>
+
+/* A record has a version byte and then the fields that open an SPS: 3 bytes in H.264, 12 in H.265. */
+enum { H264_SPS = 7, H265_SPS = 33, H264_FIELDS = 3, H265_FIELDS = 12 };
+
+/* Copies the SPS's first fields without their escapes. False if they are not all there. */
+static bool read_sps(GstNvtCodecId codec, const guint8 *data, size_t size, guint8 *fields, size_t wanted)
+{
+    size_t at = 3;
+    while (at < size && !(data[at - 3] == 0 && data[at - 2] == 0 && data[at - 1] == 1 &&
+                          (codec == GST_NVT_H264 ? (data[at] & 31) == H264_SPS : data[at] >> 1 == H265_SPS)))
+        at++;
+    size_t count = 0;
+    /* H.265 has a longer NAL header, and one byte of other fields. */
+    for (at += codec == GST_NVT_H264 ? 1 : 3; at < size && count < wanted; at++)
+        if (!(data[at] == 3 && data[at - 1] == 0 && data[at - 2] == 0))
+            fields[count++] = data[at];
+    return count == wanted;
+}
+
+GstNvtConformance gst_nvt_read_conformance(GstNvtCodecId codec, const guint8 *headers, size_t size, bool record)
+{
+    guint8 copy[H265_FIELDS];
+    size_t count = codec == GST_NVT_H264 ? H264_FIELDS : H265_FIELDS;
+    if (codec == GST_NVT_AV1 || (record ? size <= count : !read_sps(codec, headers, size, copy, count)))
+        return (GstNvtConformance){0};
+    const guint8 *fields = record ? headers + 1 : copy;
+    if (codec == GST_NVT_H264)
+        return (GstNvtConformance){gst_codec_utils_h264_get_profile(fields, count),
+                                   gst_codec_utils_h264_get_level(fields, count), NULL};
+    return (GstNvtConformance){gst_codec_utils_h265_get_profile(fields, count),
+                               gst_codec_utils_h265_get_level(fields, count),
+                               gst_codec_utils_h265_get_tier(fields, count)};
+}
