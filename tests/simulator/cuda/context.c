@@ -8,6 +8,7 @@ enum { STACK_DEPTH = 64, CONTEXT_BYTES = 16 << 20, MAX_CONTEXTS = 1024, SCHEDULI
 static _Thread_local const void *stack[STACK_DEPTH];
 static _Thread_local int depth;
 static _Thread_local bool push_failed;
+static _Thread_local int spare_pops; /* FFmpeg pops after a failed push, too */
 
 static struct context *contexts[MAX_CONTEXTS];
 static bool tidying_prevented;
@@ -141,8 +142,10 @@ static int card_of(CUcontext handle)
 static struct call begin_switch(const char *name, CUcontext handle)
 {
     struct call call = call_begin_on(name, HOST_ONLY, card_of(handle));
-    if (call.fault)
+    if (call.fault) {
         tidying_prevented = push_failed = true;
+        spare_pops++;
+    }
     return call;
 }
 
@@ -168,8 +171,10 @@ NVSIM_API int cuCtxSetCurrent(CUcontext handle)
 
 static int pop(CUcontext *handle)
 {
+    if (depth == 0 && spare_pops > 0)
+        return spare_pops--, ERR_INVALID_CONTEXT;
     if (depth == 0)
-        return push_failed ? ERR_INVALID_CONTEXT : refuse(ERR_INVALID_CONTEXT, "CUDA-CONTEXT", "nothing was pushed");
+        return refuse(ERR_INVALID_CONTEXT, "CUDA-CONTEXT", "nothing was pushed");
     if (handle)
         *handle = (CUcontext)context_top();
     depth--;

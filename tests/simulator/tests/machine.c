@@ -84,6 +84,18 @@ TEST(fault_strikes_the_chosen_calls)
     REQUIRE(cuStreamSynchronize(NULL) != 0 && cuStreamQuery(NULL) != 0);
 }
 
+TEST(failed_push_excuses_its_pop)
+{
+    setenv("NVSIM_FAULT", "cuCtxPushCurrent:1", 1);
+    CUcontext context = new_context(0);
+    OK(cuCtxPopCurrent_v2(NULL));
+    REQUIRE_EQ(cuCtxPushCurrent_v2(context), ERR_UNKNOWN);
+    OK(cuCtxPushCurrent_v2(context));
+    OK(cuCtxPopCurrent_v2(NULL));
+    REQUIRE_EQ(cuCtxPopCurrent_v2(NULL), ERR_INVALID_CONTEXT);
+    REQUIRE_EQ(nvsim_count("breaches"), 0);
+}
+
 /* These three also end with 0 although they leave memory behind. */
 TEST(lost_card_stays_lost_and_spares_the_other)
 {
