@@ -27,6 +27,8 @@ typedef struct admission {
     nvt_planner *planner;
     int64_t deadline;
     int bell; /* or -1 */
+    int idle_rings;
+    uint64_t news; /* what it last saw of the pool and the queue */
     int clashes;
     bool announced;
     nvt_context *context; /* kept after a refusal, as making one for each try would cost more than the wait */
@@ -251,6 +253,22 @@ static nvt_status carry_out(admission *self, const nvt_plan *plan, nvt_error *er
     return take_failure(self, chosen(self, plan, opened), members, err);
 }
 
+static bool bell_rang(int bell)
+{
+    char events[4096];
+    return bell >= 0 && read(bell, events, sizeof events) > 0;
+}
+
+/* Rings that change nothing for this request, as from sessions on other GPUs, make it look less and less often. */
+static int64_t breath(admission *self)
+{
+    const nvt_standing *standing = &self->planner->standing;
+    uint64_t news = standing->holders + (uint64_t)standing->position;
+    self->idle_rings = news == self->news ? self->idle_rings : 0;
+    self->news = news;
+    return BREATH_US * (int64_t)(1 + standing->position + self->idle_rings);
+}
+
 static void doze(admission *self)
 {
     if (self->bell < 0 && self->planner->standing.position < LISTENERS) {
@@ -263,12 +281,9 @@ static void doze(admission *self)
     struct pollfd watched[] = {{.fd = self->bell, .events = POLLIN},
                                {.fd = cancel ? cancel->fd : -1, .events = POLLIN}};
     poll(watched, NVT_COUNT(watched), until > start ? (int)((until - start + 999) / 1000) : 0);
-    /* The further back, the less hurry. */
-    int64_t breath = BREATH_US * (int64_t)(1 + self->planner->standing.position);
-    nvt_sleep(cancel, start + breath < until ? start + breath : until);
-    char events[4096];
-    if (self->bell >= 0 && read(self->bell, events, sizeof events) < 0)
-        return; /* it did not ring */
+    int64_t rested = start + breath(self);
+    nvt_sleep(cancel, rested < until ? rested : until);
+    self->idle_rings = bell_rang(self->bell) ? self->idle_rings + 1 : 0;
 }
 
 /* Returns NVT_AGAIN after a wait. */

@@ -64,6 +64,8 @@ nvt_status nvt_planner_create(const nvt_admission *request, nvt_planner **planne
     nvt_status status = nvt_gpu_list(&gpus, &count, err);
     if (status != NVT_OK)
         return status;
+    if (nvt_gpu_poisoned()) /* no wait would help */
+        return nvt_fail(err, NVT_ERR_DEVICE, "CUDA has had an error that lasts until this process ends; restart it");
     nvt_planner *fresh = calloc(1, sizeof *fresh + (size_t)count * sizeof *fresh->candidates);
     if (!fresh)
         return nvt_no_memory(err);
