@@ -6,11 +6,10 @@
 
 #include <libavutil/mathematics.h>
 #include <libavutil/rational.h>
+#include <math.h>
 
-enum {
-    FINITE_GOP = 250,           /* that of the presets which have one */
-    TEMPORAL_FILTER_BFRAMES = 4 /* the fewest that it works with */
-};
+/* That of the presets which have one. */
+#define FINITE_GOP 250
 
 static GUID preset_guid(int effort)
 {
@@ -69,15 +68,14 @@ static void set_gop(NV_ENC_CONFIG *encode, const int32_t *caps, nvt_settings *se
                                                                      : NVT_INFINITE};
     }
     if (settings->bframes == NVT_AUTO) {
-        nvt_option_id limited_by;
-        int room = least(caps[NVT_CAP_BFRAMES], nvenc_room_for_bframes(settings, &limited_by));
+        int room = least(caps[NVT_CAP_BFRAMES], nvenc_room_for_bframes(settings));
         room = least(room, NVENC_MAX_DELAY - (settings->lookahead > 0 ? settings->lookahead : 0));
         settings->bframes = encode->frameIntervalP > 1 ? least(encode->frameIntervalP - 1, room) : 0;
     }
     encode->gopLength =
         settings->gop.frames == NVT_INFINITE ? NVENC_INFINITE_GOPLENGTH : (uint32_t)settings->gop.frames;
     encode->frameIntervalP = settings->gop.frames == 1 ? 0 : settings->bframes + 1;
-    if (settings->bframes < TEMPORAL_FILTER_BFRAMES)
+    if (settings->bframes < NVENC_FILTER_BFRAMES)
         nvenc_disable_temporal_filter(&encode->encodeCodecConfig, settings->codec);
 }
 

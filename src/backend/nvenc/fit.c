@@ -138,13 +138,8 @@ static void fit_tools(fitting *fit)
         s->tune = NVT_TUNE_HQ;
     }
     need(fit, NVT_OPT_weighted_prediction, &s->weighted_prediction, NVT_CAP_WEIGHTED_PREDICTION);
-    if (s->weighted_prediction == 1 && s->profile == NVT_PROFILE_BASELINE) {
-        lacks(fit, NVT_OPT_weighted_prediction, "cannot use it in the baseline profile; choose another profile");
-        s->weighted_prediction = 0;
-    }
-    if (s->codec == NVT_H264 && s->cabac == 1 &&
-        (!fit->caps[NVT_CAP_CABAC] || s->chroma == NVT_CHROMA_444 || s->profile == NVT_PROFILE_BASELINE)) {
-        lacks(fit, NVT_OPT_cabac, "has no CABAC for this profile and chroma format; use cabac=auto");
+    if (s->codec == NVT_H264 && s->cabac == 1 && (!fit->caps[NVT_CAP_CABAC] || s->chroma == NVT_CHROMA_444)) {
+        lacks(fit, NVT_OPT_cabac, "has no CABAC for this chroma format; use cabac=auto");
         s->cabac = 0;
     }
     int rows = nvenc_blocks(s->size.height, nvenc_block_size(s->codec));
@@ -215,19 +210,20 @@ static void fit_references(fitting *fit)
 static void fit_bframes(fitting *fit)
 {
     nvt_settings *s = fit->settings;
+    /* A general preset's few B-frames would switch off the filter for which that tuning is chosen. */
+    if (s->tune == NVT_TUNE_UHQ && NVT_ASKED(s, tune) && !NVT_ASKED(s, bframes) && s->bframes > 0 &&
+        s->bframes < NVENC_FILTER_BFRAMES)
+        s->bframes = NVT_AUTO;
     at_most(fit, NVT_OPT_bframes, &s->bframes, fit->caps[NVT_CAP_BFRAMES]);
     if (NVT_ASKED(s, bframes) && s->bframes > 0 && s->gop.frames == NVT_INFINITE && !NVT_ASKED(s, gop) &&
         s->intra_refresh.frames == 0) {
         lacks(fit, NVT_OPT_gop, "needs a finite GOP for B-frames");
         s->gop = (nvt_span){.frames = NVT_AUTO};
     }
-    nvt_option_id other = NVT_OPT_gop;
-    int room = nvenc_room_for_bframes(s, &other);
+    int room = nvenc_room_for_bframes(s);
     if (s->bframes > room) {
-        char value[32];
-        nvt_settings_print(s, other, value, sizeof value);
-        lacks(fit, NVT_OPT_bframes, "allows at most %d with %s=%s; change one of the two", room,
-              nvt_option_at(other)->name, value);
+        lacks(fit, NVT_OPT_bframes, "allows at most %d with this %s; change one of the two", room,
+              s->refs == 1 ? "refs" : "gop");
         s->bframes = room;
     }
 }

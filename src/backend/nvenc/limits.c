@@ -1,35 +1,14 @@
 #include "backend/nvenc/limits.h"
 
-#include "core/error.h"
-
 #include <math.h>
 
-int nvenc_room_for_bframes(const nvt_settings *settings, nvt_option_id *limited_by)
+int nvenc_room_for_bframes(const nvt_settings *settings)
 {
     int gop = settings->gop.frames;
-    const struct {
-        nvt_option_id option;
-        bool applies;
-        int room;
-    } limits[] = {
-        {NVT_OPT_intra_refresh, settings->intra_refresh.frames > 0, 0},
-        {NVT_OPT_ltr_frames, settings->ltr_frames > 0, 0},
-        {NVT_OPT_temporal_layers, settings->temporal_layers > 1, 0},
-        {NVT_OPT_weighted_prediction, settings->weighted_prediction == 1, 0},
-        {NVT_OPT_zero_latency, settings->zero_latency == 1, 0},
-        {NVT_OPT_profile, settings->profile == NVT_PROFILE_BASELINE, 0},
-        {NVT_OPT_refs, settings->refs == 1, 0},
-        /* The driver wants a GOP longer than the B-frames and their P-frame. */
-        {NVT_OPT_gop, gop > 0, gop == NVT_INFINITE || gop == 1 ? 0 : gop - 2},
-    };
-    int room = INT_MAX;
-    for (size_t i = 0; i < NVT_COUNT(limits); i++) {
-        if (limits[i].applies && limits[i].room < room) {
-            room = limits[i].room;
-            *limited_by = limits[i].option;
-        }
-    }
-    return room;
+    if (settings->refs == 1 || gop == NVT_INFINITE || gop == 1)
+        return 0;
+    /* The driver wants a GOP longer than the B-frames and their P-frame. */
+    return gop > 0 ? gop - 2 : INT_MAX;
 }
 
 int nvenc_block_size(nvt_codec codec)

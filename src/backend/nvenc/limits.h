@@ -9,11 +9,13 @@
 #define NVENC_MAX_DELAY 31
 /** The fewest kept pictures with which B-frames can be references. */
 #define NVENC_B_REF_REFS 3
+/** The fewest B-frames with which the temporal filter works. */
+#define NVENC_FILTER_BFRAMES 4
 /** The bits of NVT_CAP_B_REF. */
 enum { NVENC_B_REF_EACH = 1, NVENC_B_REF_MIDDLE = 2 };
 
-/** The most B-frames that the other settings leave room for, and the option that sets that limit. */
-int nvenc_room_for_bframes(const nvt_settings *settings, nvt_option_id *limited_by);
+/** The most B-frames that gop and refs leave room for. */
+int nvenc_room_for_bframes(const nvt_settings *settings);
 
 /** The side of a macroblock, coding tree block or superblock. */
 int nvenc_block_size(nvt_codec codec);

@@ -4,9 +4,16 @@
 
 #include <math.h>
 
-static NV_ENC_QP qps(nvt_qps qp)
+static bool any_set(nvt_qps qp)
 {
-    return (NV_ENC_QP){.qpIntra = qp.i, .qpInterP = qp.p, .qpInterB = qp.b};
+    return qp.i != NVT_AUTO || qp.p != NVT_AUTO || qp.b != NVT_AUTO;
+}
+
+static NV_ENC_QP qps(nvt_qps qp, int unset)
+{
+    return (NV_ENC_QP){.qpIntra = qp.i != NVT_AUTO ? qp.i : unset,
+                       .qpInterP = qp.p != NVT_AUTO ? qp.p : unset,
+                       .qpInterB = qp.b != NVT_AUTO ? qp.b : unset};
 }
 
 /* In 8.8 fixed point. The driver reads 0 as "no target", so the best that can be asked for is 1. */
@@ -38,7 +45,7 @@ void nvenc_set_rate_targets(NV_ENC_RC_PARAMS *rc, const nvt_settings *settings, 
                           : mode == NVT_RC_CBR ? NV_ENC_PARAMS_RC_CBR
                                                : NV_ENC_PARAMS_RC_VBR;
     if (mode == NVT_RC_QP)
-        rc->constQP = qps(settings->qp);
+        rc->constQP = qps(settings->qp, 0);
     rc->averageBitRate = !by_rate ? 0 : settings->bitrate > 0 ? settings->bitrate : preset_bitrate;
     rc->maxBitRate = mode == NVT_RC_QP ? 0 : settings->max_bitrate;
     rc->vbvBufferSize = mode == NVT_RC_QP ? 0 : buffer_size(settings, rc->averageBitRate);
@@ -100,13 +107,13 @@ void nvenc_set_rate_tools(NV_ENC_RC_PARAMS *rc, const int32_t *caps, nvt_setting
     set_lookahead(rc, caps, settings);
     set_aq(rc, caps, settings);
     set_multipass(rc, settings);
-    if (settings->min_qp.p != NVT_AUTO) {
+    if (any_set(settings->min_qp)) {
         rc->enableMinQP = 1;
-        rc->minQP = qps(settings->min_qp);
+        rc->minQP = qps(settings->min_qp, 0);
     }
-    if (settings->max_qp.p != NVT_AUTO) {
+    if (any_set(settings->max_qp)) {
         rc->enableMaxQP = 1;
-        rc->maxQP = qps(settings->max_qp);
+        rc->maxQP = qps(settings->max_qp, settings->codec == NVT_AV1 ? 255 : 51);
     }
     rc->cbQPIndexOffset = (int8_t)settings->cb_qp_offset;
     rc->crQPIndexOffset = (int8_t)settings->cr_qp_offset;
