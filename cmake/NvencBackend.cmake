@@ -18,3 +18,5 @@ endforeach()
 file(CONFIGURE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/nvenc/nvenc_copies.h CONTENT "#define NVENC_COPIES(X)${copies}\n")
 target_include_directories(nvt_layers PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/nvenc)
 target_sources(nvt_layers PRIVATE ${common})
+# Unit tests reach the newest copy.
+target_compile_definitions(nvt_layers INTERFACE NVENC_API=${NVT_NEWEST_API})
