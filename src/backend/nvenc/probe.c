@@ -71,6 +71,7 @@ static nvt_status ask_codec(nvenc_handle *handle, const nvenc_codec *codec, int3
     for (size_t i = 0; i < NVT_COUNT(questions) && status == NVT_OK; i++)
         status = ask(handle, *codec->guid, questions[i].theirs, &caps[questions[i].ours], err);
     caps[NVT_CAP_SUPPORTED] = 1;
+    caps[NVT_CAP_MOTION] = caps[NVT_CAP_MOTION] > 0;
     if (caps[NVT_CAP_MAX_LEVEL])
         caps[NVT_CAP_MAX_LEVEL] = codec->level_tenths(caps[NVT_CAP_MAX_LEVEL]);
     if (!caps[NVT_CAP_ENGINES])
