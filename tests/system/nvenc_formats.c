@@ -5,8 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define EACH_CODEC(codec) \
-    for (const char *const *codec = test_nvenc_codecs, *const *end_ = codec + test_nvenc_codec_count(); (codec) < end_; (codec)++) // NOLINT
+#define EACH_CODEC(codec)                                                                               \
+    for (const char *const *codec = test_nvenc_codecs, *const *end_ = codec + test_nvenc_codec_count(); \
+         (codec) < end_; (codec)++) // NOLINT
 
 static void check_format(const char *words, nvt_format input, enum AVPixelFormat decoded, double min_psnr)
 {
@@ -16,7 +17,8 @@ static void check_format(const char *words, nvt_format input, enum AVPixelFormat
         test_stream_send(&stream, encoder, test_picture(input, 256, 144, i));
     test_nvenc_finish(&stream, encoder, min_psnr);
     REQUIRE_EQ(stream.picture_count, 3);
-    REQUIRE_MSG(stream.pictures[0]->format == decoded, "%s gave %s", words, av_get_pix_fmt_name(stream.pictures[0]->format));
+    REQUIRE_MSG(stream.pictures[0]->format == decoded, "%s gave %s", words,
+                av_get_pix_fmt_name(stream.pictures[0]->format));
     test_stream_free(&stream);
 }
 
@@ -87,7 +89,8 @@ static double bytes_of(test_stream stream)
 TEST(a_lower_quality_or_qp_takes_more_bits)
 {
     test_use_simulator(NULL);
-    EACH_CODEC (codec) {
+    EACH_CODEC(codec)
+    {
         int scale = strcmp(*codec, "av1") == 0 ? 5 : 1;
         double best = bytes_of(test_nvenc_run(test_nvenc("codec=%s quality=0", *codec), 3, 40));
         double good = bytes_of(test_nvenc_run(test_nvenc("codec=%s quality=16.5", *codec), 3, 30));
@@ -117,7 +120,8 @@ static void check_types(const char *words, const char *wanted)
     test_stream stream = test_nvenc_run(test_nvenc("%s", words), count, 28);
     char types[64] = {0};
     for (int i = 0; i < count; i++)
-        types[stream.packets[i]->pts] = (char)(stream.packets[i]->flags & NVT_PACKET_KEY ? 'K' : stream.packets[i]->type);
+        types[stream.packets[i]->pts] =
+            (char)(stream.packets[i]->flags & NVT_PACKET_KEY ? 'K' : stream.packets[i]->type);
     REQUIRE_MSG(strcmp(types, wanted) == 0, "%s gave %s, not %s", words, types, wanted);
     test_stream_free(&stream);
 }
@@ -138,7 +142,8 @@ TEST(gop_and_b_frames_shape_the_stream)
 TEST(a_long_lookahead_goes_round_the_ring)
 {
     test_use_simulator(NULL);
-    EACH_CODEC (codec) {
+    EACH_CODEC(codec)
+    {
         nvt_encoder *encoder = test_nvenc("codec=%s bframes=3 lookahead=6 temporal-aq=on multipass=full", *codec);
         test_stream stream = {0};
         test_stream_feed(&stream, encoder, 0, 12);
@@ -163,9 +168,12 @@ TEST(a_long_lookahead_goes_round_the_ring)
 TEST(colour_and_aspect_are_signalled)
 {
     test_use_simulator(NULL);
-    EACH_CODEC (codec) {
+    EACH_CODEC(codec)
+    {
         test_stream stream = test_nvenc_run(test_nvenc("codec=%s color-matrix=bt2020 color-primaries=bt2020 "
-                                                       "color-transfer=hlg color-range=full pixel-aspect=4:3", *codec), 1, 28);
+                                                       "color-transfer=hlg color-range=full pixel-aspect=4:3",
+                                                       *codec),
+                                            1, 28);
         const AVFrame *picture = stream.pictures[0];
         REQUIRE_EQ(picture->colorspace, AVCOL_SPC_BT2020_NCL);
         REQUIRE_EQ(picture->color_primaries, AVCOL_PRI_BT2020);

@@ -1,9 +1,11 @@
 /* What a card or a driver lacks: refused by name when asked for, stepped down when only a preset wanted it. */
 #include "support/nvenc.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static void refused(const char *words, nvt_status status, const char *text)
 {
@@ -187,24 +189,34 @@ TEST(the_same_code_with_no_memory_left_is_memory)
     refused("", NVT_ERR_NO_MEMORY, "memory");
 }
 
-static void speaks(int api)
+/* The build folder has a link to each set of headers that it was given. */
+static int newest_built(int at_most)
 {
-    static const int built[] = {NVT_NVENC_APIS};
-    size_t count = sizeof built / sizeof *built, i = 0;
-    while (i < count && built[i] > api)
-        i++;
-    if (i == count) {
+    char path[PATH_MAX];
+    for (int api = at_most; api >= 1101; api--) {
+        snprintf(path, sizeof path, "%s/headers/%d", getenv("NVT_BUILD"), api);
+        if (access(path, F_OK) == 0)
+            return api;
+    }
+    return 0;
+}
+
+static void speaks(int driver_api)
+{
+    int api = newest_built(driver_api);
+    if (!api) {
         refused("", NVT_ERR_OLD_DRIVER, "NVENC API");
         return;
     }
-    REQUIRE_EQ(test_nvenc_api(), built[i]);
-    if (built[i] < 1200)
+    REQUIRE_EQ(test_nvenc_api(), api);
+    if (api < 1200)
         refused("codec=av1", NVT_ERR_UNSUPPORTED, "API 11.1, which is in use, has no AV1");
     for (int codec = 0; codec < test_nvenc_codec_count(); codec++) {
-        test_stream stream = test_nvenc_run(test_nvenc("codec=%s bit-depth=%d", test_nvenc_codecs[codec], codec ? 10 : 8), 5, 28);
+        test_stream stream =
+            test_nvenc_run(test_nvenc("codec=%s bit-depth=%d", test_nvenc_codecs[codec], codec ? 10 : 8), 5, 28);
         test_stream_free(&stream);
     }
-    printf("a driver of API %d is spoken to in %d\n", api, built[i]);
+    printf("a driver of API %d is spoken to in %d\n", driver_api, api);
 }
 
 TEST(one_binary_on_api_11_1)
@@ -217,7 +229,8 @@ TEST(one_binary_on_api_12_2)
 {
     test_use_simulator("NVSIM_DRIVER=550.54.14", NULL);
     speaks(1202);
-    lacks("codec=hevc split-frame=on");
+    if (newest_built(1202))
+        lacks("codec=hevc split-frame=on"); /* drivers before 555 tear split frames */
 }
 
 TEST(one_binary_on_api_13_0)
