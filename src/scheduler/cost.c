@@ -47,7 +47,8 @@ double nvt_engine_fps(const nvt_engine *engine, const nvt_settings *settings)
     int tuning = settings->tune == NVT_TUNE_LL || settings->tune == NVT_TUNE_ULL ? LOW_LATENCY : HIGH_QUALITY;
     const short(*row)[2] = speeds[settings->codec][generation];
     /* p2, p4 and p6 are taken to lie halfway between their neighbours. */
-    double fps = (row[(settings->effort - 1) / 2][tuning] + row[settings->effort / 2][tuning]) / 2.0;
+    int below = (settings->effort - 1) / 2, above = settings->effort / 2;
+    double fps = (row[below][tuning] + row[above][tuning]) / 2.0;
     if (engine->clock > 0 && clocks[generation])
         fps *= (double)engine->clock / clocks[generation];
     double samples = (double)settings->size.width * settings->size.height;

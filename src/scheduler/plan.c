@@ -6,10 +6,10 @@
 #include <stdlib.h>
 
 enum {
-    SAMPLE_US = 500000,       /* how long NVML's figures are used */
-    RECHECK_US = 2000000,     /* between tries beyond a limit that is lower than expected */
-    STANDSTILL_US = 5000000,  /* a queue that has not moved for so long tries beyond the expected limit, */
-    LONG_WAIT_US = 120000000, /* as does a request that has waited so long */
+    SAMPLE_US = 500000,      /* how long NVML's figures are used */
+    RECHECK_US = 2000000,    /* between tries beyond a limit that is lower than expected */
+    STANDSTILL_US = 5000000, /* a queue that has not moved for so long tries beyond the expected limit, */
+    LONG_WAIT_US = 30000000, /* as does a request that has waited so long */
 };
 
 static uint32_t all_members(const nvt_planner *planner)

@@ -76,8 +76,9 @@ static const nvt_pool_card *find_card(const nvt_slot_pool *pool, uint64_t key)
     return NULL;
 }
 
-static void add_card(nvt_slot_pool *pool, const char *uuid, const char *name, const nvt_nvml_gpu *nvml)
+static void add_card(nvt_slot_pool *pool, const char *uuid, const char *name)
 {
+    const nvt_nvml_gpu *nvml = nvt_nvml_find(uuid);
     nvt_pool_card card = {nvt_gpu_key(uuid), nvt_card_kind_of(nvml ? nvml->brand : NVT_BRAND_UNKNOWN, name), nvml};
     lesson learnt;
     if (card.kind != NVT_CARD_LIMITED && recall(card.key, NVT_CARD_LIMITED, &learnt))
@@ -93,11 +94,11 @@ static void read_cards(nvt_slot_pool *pool)
     pool->card_count = 0;
     if (nvt_gpu_list(&gpus, &count, NULL) == NVT_OK)
         for (int i = 0; i < count; i++)
-            add_card(pool, gpus[i].uuid, gpus[i].name, nvt_nvml_find(gpus[i].uuid));
+            add_card(pool, gpus[i].uuid, gpus[i].name);
     count = nvt_nvml_gpus(&all);
     for (int i = 0; i < count && i < NVT_MAX_GPUS; i++)
         if (!find_card(pool, nvt_gpu_key(all[i].uuid)))
-            add_card(pool, all[i].uuid, all[i].name, &all[i]);
+            add_card(pool, all[i].uuid, all[i].name);
 }
 
 void nvt_slot_pool_read(nvt_slot_pool *pool)
