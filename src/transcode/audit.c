@@ -1,0 +1,158 @@
+#include "transcode/audit.h"
+
+#include <libavutil/avstring.h>
+#include <libavutil/intreadwrite.h>
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    LATELY = 8,        /* packets after a sign of damage in which a gap in time confirms it */
+    MAX_FRAMING = 128, /* bytes that Matroska puts between two packets */
+};
+
+static bool is(const AVFormatContext *format, const char *names)
+{
+    return av_match_list(format->iformat->name, names, ',') > 0;
+}
+
+bool nvt_audit_needs_all(const AVFormatContext *format)
+{
+    return is(format, "matroska");
+}
+
+/* Matroska's demuxer skips to the next cluster that it can read. */
+static void find_skipped_bytes(nvt_audit *audit, const AVPacket *packet, nvt_advance step)
+{
+    if (audit->position > 0 && packet->pos > audit->position + MAX_FRAMING)
+        audit->skipped_lately = LATELY;
+    if (audit->skipped_lately > 0 && step == NVT_ADVANCE_GAP) {
+        audit->holes++;
+        audit->skipped_lately = 0;
+    }
+    audit->skipped_lately -= audit->skipped_lately > 0;
+}
+
+/* A transport stream's packet count also skips where two sound recordings were joined. */
+static void weigh_doubt(nvt_audit *audit, const AVPacket *packet, nvt_advance step)
+{
+    uint8_t *lately = &audit->doubted_lately[packet->stream_index];
+    if (packet->flags & AV_PKT_FLAG_CORRUPT) {
+        audit->doubts += !*lately;
+        *lately = LATELY;
+    }
+    if (*lately && step != NVT_ADVANCE_EVEN) {
+        audit->doubts--;
+        audit->holes += step == NVT_ADVANCE_GAP;
+        *lately = 0;
+    }
+    *lately -= *lately > 0;
+}
+
+/* Laced packets share one position. */
+static void note_position(nvt_audit *audit, const AVPacket *packet)
+{
+    if (packet->pos < 0)
+        return;
+    int64_t size = packet->size;
+    for (int i = 0; i < packet->side_data_elems; i++)
+        size += (int64_t)packet->side_data[i].size;
+    audit->position = (packet->pos == audit->block ? audit->position : packet->pos) + size;
+    audit->block = packet->pos;
+}
+
+void nvt_audit_packet(nvt_audit *audit, const AVFormatContext *format, const AVPacket *packet, nvt_advance step)
+{
+    const AVStream *stream = format->streams[packet->stream_index];
+    enum AVMediaType type = stream->codecpar->codec_type;
+    if (is(format, "matroska"))
+        find_skipped_bytes(audit, packet, step);
+    if (type != AVMEDIA_TYPE_DATA && is(format, "mpegts,hls,rtsp,rtp,sdp"))
+        weigh_doubt(audit, packet, step);
+    else if (type != AVMEDIA_TYPE_DATA && (packet->flags & AV_PKT_FLAG_CORRUPT))
+        audit->holes++;
+    note_position(audit, packet);
+    int64_t time = nvt_packet_time(packet, stream);
+    if (time != AV_NOPTS_VALUE)
+        audit->reached = FFMAX(audit->reached, time + nvt_microseconds(packet->duration, stream->time_base));
+}
+
+/* The offset behind the EBML element at @p at, whose ID has four bytes, or 0 if its size is not known. */
+static int64_t element_end(int fd, int64_t at)
+{
+    uint8_t head[12];
+    if (pread(fd, head, sizeof head, at) != sizeof head || !head[4])
+        return 0;
+    int length = 8 - av_log2(head[4]);
+    uint64_t all_ones = (UINT64_C(1) << 7 * length) - 1, size = (AV_RB64(head + 4) >> (64 - 8 * length)) & all_ones;
+    return size == all_ones ? 0 : at + 4 + length + (int64_t)size;
+}
+
+static int64_t matroska_size(int fd)
+{
+    int64_t segment = element_end(fd, 0);
+    return segment ? element_end(fd, segment) : 0;
+}
+
+static int64_t avi_size(int fd)
+{
+    uint8_t head[8];
+    int64_t end = 0;
+    while (pread(fd, head, sizeof head, end) == sizeof head && !memcmp(head, "RIFF", 4) &&
+           AV_RL32(head + 4) != UINT32_MAX)
+        end += (int64_t)sizeof head + AV_RL32(head + 4);
+    return end;
+}
+
+static int64_t indexed_size(AVFormatContext *format)
+{
+    int64_t end = 0;
+    for (unsigned i = 0; i < format->nb_streams; i++) {
+        AVStream *stream = format->streams[i];
+        const AVIndexEntry *last = avformat_index_get_entry(stream, avformat_index_get_entries_count(stream) - 1);
+        if (last && stream->codecpar->codec_type != AVMEDIA_TYPE_DATA)
+            end = FFMAX(end, av_sat_add64(last->pos, last->size));
+    }
+    return end;
+}
+
+static bool shorter_than_it_says(AVFormatContext *format, const char *path)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return false;
+    struct stat file;
+    bool shorter = fstat(fd, &file) == 0 && S_ISREG(file.st_mode) &&
+                   file.st_size < (is(format, "matroska") ? matroska_size(fd)
+                                   : is(format, "avi")    ? avi_size(fd)
+                                   : is(format, "mov")    ? indexed_size(format)
+                                                          : 0);
+    close(fd);
+    return shorter;
+}
+
+void nvt_audit_end(nvt_audit *audit, AVFormatContext *format, const char *path)
+{
+    /* Some containers count their duration from 0, and some from their start: take the earlier end. */
+    bool stated = format->duration > 0 && format->duration_estimation_method == AVFMT_DURATION_FROM_STREAM;
+    double early = stated ? ((double)format->duration - (double)audit->reached) / NVT_SECOND : 0;
+    if (path && shorter_than_it_says(format, path))
+        audit->cut = true;
+    if (early > 1 && is(format, path ? "flv,asf,mxf" : "flv,asf,mxf,matroska"))
+        audit->cut = true;
+    if (is(format, "yuv4mpegpipe") && format->pb && audit->position > 0 && avio_tell(format->pb) > audit->position)
+        audit->cut = true;
+    audit->missing = early;
+}
+
+void nvt_audit_tell(const nvt_audit *audit, bool decoder_checks, nvt_notes *losses)
+{
+    int places = audit->holes + (decoder_checks ? 0 : audit->doubts);
+    if (places > 0)
+        nvt_note(losses, "data is missing or unreadable in %d place%s", places, nvt_plural(places));
+    if (audit->cut && audit->missing >= 0.05)
+        nvt_note(losses, "it ends %.1f s early", audit->missing);
+    else if (audit->cut)
+        nvt_note(losses, "its end is cut off");
+}

@@ -1,0 +1,59 @@
+/** @file
+ *  Encoders that are all given the same frames, each with a thread that hands on its packets. They can be replaced
+ *  after a failure, and then pass over the frames that they have handed on. One thread at a time. */
+#ifndef NVT_TRANSCODE_BANK_H
+#define NVT_TRANSCODE_BANK_H
+
+#include <nvtranscode/encoder.h>
+
+#include "core/settings.h"
+#include "core/wait.h"
+#include "gpu/device.h"
+
+#include <libavformat/avformat.h>
+
+typedef struct nvt_bank nvt_bank;
+
+/** Gets a packet whose stream_index is its encoder's place, and may take its contents. Each encoder calls from a thread
+ *  of its own. An error ends the run. */
+typedef nvt_status nvt_take_fn(void *user, AVPacket *packet, nvt_error *err);
+
+typedef struct nvt_bank_params {
+    nvt_config *const *configs; /* must outlive the bank */
+    int count;
+    const nvt_cancel *cancel; /* ends a wait for sessions */
+    bool resumable;           /* hold B-frames' anchors back, so that what is handed on has no holes */
+    nvt_take_fn *take;
+    void *user;
+} nvt_bank_params;
+
+nvt_status nvt_bank_open(const nvt_bank_params *params, nvt_bank **bank, nvt_error *err);
+
+/** Waits for room. */
+nvt_status nvt_bank_send(nvt_bank *bank, nvt_frame *frame, nvt_error *err);
+
+/** Waits until all packets are handed on. */
+nvt_status nvt_bank_finish(nvt_bank *bank, nvt_error *err);
+
+/** Closes the encoders, and keeps new sessions off the GPUs of those that failed. False if it was no encoder that
+ *  stopped the run, but the taker of the packets. */
+bool nvt_bank_abandon(nvt_bank *bank);
+
+/** After abandon. @p same: whether the parameter sets are as before. */
+nvt_status nvt_bank_reopen(nvt_bank *bank, bool *same, nvt_error *err);
+
+/** The time up to which every encoder has handed on all frames; INT64_MIN before the first. */
+int64_t nvt_bank_written(const nvt_bank *bank);
+
+/** Frames that were in a GPU when an encoder left it by its own failover. */
+int nvt_bank_lost(const nvt_bank *bank);
+
+/** Borrowed, until abandon. */
+nvt_encoder *nvt_bank_encoder(const nvt_bank *bank, int index);
+
+/** Fills a stream's codec parameters, time base and rate. */
+nvt_status nvt_bank_describe(const nvt_bank *bank, int index, AVStream *stream, nvt_error *err);
+
+void nvt_bank_close(nvt_bank **bank);
+
+#endif

@@ -1,0 +1,345 @@
+#include "transcode/file_job.h"
+
+#include "core/error.h"
+#include "core/log.h"
+#include "transcode/gather.h"
+#include "transcode/io/name.h"
+#include "transcode/pipeline.h"
+#include "transcode/tracks.h"
+
+#include <math.h>
+
+enum { MAX_STARTS = 4 };
+
+#define REPORT_EVERY (NVT_SECOND / 5)
+#define MAX_AUDIO_LAG (3 * NVT_MAX_PAUSE) /* behind the video, in the order of a file's packets */
+#define MAX_LIVE_AUDIO_LAG (2 * NVT_SECOND)
+
+typedef struct job {
+    const nvt_config *config;
+    const nvt_settings *settings;
+    const nvt_cancel *cancel;
+    nvt_container container;
+    nvt_ladder ladder;
+    nvt_config *rungs[NVT_MAX_RUNGS];
+    nvt_recipe recipe;
+    nvt_survey survey;
+    double segment;
+    bool live, can_repeat;
+    nvt_gather output;
+
+    /* Of the present pass. */
+    nvt_reader *reader;
+    nvt_pipeline *pipeline;
+    nvt_tracks *tracks;
+    AVPacket *packet;
+    double done_before, share; /* fractions of all the work */
+
+    nvt_notes changes, losses;
+    bool told;
+    nvt_progress_fn *progress;
+    void *user;
+    nvt_report report;
+    int64_t started, reported;
+} job;
+
+static void update_report(job *j)
+{
+    nvt_report *r = &j->report;
+    if (j->pipeline) {
+        nvt_pipeline_report(j->pipeline, r);
+        r->frames = j->output.frames;
+        r->position = j->done_before * r->duration + j->share * (double)j->output.reached * av_q2d(j->recipe.time_base);
+    }
+    if (j->output.sink)
+        r->bytes = nvt_sink_bytes(j->output.sink);
+    j->reported = nvt_now();
+    r->elapsed = (double)(j->reported - j->started) / NVT_SECOND;
+    r->fps = r->elapsed > 0 ? (double)r->frames / r->elapsed : 0;
+}
+
+static nvt_status open_input(job *j, nvt_error *err)
+{
+    av_frame_free(&j->survey.picture);
+    nvt_status status = nvt_reader_open(j->settings, j->cancel, &j->reader, err);
+    return status == NVT_OK ? nvt_survey_take(j->reader, &j->survey, err) : status;
+}
+
+static nvt_status set_all(job *j, const char *name, const char *value, nvt_error *err)
+{
+    nvt_status status = NVT_OK;
+    for (int i = 0; i < j->ladder.count && status == NVT_OK; i++)
+        status = nvt_config_set(j->rungs[i], name, value, err);
+    return status;
+}
+
+static nvt_status configure_rungs(job *j, nvt_error *err)
+{
+    const nvt_settings *s = j->settings;
+    j->segment = j->container.segment > 0 ? j->container.segment : j->ladder.named ? s->segment : 0;
+    nvt_status status = NVT_OK;
+    for (int i = 0; i < j->ladder.count && status == NVT_OK; i++)
+        status = nvt_ladder_configure(&j->ladder, i, j->config, &j->recipe, j->segment, &j->rungs[i], err);
+    /* The encoder's own failover loses the frames that were in the GPU. The pipeline's does not, but takes longer. */
+    if (status == NVT_OK && !j->live)
+        status = set_all(j, "failover", "off", err);
+    if (status == NVT_OK && (j->live || j->container.live) && !NVT_ASKED(s, realtime) &&
+        s->realtime == NVT_REALTIME_OFF)
+        status = set_all(j, "realtime", "on", err);
+    if (status == NVT_OK && s->backend == NVT_BACKEND_NVENC && !s->size.width)
+        status = set_all(j, "fit-size", "on", err);
+    return status;
+}
+
+static nvt_status prepare(job *j, nvt_error *err)
+{
+    j->packet = av_packet_alloc();
+    nvt_status status = j->packet ? nvt_container_choose(j->settings, &j->container, err) : nvt_no_memory(err);
+    if (status == NVT_OK)
+        status = nvt_ladder_parse(j->settings, &j->ladder, err);
+    if (status == NVT_OK)
+        status = open_input(j, err);
+    if (status == NVT_OK)
+        status = nvt_recipe_make(j->reader, &j->survey, &j->recipe, &j->changes, err);
+    if (status != NVT_OK)
+        return status;
+    j->live = j->reader->info.live;
+    j->can_repeat = j->reader->info.seekable && !j->live;
+    j->report.duration = j->survey.duration;
+    nvt_ladder_fit(&j->ladder, &j->recipe, &j->changes);
+    status = configure_rungs(j, err);
+    return status == NVT_OK ? nvt_gather_open(&j->output, j->reader, &j->ladder, err) : status;
+}
+
+static nvt_status open_pipeline(job *j, int first, int count, nvt_error *err)
+{
+    const nvt_recipe *recipe = &j->recipe;
+    int64_t end = j->survey.end;
+    nvt_pipeline_params params = {
+        .settings = j->settings,
+        .recipe = recipe,
+        .stream = j->reader->video,
+        .encoders = {.configs = j->rungs + first,
+                     .count = count,
+                     .cancel = j->cancel,
+                     .take = nvt_gather_take,
+                     .user = &j->output},
+        .live = j->live,
+        .from = j->settings->start > 0 ? 0 : INT64_MIN,
+        .to = end == INT64_MAX
+                  ? end
+                  : nvt_ticks(recipe->origin + end, recipe->time_base) - nvt_ticks(recipe->origin, recipe->time_base),
+        .segment = j->segment,
+        .fixed_headers = !j->container.header_changes,
+        .can_start_over = j->can_repeat && j->container.restartable,
+    };
+    nvt_status status = nvt_pipeline_open(&params, &j->pipeline, err);
+    if (status != NVT_ERR_UNSUPPORTED || nvt_config_settings(j->rungs[0])->fit_size || j->settings->size.width)
+        return status;
+    /* The picture may be beyond the software encoder too. */
+    status = set_all(j, "fit-size", "on", err);
+    return status == NVT_OK ? nvt_pipeline_open(&params, &j->pipeline, err) : status;
+}
+
+/* Opens the last of the @p left rungs, as many as the session limit allows, which a refusal may teach. */
+static nvt_status open_rungs(job *j, int left, int *first, nvt_error *err)
+{
+    for (int tried = 0;;) {
+        int room = j->can_repeat && left > 1 ? nvt_ladder_room(j->settings) : left;
+        int passes = (left + room - 1) / room, count = (left + passes - 1) / passes;
+        if (tried && count >= tried)
+            return NVT_ERR_SESSION_LIMIT;
+        if (passes > 1 && left == j->ladder.count)
+            nvt_log(NVT_LOG_NOTICE, "the driver allows %d sessions, so the ladder of %d takes %d passes", room, left,
+                    passes);
+        *first = left - count;
+        nvt_status status = open_pipeline(j, *first, count, err);
+        if (status != NVT_ERR_SESSION_LIMIT)
+            return status;
+        tried = count;
+    }
+}
+
+static void note_size(job *j)
+{
+    const AVCodecParameters *out = j->output.layout->streams[0]->codecpar;
+    bool own_size = !j->ladder.named && !j->settings->size.width && !j->settings->size.shorter;
+    int cut_x = j->recipe.width - out->width, cut_y = j->recipe.height - out->height;
+    if (own_size && (cut_x || cut_y) && cut_x >= 0 && cut_x <= 1 && cut_y >= 0 && cut_y <= 1)
+        nvt_note(&j->changes, "cut %dx%d to the even %dx%d", j->recipe.width, j->recipe.height, out->width,
+                 out->height);
+}
+
+static nvt_status start_output(job *j, nvt_error *err)
+{
+    nvt_track_setup setup = {j->settings, &j->container, j->output.layout, &j->changes};
+    int64_t length = j->settings->duration >= 0 ? llround(fmin(j->settings->duration, 1e9) * NVT_SECOND) : INT64_MAX;
+    note_size(j);
+    nvt_status status = nvt_tracks_open(j->reader, &setup, j->recipe.origin, length, &j->tracks, err);
+    if (status == NVT_OK)
+        status = nvt_sink_start(j->output.sink, j->output.layout, err);
+    if (status != NVT_OK)
+        return status;
+    if (j->changes.text[0] && !j->told)
+        nvt_log(NVT_LOG_NOTICE, "%s: %s", j->report.input, j->changes.text);
+    j->told = true;
+    return nvt_tracks_start(j->tracks, j->output.sink, err);
+}
+
+/* Once the video's range is complete. */
+static bool needs_more(const job *j)
+{
+    int64_t lag = j->live ? MAX_LIVE_AUDIO_LAG : MAX_AUDIO_LAG;
+    return j->tracks && !nvt_tracks_complete(j->tracks) &&
+           j->reader->clock.now < j->recipe.origin + j->survey.end + lag;
+}
+
+/* Until the input or the range ends. */
+static nvt_status feed(job *j, nvt_error *err)
+{
+    bool video_done = false;
+    nvt_status status = NVT_OK;
+    while (status == NVT_OK && (!video_done || needs_more(j))) {
+        if (nvt_cancelled(j->cancel))
+            return NVT_ERR_CANCELLED;
+        status = nvt_reader_read(j->reader, j->packet, err);
+        if (status != NVT_OK)
+            return status;
+        if (j->packet->stream_index == j->reader->video->index)
+            status = nvt_pipeline_feed(j->pipeline, j->packet, err);
+        else if (j->tracks)
+            status = nvt_tracks_send(j->tracks, j->packet, err);
+        av_packet_unref(j->packet);
+        video_done |= status == NVT_END;
+        status = status == NVT_END ? NVT_OK : status;
+        if (j->progress && nvt_now() - j->reported >= REPORT_EVERY) {
+            update_report(j);
+            j->progress(j->user, &j->report);
+        }
+    }
+    return status;
+}
+
+static void count_losses(job *j, bool reached_end)
+{
+    nvt_audit audit = j->reader->audit;
+    audit.cut &= reached_end; /* looking ahead may have found one that does not matter */
+    nvt_audit_tell(&audit, nvt_pipeline_tell(j->pipeline, &j->losses), &j->losses);
+}
+
+static nvt_status complete_output(job *j, bool stopped, nvt_error *err)
+{
+    nvt_status status = nvt_tracks_finish(j->tracks, &j->losses, err);
+    if (status == NVT_OK && !j->output.frames && !stopped)
+        return nvt_fail(err, NVT_ERR_INPUT, "%s has no picture %s", j->report.input,
+                        j->settings->start > 0 || j->settings->duration >= 0 ? "in that range; change start or duration"
+                                                                             : "that decodes; it is damaged");
+    update_report(j);
+    nvt_pipeline_close(&j->pipeline); /* others may be waiting for its sessions */
+    return status == NVT_OK ? nvt_gather_finish(&j->output, !stopped || (j->live && j->output.frames), err) : status;
+}
+
+/* Encodes some of the rungs that are left. NVT_AGAIN asks to start over. */
+static nvt_status run_pass(job *j, int *left, nvt_error *err)
+{
+    int first;
+    nvt_status status = j->reader ? NVT_OK : open_input(j, err);
+    if (status == NVT_OK)
+        status = open_rungs(j, *left, &first, err);
+    if (status != NVT_OK)
+        return status;
+    j->done_before = 1 - (double)*left / j->ladder.count;
+    j->share = (double)(*left - first) / j->ladder.count;
+    status = nvt_gather_begin_pass(&j->output, first, *left - first, nvt_pipeline_bank(j->pipeline), &j->recipe,
+                                   j->reader->video, err);
+    *left = first;
+    if (status == NVT_OK && first == 0)
+        status = start_output(j, err);
+    if (status != NVT_OK)
+        return status;
+
+    nvt_status fed = feed(j, err);
+    bool stopped = fed == NVT_ERR_CANCELLED;
+    if (fed != NVT_OK && fed != NVT_END && !(stopped && first == 0))
+        return fed;
+    status = nvt_pipeline_feed(j->pipeline, NULL, err);
+    if (status != NVT_END)
+        return status;
+    stopped |= j->recipe.constant_rate && nvt_cancelled(j->cancel); /* which then cuts the last pictures short */
+    count_losses(j, fed == NVT_END);
+    status = first == 0 ? complete_output(j, stopped, err) : NVT_OK;
+    return status == NVT_OK && stopped ? NVT_ERR_CANCELLED : status;
+}
+
+static void end_pass(job *j)
+{
+    update_report(j);
+    nvt_pipeline_close(&j->pipeline);
+    nvt_tracks_close(&j->tracks);
+    nvt_reader_close(&j->reader);
+}
+
+static nvt_status run_passes(job *j, nvt_error *err)
+{
+    nvt_status status = NVT_OK;
+    for (int left = j->ladder.count, starts = 1; left > 0 && status == NVT_OK;) {
+        status = run_pass(j, &left, err);
+        end_pass(j);
+        if (status != NVT_AGAIN)
+            continue;
+        if (++starts > MAX_STARTS)
+            return nvt_fail(err, NVT_ERR_DEVICE, "GPUs failed %d times; check the driver, or set backend to software",
+                            MAX_STARTS);
+        left = j->ladder.count;
+        j->losses = (nvt_notes){0};
+        status = nvt_gather_start_over(&j->output, err);
+    }
+    return status;
+}
+
+static void clean_up(job *j)
+{
+    end_pass(j);
+    nvt_gather_close(&j->output);
+    for (int i = 0; i < NVT_MAX_RUNGS; i++)
+        nvt_config_destroy(&j->rungs[i]);
+    av_frame_free(&j->survey.picture);
+    av_packet_free(&j->packet);
+}
+
+nvt_status nvt_file_job_run(const nvt_config *config, const nvt_cancel *cancel, nvt_progress_fn *progress, void *user,
+                            nvt_error *err)
+{
+    job j = {.config = config,
+             .settings = nvt_config_settings(config),
+             .cancel = cancel,
+             .progress = progress,
+             .user = user};
+    j.started = j.reported = nvt_now();
+    char *input = nvt_name_shown(j.settings->input), *output = nvt_name_shown(j.settings->output);
+    j.report = (nvt_report){.input = input ? input : "",
+                            .output = output ? output : "",
+                            .message = "",
+                            .backend = "software",
+                            .decoder = "software",
+                            .gpu = -1,
+                            .chunks = 1};
+    nvt_error outcome = {0};
+    nvt_status status = prepare(&j, &outcome);
+    if (status == NVT_OK)
+        status = run_passes(&j, &outcome);
+    clean_up(&j);
+
+    if (status == NVT_ERR_CANCELLED)
+        nvt_set_error(&outcome, status, "the job was stopped");
+    if (status == NVT_OK && j.losses.text[0])
+        status = nvt_fail(&outcome, NVT_DAMAGED, "part of %s was lost: %s", j.report.input, j.losses.text);
+    j.report.finished = true;
+    j.report.status = status;
+    j.report.message = status == NVT_OK ? "" : outcome.message;
+    if (progress)
+        progress(user, &j.report);
+    free(input);
+    free(output);
+    return status < 0 ? nvt_pass_error(err, &outcome) : status;
+}

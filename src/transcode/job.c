@@ -1,0 +1,100 @@
+#include <nvtranscode/job.h>
+
+#include "core/error.h"
+#include "core/resolve.h"
+#include "transcode/file_job.h"
+#include "transcode/io/batch.h"
+#include "transcode/ladder.h"
+
+struct nvt_job {
+    nvt_config *config;
+    nvt_cancel cancel;
+    atomic_bool used;
+};
+
+static nvt_status check_options(const nvt_settings *s, nvt_error *err)
+{
+    if (!*s->input || !*s->output)
+        return nvt_fail(err, NVT_ERR_INVALID, "a job needs an input and an output; set %s",
+                        *s->input ? "output" : "input");
+    if (s->duration == 0)
+        return nvt_fail(err, NVT_ERR_INVALID, "duration cannot be 0; leave it out to take all");
+    if (s->start < 0 || s->segment <= 0)
+        return nvt_fail(err, NVT_ERR_INVALID, "%s",
+                        s->start < 0 ? "start must be a time, such as 90 or 1:30"
+                                     : "segment must be a time above 0, such as 4");
+    if (s->fps.num > 1000 * (int64_t)s->fps.den || (s->fps.num && s->fps.den > 3600 * (int64_t)s->fps.num))
+        return nvt_fail(err, NVT_ERR_INVALID, "fps must lie between 1/3600 and 1000");
+    if (s->audio_bitrate > 0 && (s->audio == NVT_AUDIO_COPY || s->audio == NVT_AUDIO_NONE))
+        return nvt_fail(err, NVT_ERR_INVALID,
+                        "audio-bitrate is for audio that is encoded; leave it out, or set audio to aac or opus");
+    return nvt_settings_check(s, err);
+}
+
+static nvt_status check(const nvt_settings *s, nvt_error *err)
+{
+    nvt_rect crop;
+    nvt_ladder ladder;
+    nvt_status status = check_options(s, err);
+    if (status == NVT_OK)
+        status = nvt_crop_parse(s->crop, &crop, err);
+    if (status == NVT_OK)
+        status = nvt_ladder_parse(s, &ladder, err);
+    return status == NVT_OK && !nvt_batch_wanted(s) ? nvt_container_choose(s, NULL, err) : status;
+}
+
+nvt_status nvt_job_create(const nvt_config *config, nvt_job **job, nvt_error *err)
+{
+    if (job)
+        *job = NULL;
+    if (!config || !job)
+        return nvt_fail(err, NVT_ERR_INVALID, "nvt_job_create needs a config and a place for the job");
+    nvt_status status = check(nvt_config_settings(config), err);
+    if (status != NVT_OK)
+        return status;
+    nvt_job *j = calloc(1, sizeof *j);
+    if (!j)
+        return nvt_no_memory(err);
+    j->config = nvt_config_copy(config);
+    status = j->config ? nvt_cancel_init(&j->cancel, err) : nvt_no_memory(err);
+    if (status != NVT_OK) {
+        nvt_config_destroy(&j->config);
+        free(j);
+        return status;
+    }
+    *job = j;
+    return NVT_OK;
+}
+
+static nvt_status run_file(void *cancel, const nvt_config *config, nvt_progress_fn *progress, void *user,
+                           nvt_error *err)
+{
+    return nvt_file_job_run(config, cancel, progress, user, err);
+}
+
+nvt_status nvt_job_run(nvt_job *job, nvt_progress_fn *progress, void *user, nvt_error *err)
+{
+    if (!job)
+        return nvt_fail(err, NVT_ERR_INVALID, "nvt_job_run needs a job");
+    if (atomic_exchange(&job->used, true))
+        return nvt_fail(err, NVT_ERR_STATE, "this job has been run; create another");
+    if (!nvt_batch_wanted(nvt_config_settings(job->config)))
+        return nvt_file_job_run(job->config, &job->cancel, progress, user, err);
+    return nvt_batch_run(&(nvt_batch){job->config, &job->cancel, run_file, &job->cancel, progress, user}, err);
+}
+
+void nvt_job_cancel(nvt_job *job)
+{
+    if (job)
+        nvt_cancel_set(&job->cancel);
+}
+
+void nvt_job_destroy(nvt_job **job)
+{
+    if (!job || !*job)
+        return;
+    nvt_cancel_destroy(&(*job)->cancel);
+    nvt_config_destroy(&(*job)->config);
+    free(*job);
+    *job = NULL;
+}

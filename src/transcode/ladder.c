@@ -1,0 +1,166 @@
+#include "transcode/ladder.h"
+
+#include <nvtranscode/machine.h>
+
+#include "core/error.h"
+#include "core/values.h"
+
+#include <libavutil/avstring.h>
+
+#include <math.h>
+
+static nvt_status parse_rung(const char *text, size_t length, nvt_rung *rung, nvt_error *err)
+{
+    char word[sizeof rung->name] = "";
+    size_t used = 0;
+    for (size_t i = 0; i < length && used + 1 < sizeof word; i++)
+        if (!av_isspace(text[i]))
+            word[used++] = text[i];
+    char *rate = strchr(word, ':');
+    if (rate)
+        *rate++ = '\0';
+    if (used + 1 == sizeof word || !nvt_parse_size(word, &rung->size) || !(rung->size.shorter || rung->size.width) ||
+        (rate && (!nvt_parse_rate(rate, &rung->bitrate) || rung->bitrate <= 0)))
+        return nvt_fail(
+            err, NVT_ERR_INVALID,
+            "ladder: '%.*s' is not a rung; write a size with or without a bitrate, as in 1080p,720p:3M,640x360",
+            (int)FFMIN(length, 80), text);
+    if (rung->size.shorter)
+        snprintf(rung->name, sizeof rung->name, "%dp", rung->size.shorter);
+    else
+        snprintf(rung->name, sizeof rung->name, "%dx%d", rung->size.width, rung->size.height);
+    return NVT_OK;
+}
+
+static nvt_status name_apart(nvt_ladder *ladder, nvt_error *err)
+{
+    for (int i = 0; i < ladder->count; i++) {
+        nvt_rung *rung = &ladder->rungs[i];
+        bool twin = false;
+        for (int k = 0; k < ladder->count; k++) {
+            const nvt_rung *other = &ladder->rungs[k];
+            if (k == i || memcmp(&other->size, &rung->size, sizeof rung->size) != 0)
+                continue;
+            if (other->bitrate / 1000 == rung->bitrate / 1000)
+                return nvt_fail(err, NVT_ERR_INVALID, "ladder has %s twice; give each another bitrate", rung->name);
+            twin = true;
+        }
+        if (twin && rung->bitrate >= 1000)
+            av_strlcatf(rung->name, sizeof rung->name, "-%lldk", (long long)rung->bitrate / 1000);
+    }
+    return NVT_OK;
+}
+
+nvt_status nvt_ladder_parse(const nvt_settings *s, nvt_ladder *ladder, nvt_error *err)
+{
+    *ladder = (nvt_ladder){.named = *s->ladder, .count = !*s->ladder};
+    if (!ladder->named)
+        return NVT_OK;
+    if (NVT_ASKED(s, size) && (s->size.width || s->size.shorter))
+        return nvt_fail(err, NVT_ERR_INVALID, "size does not go with ladder, whose rungs have their own; leave it out");
+    for (const char *at = s->ladder;; at++) {
+        if (ladder->count == NVT_MAX_RUNGS)
+            return nvt_fail(err, NVT_ERR_INVALID, "ladder has more than %d rungs; split it over several jobs",
+                            NVT_MAX_RUNGS);
+        size_t length = strcspn(at, ",");
+        nvt_status status = parse_rung(at, length, &ladder->rungs[ladder->count++], err);
+        at += length;
+        if (status != NVT_OK || !*at)
+            return status == NVT_OK ? name_apart(ladder, err) : status;
+    }
+}
+
+/* By how much the rung would enlarge the picture as it is displayed. */
+static double growth(const nvt_rung *rung, const nvt_recipe *recipe)
+{
+    double aspect = av_q2d(recipe->pixel_aspect);
+    double width = recipe->width * fmax(aspect, 1), height = recipe->height / fmin(aspect, 1);
+    if (!rung->size.shorter)
+        return fmax(rung->size.width / round(width), rung->size.height / round(height));
+    return rung->size.shorter / round(fmin(width, height));
+}
+
+void nvt_ladder_fit(nvt_ladder *ladder, const nvt_recipe *recipe, nvt_notes *changes)
+{
+    if (!ladder->named)
+        return;
+    int kept = 0, lowest = 0;
+    for (int i = 1; i < ladder->count; i++)
+        if (growth(&ladder->rungs[i], recipe) < growth(&ladder->rungs[lowest], recipe))
+            lowest = i;
+    nvt_rung *last_resort = &ladder->rungs[lowest];
+    if (growth(last_resort, recipe) > 1) {
+        nvt_note(changes, "kept the input's size for the rung %s", last_resort->name);
+        last_resort->size = (nvt_size){0};
+    }
+    for (int i = 0; i < ladder->count; i++) {
+        if (growth(&ladder->rungs[i], recipe) <= 1)
+            ladder->rungs[kept++] = ladder->rungs[i];
+        else
+            nvt_note(changes, "left out the rung %s, which is larger than the input", ladder->rungs[i].name);
+    }
+    ladder->count = kept;
+}
+
+static nvt_status set_rung(const nvt_rung *rung, nvt_config *config, nvt_error *err)
+{
+    nvt_status status = rung->size.shorter ? nvt_config_setf(config, err, "size", "%dp", rung->size.shorter)
+                        : rung->size.width
+                            ? nvt_config_setf(config, err, "size", "%dx%d", rung->size.width, rung->size.height)
+                            : nvt_config_set(config, "size", "auto", err);
+    if (status != NVT_OK || !rung->bitrate)
+        return status;
+    /* The job's quality or rate is for the rungs that have no rate of their own. Its peak keeps its proportion. */
+    const nvt_settings *s = nvt_config_settings(config);
+    if (s->bitrate && s->max_bitrate)
+        status = nvt_config_setf(config, err, "max-bitrate", "%lld",
+                                 (long long)av_rescale(rung->bitrate, s->max_bitrate, s->bitrate));
+    if (status == NVT_OK)
+        status = nvt_config_set(config, "quality", NULL, err);
+    return status == NVT_OK ? nvt_config_setf(config, err, "bitrate", "%lld", (long long)rung->bitrate) : status;
+}
+
+/* Each encoder would find scene cuts of its own, and count a GOP of its own length. */
+static nvt_status align_key_frames(const nvt_recipe *recipe, double segment, nvt_config *config, nvt_error *err)
+{
+    const nvt_settings *s = nvt_config_settings(config);
+    bool open =
+        s->gop.frames == NVT_AUTO && s->gop.seconds <= 0 && !s->intra_refresh.frames && s->intra_refresh.seconds <= 0;
+    nvt_status status = nvt_config_set(config, "scenecut", "off", err);
+    if (status != NVT_OK || !open)
+        return status;
+    return nvt_config_setf(config, err, "gop", "%d",
+                           (int)fmin(ceil(2 * segment * av_q2d(recipe->frame_rate)) + 1, 100000));
+}
+
+nvt_status nvt_ladder_configure(const nvt_ladder *ladder, int index, const nvt_config *job, const nvt_recipe *recipe,
+                                double segment, nvt_config **config, nvt_error *err)
+{
+    *config = nvt_config_copy(job);
+    nvt_status status = *config ? nvt_recipe_configure(recipe, *config, err) : nvt_no_memory(err);
+    if (status == NVT_OK && ladder->named)
+        status = set_rung(&ladder->rungs[index], *config, err);
+    if (status == NVT_OK && segment > 0)
+        status = align_key_frames(recipe, segment, *config, err);
+    return status;
+}
+
+int nvt_ladder_room(const nvt_settings *settings)
+{
+    const nvt_machine *machine;
+    if (settings->backend == NVT_BACKEND_SOFTWARE || nvt_machine_read(&machine, NULL) != NVT_OK)
+        return NVT_MAX_RUNGS;
+    const nvt_gpu *only = NULL;
+    if (strcmp(settings->gpu, "auto") != 0)
+        nvt_gpu_find(settings->gpu, &only, NULL);
+    bool limited = machine->session_limit > 0;
+    for (size_t i = 0; i < machine->device_count; i++) {
+        const nvt_device *device = machine->devices[i];
+        int supported = 0;
+        nvt_device_capability(device, nvt_codec_name(settings->codec), "supported", &supported, NULL);
+        limited &= device->limited || !supported || (only && only->index != device->index);
+    }
+    int room = limited ? FFMIN(machine->session_limit, NVT_MAX_RUNGS) : NVT_MAX_RUNGS;
+    nvt_machine_free(&machine);
+    return room;
+}

@@ -1,0 +1,387 @@
+#include "transcode/pipeline.h"
+
+#include "core/error.h"
+#include "core/log.h"
+#include "core/resolve.h"
+#include "encoder/job_support.h"
+#include "scheduler/scheduler.h"
+#include "transcode/captions.h"
+#include "transcode/compat.h"
+#include "transcode/decoder.h"
+#include "transcode/nvdec.h"
+#include "transcode/picture.h"
+#include "transcode/shaper.h"
+
+#include <math.h>
+
+enum { MAX_RECOVERIES = 8, OWN_FRAMES = 2 /* beside those that the encoders hold */ };
+
+/* A decoded picture. It waits for the next one where that is needed to deinterlace it, or to know how long it lasts. */
+typedef struct shot {
+    nvt_frame *frame;
+    nvt_context *context; /* of a frame in CUDA memory, which keeps it alive */
+    int64_t time, duration;
+    nvt_field field;
+} shot;
+
+struct nvt_pipeline {
+    nvt_pipeline_params params;
+    nvt_bank *bank;
+    nvt_decoder *decoder;
+    nvt_importer importer;
+    nvt_shaper shaper;
+    nvt_report names;
+
+    AVFrame *picture;
+    shot previous, waiting;
+    nvt_captions captions;
+    nvt_hdr10 hdr;
+    bool hdr_sent;
+    int64_t slot;           /* at a constant rate: the number of the next frame, or INT64_MIN */
+    int64_t first, segment; /* the first frame's time, and the latest one's segment */
+
+    int width, height; /* of the latest picture */
+    bool deinterlacing, past_end, finished, gap;
+    int recoveries;
+};
+
+/* For the software encoder's sake. Jobs in one process take turns among the GPUs. */
+static nvt_status any_context(const nvt_settings *s, nvt_context **context, nvt_error *err)
+{
+    static atomic_uint turn;
+    const nvt_gpu *gpus, *gpu = NULL;
+    int count;
+    nvt_status status = nvt_gpu_list(&gpus, &count, err);
+    if (status == NVT_OK && strcmp(s->gpu, "auto") != 0)
+        status = nvt_gpu_find(s->gpu, &gpu, err);
+    return status == NVT_OK ? nvt_context_shared(gpu ? gpu : &gpus[turn++ % (unsigned)count], context, err) : status;
+}
+
+/* Leaves it NULL for the CPU. */
+static nvt_status choose_context(const nvt_pipeline *p, nvt_context **context, nvt_error *err)
+{
+    const nvt_settings *s = p->params.settings;
+    enum AVCodecID codec = p->params.stream->codecpar->codec_id;
+    bool asked = s->decoder == NVT_DECODER_NVDEC;
+    *context = NULL;
+    /* NVDEC takes only some kinds of JPEG, and does not always say so. */
+    if (s->decoder == NVT_DECODER_SOFTWARE || (!asked && (!nvt_nvdec_codec(codec) || codec == AV_CODEC_ID_MJPEG)))
+        return NVT_OK;
+    *context = nvt_encoder_context(nvt_bank_encoder(p->bank, 0));
+    if (*context || p->recoveries)
+        return NVT_OK;
+    nvt_error cause;
+    if (any_context(s, context, &cause) == NVT_OK || !asked)
+        return NVT_OK;
+    return nvt_fail(err, cause.status, "decoder=nvdec needs a GPU: %s", cause.message);
+}
+
+static void meet_encoders(nvt_pipeline *p)
+{
+    const nvt_recipe *recipe = p->params.recipe;
+    nvt_settings s = nvt_encoder_settings(nvt_bank_encoder(p->bank, 0));
+    nvt_wish *wish = &p->shaper.wish;
+    *wish = (nvt_wish){nvt_settings_surface(&s), s.size.width, s.size.height, 0, p->params.encoders.count > 1};
+    if (wish->shared) {
+        wish->width = FFMAX(2, recipe->width & ~1);
+        wish->height = FFMAX(2, recipe->height & ~1);
+    }
+    for (int i = p->params.encoders.count - 1; i >= 0; i--) {
+        nvt_stats stats = {.size = sizeof stats};
+        nvt_encoder_stats(nvt_bank_encoder(p->bank, i), &stats, NULL);
+        wish->held = FFMAX(wish->held, stats.max_held + OWN_FRAMES);
+        p->names.backend = stats.backend;
+        p->names.gpu = stats.gpu;
+    }
+    p->slot = p->segment = INT64_MIN;
+}
+
+static nvt_status open_decoder(nvt_pipeline *p, nvt_error *err)
+{
+    const nvt_pipeline_params *given = &p->params;
+    nvt_decoder_params params = {.stream = given->stream,
+                                 .nvdec_only = given->settings->decoder == NVT_DECODER_NVDEC,
+                                 .held = p->shaper.wish.held,
+                                 .prompt =
+                                     given->settings->tune == NVT_TUNE_LL || given->settings->tune == NVT_TUNE_ULL,
+                                 .frame_rate = given->recipe->stored_rate,
+                                 .time_base = given->recipe->time_base,
+                                 .origin = given->recipe->origin,
+                                 .earliest = given->from == INT64_MIN ? 0 : INT64_MIN};
+    nvt_status status = choose_context(p, &params.context, err);
+    params.rewindable = params.context || p->names.gpu >= 0;
+    if (status == NVT_OK)
+        status = nvt_decoder_open(&params, &p->decoder, err);
+    nvt_context_unref(&params.context);
+    return status;
+}
+
+nvt_status nvt_pipeline_open(const nvt_pipeline_params *params, nvt_pipeline **pipeline, nvt_error *err)
+{
+    nvt_pipeline *p = *pipeline = calloc(1, sizeof *p);
+    if (!p)
+        return nvt_no_memory(err);
+    const nvt_recipe *recipe = p->shaper.recipe = params->recipe;
+    p->params = *params;
+    p->params.encoders.resumable = !params->live;
+    p->hdr = recipe->hdr;
+    p->first = INT64_MIN;
+    p->picture = av_frame_alloc();
+    nvt_status status = p->picture ? nvt_bank_open(&p->params.encoders, &p->bank, err) : nvt_no_memory(err);
+    if (status == NVT_OK) {
+        meet_encoders(p);
+        status = open_decoder(p, err);
+    }
+    if (status != NVT_OK)
+        nvt_pipeline_close(pipeline);
+    return status;
+}
+
+const nvt_bank *nvt_pipeline_bank(const nvt_pipeline *pipeline)
+{
+    return pipeline->bank;
+}
+
+static bool starts_segment(nvt_pipeline *p, int64_t time)
+{
+    if (p->first == INT64_MIN)
+        p->first = time;
+    if (p->params.segment <= 0)
+        return false;
+    int64_t length = FFMAX(1, llround(fmin(p->params.segment, 1e9) * NVT_SECOND)), before = p->segment;
+    p->segment = av_rescale_q_rnd(time - p->first, p->params.recipe->time_base, AV_TIME_BASE_Q, AV_ROUND_DOWN) / length;
+    return p->segment != before;
+}
+
+static nvt_status send(nvt_pipeline *p, nvt_frame *frame, int64_t time, int64_t duration, nvt_error *err)
+{
+    nvt_frame_set_time(frame, time, duration);
+    nvt_frame_set_flags(frame, starts_segment(p, time) ? NVT_FRAME_IDR : 0);
+    nvt_side_data_unref(&frame->notes.side_data);
+    nvt_status status = nvt_captions_attach(&p->captions, frame, err);
+    /* After a failure each rung resumes at a frame of its own, which must have it. */
+    if (status == NVT_OK && p->params.recipe->keep_hdr && (!p->hdr_sent || p->recoveries))
+        status = nvt_hdr10_to_frame(&p->hdr, frame, err);
+    p->hdr_sent = true;
+    return status == NVT_OK ? nvt_bank_send(p->bank, frame, err) : status;
+}
+
+static int64_t slot_at(const nvt_recipe *recipe, int64_t time)
+{
+    return av_rescale_q(time, recipe->time_base, av_inv_q(recipe->frame_rate));
+}
+
+static int64_t time_of(const nvt_recipe *recipe, int64_t slot)
+{
+    return av_rescale_q(slot, av_inv_q(recipe->frame_rate), recipe->time_base);
+}
+
+static nvt_status fill_slots(nvt_pipeline *p, nvt_frame *frame, int64_t end, nvt_error *err)
+{
+    const nvt_recipe *recipe = p->params.recipe;
+    nvt_status status = NVT_OK;
+    for (int copies = 0; status == NVT_OK && p->slot < end; p->slot++, copies++) {
+        if (copies && nvt_cancelled(p->params.encoders.cancel)) /* a pause in the input can be of any length */
+            break;
+        int64_t time = time_of(recipe, p->slot);
+        status = send(p, frame, time, time_of(recipe, p->slot + 1) - time, err);
+    }
+    return status;
+}
+
+static nvt_status shape(nvt_pipeline *p, const shot *next, nvt_frame **frame, nvt_error *err)
+{
+    const shot *s = &p->waiting;
+    nvt_conversion step = {.source = s->frame, .field = s->field, .previous = p->previous.frame, .next = next->frame};
+    nvt_context *context = nvt_encoder_context(nvt_bank_encoder(p->bank, 0));
+    nvt_status status = nvt_shaper_run(&p->shaper, step, context ? context : s->context, frame, err);
+    if (status == NVT_ERR_DEVICE && context)
+        nvt_scheduler_avoid(nvt_context_gpu(context));
+    nvt_context_unref(&context);
+    return status;
+}
+
+/* Encodes the waiting picture. @p next has no frame if that is the last or needs no neighbour, and then no time. */
+static nvt_status emit(nvt_pipeline *p, const shot *next, nvt_error *err)
+{
+    const nvt_recipe *recipe = p->params.recipe;
+    const shot *s = &p->waiting;
+    if (!s->frame)
+        return NVT_OK;
+    int64_t until = next->frame || p->past_end ? next->time : s->time + s->duration;
+    int64_t end = slot_at(recipe, FFMIN(until, p->params.to));
+    if (p->slot == INT64_MIN)
+        p->slot = slot_at(recipe, s->time);
+    if (!next->frame && p->first == INT64_MIN)
+        end = FFMAX(end, p->slot + 1);
+
+    nvt_frame *frame = NULL;
+    nvt_status status = recipe->constant_rate && p->slot >= end ? NVT_OK : shape(p, next, &frame, err);
+    if (frame)
+        status = recipe->constant_rate ? fill_slots(p, frame, end, err) : send(p, frame, s->time, s->duration, err);
+    nvt_frame_unref(&frame);
+    nvt_frame_unref(&p->previous.frame);
+    if (s->field != NVT_PROGRESSIVE)
+        FFSWAP(shot, p->previous, p->waiting);
+    nvt_frame_unref(&p->waiting.frame);
+    return status;
+}
+
+static void tell_changes(nvt_pipeline *p, const shot *s)
+{
+    const nvt_image *image = &s->frame->image;
+    double seconds = (double)s->time * av_q2d(p->params.recipe->time_base);
+    bool interlaced = s->field != NVT_PROGRESSIVE;
+    if (p->width && (image->width != p->width || image->height != p->height))
+        nvt_log(NVT_LOG_NOTICE, "the picture changes to %dx%d at %.1f s; scaling it to the output's size", image->width,
+                image->height, seconds);
+    if (p->width && interlaced && !p->deinterlacing)
+        nvt_log(NVT_LOG_NOTICE, "the picture is interlaced at %.1f s; deinterlacing it", seconds);
+    p->width = image->width;
+    p->height = image->height;
+    p->deinterlacing |= interlaced;
+}
+
+static nvt_status take_picture(nvt_pipeline *p, AVFrame *picture, nvt_error *err)
+{
+    const nvt_recipe *recipe = p->params.recipe;
+    shot next = {NULL, nvt_nvdec_context(picture), picture->pts, *nvt_av_duration(picture),
+                 nvt_recipe_field(recipe, picture)};
+    if (next.time < p->params.from)
+        return NVT_OK;
+    p->past_end = next.time >= p->params.to;
+    if (p->past_end)
+        return emit(p, &next, err);
+    nvt_status status = nvt_picture_import(&p->importer, picture, recipe->stored_color, &next.frame, err);
+    if (status != NVT_OK)
+        return status;
+    tell_changes(p, &next);
+    status = emit(p, &next, err);
+    p->waiting = next;
+
+    nvt_captions_collect(&p->captions, picture);
+    nvt_hdr10 before = p->hdr;
+    nvt_hdr10_from_frame(&p->hdr, picture);
+    p->hdr_sent &= !memcmp(&before, &p->hdr, sizeof before);
+    if (status == NVT_OK && next.field == NVT_PROGRESSIVE && !recipe->constant_rate)
+        status = emit(p, &(shot){0}, err);
+    return status;
+}
+
+/* Encodes what the decoder has. */
+static nvt_status pump(nvt_pipeline *p, nvt_error *err)
+{
+    nvt_status status = NVT_OK;
+    while (!p->past_end && status == NVT_OK && (status = nvt_decoder_receive(p->decoder, p->picture, err)) == NVT_OK) {
+        int64_t written = nvt_bank_written(p->bank);
+        nvt_decoder_settle(p->decoder, FFMAX(written, p->params.from));
+        status = take_picture(p, p->picture, err);
+        av_frame_unref(p->picture);
+    }
+    if (status == NVT_END)
+        status = emit(p, &(shot){0}, err);
+    if (status != NVT_OK)
+        return status == NVT_AGAIN ? NVT_OK : status;
+    status = nvt_bank_finish(p->bank, err);
+    p->finished = status == NVT_OK;
+    return p->finished ? NVT_END : status;
+}
+
+static void drop_pictures(nvt_pipeline *p)
+{
+    nvt_shaper_clear(&p->shaper);
+    nvt_frame_unref(&p->previous.frame);
+    nvt_frame_unref(&p->waiting.frame);
+    p->captions.size = 0;
+    p->past_end = false;
+}
+
+static nvt_status rewind_decoder(nvt_pipeline *p, nvt_error *err)
+{
+    nvt_context *context;
+    nvt_status status = choose_context(p, &context, err);
+    if (status == NVT_OK)
+        status = nvt_decoder_rewind(p->decoder, context, p->shaper.wish.held, err);
+    nvt_context_unref(&context);
+    if (status != NVT_DAMAGED)
+        return status;
+    p->gap = true;
+    return p->params.can_start_over ? NVT_AGAIN : NVT_OK;
+}
+
+static nvt_status recover(nvt_pipeline *p, const nvt_error *cause, nvt_error *err)
+{
+    const nvt_pipeline_params *given = &p->params;
+    if (!given->settings->failover || ++p->recoveries > MAX_RECOVERIES || !nvt_bank_abandon(p->bank))
+        return nvt_pass_error(err, cause);
+    drop_pictures(p);
+    bool same;
+    nvt_error second;
+    nvt_status status = nvt_bank_reopen(p->bank, &same, &second);
+    if (status == NVT_ERR_CANCELLED)
+        return nvt_pass_error(err, &second);
+    if (status != NVT_OK)
+        return nvt_fail(err, NVT_ERR_DEVICE, "%s. No other encoder can go on: %s", cause->message, second.message);
+    meet_encoders(p);
+    bool unfit = !same && given->fixed_headers;
+    status = unfit && given->can_start_over ? NVT_AGAIN : rewind_decoder(p, err);
+    if (status >= 0)
+        nvt_log(NVT_LOG_WARNING, "%s; %s %s%s", cause->message, status == NVT_AGAIN ? "starting over" : "going on",
+                p->names.gpu >= 0 ? "with a new NVENC session" : "in software",
+                unfit && status != NVT_AGAIN ? ", with new parameter sets that some players will not follow" : "");
+    return status;
+}
+
+nvt_status nvt_pipeline_feed(nvt_pipeline *p, AVPacket *packet, nvt_error *err)
+{
+    if (p->finished) {
+        if (packet)
+            av_packet_unref(packet);
+        return NVT_END;
+    }
+    nvt_status status = nvt_decoder_send(p->decoder, packet, err);
+    while (status == NVT_OK) {
+        nvt_error cause;
+        status = pump(p, &cause);
+        if (status != NVT_ERR_DEVICE)
+            return status < 0 ? nvt_pass_error(err, &cause) : status;
+        status = recover(p, &cause, err);
+    }
+    return status;
+}
+
+void nvt_pipeline_report(const nvt_pipeline *p, nvt_report *report)
+{
+    nvt_stats stats = {.size = sizeof stats, .backend = p->names.backend, .gpu = p->names.gpu};
+    nvt_encoder *encoder = nvt_bank_encoder(p->bank, 0);
+    if (encoder && p->params.live) /* it may have moved by itself */
+        nvt_encoder_stats(encoder, &stats, NULL);
+    report->backend = stats.backend;
+    report->gpu = stats.gpu;
+    report->decoder = nvt_decoder_on_gpu(p->decoder) ? "nvdec" : "software";
+}
+
+bool nvt_pipeline_tell(const nvt_pipeline *p, nvt_notes *losses)
+{
+    int lost = nvt_bank_lost(p->bank);
+    nvt_decoder_tell(p->decoder, losses);
+    if (lost)
+        nvt_note(losses, "%d picture%s went down with a GPU", lost, nvt_plural(lost));
+    else if (p->gap)
+        nvt_note(losses, "the pictures up to the next key frame went down with a GPU");
+    return nvt_decoder_checks(p->decoder);
+}
+
+void nvt_pipeline_close(nvt_pipeline **pipeline)
+{
+    nvt_pipeline *p = *pipeline;
+    if (!p)
+        return;
+    nvt_bank_close(&p->bank);
+    drop_pictures(p);
+    nvt_decoder_close(&p->decoder);
+    nvt_importer_free(&p->importer);
+    av_frame_free(&p->picture);
+    free(p);
+    *pipeline = NULL;
+}

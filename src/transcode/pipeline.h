@@ -1,0 +1,48 @@
+/** @file
+ *  Decodes a range of a video stream, encodes it for each rung, and hands on the packets. It knows nothing of files, so
+ *  a pipeline can serve a whole input or one chunk. When a GPU fails it goes on from the last frame that it handed on.
+ *  One thread at a time. */
+#ifndef NVT_TRANSCODE_PIPELINE_H
+#define NVT_TRANSCODE_PIPELINE_H
+
+#include <nvtranscode/job.h>
+
+#include "transcode/bank.h"
+#include "transcode/recipe.h"
+
+typedef struct nvt_pipeline nvt_pipeline;
+
+/** What it points to must outlive the pipeline. */
+typedef struct nvt_pipeline_params {
+    const nvt_settings *settings; /* the job's */
+    const nvt_recipe *recipe;
+    const AVStream *stream;
+    nvt_bank_params encoders;
+    bool live;
+
+    /* In the recipe's time base. With from at INT64_MIN every frame is taken, and none is put before 0. */
+    int64_t from, to;
+    double segment; /* seconds between IDRs that all rungs share, from the first frame; or 0 */
+
+    bool fixed_headers;  /* other parameter sets cannot follow the first */
+    bool can_start_over; /* the caller can redo the range when the pipeline cannot go on */
+} nvt_pipeline_params;
+
+/** Opens the encoders, which may wait for sessions, and then the decoder on their GPU. */
+nvt_status nvt_pipeline_open(const nvt_pipeline_params *params, nvt_pipeline **pipeline, nvt_error *err);
+
+const nvt_bank *nvt_pipeline_bank(const nvt_pipeline *pipeline);
+
+/** Takes a packet's contents, starting at a key frame. NULL ends the input, and waits for the last packets.
+ *  @return NVT_END once the range is complete; NVT_AGAIN if the caller must start over. */
+nvt_status nvt_pipeline_feed(nvt_pipeline *pipeline, AVPacket *packet, nvt_error *err);
+
+/** Sets backend, gpu and decoder. */
+void nvt_pipeline_report(const nvt_pipeline *pipeline, nvt_report *report);
+
+/** Notes what was lost. Returns whether the decoder would have noticed a broken picture. */
+bool nvt_pipeline_tell(const nvt_pipeline *pipeline, nvt_notes *losses);
+
+void nvt_pipeline_close(nvt_pipeline **pipeline);
+
+#endif

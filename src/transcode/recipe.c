@@ -1,0 +1,248 @@
+#include "transcode/recipe.h"
+
+#include "core/error.h"
+#include "core/resolve.h"
+#include "transcode/compat.h"
+#include "transcode/picture.h"
+
+#include <libavutil/dovi_meta.h>
+#include <libavutil/pixdesc.h>
+
+#include <math.h>
+
+enum { MIN_TICKS = 10000, MAX_TICKS = 120000 /* a whole number of them for every common rate */, HD_HEIGHT = 720 };
+
+static bool read_number(const char **text, const char *separators, int *value)
+{
+    if (separators && (!**text || !strchr(separators, *(*text)++)))
+        return false;
+    size_t digits = strspn(*text, "0123456789");
+    *value = digits <= 5 ? (int)strtol(*text, NULL, 10) : 0;
+    *text += digits;
+    return digits >= 1 && digits <= 5;
+}
+
+nvt_status nvt_crop_parse(const char *text, nvt_rect *crop, nvt_error *err)
+{
+    *crop = (nvt_rect){0};
+    if (!*text)
+        return NVT_OK;
+    const char *at = text;
+    crop->x = crop->y = -1;
+    bool sound = read_number(&at, NULL, &crop->width) && read_number(&at, "xX:", &crop->height) &&
+                 (!*at || (read_number(&at, "+:", &crop->x) && read_number(&at, "+:", &crop->y) && !*at));
+    if (!sound || crop->width < 2 || crop->height < 2)
+        return nvt_fail(err, NVT_ERR_INVALID,
+                        "crop=%s is not a rectangle; write WxH or WxH+X+Y, such as 1920x800+0+140", text);
+    return NVT_OK;
+}
+
+/* The matrix takes a stored x, y to m[0] x + m[3] y, m[1] x + m[4] y. */
+static void decide_turn(nvt_recipe *recipe, const AVStream *stream, const AVFrame *picture, nvt_notes *changes)
+{
+    int32_t m[9];
+    const AVPacketSideData *stated = nvt_av_side_data(stream, AV_PKT_DATA_DISPLAYMATRIX, sizeof m);
+    const AVFrameSideData *coded = av_frame_get_side_data(picture, AV_FRAME_DATA_DISPLAYMATRIX);
+    if (!stated && !(coded && coded->size >= sizeof m))
+        return;
+    memcpy(m, stated ? stated->data : coded->data, sizeof m);
+    double straight = fabs((double)m[0]), across = fabs((double)m[1]);
+    recipe->transpose = across > straight;
+    recipe->flip_x = m[recipe->transpose ? 3 : 0] < 0;
+    recipe->flip_y = m[recipe->transpose ? 1 : 4] < 0;
+    if (fmin(straight, across) > fmax(straight, across) / 50)
+        nvt_note(changes, "rounded its rotation to a right angle");
+    if (recipe->transpose || recipe->flip_x || recipe->flip_y)
+        nvt_note(changes, "turned the picture as it is displayed");
+}
+
+static nvt_status decide_crop(nvt_recipe *recipe, const char *text, nvt_error *err)
+{
+    nvt_rect r;
+    nvt_status status = nvt_crop_parse(text, &r, err);
+    if (status != NVT_OK || !r.width)
+        return status;
+    if (r.x < 0) {
+        r.x = FFMAX(0, recipe->width - r.width) / 4 * 2;
+        r.y = FFMAX(0, recipe->height - r.height) / 4 * 2;
+    }
+    if (r.x + r.width > recipe->width || r.y + r.height > recipe->height)
+        return nvt_fail(err, NVT_ERR_INVALID, "crop=%s reaches beyond the picture of %dx%d; choose a smaller part",
+                        text, recipe->width, recipe->height);
+    if (recipe->flip_x)
+        r.x = recipe->width - r.x - r.width;
+    if (recipe->flip_y)
+        r.y = recipe->height - r.y - r.height;
+    recipe->crop = recipe->transpose ? (nvt_rect){r.y, r.x, r.height, r.width} : r;
+    recipe->width = r.width;
+    recipe->height = r.height;
+    return NVT_OK;
+}
+
+static nvt_status decide_shape(nvt_recipe *recipe, const nvt_reader *reader, AVFrame *picture, nvt_notes *changes,
+                               nvt_error *err)
+{
+    recipe->stored_width = recipe->width = picture->width;
+    recipe->stored_height = recipe->height = picture->height;
+    AVRational aspect = av_guess_sample_aspect_ratio(reader->info.format, reader->video, picture);
+    bool sane = aspect.num > 0 && av_q2d(aspect) < 100 && av_q2d(aspect) > 0.01;
+    recipe->pixel_aspect = sane ? av_d2q(av_q2d(aspect), UINT16_MAX) : (AVRational){1, 1};
+    decide_turn(recipe, reader->video, picture, changes);
+    if (recipe->transpose) {
+        FFSWAP(int, recipe->width, recipe->height);
+        recipe->pixel_aspect = av_inv_q(recipe->pixel_aspect);
+    }
+    return decide_crop(recipe, reader->settings->crop, err);
+}
+
+/* Many codecs have no flag for it, and then only the container knows. MPEG-2's flags are always right. */
+static nvt_field stated_field(const AVCodecParameters *stated, const AVFrame *picture)
+{
+    if (nvt_av_is_interlaced(picture) || stated->codec_id == AV_CODEC_ID_MPEG2VIDEO || picture->repeat_pict)
+        return NVT_PROGRESSIVE;
+    enum AVFieldOrder order = stated->field_order;
+    return order == AV_FIELD_TT || order == AV_FIELD_TB   ? NVT_TOP_FIRST
+           : order == AV_FIELD_BB || order == AV_FIELD_BT ? NVT_BOTTOM_FIRST
+                                                          : NVT_PROGRESSIVE;
+}
+
+nvt_field nvt_recipe_field(const nvt_recipe *recipe, const AVFrame *picture)
+{
+    if (!nvt_av_is_interlaced(picture))
+        return recipe->field;
+    return nvt_av_is_top_first(picture) ? NVT_TOP_FIRST : NVT_BOTTOM_FIRST;
+}
+
+/* The input's own where it is fine enough, so that times stay exact; MP4 cannot count long spans in a much finer one.
+ */
+static AVRational choose_time_base(AVRational base)
+{
+    int ticks = base.den > MAX_TICKS || base.den <= 0 ? MAX_TICKS : base.den;
+    return (AVRational){1, ticks * ((MIN_TICKS + ticks - 1) / ticks)};
+}
+
+static void decide_time(nvt_recipe *recipe, const nvt_reader *reader, const nvt_survey *survey)
+{
+    nvt_ratio fps = reader->settings->fps;
+    recipe->origin = survey->origin;
+    recipe->stored_rate = survey->frame_rate;
+    recipe->constant_rate = fps.num > 0;
+    AVRational rate = recipe->constant_rate ? (AVRational){fps.num, fps.den} : survey->frame_rate;
+    av_reduce(&recipe->frame_rate.num, &recipe->frame_rate.den, rate.num, rate.den, MAX_TICKS);
+    recipe->time_base =
+        choose_time_base(recipe->constant_rate ? av_inv_q(recipe->frame_rate) : reader->video->time_base);
+}
+
+static nvt_status check_dynamic_hdr(const nvt_reader *reader, const AVFrame *picture, nvt_notes *changes,
+                                    nvt_error *err)
+{
+    const AVPacketSideData *data =
+        nvt_av_side_data(reader->video, AV_PKT_DATA_DOVI_CONF, offsetof(AVDOVIDecoderConfigurationRecord, dv_level));
+    if (data && data->data[offsetof(AVDOVIDecoderConfigurationRecord, dv_profile)] == 5)
+        return nvt_fail(
+            err, NVT_ERR_INPUT,
+            "%s is Dolby Vision profile 5, whose colours are wrong without Dolby's processing; use an HDR10 "
+            "or SDR version",
+            reader->info.name);
+    if (data)
+        nvt_note(changes, "dropped the Dolby Vision data");
+    if (av_frame_get_side_data(picture, AV_FRAME_DATA_DYNAMIC_HDR_PLUS))
+        nvt_note(changes, "dropped the HDR10+ data");
+    return NVT_OK;
+}
+
+/* HDR is described as 10-bit even where it was stored in 8, so that "auto" keeps it. */
+static nvt_format described_format(const nvt_recipe *recipe)
+{
+    return recipe->keep_hdr && nvt_format_describe(recipe->format)->depth == 8 ? NVT_FORMAT_P010 : recipe->format;
+}
+
+static void note_reductions(const nvt_recipe *recipe, const nvt_settings *out, const AVFrame *picture,
+                            nvt_notes *changes)
+{
+    const AVPixFmtDescriptor *format = av_pix_fmt_desc_get(picture->format);
+    const nvt_format_info *info = nvt_format_describe(recipe->format);
+    int depth = out->bit_depth == NVT_DEPTH_10 ? 10 : 8;
+    if (recipe->tone_map)
+        nvt_note(changes, "tone-mapped HDR to 8-bit BT.709 (10-bit HEVC or AV1 keeps it)");
+    else if (format->comp[0].depth > depth)
+        nvt_note(changes, "reduced %d bits to %d", format->comp[0].depth, depth);
+    if (info->rgb || (!info->shift_y && out->chroma == NVT_CHROMA_420))
+        nvt_note(changes, "converted %s to %s", format->name, out->chroma == NVT_CHROMA_420 ? "4:2:0" : "4:4:4");
+    if ((format->flags & AV_PIX_FMT_FLAG_ALPHA) && !(format->flags & AV_PIX_FMT_FLAG_PAL))
+        nvt_note(changes, "dropped the transparency");
+}
+
+static nvt_status decide_color(nvt_recipe *recipe, const nvt_reader *reader, const AVFrame *picture, nvt_notes *changes,
+                               nvt_error *err)
+{
+    const AVCodecParameters *p = reader->video->codecpar;
+    recipe->stored_color =
+        nvt_picture_color(picture, (nvt_color){p->color_space, p->color_primaries, p->color_trc, p->color_range});
+    recipe->color = recipe->stored_color;
+    recipe->keep_hdr = recipe->color.transfer == NVT_TRANSFER_PQ || recipe->color.transfer == NVT_TRANSFER_HLG;
+    nvt_hdr10_from_stream(&recipe->hdr, reader->video);
+    nvt_hdr10_from_frame(&recipe->hdr, picture);
+
+    nvt_settings out = *reader->settings;
+    out.input_format = described_format(recipe);
+    out.input_size = (nvt_size){recipe->width, recipe->height, 0};
+    nvt_status status = nvt_settings_resolve(&out, err);
+    if (status != NVT_OK)
+        return status;
+    recipe->tone_map = recipe->keep_hdr && out.bit_depth != NVT_DEPTH_10;
+    recipe->keep_hdr &= !recipe->tone_map;
+    if (recipe->tone_map)
+        recipe->color = (nvt_color){NVT_COLOR_BT709, NVT_COLOR_BT709, NVT_COLOR_BT709, NVT_RANGE_LIMITED};
+    /* Players guess a missing matrix from the size, so state their guess when the size may change. */
+    bool rgb = recipe->color.matrix == NVT_COLOR_GBR, hd = recipe->stored_height >= HD_HEIGHT;
+    bool resized = *out.ladder || hd != (out.size.height >= HD_HEIGHT);
+    if (rgb || (recipe->color.matrix == NVT_COLOR_UNSPECIFIED && resized))
+        recipe->color.matrix = recipe->color.primaries == NVT_COLOR_BT2020 ? NVT_COLOR_BT2020
+                               : hd                                        ? NVT_COLOR_BT709
+                                                                           : NVT_COLOR_BT601;
+    if (rgb)
+        recipe->color.range = NVT_RANGE_LIMITED;
+    note_reductions(recipe, &out, picture, changes);
+    return NVT_OK;
+}
+
+nvt_status nvt_recipe_make(const nvt_reader *reader, const nvt_survey *survey, nvt_recipe *recipe, nvt_notes *changes,
+                           nvt_error *err)
+{
+    AVFrame *picture = survey->picture;
+    *recipe =
+        (nvt_recipe){.format = nvt_picture_format(picture), .field = stated_field(reader->video->codecpar, picture)};
+    decide_time(recipe, reader, survey);
+    if (nvt_recipe_field(recipe, picture) != NVT_PROGRESSIVE)
+        nvt_note(changes, "deinterlaced");
+    nvt_status status = decide_shape(recipe, reader, picture, changes, err);
+    if (status == NVT_OK)
+        status = decide_color(recipe, reader, picture, changes, err);
+    return status == NVT_OK ? check_dynamic_hdr(reader, picture, changes, err) : status;
+}
+
+nvt_status nvt_recipe_configure(const nvt_recipe *recipe, nvt_config *config, nvt_error *err)
+{
+    const nvt_settings described = {
+        .input_size = {recipe->width, recipe->height, 0},
+        .input_format = described_format(recipe),
+        .frame_rate = {recipe->frame_rate.num, recipe->frame_rate.den},
+        .time_base = {recipe->time_base.num, recipe->time_base.den},
+        .pixel_aspect = {recipe->pixel_aspect.num, recipe->pixel_aspect.den},
+        .color_matrix = recipe->color.matrix,
+        .color_primaries = recipe->color.primaries,
+        .color_transfer = recipe->color.transfer,
+        .color_range = recipe->color.range,
+    };
+    static const nvt_option_id ids[] = {NVT_OPT_input_size,      NVT_OPT_input_format,   NVT_OPT_frame_rate,
+                                        NVT_OPT_time_base,       NVT_OPT_pixel_aspect,   NVT_OPT_color_matrix,
+                                        NVT_OPT_color_primaries, NVT_OPT_color_transfer, NVT_OPT_color_range};
+    nvt_status status = recipe->keep_hdr ? nvt_config_set(config, "bit-depth", "10", err) : NVT_OK;
+    for (size_t i = 0; i < NVT_COUNT(ids) && status == NVT_OK; i++) {
+        char value[64];
+        nvt_settings_print(&described, ids[i], value, sizeof value);
+        status = nvt_config_set(config, nvt_option_at(ids[i])->name, value, err);
+    }
+    return status;
+}

@@ -1,0 +1,191 @@
+#include "transcode/survey.h"
+
+#include "core/error.h"
+#include "transcode/decoder.h"
+
+#include <math.h>
+
+enum { SAMPLES = 24, MAX_REORDER = 6, MAX_PACKETS_TO_A_PICTURE = 5000 };
+
+#define MAX_PRIMING (NVT_SECOND / 10)
+
+static bool is_sane(AVRational rate)
+{
+    return rate.num > 0 && rate.den > 0 && av_q2d(rate) <= 500;
+}
+
+static bool is_near(AVRational rate, double other, double slack)
+{
+    return is_sane(rate) && fabs(av_q2d(rate) / other - 1) <= slack;
+}
+
+static int compare_times(const void *a, const void *b)
+{
+    return FFDIFFSIGN(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+/* Frames a second at the start, or 0. */
+static nvt_status measure_rate(nvt_reader *reader, double *rate, nvt_error *err)
+{
+    int64_t times[SAMPLES];
+    size_t count = 0, index = 0;
+    const AVPacket *packet;
+    nvt_status status = NVT_OK;
+    for (int i = 0; i < SAMPLES && (status = nvt_reader_peek(reader, &index, &packet, err)) == NVT_OK; i++) {
+        times[count] = nvt_packet_time(packet, reader->video);
+        count += times[count] != AV_NOPTS_VALUE;
+    }
+    qsort(times, count, sizeof *times, compare_times);
+    if (count == SAMPLES) /* pictures between the last few may be still to come */
+        count -= MAX_REORDER;
+    bool enough = count > 3 && times[count - 1] > times[0];
+    *rate = enough ? (double)(count - 1) * NVT_SECOND / (double)(times[count - 1] - times[0]) : 0;
+    return status < 0 ? status : NVT_OK;
+}
+
+/* Rate control goes by this, so a wrong one would miss the bitrate. */
+static nvt_status find_rate(nvt_reader *reader, AVRational *rate, nvt_error *err)
+{
+    AVRational average = reader->video->avg_frame_rate, base = reader->video->r_frame_rate;
+    if (is_sane(average) && is_near(base, av_q2d(average), 0.01)) {
+        *rate = base.den <= average.den ? base : average;
+        return NVT_OK;
+    }
+    double measured = 0;
+    bool counted = is_sane(average) && reader->video->nb_frames > 0;
+    nvt_status status = counted ? NVT_OK : measure_rate(reader, &measured, err);
+    if (measured > 0.001)
+        *rate = is_near(average, measured, 0.05) ? average
+                : is_near(base, measured, 0.05)  ? base
+                                                 : av_d2q(fmin(measured, 1000), 100000);
+    else
+        *rate = is_sane(average) ? average : is_sane(base) ? base : (AVRational){25, 1};
+    return status;
+}
+
+/* Pictures that an edit list hides tell as much as any, and come sooner. */
+static nvt_status send_unhidden(nvt_decoder *decoder, const AVPacket *packet, bool *hidden, nvt_error *err)
+{
+    AVPacket *copy = av_packet_clone(packet);
+    if (!copy)
+        return nvt_no_memory(err);
+    *hidden |= (copy->flags & AV_PKT_FLAG_DISCARD) != 0;
+    copy->flags &= ~AV_PKT_FLAG_DISCARD;
+    nvt_status status = nvt_decoder_send(decoder, copy, err);
+    av_packet_free(&copy);
+    return status;
+}
+
+/* Leaves the picture's PTS at the time of the first one that is shown. NVT_END if there is none. */
+static nvt_status decode_one(nvt_reader *reader, nvt_survey *survey, nvt_error *err)
+{
+    nvt_decoder_params params = {.stream = reader->video,
+                                 .prompt = true,
+                                 .frame_rate = survey->frame_rate,
+                                 .time_base = AV_TIME_BASE_Q,
+                                 .earliest = INT64_MIN};
+    nvt_decoder *decoder;
+    nvt_status status = nvt_decoder_open(&params, &decoder, err);
+    bool hidden = false;
+    size_t index = 0;
+    av_frame_unref(survey->picture);
+    for (int i = 0; status == NVT_OK && (status = nvt_decoder_receive(decoder, survey->picture, err)) == NVT_AGAIN;
+         i++) {
+        const AVPacket *packet = NULL;
+        status = i < MAX_PACKETS_TO_A_PICTURE ? nvt_reader_peek(reader, &index, &packet, err) : NVT_END;
+        if (status >= 0)
+            status =
+                status == NVT_OK ? send_unhidden(decoder, packet, &hidden, err) : nvt_decoder_send(decoder, NULL, err);
+    }
+    nvt_decoder_close(&decoder);
+    int64_t shown = nvt_microseconds(reader->video->start_time, reader->video->time_base);
+    if (status == NVT_OK && hidden && shown != AV_NOPTS_VALUE)
+        survey->picture->pts = shown;
+    return status;
+}
+
+/* The start of the earliest stream. Audio just before 0 is its encoder's priming, which is not meant to be heard. */
+static int64_t find_origin(const nvt_reader *reader, int64_t video)
+{
+    const AVFormatContext *format = reader->info.format;
+    int64_t origin = video;
+    for (unsigned i = 0; i < format->nb_streams && reader->settings->audio != NVT_AUDIO_NONE; i++) {
+        const AVStream *stream = format->streams[i];
+        int64_t start = nvt_microseconds(stream->start_time, stream->time_base);
+        if (stream->codecpar->codec_type != AVMEDIA_TYPE_AUDIO || start == AV_NOPTS_VALUE ||
+            !nvt_reader_includes(reader, stream) || (reader->clock.may_jump && start < video - 3 * NVT_MAX_PAUSE))
+            continue;
+        origin = FFMIN(origin, start < 0 && start > -MAX_PRIMING ? 0 : start);
+    }
+    return origin;
+}
+
+static int64_t from_seconds(double seconds)
+{
+    return llround(fmin(seconds, 1e9) * NVT_SECOND);
+}
+
+/* To the nearest tick where ticks are fine, since times in such a container were rounded likewise. */
+static int64_t on_grid(int64_t time, AVRational base)
+{
+    return av_q2d(base) <= 0.001 ? av_rescale_q(nvt_ticks(time, base), base, AV_TIME_BASE_Q) : time;
+}
+
+static nvt_status select_range(nvt_reader *reader, nvt_survey *survey, nvt_error *err)
+{
+    const nvt_settings *s = reader->settings;
+    AVRational base = reader->video->time_base;
+    int64_t start = survey->origin + from_seconds(s->start), first = AV_NOPTS_VALUE;
+    nvt_status status = NVT_OK;
+    if (s->start > 0) {
+        survey->origin = on_grid(start, base);
+        status = nvt_reader_skip_to(reader, survey->origin, &first, err);
+        /* So that the output opens with a picture. */
+        if (first != AV_NOPTS_VALUE && first - survey->origin < NVT_SECOND / 5)
+            survey->origin = first;
+        if (status == NVT_OK)
+            status = decode_one(reader, survey, err);
+    }
+    survey->end = s->duration >= 0 ? on_grid(start + from_seconds(s->duration), base) - survey->origin : INT64_MAX;
+    return status;
+}
+
+static double find_duration(const nvt_reader *reader)
+{
+    const nvt_settings *s = reader->settings;
+    int64_t whole = reader->info.live ? 0 : reader->info.format->duration;
+    double left = whole > 0 ? fmax(0, (double)whole / NVT_SECOND - s->start) : 0;
+    return s->duration >= 0 && (left == 0 || s->duration < left) ? s->duration : left;
+}
+
+static nvt_status check_size(const nvt_reader *reader, int width, int height, nvt_error *err)
+{
+    if (width <= NVT_MAX_INPUT_SIDE && height <= NVT_MAX_INPUT_SIDE)
+        return NVT_OK;
+    return nvt_fail(err, NVT_ERR_INPUT, "%s has pictures of %dx%d, and the limit is %d a side; scale it down first",
+                    reader->info.name, width, height, NVT_MAX_INPUT_SIDE);
+}
+
+nvt_status nvt_survey_take(nvt_reader *reader, nvt_survey *survey, nvt_error *err)
+{
+    *survey = (nvt_survey){.picture = av_frame_alloc(), .duration = find_duration(reader)};
+    if (!survey->picture)
+        return nvt_no_memory(err);
+    const AVCodecParameters *stated = reader->video->codecpar;
+    nvt_status status = check_size(reader, stated->width, stated->height, err);
+    if (status == NVT_OK)
+        status = find_rate(reader, &survey->frame_rate, err);
+    if (status == NVT_OK)
+        status = decode_one(reader, survey, err);
+    if (status == NVT_END)
+        return nvt_fail(err, NVT_ERR_INPUT, "%s: no picture of its %s video decodes; it is empty, damaged or encrypted",
+                        reader->info.name, avcodec_get_name(stated->codec_id));
+    if (status != NVT_OK)
+        return status;
+    survey->origin = find_origin(reader, survey->picture->pts);
+    status = select_range(reader, survey, err);
+    if (status == NVT_END)
+        return nvt_fail(err, NVT_ERR_INPUT, "%s has no picture at or after start; give an earlier time",
+                        reader->info.name);
+    return status == NVT_OK ? check_size(reader, survey->picture->width, survey->picture->height, err) : status;
+}
