@@ -7,18 +7,15 @@
 
 nvt_status nvt_stream_control(nvt_stream *stream, nvt_error *err)
 {
-    /* A new lane may come to lie where the old one did, so the count of failovers tells them apart. */
-    int failovers = stream->tally.stats.failovers;
-    if (stream->lane)
-        pthread_cond_signal(&stream->lane->work);
-    while (stream->control.kind != NVT_CONTROL_NONE && stream->lane && stream->tally.stats.failovers == failovers)
+    if (!stream->lane) {
+        stream->control.kind = NVT_CONTROL_NONE;
+        return stream->error.status == NVT_OK ? NVT_AGAIN : nvt_pass_error(err, &stream->error);
+    }
+    pthread_cond_signal(&stream->lane->work);
+    while (stream->control.kind != NVT_CONTROL_NONE)
         pthread_cond_wait(&stream->settled, &stream->lock);
-    bool done = stream->control.kind == NVT_CONTROL_NONE;
-    stream->control.kind = NVT_CONTROL_NONE;
-    const nvt_error *result = done ? &stream->control.result : &stream->error;
-    if (result->status < 0)
-        return nvt_pass_error(err, result);
-    return done ? result->status : NVT_AGAIN;
+    const nvt_error *result = &stream->control.result;
+    return result->status < 0 ? nvt_pass_error(err, result) : result->status;
 }
 
 nvt_status nvt_stream_check_flags(const nvt_stream *stream, unsigned flags, nvt_error *err)

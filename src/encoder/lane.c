@@ -153,6 +153,9 @@ nvt_claim *nvt_lane_retire(nvt_stream *stream, int64_t deadline, bool with_lost)
     nvt_lane *lane = stream->lane;
     stream->lane = NULL;
     lane->stopping = true;
+    if (stream->control.kind != NVT_CONTROL_NONE)
+        stream->control.result.status = NVT_AGAIN;
+    stream->control.kind = NVT_CONTROL_NONE;
     pthread_cond_signal(&lane->work);
     pthread_cond_signal(&lane->collectable);
     pthread_cond_broadcast(&stream->settled);
