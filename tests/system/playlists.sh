@@ -1,0 +1,162 @@
+#!/usr/bin/env bash
+# HLS, DASH and a file for each rung.
+# shellcheck source=../support/test.sh
+source "$(dirname "$0")/../support/test.sh"
+# shellcheck source=../support/streams.sh
+source "$(dirname "$0")/../support/streams.sh"
+
+RUNGS=144p,108p,90p,72p
+
+# attribute NAME LINE
+attribute() {
+    sed -E "s/.*[:,]$1=(\"([^\"]*)\"|([^,]*)).*/\2\3/" <<<"$2"
+}
+
+# segments PLAYLIST: the seconds and bytes of each.
+segments() {
+    local line seconds
+    while read -r line; do
+        case $line in
+        '#EXTINF:'*) seconds=${line#*:} ;;
+        [^#]*) echo "${seconds%,} $(stat -c %s "$(dirname "$1")/$line")" ;;
+        esac
+    done <"$1"
+}
+
+# peak_rate PLAYLIST: of whole segments, which here last a second.
+peak_rate() {
+    segments "$1" | awk '$1 >= 0.5 && 8 * $2 / $1 > peak { peak = 8 * $2 / $1 } END { printf "%d\n", peak }'
+}
+
+# key_times FILE STREAM: in frames from the first, of which there are ten a second.
+key_times() {
+    probe "$1" "$2" packet=pts_time,flags | awk -F, 'NR == 1 { first = $1 } $2 ~ /K/ { printf "%.0f ", ($1 - first) * 10 }'
+}
+
+# expect_near ACTUAL EXPECTED WHAT: within 2%.
+expect_near() {
+    (($1 * 100 >= $2 * 98 && $1 * 100 <= $2 * 102)) || fail "$3 is $1, not about $2"
+}
+
+test_hls_master_is_true() {
+    needs ffmpeg jq
+    make_clip in.mp4 3 256x144
+    nvt -i in.mp4 -o web/film.m3u8 --ladder $RUNGS --segment 1
+    expect_files web film.m3u8 film-hls
+    local line list width height level audio count=0
+    audio=$(peak_rate "web/$(attribute URI "$(grep TYPE=AUDIO web/film.m3u8)")")
+    while read -r line && read -r list; do
+        IFS=, read -r width height level < <(probe "web/$list" v stream=width,height,level)
+        expect_equal "$(attribute RESOLUTION "$line")" "${width}x$height"
+        [[ $(attribute CODECS "$line") == avc1.????$(printf %02x "$level"),mp4a.40.2 ]] || fail "wrong codecs: $line"
+        expect_near "$(attribute BANDWIDTH "$line")" $(($(peak_rate "web/$list") + audio)) "the bandwidth of $list"
+        expect_equal "$(segments "web/$list" | cut -c 1-4 | xargs)" "1.00 1.00 1.00"
+        expect_equal "$(key_times "web/$list" v)" "0 10 20 " "the IDR times of $list"
+        count=$((count + 1))
+    done < <(grep -A 1 --no-group-separator STREAM-INF web/film.m3u8)
+    expect_equal $count 4
+    expect_same_pictures web/film.m3u8 in.mp4
+    expect_equal "$(count_frames web/film-hls/stream3-00002.ts)" 10 "the count of frames in a segment on its own"
+}
+
+test_hevc_and_av1_name_their_profile_and_level() {
+    needs ffmpeg jq
+    make_clip in.mp4 1 128x72
+    nvt -i in.mp4 -o hevc.m3u8 --codec hevc --bit-depth 10 --bframes 2
+    expect_match "CODECS=\"hvc1\.2\.4\.L$(probe hevc.m3u8 v stream=level)\.[0-9A-F]{2},mp4a\.40\.2\"" hevc.m3u8
+    expect_same_pictures hevc.m3u8 in.mp4 28
+    expect_in_sync hevc.m3u8
+    nvt -i in.mp4 -o av1.mpd --codec av1
+    expect_match 'codecs="av01\.0\.0[0-9]M\.08"' av1.mpd
+}
+
+# The clip's sound begins with its first picture, after one packet of the AAC encoder's priming.
+expect_in_sync() {
+    local lead
+    lead=$(ffprobe -v error -show_entries stream=start_time -of json "$1" |
+        jq '[.streams[].start_time | tonumber] | (max - min) * 1000 | round')
+    ((lead == 64 || lead == 0)) || fail "the sound of $1 starts $lead ms from its picture"
+}
+
+test_dash_is_read_by_ffmpeg_and_gstreamer() {
+    needs ffmpeg jq gst-launch-1.0
+    make_clip in.mp4 3 256x144
+    nvt -i in.mp4 -o film.mpd --ladder 144p,120p,90p,72p --segment 1
+    expect_equal "$(ffprobe -v error -count_frames -select_streams v -show_entries stream=height,nb_read_frames -of json \
+        "$PWD/film.mpd" | jq -r '.streams[] | "\(.height):\(.nb_read_frames)"' | xargs)" "144:30 120:30 90:30 72:30"
+    expect_same_pictures "$PWD/film.mpd" in.mp4
+    local rung
+    for rung in 0 1 2 3; do
+        cat film-dash/stream$rung-{init.mp4,*.m4s} >rung.mp4
+        expect_equal "$(key_times rung.mp4 v)" "0 10 20 " "the IDR times of rung $rung"
+        expect_near "$(sed -nE "s/.*Representation id=\"$rung\".* bandwidth=\"([0-9]+)\".*/\1/p" film.mpd)" \
+            $((8 * $(stat -c %s film-dash/stream$rung-*.m4s | sort -n | tail -n 1))) "the bandwidth of rung $rung"
+    done
+    gst-inspect-1.0 --exists dashdemux || skip "GStreamer has no dashdemux"
+    timeout 120 gst-launch-1.0 -q filesrc location=film.mpd ! dashdemux name=dash dash.video_00 ! queue ! qtdemux ! \
+        h264parse ! avdec_h264 ! checksumsink sync=false dash.audio_00 ! queue ! fakesink >sums
+    expect_equal "$(wc -l <sums)" 30 "the count of frames that GStreamer decoded"
+}
+
+test_a_file_for_each_rung() {
+    needs ffmpeg jq
+    make_clip in.mp4 1
+    nvt -i in.mp4 -o 'out/{rung}/film.mkv' --ladder 120p,60p
+    expect_equal "$(probe out/120p/film.mkv v stream=height)/$(probe out/60p/film.mkv v stream=height)" 120/60
+    expect_equal "$(probe out/60p/film.mkv a stream=nb_read_packets -count_packets)" \
+        "$(probe in.mp4 a stream=nb_read_packets -count_packets)"
+    rm -r out/120p
+    expect_status 1 nvt -i in.mp4 -o 'out/{rung}/film.mkv' --ladder 120p,60p
+    expect_files out 60p
+}
+
+test_names_and_tags_stay_text_in_playlists() {
+    needs ffmpeg jq
+    make_clip plain.mp4 1
+    ff -i plain.mp4 -map 0 -map 0:a -c copy -metadata:s:a title=$'x",URI="y\n#EXT-X-KEY:' -metadata:s:a 'language="<&' in.mkv
+    local name='-a: %v%d $Number$ "<é>#?'
+    mkdir '%v'
+    nvt -i in.mkv -o "%v/$name.m3u8"
+    nvt -i in.mkv -o "%v/$name.mpd"
+    cp "%v/$name.m3u8" %v/a.m3u8
+    cp "%v/$name.mpd" %v/a.mpd
+    expect_equal "$(grep -cE '^#EXT-X-MEDIA:.*NAME="[^"]*",DEFAULT.*URI="[-_a-zA-Z0-9/.]*"$' %v/a.m3u8)" 2
+    expect_equal "$(grep -o 'NAME="[^"]*"' %v/a.m3u8 | sort -u | wc -l)" 2 "the count of different track names"
+    expect_equal "$(count_frames %v/a.m3u8)/$(count_frames "$PWD/%v/a.mpd")" 10/10
+}
+
+test_replacing_removes_only_earlier_segments() {
+    make_y4m long.y4m 30
+    make_y4m short.y4m 10
+    nvt -i long.y4m -o a.m3u8 --segment 1
+    expect_status 1 nvt -i short.y4m -o a.m3u8 --segment 1
+    expect_status 1 nvt -i a-hls/stream0.m3u8 -o a.m3u8 -y
+    nvt -i short.y4m -o a.m3u8 --segment 1 -y
+    expect_files a-hls stream0.m3u8 stream0-00000.ts
+    touch a-hls/notes.txt
+    expect_status 1 nvt -i short.y4m -o a.m3u8 -y
+    expect_files a-hls stream0.m3u8 stream0-00000.ts notes.txt
+}
+
+test_hls_switches_rungs_in_a_browser() {
+    needs_long_run
+    needs ffmpeg jq chromium npm
+    npm install --silent --no-audit --no-fund --ignore-scripts --prefix . hls.js@1.5.20 || skip "hls.js cannot be fetched"
+    make_clip in.mp4 24 640x360 30000/1001
+    nvt -i in.mp4 -o film.m3u8 --ladder 360p,270p,180p,144p --segment 2 --bframes 2
+    cp "$NVT_SOURCE/tests/support/player.html" .
+    local port result
+    port=$(free_port)
+    serve_files "$port"
+    chromium --headless --no-sandbox --disable-gpu --user-data-dir="$PWD/profile" --no-proxy-server --mute-audio \
+        --disable-background-networking --host-resolver-rules='MAP * ~NOTFOUND, EXCLUDE 127.0.0.1' \
+        --autoplay-policy=no-user-gesture-required --remote-debugging-pipe "http://127.0.0.1:$port/player.html" \
+        >chromium.log 2>&1 3< <(sleep 200) 4>/dev/null &
+    wait_until 180 grep -q 'GET /result' access.log
+    kill $!
+    wait $! || true
+    result=$(grep -oE 'result\?[^ ]*' access.log)
+    expect_equal "$result" 'result?heights=144,180,270,360&stalls=0&holes=0&errors=&seconds=24'
+}
+
+run_tests "$@"
