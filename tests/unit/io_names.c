@@ -15,7 +15,7 @@ static const char *const cases[][2] = {
     {"rtmp://host/app?token=SECRET/SECRET2", "rtmp://host/app?***"},
     {"rtmp://me:SECRET@host/app/SECRET2", "rtmp://***@host/app/***"},
     {"rtsp://me:SECRET@SECRET2@host:554/main", "rtsp://***@host:554/main"},
-    {"rtsp://me:SECRET/SECRET2@host/main", "rtsp://***@host/main"},
+    {"rtsp://me:SECRET/SECRET2@host/main", "rtsp://***"},
     {"rtsp://host/user=SECRET&password=SECRET2&channel=1", "rtsp://host/user=***&password=***&channel=1"},
     {"srt://host:9000?mode=caller&passphrase=SECRET&streamid=#!::r=SECRET2,m=SECRET3",
      "srt://host:9000?mode=caller&passphrase=***&streamid=***"},

@@ -32,16 +32,15 @@ const char *nvt_name_extension(const char *name)
     return dot && dot != base ? dot : base + strlen(base);
 }
 
-/* The '@' after the user and password, or NULL. People paste passwords that hold '/', '?' and '@' unescaped. */
+/* The '@' after the user and password, or NULL. People paste passwords that hold '/', '?' and '@' unescaped; where
+ * that leaves a doubt, this is the end of the URL. */
 static const char *credentials_end(const char *authority)
 {
     size_t length = strcspn(authority, "/?");
-    const char *at = memrchr(authority, '@', length);
-    if (at || authority[0] == '[')
-        return at;
-    const char *colon = memchr(authority, ':', length);
+    const char *at = memrchr(authority, '@', length), *colon = memchr(authority, ':', length);
     bool port = colon && colon + 1 + strspn(colon + 1, "0123456789") == authority + length;
-    return colon && !port ? strrchr(colon, '@') : NULL;
+    bool password = colon && authority[0] != '[' && (at ? colon < at : !port);
+    return password && strchr(authority + length, '@') ? authority + strlen(authority) : at;
 }
 
 /* Whether the parameter that ends at this '=' is known to hold nothing private. */
