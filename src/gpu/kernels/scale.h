@@ -18,7 +18,7 @@ typedef struct nvt_repack_params {
 typedef struct nvt_taps {
     const int *first;
     const float *weights;
-    int count;
+    ptrdiff_t count;
 } nvt_taps;
 
 typedef struct nvt_scale_channel {

@@ -111,7 +111,7 @@ void region_destroy(struct region *region);
 
 /* Streams and their work */
 
-enum { MAX_ACCESSES = 16 };
+enum { MAX_ACCESSES = 24 };
 enum use { READS, WRITES, READS_OR_WRITES };
 
 /** A place in a stream's queue. It holds a reference to the stream. */
