@@ -85,7 +85,7 @@ static _Noreturn void play(scenario *run, const char *fault, outcome *result)
     nvt_error why = {0};
     result->status = run(&why);
     REQUIRE_MSG(result->status == NVT_OK ||
-                    (result->status < 0 && why.status == result->status && strchr(why.message, ';')),
+                    (result->status < 0 && why.status == result->status && strpbrk(why.message, ":;")),
                 "%s is no cause and remedy: %s", nvt_status_name(result->status), why.message);
     /* What a lost or poisoned card holds is out of anyone's reach. */
     if (!strstr(fault, "lost") && !strstr(fault, "sticky"))

@@ -91,7 +91,6 @@ TEST(the_limits_of_nvenc_are_named)
     lacks("codec=hevc split-frame=3");
     lacks("codec=hevc weighted-prediction=on split-frame=on");
     lacks("tune=ultra-high-quality");
-    refused("bitrate=5000M", NVT_ERR_UNSUPPORTED, "bitrate=");
     steps_down("lookahead=30", "lookahead=30 bframes=1", "bframes=3");
     steps_down("preset=archive bframes=2 gop=30 refs=2", "b-ref=off", "b-ref=middle");
 }

@@ -28,6 +28,14 @@ static inline const nvenc_codec *nvenc_codec_of(nvt_codec codec)
     return codec == NVT_H264 ? &nvenc_h264 : codec == NVT_HEVC ? &nvenc_hevc : &nvenc_av1;
 }
 
+/** The sliceMode under which sliceModeData is the number of slices. */
+#define NVENC_SLICE_COUNT_MODE 3
+
+static inline uint32_t nvenc_slices(const nvt_settings *settings)
+{
+    return settings->slices > 0 ? settings->slices : 1;
+}
+
 /* For the codecs' files. */
 
 void nvenc_set_colour(NV_ENC_CONFIG_H264_VUI_PARAMETERS *vui, const nvt_settings *settings) PER_API(nvenc_set_colour);
@@ -55,8 +63,8 @@ void nvenc_set_references(uint32_t *kept, NV_ENC_BFRAME_REF_MODE *b_ref, nvt_set
         (codec_config)->repeatSPSPPS = (settings)->headers == NVT_HEADERS_REPEAT;         \
         (codec_config)->disableSPSPPS = (settings)->headers == NVT_HEADERS_NONE;          \
         (codec_config)->outputAUD = (settings)->aud == 1;                                 \
-        (codec_config)->sliceMode = 3; /* a count of slices */                            \
-        (codec_config)->sliceModeData = (settings)->slices > 0 ? (settings)->slices : 1;  \
+        (codec_config)->sliceMode = NVENC_SLICE_COUNT_MODE;                               \
+        (codec_config)->sliceModeData = nvenc_slices(settings);                           \
     } while (0)
 
 #endif

@@ -37,7 +37,7 @@ static bool read_word(const nvt_picture *picture, nvt_side_type type, uint32_t *
 
 static void set_marks(const nvt_settings *settings, const nvt_picture *picture, NV_ENC_PIC_PARAMS *params)
 {
-    nvenc_marks marks = {0};
+    nvenc_marks marks = {.slices = nvenc_slices(settings)};
     bool idr = picture->flags & NVT_FRAME_IDR;
     if (idr)
         params->encodePicFlags = NV_ENC_PIC_FLAG_FORCEIDR;

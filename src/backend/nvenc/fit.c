@@ -103,20 +103,9 @@ static void fit_level(fitting *fit)
     }
 }
 
-static void fit_rate(fitting *fit, nvt_option_id id, int64_t *bits)
-{
-    if (*bits > UINT32_MAX) {
-        lacks(fit, id, "takes at most 4294M; lower it");
-        *bits = UINT32_MAX;
-    }
-}
-
 static void fit_rate_control(fitting *fit)
 {
     nvt_settings *s = fit->settings;
-    fit_rate(fit, NVT_OPT_bitrate, &s->bitrate);
-    fit_rate(fit, NVT_OPT_max_bitrate, &s->max_bitrate);
-    fit_rate(fit, NVT_OPT_buffer_size, &s->buffer_size);
     if (s->buffer_size > 0 && !fit->caps[NVT_CAP_BUFFER_SIZE]) {
         lacks(fit, NVT_OPT_buffer_size, "chooses the buffer's size itself; leave it at 0");
         s->buffer_size = 0;

@@ -71,6 +71,8 @@ static void configure(NV_ENC_CONFIG *config, nvt_settings *settings)
 static void mark(NV_ENC_CODEC_PIC_PARAMS *params, const nvenc_marks *marks)
 {
     params->h264PicParams.forceIntraRefreshWithFrameCnt = marks->refresh_length;
+    params->h264PicParams.sliceMode = NVENC_SLICE_COUNT_MODE;
+    params->h264PicParams.sliceModeData = marks->slices;
     NVENC_SET_LTR(params->h264PicParams, marks);
 }
 

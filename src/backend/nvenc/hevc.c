@@ -56,6 +56,8 @@ static void configure(NV_ENC_CONFIG *config, nvt_settings *settings)
 static void mark(NV_ENC_CODEC_PIC_PARAMS *params, const nvenc_marks *marks)
 {
     params->hevcPicParams.forceIntraRefreshWithFrameCnt = marks->refresh_length;
+    params->hevcPicParams.sliceMode = NVENC_SLICE_COUNT_MODE;
+    params->hevcPicParams.sliceModeData = marks->slices;
     NVENC_SET_LTR(params->hevcPicParams, marks);
 }
 

@@ -143,9 +143,10 @@ static inline void nvenc_av1_enable_ltr(NV_ENC_CODEC_CONFIG *config, int frames)
 #endif
 }
 
-/** What a picture asks of the references. */
+/** What is said anew with each picture. */
 typedef struct nvenc_marks {
     uint32_t refresh_length; /* 0 for no wave */
+    uint32_t slices;
     bool mark, use;
     uint32_t mark_index, use_bitmap;
 } nvenc_marks;
