@@ -89,12 +89,15 @@ static void unpack_plane(const struct surface *s, const uint8_t *bytes, const st
                 to[x] = from[x * step] << (8 - drop);
             continue;
         }
-        ptrdiff_t below = to_half > from_half && 2 * y + 1 < format->height ? pitch : 0;
+        ptrdiff_t below = 2 * y + 1 < format->height ? pitch : 0;
         for (int x = 0; x < width; x++) {
             const uint8_t *at = from + (x << to_half >> from_half) * step;
             int value = any_sample(layout, at, plane);
-            if (below)
-                value = (value + any_sample(layout, at + below, plane)) / 2;
+            ptrdiff_t right = 2 * x + 1 < format->width ? step : 0;
+            if (to_half > from_half)
+                value = (value + any_sample(layout, at + right, plane) + any_sample(layout, at + below, plane) +
+                         any_sample(layout, at + below + right, plane)) /
+                        4;
             to[x] = min_int(value + (1 << drop) / 2, 0xffff) >> drop;
         }
     }

@@ -9,7 +9,15 @@ foreach(name cuda_rules cuda_order machine nvdec_rules)
 endforeach()
 target_link_libraries(simulator_nvdec_rules PRIVATE nvsim_cuvid)
 
-foreach(name nvdec runner)
+foreach(name settings rules streams machine)
+    add_executable(simulator_encode_${name} encode_${name}.c encode_client.c)
+    target_link_libraries(simulator_encode_${name} PRIVATE nvt_test_support)
+    nvt_use_headers(simulator_encode_${name} ${NVT_NEWEST_API})
+    set_target_properties(simulator_encode_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+    nvt_add_test(simulator/encode_${name} simulator_encode_${name})
+endforeach()
+
+foreach(name nvdec runner encode_peers)
     nvt_add_test(simulator/${name} bash ${CMAKE_CURRENT_SOURCE_DIR}/${name}.sh)
 endforeach()
 

@@ -43,7 +43,7 @@ static struct av1 *av1_create(const struct stream_format *format)
     require(av1, aom_codec_enc_init(&av1->context, aom_codec_av1_cx(), config, deep ? AOM_CODEC_USE_HIGHBITDEPTH : 0));
     set(av1, AOME_SET_CPUUSED, 10);
     set(av1, AV1E_SET_AQ_MODE, 0);
-    set(av1, AV1E_SET_ENABLE_CDEF, format->initial_qp & 1); /* so that generations differ in their headers */
+    set(av1, AV1E_SET_ENABLE_CDEF, format->initial_qp >> 1 & 1); /* so that generations differ in their headers */
     set(av1, AV1E_SET_COLOR_PRIMARIES, format->primaries);
     set(av1, AV1E_SET_TRANSFER_CHARACTERISTICS, format->transfer);
     set(av1, AV1E_SET_MATRIX_COEFFICIENTS, format->matrix ? format->matrix : AOM_CICP_MC_UNSPECIFIED);
