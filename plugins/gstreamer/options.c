@@ -40,6 +40,7 @@ GstNvtOptions gst_nvt_options_from_properties(GstNvtEnc *self)
     GstNvtOptions options = {gst_structure_new_empty("required"), gst_structure_new_empty("preferred")};
     g_autoptr(GstStructure) properties = gst_nvt_properties_copy(self);
     gst_nvt_require(&options, "codec", "%s", self->codec->option);
+    gst_nvt_prefer(&options, "adjustable", "on");
     gst_nvt_map_stock(self, properties, &options);
     gst_nvt_map_own(properties, &options);
     return options;

@@ -73,7 +73,7 @@ bool gst_nvt_session_flush(GstNvtEnc *self)
     if (g_atomic_int_compare_and_exchange(&self->failed, 1, 0))
         self->open = false;
     g_atomic_int_set(&self->flow, GST_FLOW_OK);
-    self->last_pts = self->last_dts = GST_CLOCK_TIME_NONE;
+    self->last_dts = GST_CLOCK_TIME_NONE;
 
     /* A cancel that came during the reset may have been wiped by it. */
     GST_OBJECT_LOCK(self);
@@ -208,10 +208,12 @@ static GstFlowReturn configure(GstNvtEnc *self, GstBuffer *buffer)
     return flow;
 }
 
-/* The library needs times that rise, and GStreamer promises none: a missing or backward step counts as one frame. */
+/* The library needs times that rise, and GStreamer promises none: a step that is missing, backward or into a new
+ * segment counts as one frame. */
 static int64_t next_time(GstNvtEnc *self, GstClockTime pts)
 {
-    bool rises = GST_CLOCK_TIME_IS_VALID(pts) && GST_CLOCK_TIME_IS_VALID(self->last_pts) && pts > self->last_pts;
+    bool rises =
+        self->output && GST_CLOCK_TIME_IS_VALID(pts) && GST_CLOCK_TIME_IS_VALID(self->last_pts) && pts > self->last_pts;
     self->clock += rises ? pts - self->last_pts : gst_nvt_frame_duration(self);
     self->last_pts = pts;
     return self->clock;

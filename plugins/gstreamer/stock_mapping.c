@@ -102,14 +102,14 @@ static void map_bits(const Mapping *map, const char *name, const char *option, d
 static void map_rate(const Mapping *map, int mode)
 {
     double bitrate = number(map, "bitrate"), peak = number(map, "max-bitrate"), quality = number(map, "const-quality");
+    /* A software encoder cannot aim at a quality and a bitrate at once, so there the quality must be able to yield. */
+    void (*set)(GstNvtOptions *, const char *, const char *, ...) =
+        mode == RC_VBR && quality > 0 && bitrate > 0 ? gst_nvt_prefer : gst_nvt_require;
     /* Our own options for the rate pick the mode by themselves. */
     bool ours = is_set(map, "qp") || is_set(map, "quality") || is_set(map, "nvt-bitrate");
     if (is_set(map, "rc-mode") || is_set(map, "rate-control") || (map->defaults && !ours)) {
         const char *variable = quality > 0 && bitrate == 0 ? "quality" : "vbr";
-        gst_nvt_require(map->options, "rate-control", "%s",
-                        mode == RC_CONSTQP ? "qp"
-                        : mode == RC_CBR   ? "cbr"
-                                           : variable);
+        set(map->options, "rate-control", "%s", mode == RC_CONSTQP ? "qp" : mode == RC_CBR ? "cbr" : variable);
     }
     if (mode == RC_CONSTQP) {
         map_constant_qp(map);
@@ -125,7 +125,7 @@ static void map_rate(const Mapping *map, int mode)
     map_bits(map, "max-bitrate", "max-bitrate", peak > 0 ? MAX(peak, bitrate) : 0);
     char text[G_ASCII_DTOSTR_BUF_SIZE];
     if (quality > 0)
-        gst_nvt_require(map->options, "quality", "%s", g_ascii_formatd(text, sizeof text, "%g", quality));
+        set(map->options, "quality", "%s", g_ascii_formatd(text, sizeof text, "%g", quality));
 }
 
 static void map_structure(const Mapping *map, bool low_latency)
