@@ -128,8 +128,7 @@ int nvt_slot_pool_sessions(const nvt_slot_pool *pool)
 {
     int total = -1;
     for (int i = 0; i < pool->card_count; i++) {
-        int sessions =
-            pool->cards[i].kind == NVT_CARD_UNLIMITED ? -1 : nvt_nvml_read_load(pool->cards[i].nvml).sessions;
+        int sessions = pool->cards[i].kind == NVT_CARD_UNLIMITED ? -1 : nvt_nvml_sessions(pool->cards[i].nvml, NULL, 0);
         if (sessions >= 0)
             total = total < 0 ? sessions : total + sessions;
     }

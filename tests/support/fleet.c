@@ -79,8 +79,8 @@ static void *cancel_when_told(void *encoder)
 
 static void run_client(fleet_client *client)
 {
-    size_t count = client->sessions ? (size_t)client->sessions : 1;
-    nvt_encoder *encoders[MOST_SESSIONS];
+    size_t count = client->sessions > 1 ? (size_t)client->sessions : 1;
+    nvt_encoder *encoders[MOST_SESSIONS] = {0};
     nvt_config *config = fleet_config(client->options), *configs[MOST_SESSIONS];
     nvt_set_log(take_line, client);
     for (size_t i = 0; i < count; i++) {
