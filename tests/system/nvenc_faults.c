@@ -39,8 +39,9 @@ static nvt_status encode(nvt_error *why)
         nvt_frame *frame = test_picture(i == 2 ? NVT_FORMAT_YUV420 : NVT_FORMAT_NV12, 160, 90, i);
         status = nvt_encoder_send(encoder, frame, NVT_FOREVER, why);
         nvt_frame_unref(&frame);
-        if (status == NVT_OK && i == 2)
-            status = nvt_encoder_update(encoder, change, why);
+        /* "Again" means that the session has just failed, which the next call reports. */
+        if (status == NVT_OK && i == 2 && (status = nvt_encoder_update(encoder, change, why)) == NVT_AGAIN)
+            status = NVT_OK;
     }
     test_stream stream = {0};
     if (status == NVT_OK)

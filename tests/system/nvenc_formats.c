@@ -105,13 +105,13 @@ TEST(a_lower_quality_or_qp_takes_more_bits)
 TEST(a_bitrate_is_kept)
 {
     test_use_simulator(NULL);
-    static const char *const modes[] = {"rate-control=cbr bitrate=120k buffer-size=30k",
-                                        "bitrate=120k max-bitrate=140k buffer-size=30k",
-                                        "rate-control=cbr bitrate=120k buffer-size=30k filler=on",
-                                        "tune=ull bitrate=120k", "quality=5 max-bitrate=120k buffer-size=30k"};
+    static const char *const modes[] = {"rate-control=cbr bitrate=600k buffer-size=150k",
+                                        "bitrate=600k max-bitrate=650k buffer-size=150k",
+                                        "rate-control=cbr bitrate=600k buffer-size=150k filler=on",
+                                        "tune=ull bitrate=600k", "quality=5 max-bitrate=600k buffer-size=150k"};
     for (int i = 0; i < 5; i++) {
         double rate = 8 * bytes_of(test_nvenc_run(test_nvenc("%s", modes[i]), 60, 18)) / 2;
-        REQUIRE_MSG(rate > 80e3 && rate < 160e3, "%s gave %.0f bit/s", modes[i], rate);
+        REQUIRE_MSG(rate > 480e3 && rate < 720e3, "%s gave %.0f bit/s", modes[i], rate);
     }
 }
 

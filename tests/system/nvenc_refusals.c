@@ -126,7 +126,7 @@ TEST(fit_size_scales_into_range)
     test_nvenc_expect(encoder, "size=4096x50");
     nvt_encoder_close(&encoder);
     encoder = test_nvenc("input-size=8192x50 fit-size=on");
-    test_nvenc_expect(encoder, "size=4096x50 pixel-aspect=2/1");
+    test_nvenc_expect(encoder, "size=4096x50 pixel-aspect=2");
     nvt_encoder_close(&encoder);
 }
 
