@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_FAULTS = 64, HANG = -4, STALL = -5 };
+enum { MAX_FAULTS = 256, HANG = -4, STALL = -5 };
 
 static struct fault {
     char function[64];
