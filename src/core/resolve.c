@@ -269,6 +269,8 @@ static nvt_status resolve_size(nvt_settings *s, nvt_error *err)
 
 static void resolve_rate(nvt_settings *s)
 {
+    /* Whoever names vbr and a quality together means both. */
+    bool both = s->rate_control == NVT_RC_VBR && s->origin[NVT_OPT_quality] >= s->origin[NVT_OPT_rate_control];
     s->rate_control = rate_mode(s);
     if (s->rate_control == NVT_RC_QP) {
         int scale = s->codec == NVT_AV1 ? 5 : 1;
@@ -289,7 +291,7 @@ static void resolve_rate(nvt_settings *s)
         s->max_bitrate = 0;
     if (s->rate_control == NVT_RC_QUALITY && s->quality < 0)
         s->quality = DEFAULT_QUALITY;
-    else if (s->rate_control != NVT_RC_QUALITY && !NVT_ASKED(s, quality))
+    else if (s->rate_control != NVT_RC_QUALITY && !(both && s->rate_control == NVT_RC_VBR))
         s->quality = NVT_AUTO;
 }
 

@@ -84,8 +84,7 @@ static int run_here(const struct test_case *test)
     running = test;
     if (CU_initialize_registry() != CUE_SUCCESS || !CU_add_test(CU_add_suite("", NULL, NULL), test->name, test->run))
         return 1;
-    CU_basic_set_mode(CU_BRM_SILENT);
-    CU_basic_run_tests();
+    CU_run_all_tests();
     CU_basic_show_failures(CU_get_failure_list());
     if (CU_get_number_of_asserts() == 0)
         printf("%s asserts nothing\n", test->name);

@@ -111,9 +111,9 @@ void nvt_coder_set_rates(const nvt_settings *settings, AVCodecContext *codec)
     double fps = (double)settings->frame_rate.num / settings->frame_rate.den;
     double average = (double)settings->bitrate, peak = (double)settings->max_bitrate;
     if (settings->rate_control != NVT_RC_QUALITY && average == 0)
-        average = fmin(BITS_PER_PIXEL * codec->width * codec->height * fps + 1e4, peak > 0 ? peak : INT_MAX);
+        average = fmin(fmax(BITS_PER_PIXEL * codec->width * codec->height * fps, 1e6), peak > 0 ? peak : INT_MAX);
     /* A live stream must not run far over its bitrate, and only a capped rate can change while it runs. */
-    bool live = settings->realtime != NVT_REALTIME_OFF || nvt_coder_low_latency(settings);
+    bool live = settings->adjustable || settings->realtime != NVT_REALTIME_OFF || nvt_coder_low_latency(settings);
     if (settings->rate_control == NVT_RC_CBR || (peak == 0 && (live || settings->buffer_size > 0)))
         peak = average;
     double seconds = settings->rate_control != NVT_RC_CBR ? 2 : settings->tune == NVT_TUNE_ULL ? 0.25 : 1;
