@@ -43,7 +43,7 @@ count_frames() {
 expect_same_pictures() {
     ff -i "file:$1" -i "file:$2" -an -f null -lavfi \
         '[0:v:0]settb=1,setpts=N[a];[1:v:0]settb=1,setpts=N[b];[b][a]scale2ref[b][a];[a][b]psnr=psnr.log' - 2>psnr.errors
-    expect_equal "$(grep -v scale2ref psnr.errors)" "" "the decoder's complaint about $1"
+    expect_equal "$(sed /scale2ref/d psnr.errors)" "" "the decoder's complaint about $1"
     awk -v floor="${3:-30}" '{ split($6, f, ":"); if (f[2] != "inf" && f[2] < floor) bad++ } END { exit bad || !NR }' psnr.log ||
         fail "$1 does not show $2:"$'\n'"$(head psnr.log)"
 }
@@ -52,6 +52,11 @@ expect_same_pictures() {
 expect_files() {
     expect_equal "$(find "$1" -mindepth 1 -maxdepth 1 -printf '%P\n' | sort)" "$(printf '%s\n' "${@:2}" | sort)" \
         "the content of $1"
+}
+
+# expect_no_match REGEX FILE...
+expect_no_match() {
+    ! grep -aE -- "$@" >&2 || fail "${*:2} must not match '$1'"
 }
 
 # expect_exit STATUS PID

@@ -20,7 +20,7 @@ test_help_is_short_and_opens_with_examples() {
     expect_status 0 nvtranscode --help all
     expect_match '--\[no-\]spatial-aq' stdout
     (($(wc -L <stdout) <= 80)) || fail "the help is too wide"
-    expect_equal "$(grep -c time-base stdout)" 0 "the count of an encoder's own options"
+    expect_no_match time-base stdout
     expect_status 0 nvtranscode --version
     expect_match '^nvtranscode [0-9]+\.[0-9]+\.[0-9]+$' stdout
     nvtranscode --help >/dev/full 2>stderr && fail "a lost help text counted as done"
@@ -89,7 +89,7 @@ test_json_keeps_names_as_text() {
     expect_status 1 nvt -i "$name.mp4" -o other.mp4 --json
     expect_equal "$(jq -r .status stdout)" input
     expect_equal "$(wc -l <stderr)" 1
-    expect_equal "$(grep -ac $'\x1b' stderr)" 0 "the count of escapes on stderr"
+    expect_no_match $'\x1b' stderr
 }
 
 test_notices_can_be_silenced() {

@@ -22,7 +22,7 @@ stop_job() {
     kill -INT "$job"
     expect_exit 130 "$job"
     expect_equal "$(grep -c ' init ' sessions)" 1 "the count of sessions"
-    expect_equal "$(cat stdout stderr | grep -ci secret)" 0 "the count of lines with a key"
+    expect_no_match secret stdout stderr
 }
 
 has_frames() {
@@ -117,7 +117,7 @@ test_udp_to_live_hls_is_finished_by_a_signal() {
     publish mpegts "udp://127.0.0.1:$port?pkt_size=1316"
     wait_until 90 grep -qs stream0-00001 web/live-hls/stream0.m3u8
     expect_match 'BANDWIDTH=[1-9]' web/live.m3u8
-    expect_equal "$(grep -c ENDLIST web/live-hls/stream0.m3u8)" 0
+    expect_no_match ENDLIST web/live-hls/stream0.m3u8
     stop_job
     expect_match ENDLIST web/live-hls/stream0.m3u8
     expect_files web live.m3u8 live-hls
@@ -162,12 +162,12 @@ test_silent_and_absent_peers_are_errors() {
         "http://127.0.0.1:$port/a.mp4?token=secret2"; do
         expect_status 1 nvt -i "$url" -o out.mp4 --network-timeout 0.3 --verbose --json
         expect_match 'timed out' stderr
-        expect_equal "$(cat stdout stderr | grep -c secret)" 0 "the count of lines with a key"
+        expect_no_match secret stdout stderr
     done
     stop_nginx
     expect_status 1 nvt -i in.y4m -o "rtmp://127.0.0.1:$port/out/secret" --verbose --json
     expect_match 'cannot connect.*refused' stderr
-    expect_equal "$(cat stdout stderr | grep -c secret)" 0 "the count of lines with a key"
+    expect_no_match secret stdout stderr
 }
 
 test_an_output_that_stays_away_is_an_error() {

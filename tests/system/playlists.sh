@@ -23,9 +23,16 @@ segments() {
     done <"$1"
 }
 
-# peak_rate PLAYLIST: of whole segments, which here last a second.
+# peak_rate PLAYLIST: as RFC 8216 has it, of any run of segments that lasts from 0.5 to 1.5 times the target of 1 s.
 peak_rate() {
-    segments "$1" | awk '$1 >= 0.5 && 8 * $2 / $1 > peak { peak = 8 * $2 / $1 } END { printf "%d\n", peak }'
+    segments "$1" | awk '{
+        for (first = 1; first <= NR; first++) {
+            seconds[first] += $1
+            bits[first] += 8 * $2
+            if (seconds[first] >= 0.5 && seconds[first] <= 1.5 && bits[first] / seconds[first] > peak)
+                peak = bits[first] / seconds[first]
+        }
+    } END { printf "%d\n", peak }'
 }
 
 # key_times FILE STREAM: in frames from the first, of which there are ten a second.
@@ -62,7 +69,8 @@ test_hls_master_is_true() {
 test_hevc_and_av1_name_their_profile_and_level() {
     needs ffmpeg jq
     make_clip in.mp4 1 128x72
-    nvt -i in.mp4 -o hevc.m3u8 --codec hevc --bit-depth 10 --bframes 2
+    ff -i in.mp4 -c copy in.ts
+    nvt -i in.ts -o hevc.m3u8 --codec hevc --bit-depth 10 --bframes 2
     expect_match "CODECS=\"hvc1\.2\.4\.L$(probe hevc.m3u8 v stream=level)\.[0-9A-F]{2},mp4a\.40\.2\"" hevc.m3u8
     expect_same_pictures hevc.m3u8 in.mp4 28
     expect_in_sync hevc.m3u8

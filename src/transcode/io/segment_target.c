@@ -205,7 +205,7 @@ static void set_hls_options(const nvt_target *target, AVDictionary **options)
     av_dict_set(options, "hls_fmp4_init_filename",
                 count > 1 ? NVT_STREAM_PREFIX "%v-init.mp4" : NVT_STREAM_PREFIX "0-init.mp4", 0);
     /* Players ignore edit lists here, so the fragments' own times must keep picture and sound together. */
-    av_dict_set(options, "hls_segment_options", "movflags=+frag_discont:use_editlist=0", 0);
+    av_dict_set(options, "hls_segment_options", "movflags=+frag_discont:use_editlist=0:avoid_negative_ts=disabled", 0);
 }
 
 static void set_dash_options(const nvt_target *target, AVDictionary **options)

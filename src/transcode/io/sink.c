@@ -1,6 +1,8 @@
 #include "transcode/io/sink.h"
 
 #include "core/error.h"
+#include "core/log.h"
+#include "transcode/io/adts.h"
 #include "transcode/io/layout.h"
 #include "transcode/io/name.h"
 #include "transcode/io/target.h"
@@ -15,7 +17,9 @@ struct nvt_sink {
     AVPacket *copy;
 
     pthread_mutex_t lock;
-    bool has_video;
+    AVFormatContext *layout;
+    nvt_adts adts;
+    bool started, has_video;
     nvt_error error;
     atomic_int_least64_t bytes;
 };
@@ -85,6 +89,10 @@ static nvt_status create_targets(nvt_sink *sink, nvt_error *err)
 /* The last goes first, since an earlier one may have made a folder that they share. */
 static void destroy_targets(nvt_sink *sink)
 {
+    nvt_adts_end(&sink->adts);
+    avformat_free_context(sink->layout);
+    sink->layout = NULL;
+    sink->started = false;
     for (int i = sink->count - 1; i >= 0; i--) {
         nvt_target *target = &sink->targets[i];
         if (target->state)
@@ -127,21 +135,6 @@ nvt_status nvt_sink_create(const nvt_sink_params *params, nvt_sink **sink, nvt_e
     return status;
 }
 
-nvt_status nvt_sink_start(nvt_sink *sink, const AVFormatContext *layout, nvt_error *err)
-{
-    nvt_status status = NVT_OK;
-    for (int i = 0; status == NVT_OK && i < sink->count; i++) {
-        nvt_target *target = &sink->targets[i];
-        target->layout = avformat_alloc_context();
-        bool one_rung = sink->count > 1;
-        if (!target->layout || (one_rung && nvt_layout_add_stream(target->layout, layout->streams[i]) < 0) ||
-            nvt_layout_copy(target->layout, layout, one_rung ? sink->rungs : 0) < 0)
-            return nvt_no_memory(err);
-        status = sink->ops->start(target, err);
-    }
-    return status;
-}
-
 static nvt_status deliver(nvt_sink *sink, AVPacket *packet, nvt_error *err)
 {
     int index = packet->stream_index;
@@ -162,13 +155,56 @@ static nvt_status deliver(nvt_sink *sink, AVPacket *packet, nvt_error *err)
     return status;
 }
 
+static nvt_status start_targets(nvt_sink *sink, nvt_error *err)
+{
+    const AVFormatContext *layout = sink->layout;
+    sink->started = true;
+    nvt_status status = NVT_OK;
+    for (int i = 0; status == NVT_OK && i < sink->count; i++) {
+        nvt_target *target = &sink->targets[i];
+        target->layout = avformat_alloc_context();
+        bool one_rung = sink->count > 1;
+        if (!target->layout || (one_rung && nvt_layout_add_stream(target->layout, layout->streams[i]) < 0) ||
+            nvt_layout_copy(target->layout, layout, one_rung ? sink->rungs : 0) < 0)
+            return nvt_no_memory(err);
+        status = sink->ops->start(target, err);
+    }
+    for (AVPacket *held; status == NVT_OK && (held = nvt_adts_release(&sink->adts)); av_packet_free(&held))
+        status = deliver(sink, held, err);
+    return status;
+}
+
+nvt_status nvt_sink_start(nvt_sink *sink, const AVFormatContext *layout, nvt_error *err)
+{
+    const char *format = sink->container.format->name;
+    bool keeps_adts = av_match_name(format, "mpegts,hls,null") && sink->container.header_changes;
+    sink->layout = avformat_alloc_context();
+    if (!sink->layout || nvt_layout_copy(sink->layout, layout, 0) < 0 ||
+        (!keeps_adts && nvt_adts_start(&sink->adts, sink->layout) < 0))
+        return nvt_no_memory(err);
+    return nvt_adts_waiting(&sink->adts) ? NVT_OK : start_targets(sink, err);
+}
+
+static nvt_status take(nvt_sink *sink, AVPacket *packet, nvt_error *err)
+{
+    if (!nvt_adts_strip(&sink->adts, packet)) {
+        nvt_log(NVT_LOG_WARNING, "left out an AAC packet whose header is damaged");
+        return NVT_OK;
+    }
+    if (sink->started)
+        return deliver(sink, packet, err);
+    if (nvt_adts_hold(&sink->adts, packet) < 0)
+        return nvt_no_memory(err);
+    return nvt_adts_waiting(&sink->adts) ? NVT_OK : start_targets(sink, err);
+}
+
 nvt_status nvt_sink_write(nvt_sink *sink, AVPacket *packet, nvt_error *err)
 {
     pthread_mutex_lock(&sink->lock);
     if (sink->error.status == NVT_OK) {
         sink->has_video |= packet->stream_index < sink->rungs;
         sink->bytes += packet->size;
-        deliver(sink, packet, &sink->error);
+        take(sink, packet, &sink->error);
     }
     nvt_status status = sink->error.status == NVT_OK ? NVT_OK : nvt_pass_error(err, &sink->error);
     pthread_mutex_unlock(&sink->lock);
@@ -198,7 +234,7 @@ nvt_status nvt_sink_finish(nvt_sink *sink, bool whole, nvt_error *err)
         return nvt_pass_error(err, &sink->error);
     if (!sink->has_video)
         return whole ? nvt_fail(err, NVT_ERR_INPUT, "the input gave no picture to write") : NVT_OK;
-    nvt_status status = NVT_OK;
+    nvt_status status = sink->started ? NVT_OK : start_targets(sink, err);
     int64_t bytes = 0;
     for (int i = 0; status == NVT_OK && i < sink->count; i++) {
         status = sink->ops->complete(&sink->targets[i], err);
