@@ -115,6 +115,19 @@ TEST(a_bitrate_is_kept)
     }
 }
 
+TEST(a_mode_with_no_bitrate_gets_one)
+{
+    test_use_simulator(NULL);
+    static const char *const cases[][2] = {{"rate-control=cbr", "bitrate=1000000"},
+                                           {"rate-control=vbr max-bitrate=700k", "bitrate=700000"},
+                                           {"rate-control=cbr frame-rate=500", "bitrate=1843200"}};
+    for (int i = 0; i < 3; i++) {
+        nvt_encoder *encoder = test_nvenc("%s", cases[i][0]);
+        test_nvenc_expect(encoder, cases[i][1]);
+        REQUIRE(bytes_of(test_nvenc_run(encoder, 2, 20)) > 0);
+    }
+}
+
 static void check_types(const char *words, const char *wanted)
 {
     int count = (int)strlen(wanted);

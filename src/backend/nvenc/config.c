@@ -50,7 +50,7 @@ static void set_shape(NV_ENC_INITIALIZE_PARAMS *init, const nvt_settings *settin
 void nvenc_config_set_live(nvenc_config *config, const nvt_settings *settings)
 {
     set_shape(&config->init, settings);
-    nvenc_set_rate_targets(&config->encode.rcParams, settings, config->preset_bitrate);
+    nvenc_set_rate_targets(&config->encode.rcParams, settings);
 }
 
 static int least(int a, int b)
@@ -102,7 +102,6 @@ static nvt_status read_preset(nvenc_handle *handle, nvenc_config *config, nvt_er
                                       init->presetGUID, init->tuningInfo, &preset);
     config->encode = preset.presetCfg;
     config->encode.version = NV_ENC_CONFIG_VER;
-    config->preset_bitrate = preset.presetCfg.rcParams.averageBitRate;
     return status;
 }
 
@@ -135,6 +134,7 @@ nvt_status nvenc_config_build(nvenc_handle *handle, const int32_t *caps, nvt_set
     set_gop(&config->encode, caps, settings);
     nvenc_set_rate_tools(&config->encode.rcParams, caps, settings);
     nvenc_config_set_live(config, settings);
+    settings->bitrate = config->encode.rcParams.averageBitRate;
     nvenc_set_depth(&config->encode.encodeCodecConfig, settings->codec, settings->bit_depth == NVT_DEPTH_10);
     codec->configure(&config->encode, settings);
     return NVT_OK;

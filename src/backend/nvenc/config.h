@@ -9,7 +9,6 @@
 typedef struct nvenc_config {
     NV_ENC_INITIALIZE_PARAMS init;
     NV_ENC_CONFIG encode;
-    uint32_t preset_bitrate;
 } nvenc_config;
 
 /** Starts from the driver's preset, and writes back to @p settings what that chose for those on auto. */

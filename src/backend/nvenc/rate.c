@@ -37,16 +37,27 @@ static uint32_t buffer_size(const nvt_settings *settings, uint32_t bitrate)
     return (uint32_t)fmin(bitrate * seconds, UINT32_MAX);
 }
 
-void nvenc_set_rate_targets(NV_ENC_RC_PARAMS *rc, const nvt_settings *settings, uint32_t preset_bitrate)
+/* The presets name no bitrate, so a mode that needs one and has none gets a tenth of a bit for each pixel. */
+static uint32_t average_bitrate(const nvt_settings *settings)
+{
+    bool needed =
+        settings->rate_control == NVT_RC_CBR || (settings->rate_control == NVT_RC_VBR && settings->quality < 0);
+    if (settings->bitrate > 0 || !needed)
+        return settings->bitrate;
+    double pixels =
+        (double)settings->size.width * settings->size.height * settings->frame_rate.num / settings->frame_rate.den;
+    return (uint32_t)fmin(fmax(pixels / 10, 1e6), settings->max_bitrate > 0 ? (double)settings->max_bitrate : 200e6);
+}
+
+void nvenc_set_rate_targets(NV_ENC_RC_PARAMS *rc, const nvt_settings *settings)
 {
     int mode = settings->rate_control;
-    bool by_rate = mode == NVT_RC_VBR || mode == NVT_RC_CBR;
     rc->rateControlMode = mode == NVT_RC_QP    ? NV_ENC_PARAMS_RC_CONSTQP
                           : mode == NVT_RC_CBR ? NV_ENC_PARAMS_RC_CBR
                                                : NV_ENC_PARAMS_RC_VBR;
     if (mode == NVT_RC_QP)
         rc->constQP = qps(settings->qp, 0);
-    rc->averageBitRate = !by_rate ? 0 : settings->bitrate > 0 ? settings->bitrate : preset_bitrate;
+    rc->averageBitRate = average_bitrate(settings);
     rc->maxBitRate = mode == NVT_RC_QP ? 0 : settings->max_bitrate;
     rc->vbvBufferSize = mode == NVT_RC_QP ? 0 : buffer_size(settings, rc->averageBitRate);
     rc->vbvInitialDelay = 0;

@@ -6,8 +6,7 @@
 #include "backend/nvenc/sdk.h"
 
 /** The mode, and the bitrate, quality or QP that it aims at. */
-void nvenc_set_rate_targets(NV_ENC_RC_PARAMS *rc, const nvt_settings *settings, uint32_t preset_bitrate)
-    PER_API(nvenc_set_rate_targets);
+void nvenc_set_rate_targets(NV_ENC_RC_PARAMS *rc, const nvt_settings *settings) PER_API(nvenc_set_rate_targets);
 
 /** The rest, which is fixed for the session. B-frames must be settled. Writes back what the preset chose. */
 void nvenc_set_rate_tools(NV_ENC_RC_PARAMS *rc, const int32_t *caps, nvt_settings *settings)

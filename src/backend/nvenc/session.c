@@ -21,12 +21,14 @@ static void close_session(nvt_session *base)
     nvenc_session *session = (nvenc_session *)base;
     nvt_converter_destroy(&session->converter);
     if (session->handle.encoder) {
-        /* A slot that is never given back costs the whole machine, so go on even if the context cannot be had. */
+        /* A session that is never given back costs the whole machine, so try twice, and go on even so. */
         bool pushed =
             nvt_context_push(session->context, NULL) == NVT_OK || nvt_context_push(session->context, NULL) == NVT_OK;
         nvenc_discard_outputs(session);
         nvenc_slots_release(session);
         nvenc_handle_close(&session->handle);
+        if (session->stream)
+            nvt_cu.cuStreamDestroy(session->stream);
         if (pushed)
             nvt_context_pop(session->context);
     }
@@ -63,6 +65,17 @@ static nvt_status initialise(nvenc_session *session, nvt_error *err)
     return status;
 }
 
+/* Lookahead and adaptive quantisation run kernels. On the default stream, those of all sessions would take turns. */
+static nvt_status give_stream(nvenc_session *session, nvt_error *err)
+{
+    CUstream stream;
+    nvt_status status = NVT_CU(err, cuStreamCreate, &stream, 0);
+    if (status != NVT_OK)
+        return status;
+    session->stream = stream;
+    return NVENC_CALL(&session->handle, err, nvEncSetIOCudaStreams, &session->stream, &session->stream);
+}
+
 static nvt_status start(nvenc_session *session, nvt_error *err)
 {
     nvt_status status = nvenc_handle_open(&session->handle, session->context, err);
@@ -70,6 +83,8 @@ static nvt_status start(nvenc_session *session, nvt_error *err)
         status = nvenc_config_build(&session->handle, session->caps, &session->settings, &session->config, err);
     if (status == NVT_OK)
         status = initialise(session, err);
+    if (status == NVT_OK && !session->settings.motion_only)
+        status = give_stream(session, err);
     if (status != NVT_OK)
         return status;
     size_ring(&session->base, &session->settings);

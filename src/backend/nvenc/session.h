@@ -7,6 +7,7 @@
 
 #include "backend/backend.h"
 #include "backend/nvenc/config.h"
+#include "driver/cuda.h"
 #include "gpu/converter.h"
 #include "gpu/pool.h"
 
@@ -28,6 +29,7 @@ typedef struct nvenc_session {
     NV_ENC_BUFFER_FORMAT format;
     bool layered; /* for the collector, which must not read the settings while an update writes them */
 
+    CUstream stream; /* for the driver's own kernels; it keeps this field's address */
     nvt_pool *pool;
     nvt_converter *converter;
     nvenc_slot *slots; /* base.depth of them */
