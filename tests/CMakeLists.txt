@@ -4,7 +4,8 @@ pkg_check_modules(CUNIT REQUIRED IMPORTED_TARGET cunit)
 file(GLOB sources CONFIGURE_DEPENDS support/*.c)
 add_library(nvt_test_support STATIC ${sources})
 target_include_directories(nvt_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(nvt_test_support PUBLIC PkgConfig::CUNIT PkgConfig::AVCODEC Threads::Threads ${CMAKE_DL_LIBS} m)
+target_link_libraries(nvt_test_support PUBLIC PkgConfig::CUNIT PkgConfig::AVCODEC PkgConfig::AVFORMAT
+    Threads::Threads ${CMAKE_DL_LIBS} m)
 nvt_use_headers(nvt_test_support ${NVT_NEWEST_API})
 
 # nvt_add_test(NAME COMMAND...)

@@ -1,0 +1,113 @@
+#!/usr/bin/env bash
+# Jobs on the simulator: NVDEC, the CPU stepping in, and GPUs that fail.
+# shellcheck source=../support/jobs.sh
+source "$(dirname "$0")/../support/jobs.sh"
+
+sim=(--cards rtx4090)
+
+test_frames_stay_on_the_gpu() {
+    clip in.mp4 2 -preset veryfast -refs 8
+    faithful in.mp4 out.mp4 --backend nvenc --bframes 3 --lookahead 16 --size 120p
+    reported decoder nvdec
+    expect_equal "$(count decoded_pictures) $(count device_to_host_bytes)" "50 0" "pictures decoded and bytes read back"
+    (($(count host_to_device_bytes) < 192 * 144 * 10)) || fail "frames were uploaded"
+}
+
+test_nvdec_for_the_software_encoder() {
+    local sim=(--cards h200)
+    clip in.mp4 0.4
+    faithful in.mp4 out.mp4
+    reported backend software
+    reported decoder nvdec
+}
+
+test_shaping_on_the_gpu() {
+    ff -f lavfi -i "$(picture 0.4 50)" -filter_complex 'format=yuv420p,split[a][b];[a]framestep=2,crop=160:96:16:24[A];
+        [b]interlace=lowpass=off[B]' -map '[A]' reference.y4m \
+        -map '[B]' -c:v mpeg2video -q:v 2 -flags +ilme+ildct -pix_fmt yuv420p in.ts
+    job 0 in.ts out.mp4 --backend nvenc --decoder nvdec --crop 160x96
+    same --min-psnr 24 reference.y4m out.mp4
+    expect_equal "$(count device_to_host_bytes)" 0 "the bytes read back"
+}
+
+test_cropping_in_the_bitstream() {
+    still in.mp4 "${x264[@]}" -x264-params crop-rect=16,8,0,0
+    faithful in.mp4 out.mp4 --backend nvenc --decoder nvdec
+    has size=176x136
+}
+
+test_the_cpu_steps_in() {
+    still first.h264 "${x264[@]}"
+    still second.h264 -vf hflip "${x264[@]}" -pix_fmt yuv422p
+    cat first.h264 second.h264 first.h264 >in.h264
+    faithful in.h264 out.mp4 --backend nvenc
+    said 'decoding on the CPU from here'
+    has frames=15
+    faithful second.h264 out.mp4 --backend nvenc
+    reported decoder software
+    job 1 second.h264 refused.mp4 --decoder nvdec
+    said 'decoder=nvdec: NVDEC of .* does not take this stream'
+    local sim=(--absent cuvid)
+    faithful first.h264 out.mp4 --backend nvenc
+    sim=(--cards none)
+    job 1 first.h264 refused.mp4 --decoder nvdec
+    said 'decoder=nvdec needs a GPU'
+}
+
+test_nvdec_fails_in_mid_stream() {
+    local sim fault
+    clip in.mp4 1.2 -g 8 -x264-params open-gop=1
+    ff -i in.mp4 -c copy in.h264
+    for fault in cuvidDecodePicture:18 'cuvidMapVideoFrame*:18'; do
+        sim=(--fault "$fault")
+        faithful in.mp4 out.mp4 --backend nvenc
+        said 'decoding on the CPU from here'
+    done
+    job 0 - out.mp4 --backend nvenc < <(cat in.h264)
+    same --video-only in.mp4 out.mp4
+}
+
+test_sizes_beyond_the_card() {
+    still in.mp4 -vf scale=64:48 "${x264[@]}"
+    faithful in.mp4 out.mp4
+    reported backend software
+    has size=64x48
+    job 0 in.mp4 out.mp4 --backend nvenc
+    same --min-psnr 26 in.mp4 out.mp4
+    reported backend nvenc
+    ff -f lavfi -i "$(picture 0.08 25 4400x200)" "${x264[@]}" wide.mp4
+    faithful wide.mp4 out.mp4 --backend nvenc
+    has 'size=4096x18.'
+}
+
+# survives FAULT CARDS OUTPUT WHAT_IT_SAYS [OPTION...]
+survives() {
+    local sim=(--cards "$2" --fault "nvEncLockBitstream:100:$1")
+    rm -rf "$NVT_STATE_DIR"
+    faithful in.mp4 "$3" --bframes 2 --hang-timeout 2 "${@:5}"
+    said "$4"
+    reported frames 130
+}
+
+test_a_lost_gpu_loses_no_frame() {
+    clip in.mp4 5.2 -g 30
+    survives lost rtx4090,rtx4090 out.mp4 'going on with a new NVENC session' --backend nvenc
+    survives lost rtx4090,rtx2080 out.mp4 'starting over with a new NVENC session' --backend nvenc
+    survives lost rtx4090 out.ts 'going on in software'
+    local sim=(--fault nvEncLockBitstream:10:lost)
+    job 1 in.mp4 failed.mp4 --backend nvenc
+    [[ ! -e failed.mp4 ]]
+}
+
+test_a_hung_gpu_loses_no_frame() {
+    clip in.mp4 5.2 -g 30
+    survives hang rtx4090,rtx4090 out.mp4 'going on with a new NVENC session' --backend nvenc
+}
+
+test_a_sticky_error_loses_no_frame() {
+    clip in.mp4 5.2 -g 30
+    survives sticky rtx4090,rtx4090 out.mp4 'starting over in software'
+    reported decoder software
+}
+
+run_tests "$@"
