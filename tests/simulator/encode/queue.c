@@ -192,7 +192,6 @@ static bool fill_up_to(struct session *s, struct job *wanted)
     struct device device = s->is.device;
     bool readable = true;
     pthread_mutex_unlock(&s->lock);
-    nvsim_sleep_until(wanted->ready);
     for (;; job = job->next) {
         if (!job->filled) {
             struct packet unwanted = {0};
@@ -204,6 +203,7 @@ static bool fill_up_to(struct session *s, struct job *wanted)
         if (job == wanted)
             break;
     }
+    nvsim_sleep_until(wanted->ready);
     pthread_mutex_lock(&s->lock);
     return readable;
 }

@@ -72,6 +72,17 @@ static int any_sample(const struct layout *layout, const uint8_t *at, int plane)
     return layout->pixel_bytes == 2 ? (at[0] | at[1] << 8) & 0xffc0 : at[0] << 8;
 }
 
+/* Each case is a loop of its own, which the compiler can turn into vector code. */
+static void copy_line(uint16_t *restrict to, const uint8_t *restrict from, int width, int sample_bytes, ptrdiff_t step)
+{
+    for (ptrdiff_t x = 0; step == 1 && x < width; x++)
+        to[x] = from[x];
+    for (ptrdiff_t x = 0; step == 2 && sample_bytes == 1 && x < width; x++)
+        to[x] = from[2 * x];
+    for (ptrdiff_t x = 0; sample_bytes == 2 && x < width; x++)
+        to[x] = (from[step * x] | from[step * x + 1] << 8) >> 6;
+}
+
 static void unpack_plane(const struct surface *s, const uint8_t *bytes, const struct stream_format *format, int plane,
                          struct picture *picture)
 {
@@ -84,9 +95,8 @@ static void unpack_plane(const struct surface *s, const uint8_t *bytes, const st
     for (int y = 0; y < height; y++) {
         uint16_t *restrict to = picture->plane[plane] + (ptrdiff_t)y * picture->stride[plane];
         const uint8_t *restrict from = bytes + (y << to_half >> from_half) * pitch;
-        if (from_half == to_half && layout->pixel_bytes == 1) {
-            for (int x = 0; x < width; x++)
-                to[x] = from[x * step] << (8 - drop);
+        if (from_half == to_half && layout->depth == format->depth && layout->pixel_bytes < 4) {
+            copy_line(to, from, width, layout->pixel_bytes, step);
             continue;
         }
         ptrdiff_t below = 2 * y + 1 < format->height ? pitch : 0;

@@ -10,7 +10,8 @@ static const int multiplier[6][3] = {{13107, 5243, 8066}, {11916, 4660, 7490}, {
 static const int step[6][3] = {{10, 16, 13}, {11, 18, 14}, {13, 20, 16}, {14, 23, 18}, {16, 25, 20}, {18, 29, 23}};
 
 struct quantiser {
-    int qp, rounding; /* the QP includes the depth's offset */
+    int multiplier[16], step[16];
+    int qp, rounding, shift; /* the QP includes the depth's offset */
     bool lossless, dc_apart;
     int side; /* in 4x4 blocks */
 };
@@ -76,10 +77,10 @@ static void transform_dc(int *v, int side)
     v[3] = top_rest - bottom_rest;
 }
 
-static int quantise(const struct quantiser *q, int value, int position, int extra_shift)
+static int quantise_dc(const struct quantiser *q, int value, int extra_shift)
 {
-    int64_t scaled = (int64_t)abs(value) * multiplier[q->qp % 6][position_class[position]];
-    int level = (int)((scaled + ((int64_t)q->rounding << extra_shift)) >> (15 + q->qp / 6 + extra_shift));
+    int64_t scaled = (int64_t)abs(value) * q->multiplier[0];
+    int level = (int)((scaled + ((int64_t)q->rounding << extra_shift)) >> (q->shift + extra_shift));
     return value < 0 ? -level : level;
 }
 
@@ -90,7 +91,7 @@ static void code_dc(const struct quantiser *q, int *dc, struct h264_levels *leve
     if (!q->lossless) {
         transform_dc(dc, q->side);
         for (int i = 0; i < count; i++)
-            dc[i] = quantise(q, dc[i], 0, q->side / 2);
+            dc[i] = quantise_dc(q, dc[i], q->side / 2);
     }
     for (int i = 0; i < count; i++) {
         levels->dc[i] = dc[q->side == 4 ? scan[i] : i];
@@ -98,7 +99,7 @@ static void code_dc(const struct quantiser *q, int *dc, struct h264_levels *leve
     }
     transform_dc(dc, q->side);
     for (int i = 0; i < count; i++) {
-        int scaled = dc[i] * step[q->qp % 6][0] * (1 << q->qp / 6);
+        int scaled = dc[i] * q->step[0];
         dc[i] = q->side == 4 ? (scaled + 2) >> 2 : scaled >> 1;
     }
 }
@@ -106,23 +107,34 @@ static void code_dc(const struct quantiser *q, int *dc, struct h264_levels *leve
 /* Returns whether any level is left, and the DC coefficient in @p dc. */
 static bool code_4x4(const struct quantiser *q, const int16_t *residual, int16_t *levels, int *dc)
 {
-    int v[16], magnitude = 0, any = 0;
-    *dc = 0;
+    int v[16], magnitude = 0, sum = 0, any = 0;
+    int16_t packed[16];
+    for (int y = 0; y < 4; y++)
+        memcpy(packed + 4 * y, residual + y * BLOCK, 4 * sizeof *packed);
+#pragma GCC unroll 1
     for (int i = 0; i < 16; i++) {
-        v[i] = residual[i / 4 * BLOCK + i % 4];
+        v[i] = packed[i];
         magnitude += abs(v[i]);
-        *dc += v[i];
+        sum += v[i];
     }
+    *dc = sum;
     if (q->lossless)
         *dc = v[0];
-    else if (!quantise(q, magnitude, 0, 0))
+    else if (!quantise_dc(q, magnitude, 0))
         return false;
     else
         transform(v, forward_line);
-    for (int i = q->dc_apart; i < 16; i++) {
-        levels[i] = q->lossless ? v[scan[i]] : quantise(q, v[scan[i]], scan[i], 0);
-        any |= levels[i];
+#pragma GCC unroll 1
+    for (int i = 0; i < 16; i++) {
+        int level = (abs(v[i]) * q->multiplier[i] + q->rounding) >> q->shift;
+        v[i] = q->lossless ? v[i] : v[i] < 0 ? -level : level;
     }
+    if (q->dc_apart)
+        v[0] = 0;
+    for (int i = 0; i < 16; i++)
+        any |= v[i];
+    for (int i = 0; any && i < 16; i++)
+        levels[i] = v[scan[i]];
     return any;
 }
 
@@ -130,7 +142,7 @@ static void decode_4x4(const struct quantiser *q, const int16_t *levels, bool co
 {
     int v[16] = {0};
     for (int i = 0; i < 16; i++)
-        v[scan[i]] = coded ? levels[i] * step[q->qp % 6][position_class[scan[i]]] * (1 << q->qp / 6) : dc;
+        v[scan[i]] = coded ? levels[i] * q->step[scan[i]] : dc;
     if (coded && q->dc_apart)
         v[0] = dc;
     if (coded)
@@ -144,7 +156,12 @@ void h264_code_plane(struct block *b, int plane, struct h264_levels *levels)
     struct quantiser q = {.qp = plane_qp(b, plane), .lossless = b->frame->format->lossless};
     q.side = b->frame->decoded->block[plane] / 4;
     q.dc_apart = b->motion->intra || q.side == 2;
-    q.rounding = (1 << (15 + q.qp / 6)) / (b->motion->intra ? 3 : 6);
+    for (int i = 0; i < 16; i++) {
+        q.multiplier[i] = multiplier[q.qp % 6][position_class[i]];
+        q.step[i] = step[q.qp % 6][position_class[i]] << q.qp / 6;
+    }
+    q.shift = 15 + q.qp / 6;
+    q.rounding = (1 << q.shift) / (b->motion->intra ? 3 : 6);
     int dc[16] = {0}, count = q.side * q.side;
     memset(levels, 0, sizeof *levels);
     if (block_subtract(b, plane)) {
