@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <gst/cuda/gstcudabufferpool.h>
+#include <gst/cuda/gstcudaloader.h>
 #include <gst/cuda/gstcudautils.h>
 
 #define CALL(name) __typeof__(gst_cuda_##name) *name

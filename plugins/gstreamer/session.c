@@ -149,7 +149,10 @@ static bool update(GstNvtEnc *self, const GstNvtOptions *options)
     nvt_config *changes;
     if (!gst_nvt_options_live_changes(&self->options, options, &changes))
         return false;
-    bool done = !changes || nvt_encoder_update(self->encoder, changes, NULL) == NVT_OK;
+    nvt_error err;
+    bool done = !changes || nvt_encoder_update(self->encoder, changes, &err) == NVT_OK;
+    if (!done)
+        GST_INFO_OBJECT(self, "restarting the encoder: %s", err.message);
     nvt_config_destroy(&changes);
     return done;
 }
