@@ -8,11 +8,14 @@ target_link_libraries(nvt_test_support PUBLIC PkgConfig::CUNIT PkgConfig::AVCODE
     Threads::Threads ${CMAKE_DL_LIBS} m)
 nvt_use_headers(nvt_test_support ${NVT_NEWEST_API})
 
+# GCC guesses the bounds of a loaded library's thread-local storage, and a wrong guess crashes the leak check.
+set(sanitizer_options "ASAN_OPTIONS=intercept_tls_get_addr=0")
+
 # nvt_add_test(NAME COMMAND...)
 function(nvt_add_test name)
     add_test(NAME ${name} COMMAND ${ARGN})
     set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600
-        ENVIRONMENT "NVT_BUILD=${PROJECT_BINARY_DIR};NVT_SOURCE=${PROJECT_SOURCE_DIR};NVT_SANITIZE=${NVT_SANITIZE}")
+        ENVIRONMENT "NVT_BUILD=${PROJECT_BINARY_DIR};NVT_SOURCE=${PROJECT_SOURCE_DIR};NVT_SANITIZE=${NVT_SANITIZE};${sanitizer_options}")
 endfunction()
 
 # A program in bin/ for each C file of a folder.

@@ -67,9 +67,11 @@ static void configure_rate(const nvt_settings *settings, AVCodecContext *codec, 
 static void configure(const nvt_settings *settings, AVCodecContext *codec, AVDictionary **options,
                       AVDictionary **params)
 {
-    static const int speeds[] = {8, 8, 8, 7, 6, 5, 4};
+    /* Above speed 6 libaom leaves moving colour uncoded where the brightness fits, badly so in 10 bits. */
+    static const int speeds[] = {8, 8, 6, 6, 6, 5, 4};
+    bool hasty = real_time(settings) && settings->bit_depth == NVT_DEPTH_8;
     av_dict_set(options, "usage", real_time(settings) ? "realtime" : "good", 0);
-    av_dict_set_int(options, "cpu-used", FFMIN(speeds[settings->effort - 1], real_time(settings) ? 8 : 6), 0);
+    av_dict_set_int(options, "cpu-used", FFMIN(speeds[settings->effort - 1], hasty ? 8 : 6), 0);
     av_dict_set_int(options, "lag-in-frames", settings->lookahead, 0);
     av_dict_set(options, "row-mt", "1", 0);
     if (settings->spatial_aq != NVT_AUTO && settings->rate_control != NVT_RC_QP)

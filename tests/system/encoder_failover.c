@@ -1,0 +1,117 @@
+/* A GPU that fails in the middle of a stream. */
+#include "support/backends.h"
+#include "support/sim.h"
+
+enum { FRAMES = 60 };
+
+/* Every frame is either a right picture or reported lost, and the stream goes on from an IDR with new parameter sets.
+ */
+static nvt_stats survive(const char *words, const char *fault)
+{
+    nvt_encoder *encoder = test_encoder_on("auto", "time-base=1/30 %s", words);
+    REQUIRE_EQ(test_stats(encoder).gpu, 0);
+    test_stream stream = {0};
+    sim_inject(fault);
+    test_stream_feed(&stream, encoder, 0, FRAMES);
+    test_stream_drain(&stream, encoder);
+    nvt_stats stats = test_stats(encoder);
+    nvt_encoder_close(&encoder);
+
+    test_stream_verify(&stream, "h264", 28);
+    REQUIRE_EQ(stream.packet_count, FRAMES);
+    for (int pts = 0; pts < FRAMES; pts++)
+        test_packet_at(&stream, pts);
+    REQUIRE(stats.failovers == 1 && stats.lost > 0 && stats.lost < 24 && strstr(stats.reason, "GPU 0"));
+    REQUIRE_EQ(test_count_flagged(&stream, NVT_PACKET_LOST), stats.lost);
+    int resumed = FRAMES - 1;
+    while (resumed > 0 && !(stream.packets[resumed - 1]->flags & NVT_PACKET_LOST))
+        resumed--;
+    REQUIRE(stream.packets[resumed]->flags & NVT_PACKET_KEY && stream.packets[resumed]->headers);
+    test_stream_free(&stream);
+    return stats;
+}
+
+TEST(a_lost_gpu_is_left_for_another_and_then_avoided)
+{
+    test_use_simulator("NVSIM_CARDS=l40,rtx2080", NULL);
+    REQUIRE_EQ(survive("", "nvEncEncodePicture:25:lost").gpu, 1);
+    nvt_encoder *next = test_encoder_on("nvenc", "preset=fast");
+    REQUIRE_EQ(test_stats(next).gpu, 1);
+    nvt_encoder_close(&next);
+}
+
+TEST(a_lock_that_never_returns_is_left_behind)
+{
+    test_use_simulator("NVSIM_CARDS=l40,rtx2080", NULL);
+    REQUIRE_EQ(survive("hang-timeout=2", "nvEncLockBitstream:25:hang").gpu, 1);
+}
+
+TEST(a_sticky_error_leaves_only_software)
+{
+    test_use_simulator("NVSIM_CARDS=l40,rtx2080", NULL);
+    nvt_stats stats = survive("", "nvEncEncodePicture:25:sticky");
+    REQUIRE(strcmp(stats.backend, "software") == 0 && stats.fallbacks == 1);
+}
+
+static void expect_the_end(const char *backend, const char *words)
+{
+    nvt_encoder *encoder = test_encoder_on(backend, "preset=low-latency %s", words);
+    sim_inject("nvEncEncodePicture:4:lost");
+    nvt_error error;
+    nvt_status status = NVT_OK;
+    int pictures = 0;
+    for (int i = 0; status == NVT_OK; i++) {
+        const nvt_packet *packet = NULL;
+        nvt_frame *frame = test_picture(NVT_FORMAT_NV12, TEST_WIDTH, TEST_HEIGHT, i);
+        if ((status = nvt_encoder_send(encoder, frame, 0, &error)) == NVT_OK)
+            status = nvt_encoder_receive(encoder, &packet, TEST_PATIENCE_MS, &error);
+        pictures += packet && packet->size > 0;
+        nvt_packet_free(&packet);
+        nvt_frame_unref(&frame);
+    }
+    REQUIRE(status == NVT_ERR_DEVICE && pictures == 3);
+    REQUIRE_MSG(strstr(error.message, "GPU 0"), "%s", error.message);
+    REQUIRE_EQ(nvt_encoder_drain(encoder, NULL), NVT_ERR_DEVICE);
+    nvt_encoder_close(&encoder);
+}
+
+TEST(backend_nvenc_never_goes_to_software)
+{
+    test_use_simulator(NULL);
+    expect_the_end("nvenc", "");
+}
+
+TEST(failover_can_be_turned_off)
+{
+    test_use_simulator("NVSIM_CARDS=l40,rtx2080", NULL);
+    expect_the_end("auto", "failover=off");
+}
+
+static void close_during(const char *fault)
+{
+    test_use_simulator(NULL);
+    nvt_encoder *encoder = test_encoder_on("nvenc", "preset=low-latency hang-timeout=1 failover=off");
+    test_stream stream = {0};
+    sim_inject(fault);
+    test_stream_feed(&stream, encoder, 0, 1);
+    const nvt_packet *packet;
+    nvt_encoder_receive(encoder, &packet, 200, NULL);
+    nvt_packet_free(&packet);
+    nvt_encoder_close(&encoder);
+    REQUIRE_EQ(sim_count("faults"), 1);
+}
+
+TEST(close_returns_while_a_lock_hangs)
+{
+    close_during("nvEncLockBitstream:1:hang");
+}
+
+TEST(close_returns_while_a_submit_hangs)
+{
+    close_during("nvEncEncodePicture:1:hang");
+}
+
+TEST(close_returns_while_the_teardown_hangs)
+{
+    close_during("nvEncDestroyEncoder:1:hang");
+}
