@@ -10,6 +10,7 @@
 enum {
     LATELY = 8,        /* packets after a sign of damage in which a gap in time confirms it */
     MAX_FRAMING = 128, /* bytes that Matroska puts between two packets */
+    MAX_HELD_BACK = 32,
 };
 
 static bool is(const AVFormatContext *format, const char *names)
@@ -22,16 +23,20 @@ bool nvt_audit_needs_all(const AVFormatContext *format)
     return is(format, "matroska");
 }
 
-/* Matroska's demuxer skips to the next cluster that it can read. */
+/* Matroska's demuxer skips to the next cluster that it can read. Parsers hold packets back, so bytes that seem to have
+ * been skipped may still come; and a file may have unused space, so time must be missing too. */
 static void find_skipped_bytes(nvt_audit *audit, const AVPacket *packet, nvt_advance step)
 {
     if (audit->position > 0 && packet->pos > audit->position + MAX_FRAMING)
-        audit->skipped_lately = LATELY;
-    if (audit->skipped_lately > 0 && step == NVT_ADVANCE_GAP) {
-        audit->holes++;
-        audit->skipped_lately = 0;
-    }
-    audit->skipped_lately -= audit->skipped_lately > 0;
+        audit->skipped += packet->pos - audit->position;
+    else if (packet->pos >= 0 && packet->pos < audit->block)
+        audit->skipped -= packet->size + MAX_FRAMING;
+    audit->gap_since |= step == NVT_ADVANCE_GAP;
+    if (audit->skipped > 0 && ++audit->packets_since < MAX_HELD_BACK)
+        return;
+    audit->holes += audit->skipped > 0 && audit->gap_since;
+    audit->skipped = audit->packets_since = 0;
+    audit->gap_since = false;
 }
 
 /* A transport stream's packet count also skips where two sound recordings were joined. */
@@ -53,13 +58,15 @@ static void weigh_doubt(nvt_audit *audit, const AVPacket *packet, nvt_advance st
 /* Laced packets share one position. */
 static void note_position(nvt_audit *audit, const AVPacket *packet)
 {
-    if (packet->pos < 0)
-        return;
     int64_t size = packet->size;
     for (int i = 0; i < packet->side_data_elems; i++)
         size += (int64_t)packet->side_data[i].size;
-    audit->position = (packet->pos == audit->block ? audit->position : packet->pos) + size;
-    audit->block = packet->pos;
+    if (packet->pos < 0 || packet->pos == audit->block) {
+        audit->position += size;
+    } else if (packet->pos > audit->block) {
+        audit->block = packet->pos;
+        audit->position = packet->pos + size;
+    }
 }
 
 void nvt_audit_packet(nvt_audit *audit, const AVFormatContext *format, const AVPacket *packet, nvt_advance step)
@@ -144,6 +151,7 @@ void nvt_audit_end(nvt_audit *audit, AVFormatContext *format, const char *path)
     if (is(format, "yuv4mpegpipe") && format->pb && audit->position > 0 && avio_tell(format->pb) > audit->position)
         audit->cut = true;
     audit->missing = early;
+    audit->holes += audit->skipped > 0 && audit->gap_since;
 }
 
 void nvt_audit_tell(const nvt_audit *audit, bool decoder_checks, nvt_notes *losses)

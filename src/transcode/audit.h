@@ -12,9 +12,11 @@ typedef struct nvt_audit {
     int doubts;              /* transport streams' packet counts that skipped, with no gap in time */
     bool cut;                /* the input ends early */
     double missing;          /* by this many seconds, if that is known */
-    int64_t block, position; /* in bytes, the start and the end of the packet before */
+    int64_t block, position; /* in bytes, the start and the end of the furthest packet */
     int64_t reached;         /* the latest time of any stream */
-    int skipped_lately;
+    int64_t skipped;         /* bytes that no packet accounts for yet */
+    int packets_since;
+    bool gap_since;
     uint8_t doubted_lately[NVT_MAX_STREAMS];
 } nvt_audit;
 

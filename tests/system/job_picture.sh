@@ -99,7 +99,7 @@ test_interlaced() {
     ff -f lavfi -i "$(picture 0.4 50)" -filter_complex 'format=yuv420p,split=3[a][b][c];[a]framestep=2[A];
         [b]interlace=scan=tff:lowpass=off[B];[c]interlace=scan=bff:lowpass=off[C]' -map '[A]' reference.y4m \
         -map '[B]' -c:v mpeg2video -q:v 2 -flags +ilme+ildct -pix_fmt yuv420p coded.ts \
-        -map '[C]' -c:v huffyuv -pix_fmt yuv422p -field_order bb only-the-container-says.mkv
+        -map '[C]' -c:v ffvhuff -field_order bb only-the-container-says.mkv
     local input
     for input in coded.ts only-the-container-says.mkv; do
         job 0 $input out.mp4
