@@ -1,6 +1,7 @@
 #include "signals.h"
 
 #include "arguments.h"
+#include "terminal.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -14,6 +15,7 @@
 static _Atomic(nvt_job *) watched;
 static atomic_int received;
 static atomic_llong first_ms;
+static bool interactive;
 
 static void on_signal(int number)
 {
@@ -26,6 +28,9 @@ static void on_signal(int number)
         nvt_job *job = watched;
         if (job)
             nvt_job_cancel(job);
+        static const char note[] = "\r\033[Knvtranscode: finishing what is under way; once more to quit at once\n";
+        if (interactive)
+            (void)!write(STDERR_FILENO, note, sizeof note - 1);
     } else if (ms - first > ECHO_MS) {
         _exit(EXIT_SIGNAL + number);
     }
@@ -35,6 +40,9 @@ static void on_signal(int number)
 void signals_watch(nvt_job *job)
 {
     watched = job;
+    if (!job)
+        return;
+    interactive = terminal_is_interactive();
     struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART}, hangup;
     sigfillset(&action.sa_mask);
     sigaction(SIGINT, &action, NULL);

@@ -144,6 +144,21 @@ test_signals_leave_a_playable_part() {
     expect_files out a.partial.mp4 a.partial-2.mp4 b.partial.m3u8 b.partial-hls
 }
 
+test_a_second_signal_ends_it_at_once() {
+    # With its stderr full, the run can never say that it was stopped, and so never end by itself.
+    mkfifo stderr
+    exec 4<>stderr
+    dd if=/dev/zero of=stderr oflag=nonblock bs=4096 2>/dev/null || true
+    start_stalled out/a.mp4
+    kill -INT $pid
+    wait_until 60 ends_on_term $pid
+    expect_exit 143 $pid
+}
+
+ends_on_term() {
+    ! kill -TERM "$1" 2>/dev/null
+}
+
 test_a_killed_run_leaves_no_output() {
     start_stalled out/a.mp4
     kill -KILL $pid

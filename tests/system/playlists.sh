@@ -156,10 +156,11 @@ test_hls_switches_rungs_in_a_browser() {
     local port result
     port=$(free_port)
     serve_files "$port"
+    mkfifo commands # it stays open for as long as a debugger might send some
     chromium --headless --no-sandbox --disable-gpu --user-data-dir="$PWD/profile" --no-proxy-server --mute-audio \
         --disable-background-networking --host-resolver-rules='MAP * ~NOTFOUND, EXCLUDE 127.0.0.1' \
         --autoplay-policy=no-user-gesture-required --remote-debugging-pipe "http://127.0.0.1:$port/player.html" \
-        >chromium.log 2>&1 3< <(sleep 200) 4>/dev/null &
+        >chromium.log 2>&1 3<>commands 4>/dev/null &
     wait_until 180 grep -q 'GET /result' access.log
     kill $!
     wait $! || true

@@ -216,7 +216,8 @@ static void *send_all(void *opaque)
         pace(target, packet);
         nvt_watch_start(&state->watch, target->settings->network_timeout);
         int code = nvt_muxer_write(state->muxer, target, packet);
-        if (code < 0)
+        /* RTSP's muxer overlooks a write that timed out. */
+        if (code < 0 || state->watch.expired)
             status = reconnect(target, code, &error);
     }
     if (status == NVT_OK)

@@ -100,6 +100,7 @@ static void destroy_targets(nvt_sink *sink)
         avformat_free_context(target->layout);
         target->state = NULL;
         target->layout = NULL;
+        target->bytes = 0;
     }
 }
 
