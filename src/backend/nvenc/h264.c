@@ -61,6 +61,8 @@ static void configure(NV_ENC_CONFIG *config, nvt_settings *settings)
             settings->cabac ? NV_ENC_H264_ENTROPY_CODING_MODE_CABAC : NV_ENC_H264_ENTROPY_CODING_MODE_CAVLC;
     NVENC_SET_NAL_UNITS(h264, settings);
     nvenc_set_colour(&h264->h264VUIParameters, settings);
+    /* Without it a decoder must assume the deepest reordering, and holds pictures back. */
+    h264->h264VUIParameters.bitstreamRestrictionFlag = config->gopLength != 1;
     nvenc_set_references(&h264->maxNumRefFrames, &h264->useBFramesAsRef, settings);
     /* The preset's reference lists may be longer than the pictures that are now kept. */
     if (settings->refs != NVT_AUTO && (int)h264->numRefL0 + (int)h264->numRefL1 > settings->refs)
