@@ -100,7 +100,8 @@ NVT_API nvt_status nvt_encoder_get(nvt_encoder *encoder, const char *name, char 
 NVT_API nvt_status nvt_encoder_request(nvt_encoder *encoder, unsigned frame_flags, nvt_error *err);
 
 /** Says that the receiver lost the frame with this PTS: later pictures refer neither to it nor to any since. If no
- *  older reference is left, the next picture is an IDR. */
+ *  older reference is left, the next picture is an IDR. So it is with B-frames or a lookahead, or if "refs" is not set
+ *  (the preset low-latency sets it), since the driver does not tell how many it keeps. */
 NVT_API nvt_status nvt_encoder_invalidate(nvt_encoder *encoder, int64_t pts, nvt_error *err);
 
 /** Lends a frame of "input-size" and "input-format" to be filled and sent. Its memory is pinned when a GPU encodes,

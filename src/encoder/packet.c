@@ -61,22 +61,30 @@ static const uint8_t *metadata_place(const nvt_packet_parts *parts)
     return place;
 }
 
+/* It must come first, and libavcodec puts x264's own SEI before it. */
+static void put_delimiter(nvt_writer *writer, nvt_units units)
+{
+    nvt_unit unit;
+    for (int i = 0; i < 2 && nvt_units_next(&units, &unit) && unit.kind < NVT_UNIT_PICTURE; i++)
+        if (unit.kind == NVT_UNIT_DELIMITER)
+            nvt_put_unit(writer, unit.data, unit.size);
+}
+
 static size_t write_data(uint8_t *data, const nvt_packet_parts *parts, const uint8_t *place)
 {
     nvt_writer writer = {
         .data = data, .codec = parts->packing->codec, .length_prefixed = parts->packing->length_prefixed};
     nvt_units units = {writer.codec, parts->data, parts->data + parts->size};
-    bool sets_due = parts->with_sets;
+    put_delimiter(&writer, units);
+    if (parts->with_sets)
+        nvt_put_parameter_sets(&writer, parts->sets);
     for (nvt_unit unit; nvt_units_next(&units, &unit);) {
-        if (sets_due && unit.kind != NVT_UNIT_DELIMITER) {
-            nvt_put_parameter_sets(&writer, parts->sets);
-            sets_due = false;
-        }
         if (unit.data == place) {
             int layer = writer.codec == NVT_HEVC && unit.size > 1 && unit.data[1] & 7 ? (unit.data[1] & 7) - 1 : 0;
             nvt_put_metadata(&writer, parts->hdr, parts->side_data, layer);
         }
-        if (!parts->drop_own_sets || unit.kind < NVT_UNIT_VPS || unit.kind > NVT_UNIT_PPS)
+        bool is_set = unit.kind >= NVT_UNIT_VPS && unit.kind <= NVT_UNIT_PPS;
+        if (unit.kind != NVT_UNIT_DELIMITER && !(is_set && parts->drop_own_sets))
             nvt_put_unit(&writer, unit.data, unit.size);
     }
     return writer.size;

@@ -134,7 +134,7 @@ static int delay_x264(const nvt_settings *settings)
 }
 
 /* libavcodec hands changed fields to x264, which follows a new bitrate only if that is also the peak, and cannot start
- * or stop minding a peak. */
+ * or stop minding a peak. It keeps the bitrate in whole kbit. */
 static bool change_rate_x264(const nvt_settings *settings, AVCodecContext *codec)
 {
     int64_t average = codec->bit_rate, peak = codec->rc_max_rate;
@@ -142,7 +142,7 @@ static bool change_rate_x264(const nvt_settings *settings, AVCodecContext *codec
     nvt_coder_set_rates(settings, codec);
     bool possible = settings->rate_control == NVT_RC_QUALITY
                         ? (peak > 0) == (codec->rc_max_rate > 0)
-                        : average > 0 && average == peak && codec->bit_rate == codec->rc_max_rate;
+                        : average > 0 && average / 1000 == peak / 1000 && codec->bit_rate == codec->rc_max_rate;
     if (!possible) {
         codec->bit_rate = average;
         codec->rc_max_rate = peak;
