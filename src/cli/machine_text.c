@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { BAR_WIDTH = 20 };
+enum { BAR_WIDTH = 20, AV1_API = 1200 };
 
 static const char *plural(long long count)
 {
@@ -41,7 +41,7 @@ static void print_problem(const nvt_device *device)
     printf("  %s: %s\n", device->status == NVT_ERR_SESSION_LIMIT ? "Not known yet" : "Cannot encode", device->problem);
 }
 
-static void print_codec(const nvt_device *device, const char *codec)
+static void print_codec(const nvt_machine *machine, const nvt_device *device, const char *codec)
 {
     static const char *const features[][2] = {
         {"10-bit", "10-bit"},           {"444", "4:4:4"}, {"lossless", "lossless"}, {"lookahead", "lookahead"},
@@ -49,7 +49,8 @@ static void print_codec(const nvt_device *device, const char *codec)
     };
     printf("  %-5s ", codec);
     if (!machine_capability(device, codec, "supported")) {
-        puts("no");
+        bool too_old = strcmp(codec, "av1") == 0 && machine->nvenc_api < AV1_API;
+        puts(too_old ? "no: it takes NVENC API 12.0 in both the driver and this build, and an Ada or later GPU" : "no");
         return;
     }
     int bframes = machine_capability(device, codec, "bframes");
@@ -78,7 +79,7 @@ void print_devices_text(const nvt_machine *machine)
         printf("  %d NVENC engine%s, %s\n", device->engines, plural(device->engines),
                device->limited ? "under the session limit" : "no session limit");
         for (const char *const *codec = machine_codecs; *codec; codec++)
-            print_codec(device, *codec);
+            print_codec(machine, device, *codec);
     }
     if (machine->status != NVT_OK)
         puts("\nJobs will be encoded in software.");

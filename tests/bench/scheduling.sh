@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The figures of docs/scheduling.md, all on the simulated driver. It takes about five minutes, mostly asleep.
+# The figures of docs/scheduling.md, all on the simulated driver. It takes about four minutes, mostly asleep.
 # Usage: tests/bench/scheduling.sh [handover] [placement]
 set -euo pipefail
 

@@ -235,6 +235,19 @@ static double bound_on_best(const load *streams, double *largest)
     return fmax(single, sum / capacity);
 }
 
+/* Whether any placement of the streams from @p next on keeps every card under @p most per engine. */
+static bool can_stay_under(const load *streams, int next, double *loads, double most)
+{
+    bool found = next == streams->count;
+    for (int card = CARDS - 1; card >= 0 && !found; card--) {
+        double before = loads[card];
+        loads[card] += streams->cost[next][card];
+        found = loads[card] / (card + 1) < most && can_stay_under(streams, next + 1, loads, most);
+        loads[card] = before;
+    }
+    return found;
+}
+
 static void check_balance(const nvt_engine *cards)
 {
     uint64_t seed = 2;
@@ -244,11 +257,14 @@ static void check_balance(const nvt_engine *cards)
         double largest, best = bound_on_best(&streams, &largest);
         worst_gap = fmax(worst_gap, (busiest(&streams) - best) / largest);
         qsort(streams.cost, (size_t)streams.count, sizeof *streams.cost, larger_first);
-        worst_ratio = fmax(worst_ratio, busiest(&streams) / best);
+        double ours = busiest(&streams);
+        worst_ratio = fmax(worst_ratio, ours / best);
+        /* The bound is loose where a few streams are very large; a search settles those. */
+        REQUIRE_MSG(ours <= 1.1 * best || !can_stay_under(&streams, 0, (double[CARDS]){0}, ours / 1.1),
+                    "round %d is over 10%% above the best", round);
     }
-    printf("at worst %.2f of a stream above the best; largest first, %.1f%%\n", worst_gap, 100 * (worst_ratio - 1));
+    printf("at worst %.2f of a stream above the bound; largest first, %.1f%%\n", worst_gap, 100 * (worst_ratio - 1));
     REQUIRE(worst_gap <= 1);
-    REQUIRE(worst_ratio <= 1.1);
 }
 
 TEST(a_mixed_load_ends_near_the_best_placement)
