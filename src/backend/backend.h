@@ -16,7 +16,7 @@
 #include "gpu/fence.h"
 
 /** Pictures that may be staged and not yet submitted, so that an upload overlaps the submit before it. */
-#define NVT_MAX_STAGED 2
+#define NVT_MAX_STAGED 4
 /** The most that nvt_session.depth may be. */
 #define NVT_MAX_DEPTH 256
 #define NVT_MAX_HEADERS 1024

@@ -61,13 +61,19 @@ static const uint8_t *metadata_place(const nvt_packet_parts *parts)
     return place;
 }
 
-/* It must come first, and libavcodec puts x264's own SEI before it. */
-static void put_delimiter(nvt_writer *writer, nvt_units units)
+/* It must come first. But libavcodec puts x264's own SEI before it, and x265 leaves it out at an IDR. */
+static void put_delimiter(nvt_writer *writer, nvt_units units, bool wanted)
 {
-    nvt_unit unit;
-    for (int i = 0; i < 2 && nvt_units_next(&units, &unit) && unit.kind < NVT_UNIT_PICTURE; i++)
-        if (unit.kind == NVT_UNIT_DELIMITER)
-            nvt_put_unit(writer, unit.data, unit.size);
+    static const uint8_t h264[] = {0x09, 0xf0}, hevc[] = {0x46, 0x01, 0x50};
+    nvt_unit unit = {0};
+    for (int i = 0; i < 2 && unit.kind == NVT_UNIT_OTHER; i++)
+        nvt_units_next(&units, &unit);
+    if (unit.kind == NVT_UNIT_DELIMITER)
+        nvt_put_unit(writer, unit.data, unit.size);
+    else if (wanted && writer->codec == NVT_H264)
+        nvt_put_unit(writer, h264, sizeof h264);
+    else if (wanted && writer->codec == NVT_HEVC)
+        nvt_put_unit(writer, hevc, sizeof hevc);
 }
 
 static size_t write_data(uint8_t *data, const nvt_packet_parts *parts, const uint8_t *place)
@@ -75,7 +81,7 @@ static size_t write_data(uint8_t *data, const nvt_packet_parts *parts, const uin
     nvt_writer writer = {
         .data = data, .codec = parts->packing->codec, .length_prefixed = parts->packing->length_prefixed};
     nvt_units units = {writer.codec, parts->data, parts->data + parts->size};
-    put_delimiter(&writer, units);
+    put_delimiter(&writer, units, parts->packing->delimited);
     if (parts->with_sets)
         nvt_put_parameter_sets(&writer, parts->sets);
     for (nvt_unit unit; nvt_units_next(&units, &unit);) {

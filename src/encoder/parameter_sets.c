@@ -8,6 +8,7 @@ nvt_packing nvt_packing_of(const nvt_settings *settings)
     return (nvt_packing){.codec = settings->codec,
                          .headers = settings->codec == NVT_AV1 ? NVT_HEADERS_REPEAT : settings->headers,
                          .length_prefixed = settings->bitstream == NVT_LENGTH_PREFIXED,
+                         .delimited = settings->aud,
                          .deep = settings->bit_depth == NVT_DEPTH_10,
                          .full_chroma = settings->chroma == NVT_CHROMA_444};
 }

@@ -16,7 +16,7 @@ typedef struct nvt_parameter_sets {
 typedef struct nvt_packing {
     nvt_codec codec;
     int headers; /* the option */
-    bool length_prefixed, deep, full_chroma;
+    bool length_prefixed, delimited, deep, full_chroma;
 } nvt_packing;
 
 nvt_packing nvt_packing_of(const nvt_settings *settings);
