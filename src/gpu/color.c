@@ -165,8 +165,8 @@ void nvt_tone_fill(const void *tone, void *curves)
     const nvt_tone *in = tone;
     nvt_tone_curves *out = curves;
     double peak = in->peak * WHITE;
-    for (int i = 0; i < NVT_CURVE_STEPS + 2; i++) {
-        double x = fmin((double)i / NVT_CURVE_STEPS, 1), square_x = x * x;
+    for (int i = 0; i < NVT_CURVE_STEPS + 1; i++) {
+        double x = (double)i / NVT_CURVE_STEPS, square_x = x * x;
         out->light[i] = (float)(in->transfer == NVT_TRANSFER_PQ ? pq_light(x) / WHITE : hlg_scene_light(x));
         out->display[i] = (float)(in->peak * pow(square_x, 0.2)); /* a system gamma of 1.2 */
         out->roll_off[i] = (float)roll_off_gain(square_x * peak, peak);

@@ -1,7 +1,7 @@
 #include "gpu/host_kernels.h"
 
-/* About a third of a millisecond of work. */
-#define CELLS_PER_THREAD 32768
+/* Enough work to be worth waking a thread for. */
+#define CELLS_PER_THREAD 16384
 
 typedef struct launch {
     const void *params;
@@ -22,7 +22,15 @@ typedef struct launch {
 BAND(nvt_repack, nvt_repack_params)
 BAND(nvt_scale_rows, nvt_scale_params)
 BAND(nvt_scale_columns, nvt_scale_params)
-BAND(nvt_recolor, nvt_recolor_params)
+
+/* Whole rows spare the extra block that each thread starts with. */
+static void nvt_recolor_band(const void *job, int part, int parts)
+{
+    const launch grid = *(const launch *)job;
+    const nvt_recolor_params p = *(const nvt_recolor_params *)grid.params;
+    for (int y = nvt_band_start(grid.height, part, parts); y < nvt_band_start(grid.height, part + 1, parts); y++)
+        nvt_recolor_span(&p, 0, p.to[0].width, 2 * y);
+}
 
 /* Whole rows with a constant sample size become vector code. */
 NVT_INLINE void deinterlace_rows(const void *job, int part, int parts)

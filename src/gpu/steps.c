@@ -203,7 +203,7 @@ static nvt_status recolor(nvt_workspace *space, const nvt_plan *plan, const nvt_
         params.hlg = tone.transfer == NVT_TRANSFER_HLG;
     }
     return nvt_workspace_run(space, NVT_KERNEL(nvt_recolor), &params, groups(to->width, NVT_RECOLOR_RUN),
-                             params.to[1].height, err);
+                             groups(to->height, 2), err);
 }
 
 nvt_status nvt_step_convert(nvt_workspace *space, const nvt_plan *plan, const nvt_image *source,

@@ -265,8 +265,10 @@ static void check_cpu_stands_in(void)
 TEST(the_cpu_stands_in_for_kernels_that_do_not_load)
 {
     test_use_simulator("NVSIM_JIT_ERROR=223", NULL);
-    if (!simulated())
+    if (!simulated()) {
         setenv("CUDA_DISABLE_PTX_JIT", "1", 1);
+        setenv("CUDA_CACHE_DISABLE", "1", 1);
+    }
     check_cpu_stands_in();
 }
 

@@ -38,7 +38,7 @@ NVT_INLINE void nvt_repack_part(const nvt_repack_channel *c, int x, int y)
     if (x >= c->to.width || y >= c->to.height)
         return;
     nvt_store_lanes(
-        c->to, c->levels, x, y,
+        &c->to, &c->levels, x, y,
         nvt_load_lanes(nvt_address(&c->from, x, y), c->from.step_x, c->to.width - 1 - x, c->from.bytes, c->from.shift));
 }
 
@@ -91,7 +91,7 @@ NVT_INLINE void nvt_scale_columns_part(const nvt_scale_channel *c, int x, int y)
     nvt_lanes sum = {0, 0, 0, 0};
     for (ptrdiff_t k = 0; k < c->down.count; k++)
         sum += *(const nvt_lanes *)(at + k * c->middle_stride) * weight[k * c->to.height];
-    nvt_store_lanes(c->to, c->levels, x, y, sum);
+    nvt_store_lanes(&c->to, &c->levels, x, y, sum);
 }
 
 /** A thread filters NVT_LANES samples of a row. */
