@@ -39,7 +39,7 @@ driver_for() {
 read_cases() {
     local name since ours theirs codec word filter width=$first_width
     while IFS='|' read -r name since ours theirs; do
-        [[ $name != \#* ]] && ((since <= $1)) || continue
+        if [[ $name == \#* ]] || ((since > $1)); then continue; fi
         name=${name%% *} codec=${name%%-*} filter=''
         echo "$width $name" >>names
         echo "preset=./plain.ini codec=$codec input-size=${width}x144 bitrate=2M $ours" >>ours.cases
@@ -54,7 +54,7 @@ read_cases() {
 }
 
 # Prints "CASE FIELD OURS THEIRS" for each field that differs.
-differences() {
+compare() {
     awk -F= '
         FILENAME == "names" { split($0, word, " "); name[word[1]] = word[2]; next }
         $1 == "session" { session = FILENAME SUBSEP $2; next }
@@ -74,7 +74,7 @@ differences() {
 }
 
 # Prints the differences that are not known, and the known ones that must occur and do not.
-unexplained() {
+sift() {
     awk '
         FILENAME != "differences" {
             if (/^(always|some) /) { rules++; text[rules] = $0; for (i = 1; i <= 5; i++) rule[rules, i] = $i }
@@ -106,8 +106,8 @@ test_we_hand_the_driver_what_ffmpeg_does() {
     record ours --driver "$(driver_for "$api")" tools_nvenc_cases <ours.cases
     NVSIM_DRIVER=$(driver_for "$api") run_ffmpeg theirs "${outputs[@]}"
 
-    differences >differences
-    unexplained >unexplained
+    compare >differences
+    sift >unexplained
     [[ ! -s unexplained ]] || fail "case, field, ours, FFmpeg's:"$'\n'"$(cat unexplained)"
     (($(wc -l <names) >= 30)) || fail "too few cases"
     echo "API $api: $(wc -l <names) cases, $(grep -cE '^(init|picture\[[12]\])\.' ours) fields compared, $(wc -l <differences) known differences"

@@ -172,6 +172,7 @@ TEST(invalidation_with_no_reference_left_gives_an_idr)
     test_use_simulator(NULL);
     needs_an_idr("refs=3", 6, 3, 0);
     needs_an_idr("refs=5", 2, 0, 0);
+    needs_an_idr("refs=auto", 4, 3, 0);
     needs_an_idr("refs=5 gop=4", 6, 4, 0);
     needs_an_idr("refs=3 codec=hevc", 6, 4, 6);
 }

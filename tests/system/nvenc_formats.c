@@ -5,10 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define EACH_CODEC(codec)                                                                               \
-    for (const char *const *codec = test_nvenc_codecs, *const *end_ = codec + test_nvenc_codec_count(); \
-         (codec) < end_; (codec)++) // NOLINT
-
 static void check_format(const char *words, nvt_format input, enum AVPixelFormat decoded, double min_psnr)
 {
     nvt_encoder *encoder = test_nvenc("%s", words);
@@ -89,16 +85,16 @@ static double bytes_of(test_stream stream)
 TEST(a_lower_quality_or_qp_takes_more_bits)
 {
     test_use_simulator(NULL);
-    EACH_CODEC(codec)
-    {
-        int scale = strcmp(*codec, "av1") == 0 ? 5 : 1;
-        double best = bytes_of(test_nvenc_run(test_nvenc("codec=%s quality=0", *codec), 3, 40));
-        double good = bytes_of(test_nvenc_run(test_nvenc("codec=%s quality=16.5", *codec), 3, 30));
-        double poor = bytes_of(test_nvenc_run(test_nvenc("codec=%s quality=40", *codec), 3, 20));
-        REQUIRE_MSG(best > 1.3 * good && good > 1.3 * poor, "%s: %.0f, %.0f and %.0f bytes", *codec, best, good, poor);
-        good = bytes_of(test_nvenc_run(test_nvenc("codec=%s qp=%d", *codec, 14 * scale), 3, 30));
-        poor = bytes_of(test_nvenc_run(test_nvenc("codec=%s qp=%d", *codec, 38 * scale), 3, 20));
-        REQUIRE_MSG(good > 1.5 * poor, "%s: %.0f and %.0f bytes", *codec, good, poor);
+    for (int c = 0; c < test_nvenc_codec_count(); c++) {
+        const char *codec = test_nvenc_codecs[c];
+        int scale = strcmp(codec, "av1") == 0 ? 5 : 1;
+        double best = bytes_of(test_nvenc_run(test_nvenc("codec=%s quality=0", codec), 3, 40));
+        double good = bytes_of(test_nvenc_run(test_nvenc("codec=%s quality=16.5", codec), 3, 30));
+        double poor = bytes_of(test_nvenc_run(test_nvenc("codec=%s quality=40", codec), 3, 20));
+        REQUIRE_MSG(best > 1.3 * good && good > 1.3 * poor, "%s: %.0f, %.0f and %.0f bytes", codec, best, good, poor);
+        good = bytes_of(test_nvenc_run(test_nvenc("codec=%s qp=%d", codec, 14 * scale), 3, 30));
+        poor = bytes_of(test_nvenc_run(test_nvenc("codec=%s qp=%d", codec, 38 * scale), 3, 20));
+        REQUIRE_MSG(good > 1.5 * poor, "%s: %.0f and %.0f bytes", codec, good, poor);
     }
 }
 
@@ -156,9 +152,9 @@ TEST(gop_and_b_frames_shape_the_stream)
 TEST(a_long_lookahead_goes_round_the_ring)
 {
     test_use_simulator(NULL);
-    EACH_CODEC(codec)
-    {
-        nvt_encoder *encoder = test_nvenc("codec=%s bframes=3 lookahead=6 temporal-aq=on multipass=full", *codec);
+    for (int c = 0; c < test_nvenc_codec_count(); c++) {
+        const char *codec = test_nvenc_codecs[c];
+        nvt_encoder *encoder = test_nvenc("codec=%s bframes=3 lookahead=6 temporal-aq=on multipass=full", codec);
         test_stream stream = {0};
         test_stream_feed(&stream, encoder, 0, 12);
         test_stream_drain(&stream, encoder);
@@ -170,7 +166,7 @@ TEST(a_long_lookahead_goes_round_the_ring)
         REQUIRE_EQ(sim_count("calls.nvEncRegisterResource"), registrations);
         REQUIRE_EQ(sim_count("machine.opened"), sessions);
         nvt_encoder_close(&encoder);
-        test_stream_decode(&stream, *codec);
+        test_stream_decode(&stream, codec);
         REQUIRE_EQ(stream.picture_count, 34);
         REQUIRE(stream.packets[12]->flags & NVT_PACKET_KEY);
         for (int i = 0; i < 34; i++)
@@ -182,18 +178,18 @@ TEST(a_long_lookahead_goes_round_the_ring)
 TEST(colour_and_aspect_are_signalled)
 {
     test_use_simulator(NULL);
-    EACH_CODEC(codec)
-    {
+    for (int c = 0; c < test_nvenc_codec_count(); c++) {
+        const char *codec = test_nvenc_codecs[c];
         test_stream stream = test_nvenc_run(test_nvenc("codec=%s color-matrix=bt2020 color-primaries=bt2020 "
                                                        "color-transfer=hlg color-range=full pixel-aspect=4:3",
-                                                       *codec),
+                                                       codec),
                                             1, 28);
         const AVFrame *picture = stream.pictures[0];
         REQUIRE_EQ(picture->colorspace, AVCOL_SPC_BT2020_NCL);
         REQUIRE_EQ(picture->color_primaries, AVCOL_PRI_BT2020);
         REQUIRE_EQ(picture->color_trc, AVCOL_TRC_ARIB_STD_B67);
         REQUIRE_EQ(picture->color_range, AVCOL_RANGE_JPEG);
-        if (strcmp(*codec, "av1") != 0)
+        if (strcmp(codec, "av1") != 0)
             REQUIRE(picture->sample_aspect_ratio.num == 4 && picture->sample_aspect_ratio.den == 3);
         test_stream_free(&stream);
     }

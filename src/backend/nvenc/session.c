@@ -22,8 +22,9 @@ static void close_session(nvt_session *base)
     nvt_converter_destroy(&session->converter);
     if (session->handle.encoder) {
         /* A session that is never given back costs the whole machine, so try twice, and go on even so. */
-        bool pushed =
-            nvt_context_push(session->context, NULL) == NVT_OK || nvt_context_push(session->context, NULL) == NVT_OK;
+        bool pushed = false;
+        for (int tries = 0; tries < 2 && !pushed; tries++)
+            pushed = nvt_context_push(session->context, NULL) == NVT_OK;
         nvenc_discard_outputs(session);
         nvenc_slots_release(session);
         nvenc_handle_close(&session->handle);
