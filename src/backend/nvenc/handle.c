@@ -68,8 +68,7 @@ nvt_status nvenc_check_memory(nvenc_handle *handle, NVENCSTATUS result, const ch
 
 nvt_status nvenc_check_settings(nvenc_handle *handle, NVENCSTATUS result, const char *call, nvt_error *err)
 {
-    if (result != NV_ENC_ERR_INVALID_PARAM && result != NV_ENC_ERR_UNSUPPORTED_PARAM &&
-        result != NV_ENC_ERR_UNIMPLEMENTED)
+    if (!nvenc_is_refusal(result))
         return nvenc_check_memory(handle, result, call, err);
     return report(handle, NVT_ERR_UNSUPPORTED, result, call, "the driver refuses these settings, so change them", err);
 }

@@ -19,6 +19,13 @@ typedef struct nvenc_handle {
 nvt_status nvenc_handle_open(nvenc_handle *handle, nvt_context *context, nvt_error *err) PER_API(nvenc_handle_open);
 void nvenc_handle_close(nvenc_handle *handle) PER_API(nvenc_handle_close);
 
+/** Whether the driver turned down what was asked, rather than failed at it. */
+static inline bool nvenc_is_refusal(NVENCSTATUS result)
+{
+    return result == NV_ENC_ERR_INVALID_PARAM || result == NV_ENC_ERR_UNSUPPORTED_PARAM ||
+           result == NV_ENC_ERR_UNIMPLEMENTED;
+}
+
 /** For a call that is refused only when something has failed: NVT_ERR_DEVICE. */
 nvt_status nvenc_check(nvenc_handle *handle, NVENCSTATUS result, const char *call, nvt_error *err) PER_API(nvenc_check);
 

@@ -57,7 +57,7 @@ static nvt_status ask(nvenc_handle *handle, GUID codec, NV_ENC_CAPS question, in
     NV_ENC_CAPS_PARAM params = {.version = NV_ENC_CAPS_PARAM_VER, .capsToQuery = question};
     int value = 0;
     NVENCSTATUS result = handle->api.nvEncGetEncodeCaps(handle->encoder, codec, &params, &value);
-    if (result == NV_ENC_ERR_INVALID_PARAM || result == NV_ENC_ERR_UNSUPPORTED_PARAM)
+    if (nvenc_is_refusal(result))
         return NVT_OK;
     if (result == NV_ENC_SUCCESS && value > 0)
         *answer = value;
