@@ -12,7 +12,7 @@ static struct object *object_add(struct session *s, enum object_kind kind, void 
     struct object *object = allocate(sizeof *object);
     object->kind = kind;
     object->next = s->is.objects;
-    *handle = object->handle = (void *)(last_handle += 16);
+    *handle = object->handle = (void *)atomic_fetch_add(&last_handle, 16);
     s->is.objects = object;
     return object;
 }
@@ -147,10 +147,6 @@ NVENCSTATUS object_unlock(struct session *s, void *handle, bool is_input)
 
 static void object_free(struct session *s, struct object *object)
 {
-    struct object **link = &s->is.objects;
-    while (*link != object)
-        link = &(*link)->next;
-    *link = object->next;
     if (object->kind == REGISTRATION)
         device_mark(&object->surface, NVSIM_REGISTERED, -1);
     if (object->kind == MAPPING) {
@@ -162,6 +158,10 @@ static void object_free(struct session *s, struct object *object)
     if (object->memory)
         nvsim_memory_give(s->card, object->memory);
     bits_free(&object->packet.bytes);
+    struct object **link = &s->is.objects;
+    while (*link != object)
+        link = &(*link)->next;
+    *link = object->next;
     free(object);
 }
 

@@ -69,7 +69,8 @@ int64_t engine_time(int card, const struct setup *setup)
     const struct nvsim_card *c = nvsim_card(card);
     int generation = c->generation == NVSIM_HOPPER ? NVSIM_ADA : c->generation;
     const int *speed = speeds[setup->format.codec][generation] + !setup->low_latency;
-    double seconds = 0.5 / speed[(setup->preset - 1) / 2 * 2] + 0.5 / speed[setup->preset / 2 * 2];
+    int below = (setup->preset - 1) & ~1, above = setup->preset & ~1; /* an even preset lies between two columns */
+    double seconds = 0.5 / speed[below] + 0.5 / speed[above];
     if (clocks[generation] && c->video_clock)
         seconds = seconds * clocks[generation] / c->video_clock;
     return (int64_t)(1e9 * seconds * setup->format.width * setup->format.height / (1920 * 1080));

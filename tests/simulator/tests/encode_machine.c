@@ -133,6 +133,23 @@ TEST(tokens_are_tiny_and_keep_the_protocol)
     client_close(c);
 }
 
+TEST(many_sessions_leave_nothing_behind)
+{
+    test_use_simulator("NVSIM_TOKEN=1", NULL);
+    int rounds = test_rounds(1100, 10000); /* more than there are handles, so that they are used again */
+    struct client *c = client_open(0, CLIENT_H264);
+    int64_t used = sim_count("machine.card0.used_bytes");
+    for (int i = 0; i < rounds; i++) {
+        void *session;
+        REQUIRE_EQ(client_open_session(c, &session), 0);
+        REQUIRE_EQ(c->api.nvEncInitializeEncoder(session, &c->init), 0);
+        REQUIRE_EQ(c->api.nvEncDestroyEncoder(session), 0);
+    }
+    REQUIRE_EQ(sim_count("machine.card0.used_bytes"), used);
+    REQUIRE_EQ(sim_count("machine.sessions"), 1);
+    client_close(c);
+}
+
 TEST(the_record_names_every_field)
 {
     test_use_simulator("NVSIM_RECORD=record", NULL);

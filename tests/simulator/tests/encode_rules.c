@@ -312,6 +312,17 @@ static void keep_the_handle_of_a_refusal(void)
     client_close(c);
 }
 
+static void use_the_handle_of_a_refusal(void)
+{
+    void *refused;
+    uint32_t count;
+    struct client *c = client_open(0, CLIENT_H264);
+    client_open_session(c, &refused);
+    c->api.nvEncGetEncodeGUIDCount(refused, &count);
+    c->api.nvEncDestroyEncoder(refused);
+    client_close(c);
+}
+
 static void change_a_map_early(void)
 {
     int8_t map[13 * 9] = {0};
@@ -359,5 +370,6 @@ TEST(the_strict_level_fails_the_process)
     require_verdict(keep_every_rule, "");
     require_verdict(leak_a_session, "LEAK");
     require_verdict(keep_the_handle_of_a_refusal, "LEAK");
+    require_verdict(use_the_handle_of_a_refusal, "LIM-12");
     require_verdict(change_a_map_early, "CALL-60");
 }

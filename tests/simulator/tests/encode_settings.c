@@ -29,7 +29,7 @@ static void judge(struct client *c, const char *rule, int status, const char *ch
     } while (0)
 
 #define RC c->config.rcParams
-#define B_FRAMES(count) c->config.frameIntervalP = (count) + 1
+#define B_FRAMES(count) (c->config.frameIntervalP = (count) + 1)
 
 TEST(structs_need_their_version_and_zeros_in_reserved_fields)
 {

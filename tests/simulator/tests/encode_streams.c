@@ -6,7 +6,8 @@
 
 enum { GOOD = 36, BAD = 28, CODECS = CLIENT_API >= 1200 ? 3 : 2 };
 
-#define FOR_CODECS(count, c)  \
+/* Runs the block with an open client, `c`, for each of the first codecs. */
+#define FOR_CODECS(count)     \
     test_use_simulator(NULL); \
     for (struct client *c = client_open(0, CLIENT_H264); c; c = next_codec(c, count))
 
@@ -94,7 +95,7 @@ TEST(random_settings_decode_without_drift)
 
 TEST(pictures_come_in_coded_order_one_for_each_input)
 {
-    FOR_CODECS(2, c)
+    FOR_CODECS(2)
     {
         const int order[] = {0, 4, 2, 1, 3, 6, 5, 7, 9, 8};
         c->config.frameIntervalP = 4;
@@ -120,7 +121,7 @@ TEST(pictures_come_in_coded_order_one_for_each_input)
 
 TEST(headers_labels_and_slices_are_as_asked)
 {
-    FOR_CODECS(2, c)
+    FOR_CODECS(2)
     {
         *(c->codec == CLIENT_H264 ? &c->h264->h264VUIParameters : &c->hevc->hevcVUIParameters) =
             (NV_ENC_CONFIG_H264_VUI_PARAMETERS){.videoSignalTypePresentFlag = 1,
@@ -161,7 +162,7 @@ static double bitrate(const struct client *c, int first, int count)
 
 TEST(the_bitrate_follows_a_change_without_an_idr)
 {
-    FOR_CODECS(CODECS, c)
+    FOR_CODECS(CODECS)
     {
         c->noise = 16;
         c->config.rcParams.rateControlMode = NV_ENC_PARAMS_RC_CBR;
@@ -181,7 +182,7 @@ TEST(the_bitrate_follows_a_change_without_an_idr)
 
 TEST(qp_bounds_hold_and_filler_makes_up_the_rate)
 {
-    FOR_CODECS(2, c)
+    FOR_CODECS(2)
     {
         NV_ENC_RC_PARAMS *rc = &c->config.rcParams;
         rc->rateControlMode = NV_ENC_PARAMS_RC_CBR;
@@ -200,7 +201,7 @@ TEST(qp_bounds_hold_and_filler_makes_up_the_rate)
 
 TEST(a_session_changes_size_and_goes_on_after_its_end)
 {
-    FOR_CODECS(CODECS, c)
+    FOR_CODECS(CODECS)
     {
         c->init.maxEncodeWidth = c->init.maxEncodeHeight = 256;
         c->config.frameIntervalP = 3;
@@ -220,7 +221,7 @@ TEST(a_session_changes_size_and_goes_on_after_its_end)
 
 TEST(captions_stay_with_their_pictures)
 {
-    FOR_CODECS(CODECS, c)
+    FOR_CODECS(CODECS)
     {
         c->config.frameIntervalP = 3;
         c->config.rcParams.enableLookahead = 1;
@@ -282,7 +283,7 @@ TEST(hdr_fields_reach_the_decoder)
 
 TEST(a_qp_map_and_a_chroma_offset_change_the_quality)
 {
-    FOR_CODECS(2, c)
+    FOR_CODECS(2)
     {
         int8_t map[13 * 9] = {0};
         int columns = c->codec == CLIENT_H264 ? 13 : 7, rows = c->codec == CLIENT_H264 ? 9 : 5;
@@ -317,7 +318,7 @@ static void require_recovery(struct client *c, uint64_t lost, int recovered)
 
 TEST(invalidating_references_mends_a_loss)
 {
-    FOR_CODECS(2, c)
+    FOR_CODECS(2)
     {
         client_start(c);
         client_encode(c, 6);
@@ -329,7 +330,7 @@ TEST(invalidating_references_mends_a_loss)
 
 TEST(a_long_term_reference_mends_a_long_loss)
 {
-    FOR_CODECS(2, c)
+    FOR_CODECS(2)
     {
         CLIENT_SET(c, enableLTR, 1);
         CLIENT_SET(c, ltrNumFrames, 2);
@@ -349,7 +350,7 @@ TEST(a_long_term_reference_mends_a_long_loss)
 
 TEST(a_wave_of_intra_refresh_mends_a_loss)
 {
-    FOR_CODECS(2, c)
+    FOR_CODECS(2)
     {
         c->config.gopLength = NVENC_INFINITE_GOPLENGTH;
         CLIENT_SET(c, idrPeriod, 0);
@@ -366,7 +367,7 @@ TEST(a_wave_of_intra_refresh_mends_a_loss)
 
 TEST(upper_temporal_layers_can_be_dropped)
 {
-    FOR_CODECS(CLIENT_API >= 1300 ? 2 : 1, c)
+    FOR_CODECS(CLIENT_API >= 1300 ? 2 : 1)
     {
 #if CLIENT_API >= 1300
         CLIENT_SET(c, enableTemporalSVC, 1);
@@ -390,7 +391,7 @@ TEST(upper_temporal_layers_can_be_dropped)
 
 TEST(motion_estimation_finds_a_known_shift)
 {
-    FOR_CODECS(2, c)
+    FOR_CODECS(2)
     {
         c->init.enableMEOnlyMode = 1;
         c->init.tuningInfo = NV_ENC_TUNING_INFO_UNDEFINED;

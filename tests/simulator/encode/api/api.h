@@ -57,14 +57,23 @@ static inline bool same_guid(GUID a, GUID b)
 
 /* fields.c */
 
-#define CHECKED_STRUCTS(X)                                                                            \
-    X(NV_ENC_OPEN_ENCODE_SESSION_EX_PARAMS)                                                           \
-    X(NV_ENC_CAPS_PARAM)                                                                              \
-    X(NV_ENC_PRESET_CONFIG) X(NV_ENC_CONFIG) X(NV_ENC_INITIALIZE_PARAMS) X(NV_ENC_RECONFIGURE_PARAMS) \
-        X(NV_ENC_REGISTER_RESOURCE) X(NV_ENC_MAP_INPUT_RESOURCE) X(NV_ENC_CREATE_INPUT_BUFFER)        \
-            X(NV_ENC_LOCK_INPUT_BUFFER) X(NV_ENC_CREATE_BITSTREAM_BUFFER) X(NV_ENC_PIC_PARAMS)        \
-                X(NV_ENC_LOCK_BITSTREAM) X(NV_ENC_SEQUENCE_PARAM_PAYLOAD) X(NV_ENC_CREATE_MV_BUFFER)  \
-                    X(NV_ENC_MEONLY_PARAMS)
+#define CHECKED_STRUCTS(X)                  \
+    X(NV_ENC_OPEN_ENCODE_SESSION_EX_PARAMS) \
+    X(NV_ENC_CAPS_PARAM)                    \
+    X(NV_ENC_PRESET_CONFIG)                 \
+    X(NV_ENC_CONFIG)                        \
+    X(NV_ENC_INITIALIZE_PARAMS)             \
+    X(NV_ENC_RECONFIGURE_PARAMS)            \
+    X(NV_ENC_REGISTER_RESOURCE)             \
+    X(NV_ENC_MAP_INPUT_RESOURCE)            \
+    X(NV_ENC_CREATE_INPUT_BUFFER)           \
+    X(NV_ENC_LOCK_INPUT_BUFFER)             \
+    X(NV_ENC_CREATE_BITSTREAM_BUFFER)       \
+    X(NV_ENC_PIC_PARAMS)                    \
+    X(NV_ENC_LOCK_BITSTREAM)                \
+    X(NV_ENC_SEQUENCE_PARAM_PAYLOAD)        \
+    X(NV_ENC_CREATE_MV_BUFFER)              \
+    X(NV_ENC_MEONLY_PARAMS)
 #define STRUCT_ID(type) ID_##type,
 enum struct_id { CHECKED_STRUCTS(STRUCT_ID) };
 
