@@ -48,8 +48,10 @@ static enum AVPixelFormat choose_format(AVCodecContext *codec, const enum AVPixe
     /* These can change size between key frames, and a new NVDEC decoder would lack the references. */
     bool resized =
         (codec->codec_id == AV_CODEC_ID_VP9 || codec->codec_id == AV_CODEC_ID_AV1) && d->run.key && !d->run.at_key;
-    if (!resized && nvt_nvdec_suits(codec, offered))
+    if (!resized && nvt_nvdec_suits(codec, offered)) {
+        nvt_nvdec_reserve(codec, d->params.held);
         return AV_PIX_FMT_CUDA;
+    }
     d->run.refused = true;
     while (*offered != AV_PIX_FMT_NONE && (av_pix_fmt_desc_get(*offered)->flags & AV_PIX_FMT_FLAG_HWACCEL))
         offered++;
@@ -78,7 +80,6 @@ static nvt_status open_codec(nvt_decoder *d, const AVCodec *kind, AVBufferRef *d
     if (device) {
         codec->hw_device_ctx = device;
         codec->get_format = choose_format;
-        codec->extra_hw_frames = d->params.held;
     }
     int result = avcodec_open2(codec, kind, NULL);
     if (result < 0)

@@ -181,7 +181,7 @@ static nvt_status start_output(job *j, nvt_error *err)
     if (status != NVT_OK)
         return status;
     if (j->changes.text[0] && !j->told)
-        nvt_log(NVT_LOG_NOTICE, "%s: %s", j->report.input, j->changes.text);
+        nvt_log(NVT_LOG_NOTICE, "%s: %s", j->reader->info.name, j->changes.text);
     j->told = true;
     return nvt_tracks_start(j->tracks, j->output.sink, err);
 }
@@ -231,7 +231,7 @@ static nvt_status complete_output(job *j, bool stopped, nvt_error *err)
 {
     nvt_status status = nvt_tracks_finish(j->tracks, &j->losses, err);
     if (status == NVT_OK && !j->output.frames && !stopped)
-        return nvt_fail(err, NVT_ERR_INPUT, "%s has no picture %s", j->report.input,
+        return nvt_fail(err, NVT_ERR_INPUT, "%s has no picture %s", j->reader->info.name,
                         j->settings->start > 0 || j->settings->duration >= 0 ? "in that range; change start or duration"
                                                                              : "that decodes; it is damaged");
     update_report(j);
@@ -333,7 +333,9 @@ nvt_status nvt_file_job_run(const nvt_config *config, const nvt_cancel *cancel, 
     if (status == NVT_ERR_CANCELLED)
         nvt_set_error(&outcome, status, "the job was stopped");
     if (status == NVT_OK && j.losses.text[0])
-        status = nvt_fail(&outcome, NVT_DAMAGED, "part of %s was lost: %s", j.report.input, j.losses.text);
+        status = nvt_fail(&outcome, NVT_DAMAGED, "part of %s was lost: %s",
+                          nvt_name_kind_of(j.settings->input) == NVT_NAME_PIPE ? "standard input" : j.report.input,
+                          j.losses.text);
     j.report.finished = true;
     j.report.status = status;
     j.report.message = status == NVT_OK ? "" : outcome.message;

@@ -68,6 +68,19 @@ bool nvt_nvdec_suits(const AVCodecContext *codec, const enum AVPixelFormat *offe
     return format->log2_chroma_w == format->log2_chroma_h && !(codec->coded_width % 2) && !(codec->coded_height % 2);
 }
 
+/* With more than it has, no decoder is made at all. Streams seldom use all the references that they claim, and should
+ * the surfaces run out, the CPU steps in. */
+void nvt_nvdec_reserve(AVCodecContext *codec, int held)
+{
+    enum { MAX_SURFACES = 32 - 3 /* which libavcodec adds afterwards */ };
+    AVBufferRef *frames = NULL;
+    codec->extra_hw_frames = 0;
+    if (avcodec_get_hw_frames_parameters(codec, codec->hw_device_ctx, AV_PIX_FMT_CUDA, &frames) >= 0)
+        held = av_clip(MAX_SURFACES - ((AVHWFramesContext *)frames->data)->initial_pool_size, 0, held);
+    av_buffer_unref(&frames);
+    codec->extra_hw_frames = held;
+}
+
 static const AVHWDeviceContext *device_of(const AVFrame *frame)
 {
     return ((const AVHWFramesContext *)frame->hw_frames_ctx->data)->device_ctx;

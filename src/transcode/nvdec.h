@@ -16,6 +16,9 @@ nvt_status nvt_nvdec_device(nvt_context *context, AVBufferRef **device, nvt_erro
 /** For get_format: whether NVDEC is on offer, and would give pictures that we can read. */
 bool nvt_nvdec_suits(const AVCodecContext *codec, const enum AVPixelFormat *offered);
 
+/** For get_format: asks for surfaces for the frames that the caller holds, as far as NVDEC has them. */
+void nvt_nvdec_reserve(AVCodecContext *codec, int held);
+
 /** The context of a decoded frame, borrowed; NULL for one in host memory. */
 nvt_context *nvt_nvdec_context(const AVFrame *frame);
 

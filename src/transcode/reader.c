@@ -165,8 +165,8 @@ static nvt_status seek(nvt_reader *r, int64_t time, int64_t beginning, nvt_error
     for (int64_t margin = PREROLL;; margin *= 4) {
         int64_t target = FFMAX(time - margin, beginning);
         nvt_status status = nvt_source_seek(r->source, r->video->index, nvt_ticks(target, r->video->time_base), err);
-        if (status != NVT_OK)
-            return status == NVT_ERR_CANCELLED ? status : NVT_OK; /* reading on will get there */
+        if (status != NVT_OK) /* reading on will get there, unless an earlier try has gone too far */
+            return status == NVT_ERR_CANCELLED || margin > PREROLL ? status : NVT_OK;
         forget(r);
         size_t index = 0;
         const AVPacket *packet;

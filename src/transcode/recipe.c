@@ -163,13 +163,14 @@ static void note_reductions(const nvt_recipe *recipe, const nvt_settings *out, c
     const AVPixFmtDescriptor *format = av_pix_fmt_desc_get(picture->format);
     const nvt_format_info *info = nvt_format_describe(recipe->format);
     int depth = out->bit_depth == NVT_DEPTH_10 ? 10 : 8;
+    bool raw = NVT_ASKED(out, input_size); /* whose fourth byte is seldom meant as transparency */
     if (recipe->tone_map)
         nvt_note(changes, "tone-mapped HDR to 8-bit BT.709 (10-bit HEVC or AV1 keeps it)");
     else if (format->comp[0].depth > depth)
         nvt_note(changes, "reduced %d bits to %d", format->comp[0].depth, depth);
     if (info->rgb || (!info->shift_y && out->chroma == NVT_CHROMA_420))
         nvt_note(changes, "converted %s to %s", format->name, out->chroma == NVT_CHROMA_420 ? "4:2:0" : "4:4:4");
-    if ((format->flags & AV_PIX_FMT_FLAG_ALPHA) && !(format->flags & AV_PIX_FMT_FLAG_PAL))
+    if (!raw && (format->flags & AV_PIX_FMT_FLAG_ALPHA) && !(format->flags & AV_PIX_FMT_FLAG_PAL))
         nvt_note(changes, "dropped the transparency");
 }
 

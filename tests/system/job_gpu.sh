@@ -13,12 +13,20 @@ test_frames_stay_on_the_gpu() {
     (($(count host_to_device_bytes) < 192 * 144 * 10)) || fail "frames were uploaded"
 }
 
+test_as_many_references_as_h264_allows() {
+    clip in.mp4 1.2 -refs 16 -bf 3 -b-pyramid normal
+    faithful in.mp4 out.mp4 --backend nvenc --decoder nvdec
+}
+
 test_nvdec_for_the_software_encoder() {
     local sim=(--cards h200)
     clip in.mp4 0.4
     faithful in.mp4 out.mp4
     reported backend software
     reported decoder nvdec
+    sim+=(--fault cuvidDecodePicture:6:sticky)
+    faithful in.mp4 out.mp4
+    reported decoder software
 }
 
 test_shaping_on_the_gpu() {
@@ -108,6 +116,21 @@ test_a_sticky_error_loses_no_frame() {
     clip in.mp4 5.2 -g 30
     survives sticky rtx4090,rtx4090 out.mp4 'starting over in software'
     reported decoder software
+}
+
+test_any_driver_call_may_fail() {
+    local sim=(--cards rtx4090) calls step call
+    ff -f lavfi -i "$(picture 0.16)" "${x264[@]}" in.mp4
+    job 0 in.mp4 out.mp4 --crop 160x96
+    mv out.mp4 reference.mp4
+    calls=$(count calls) step=$(rounds 53 1)
+    # The driver level, since FFmpeg leaks some of what it holds when a call fails.
+    for ((call = step; call <= calls; call += step)); do
+        sim=(--level driver --fault "any:$call")
+        rm -rf "$NVT_STATE_DIR"
+        job 0 in.mp4 out.mp4 --crop 160x96
+        same --min-psnr 27 reference.mp4 out.mp4 || fail "with call $call failing"
+    done
 }
 
 run_tests "$@"
