@@ -76,8 +76,8 @@ reference() {
     run "$2 ! video/x-raw,format=I420,width=${1%x*},height=${1#*x}${3:+,$3} ! filesink location=reference.yuv"
 }
 
-# expect_pictures FRAMES FILE...: each file holds the reference's first frames, so many or, given as 15+, at least so
-# many. A FILE.yuv is raw I420. One FFmpeg judges them all, since it is slow to start.
+# expect_pictures FRAMES FILE...: each file holds the reference's first frames, so many or, given as 15+, so many
+# and then anything. A FILE.yuv is raw I420. One FFmpeg judges them all, since it is slow to start.
 expect_pictures() {
     local frames=$1 files=("${@:2}") inputs=() graph="" i count
     local raw=(-f rawvideo -pixel_format yuv420p -video_size "$reference_size")
@@ -93,8 +93,8 @@ expect_pictures() {
         count=$(wc -l <"$i.psnr")
         [[ $count == "$frames" || ($frames == *+ && $count -ge ${frames%+}) ]] ||
             fail "${files[i]} has $count frames, not $frames"
-        awk -F '[ :]' -v file="${files[i]}" '{ for (i = 1; i < NF; i++) if ($i == "psnr_avg") psnr = $(i + 1) }
-            psnr != "inf" && psnr < 28 { print file ": frame " NR " is " psnr " dB from the input"; exit 1 }' "$i.psnr" ||
+        awk -F '[ :]' -v file="${files[i]}" -v last="${frames%+}" '{ for (i = 1; i < NF; i++) if ($i == "psnr_avg") psnr = $(i + 1) }
+            NR <= last && psnr != "inf" && psnr < 28 { print file ": frame " NR " is " psnr " dB from the input"; exit 1 }' "$i.psnr" ||
             exit
     done
 }

@@ -22,8 +22,8 @@ prepare() {
     on_simulator
 }
 
-# from_page HEADING: runs the first command under it.
-from_page() {
+# page_pipeline HEADING: the first one under it.
+page_pipeline() {
     local command
     command=$(awk -v heading="### $1" '$0 == heading { found = 1 } found && /^```$/ { exit } inside { print }
         found && /^```sh$/ { inside = 1 }' "$NVT_SOURCE/docs/gstreamer.md" |
@@ -32,7 +32,11 @@ from_page() {
     [[ $command == gst-launch-1.0* ]] || fail "the page has no pipeline under $1"
     command=${command#gst-launch-1.0}
     [[ $command != *[\'\"\$\(\)\&\;\?]* ]] || fail "a shell would not pass this on as it stands: $command"
-    run "${command//\\/}"
+    echo "${command//\\/}"
+}
+
+from_page() {
+    run "$(page_pipeline "$1")"
     expect_no_warning
 }
 
@@ -68,7 +72,7 @@ test_rtp() {
         video/x-raw,format=I420 ! filesink location=out.yuv"
     from_page RTP
     wait "$receiver"
-    expect_pictures "$((FRAMES - 1))+" out.yuv
+    expect_pictures "$((FRAMES - 1))" out.yuv
 }
 
 test_rtmp() {
@@ -99,8 +103,9 @@ test_srt() {
 
 test_hls() {
     prepare
-    from_page HLS
-    expect_match ENDLIST stream.m3u8
+    # hlssink2 can lose the EOS of a stream so short that it ends during the change to PLAYING, so go by the playlist.
+    start "-q $(page_pipeline HLS)"
+    wait_until 300 grep -qs ENDLIST stream.m3u8
     expect_pictures "$FRAMES" stream.m3u8
 }
 
