@@ -1,0 +1,32 @@
+# Each folder in seeds/ names a target, whose source lies here. With NVT_FUZZ the targets are libFuzzer programs, which
+# scripts/fuzz runs. Otherwise each is a test that replays its seeds, among which every past finding is kept.
+if(NVT_FUZZ)
+    # Only the files that hold a parser are compiled; the linker drops their other functions, and so needs no more.
+    set(src ${PROJECT_SOURCE_DIR}/src)
+    file(GLOB core CONFIGURE_DEPENDS ${src}/core/*.c)
+    add_compile_options(-fsanitize=fuzzer-no-link -ffunction-sections -fdata-sections)
+    add_link_options(-fsanitize=fuzzer -Wl,--gc-sections,-z,start-stop-gc)
+    add_library(nvt_parsers STATIC ${core}
+        ${src}/backend/units.c ${src}/encoder/metadata.c ${src}/encoder/packet.c ${src}/encoder/parameter_sets.c
+        ${src}/scheduler/ledger.c ${src}/scheduler/ledger_file.c ${src}/scheduler/pool.c
+        ${src}/scheduler/record.c ${src}/scheduler/tally.c
+        ${src}/transcode/ladder.c ${src}/transcode/notes.c ${src}/transcode/recipe.c
+        ${src}/transcode/io/name.c ${src}/transcode/io/network.c ${src}/transcode/io/playlist.c)
+    target_include_directories(nvt_parsers PUBLIC $<TARGET_PROPERTY:nvt_layers,INCLUDE_DIRECTORIES>)
+    target_link_libraries(nvt_parsers PUBLIC $<TARGET_PROPERTY:nvt_layers,LINK_LIBRARIES>)
+    add_custom_target(fuzzers)
+endif()
+
+file(GLOB targets CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/seeds seeds/*)
+foreach(name IN LISTS targets)
+    add_executable(fuzz_${name} ${name}.c)
+    if(NVT_FUZZ)
+        target_link_libraries(fuzz_${name} PRIVATE nvt_parsers)
+        add_dependencies(fuzzers fuzz_${name})
+    else()
+        target_sources(fuzz_${name} PRIVATE replay.c)
+        target_link_libraries(fuzz_${name} PRIVATE nvt_layers)
+        file(GLOB seeds CONFIGURE_DEPENDS seeds/${name}/*)
+        nvt_add_test(fuzz/${name} fuzz_${name} ${seeds})
+    endif()
+endforeach()

@@ -1,0 +1,85 @@
+/* A byte of settings, some side data, and a back end's output: packing it stays in bounds and loses no picture. */
+#include "fuzz.h"
+
+#include "backend/units.h"
+#include "encoder/packet.h"
+
+enum { SIDE_BYTES = 24 };
+
+/* The bytes in picture units. */
+static size_t walk(nvt_codec codec, const uint8_t *data, size_t size)
+{
+    nvt_units units = {codec, data, data + size};
+    const uint8_t *end = data;
+    size_t picture_bytes = 0;
+    for (nvt_unit unit; nvt_units_next(&units, &unit); end = unit.data + unit.size) {
+        CHECK(unit.size > 0 && unit.data >= end && unit.size <= (size_t)(data + size - unit.data));
+        picture_bytes += unit.kind >= NVT_UNIT_PICTURE ? unit.size : 0;
+    }
+    return picture_bytes;
+}
+
+static void check_lengths(const nvt_packet *packet)
+{
+    size_t at = 0;
+    while (at + 4 < packet->size) {
+        const uint8_t *bytes = packet->data + at;
+        at += 4 + ((size_t)bytes[0] << 24 | (size_t)bytes[1] << 16 | (size_t)bytes[2] << 8 | bytes[3]);
+    }
+    CHECK(at == packet->size);
+}
+
+static nvt_side_data *side_data(nvt_side_type type, const uint8_t bytes[SIDE_BYTES], nvt_side_data *next)
+{
+    nvt_side_data *entry = malloc(sizeof *entry + SIDE_BYTES);
+    CHECK(entry);
+    *entry = (nvt_side_data){.next = next, .type = type, .size = SIDE_BYTES};
+    memcpy(entry->data, bytes, SIDE_BYTES);
+    return entry;
+}
+
+static void pack(nvt_packet_parts parts, const uint8_t side[SIDE_BYTES])
+{
+    nvt_hdr hdr = {.has_display = true, .has_light = true};
+    memcpy(&hdr.display, side, sizeof hdr.display);
+    memcpy(&hdr.light, side, sizeof hdr.light);
+    nvt_side_data *list = side_data(NVT_SIDE_USER_SEI, side, side_data(NVT_SIDE_CAPTIONS, side, NULL));
+    parts.hdr = &hdr;
+    parts.side_data = list;
+    nvt_parcel *parcel = nvt_parcel_build(&parts);
+    CHECK(parcel);
+    nvt_codec codec = parts.packing->codec;
+    if (parts.packing->length_prefixed)
+        check_lengths(&parcel->packet);
+    else if (codec != NVT_AV1) /* an OBU that was cut short swallows whatever is put after it */
+        CHECK(walk(codec, parcel->packet.data, parcel->packet.size) == walk(codec, parts.data, parts.size));
+    free(parcel);
+    free(list->next);
+    free(list);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    uint8_t bits, side[SIDE_BYTES];
+    fuzz_take(&data, &size, &bits, 1);
+    fuzz_take(&data, &size, side, sizeof side);
+    nvt_codec codec = (bits & 3) % NVT_CODEC_COUNT;
+    nvt_packing packing = {.codec = codec, .length_prefixed = codec != NVT_AV1 && bits & 4, .deep = bits & 8};
+    walk(codec, data, size);
+
+    nvt_parameter_sets sets = {0}, again = {0};
+    bool found = nvt_parameter_sets_find(codec, data, size, &sets);
+    if (found) {
+        CHECK(nvt_parameter_sets_find(codec, sets.data, sets.size, &again) && nvt_parameter_sets_equal(&sets, &again));
+        free(nvt_parcel_of_headers(&packing, &sets));
+    }
+    pack((nvt_packet_parts){.packing = &packing,
+                            .data = data,
+                            .size = size,
+                            .sets = &sets,
+                            .drop_own_sets = found && bits & 16,
+                            .with_sets = found && bits & 32,
+                            .announce_sets = found},
+         side);
+    return 0;
+}

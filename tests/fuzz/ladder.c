@@ -1,0 +1,29 @@
+/* A ladder string: the rungs have distinct names that are safe in a path, and at least one survives any input size. */
+#include "fuzz.h"
+
+#include "transcode/ladder.h"
+
+static void check_rungs(const nvt_ladder *ladder)
+{
+    CHECK(ladder->count >= 1 && ladder->count <= NVT_MAX_RUNGS);
+    for (int i = 0; ladder->named && i < ladder->count; i++) {
+        const nvt_rung *rung = &ladder->rungs[i];
+        CHECK(rung->name[0] && !rung->name[strspn(rung->name, "0123456789px-k")] && rung->bitrate >= 0);
+        for (int k = 0; k < i; k++)
+            CHECK(strcmp(rung->name, ladder->rungs[k].name) != 0);
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    char *text = fuzz_text(data, size);
+    nvt_ladder ladder;
+    nvt_error err = {0};
+    if (fuzz_ok(nvt_ladder_parse(&(nvt_settings){.ladder = text}, &ladder, &err), &err)) {
+        check_rungs(&ladder);
+        nvt_ladder_fit(&ladder, &(nvt_recipe){.width = 720, .height = 576, .pixel_aspect = {64, 45}}, &(nvt_notes){0});
+        check_rungs(&ladder);
+    }
+    free(text);
+    return 0;
+}
