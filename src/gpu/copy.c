@@ -10,6 +10,8 @@
 /* Less than this is copied before another thread has woken. A few threads are as fast as the link. */
 #define BYTES_PER_THREAD ((size_t)600 * 1024)
 #define MAX_THREADS 6
+/* A CPU by itself stops reading ahead at the end of each page. */
+#define PREFETCH_AHEAD 4096
 
 typedef struct host_copy {
     const nvt_image *to, *from;
@@ -24,6 +26,7 @@ static void stream_row(uint8_t *to, const uint8_t *from, size_t size)
     for (; done + 64 <= size; done += 64) {
         const __m128i *in = (const __m128i *)(from + done);
         __m128i *out = (__m128i *)(to + done);
+        __builtin_prefetch((const void *)((uintptr_t)in + PREFETCH_AHEAD), 0, 2);
         __m128i a = _mm_loadu_si128(in), b = _mm_loadu_si128(in + 1), c = _mm_loadu_si128(in + 2),
                 d = _mm_loadu_si128(in + 3);
         _mm_stream_si128(out, a);

@@ -210,6 +210,7 @@ TEST(misaligned_words_never_reach_a_kernel)
     nvt_frame *surface = frame_in(context, NVT_MEMORY_CUDA, NVT_FORMAT_P010, 34, 8);
     surface->image.width = 32;
     surface->image.planes[1]++;
+    surface->image.strides[0] = 67;
     copy_in(context, surface, source);
     copy_in(context, got, surface);
     REQUIRE_EQ(worst_difference(got, source), 0);
