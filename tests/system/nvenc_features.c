@@ -303,6 +303,15 @@ TEST(prediction_tools_reach_the_driver)
     reaches_the_driver("codec=hevc b-ref=each", "useBFramesAsRef", 1);
 }
 
+TEST(the_users_zero_leaves_rate_and_buffer_to_the_driver)
+{
+    test_use_simulator(RECORDED, NULL);
+    reaches_the_driver("bitrate=1M", "vbvBufferSize", 2000000);
+    reaches_the_driver("bitrate=1M buffer-size=0", "vbvBufferSize", 0);
+    reaches_the_driver("rate-control=vbr bitrate=0", "averageBitRate", 0);
+    reaches_the_driver("rate-control=cbr bitrate=0", "averageBitRate", 1000000);
+}
+
 TEST(split_frame_reaches_the_driver)
 {
     test_use_simulator(RECORDED, "NVSIM_CARDS=rtxpro6000", NULL);

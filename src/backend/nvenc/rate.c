@@ -29,7 +29,7 @@ static unsigned target_quality(const nvt_settings *settings)
  * chooses, as it must under a stated level, which limits the buffer. */
 static uint32_t buffer_size(const nvt_settings *settings, uint32_t bitrate)
 {
-    if (settings->buffer_size > 0)
+    if (settings->buffer_size > 0 || NVT_ASKED(settings, buffer_size))
         return settings->buffer_size;
     if (settings->tune == NVT_TUNE_LL || settings->level > 0)
         return 0;
@@ -37,11 +37,12 @@ static uint32_t buffer_size(const nvt_settings *settings, uint32_t bitrate)
     return (uint32_t)fmin(bitrate * seconds, UINT32_MAX);
 }
 
-/* The presets name no bitrate, so a mode that needs one and has none gets a tenth of a bit for each pixel. */
+/* The presets name no bitrate, so a mode that needs one and has none gets a tenth of a bit for each pixel.
+ * Under VBR the user's own 0 goes to the driver, which then chooses. */
 static uint32_t average_bitrate(const nvt_settings *settings)
 {
-    bool needed =
-        settings->rate_control == NVT_RC_CBR || (settings->rate_control == NVT_RC_VBR && settings->quality < 0);
+    bool needed = settings->rate_control == NVT_RC_CBR ||
+                  (settings->rate_control == NVT_RC_VBR && settings->quality < 0 && !NVT_ASKED(settings, bitrate));
     if (settings->bitrate > 0 || !needed)
         return settings->bitrate;
     double pixels =
