@@ -154,15 +154,18 @@ TEST(a_long_lookahead_goes_round_the_ring)
     test_use_simulator(NULL);
     for (int c = 0; c < test_nvenc_codec_count(); c++) {
         const char *codec = test_nvenc_codecs[c];
+        int64_t pinned = sim_count("host_allocations");
         nvt_encoder *encoder = test_nvenc("codec=%s bframes=3 lookahead=6 temporal-aq=on multipass=full", codec);
         test_stream stream = {0};
         test_stream_feed(&stream, encoder, 0, 12);
         test_stream_drain(&stream, encoder);
-        int64_t allocations = sim_count("allocations") + sim_count("host_allocations");
+        int64_t allocations = sim_count("allocations");
         int64_t registrations = sim_count("calls.nvEncRegisterResource"), sessions = sim_count("machine.opened");
         test_stream_feed(&stream, encoder, 12, 22);
         test_stream_drain(&stream, encoder);
-        REQUIRE_EQ(sim_count("allocations") + sim_count("host_allocations"), allocations);
+        REQUIRE_EQ(sim_count("allocations"), allocations);
+        /* The upload's ring of three pinned buffers fills as uploads come to overlap, which is a matter of timing. */
+        REQUIRE(sim_count("host_allocations") - pinned <= 3);
         REQUIRE_EQ(sim_count("calls.nvEncRegisterResource"), registrations);
         REQUIRE_EQ(sim_count("machine.opened"), sessions);
         nvt_encoder_close(&encoder);
