@@ -333,6 +333,11 @@ nvt_status nvt_converter_finish(nvt_converter *converter, nvt_error *err)
     return status;
 }
 
+bool nvt_converter_has_kernels(const nvt_converter *converter)
+{
+    return !converter->no_kernels;
+}
+
 static void free_gpu_side(nvt_converter *converter)
 {
     if (converter->count > 0)

@@ -45,6 +45,9 @@ nvt_status nvt_converter_start(nvt_converter *converter, const nvt_conversion *c
 /** Sleeps until the oldest unfinished conversion is complete. */
 nvt_status nvt_converter_finish(nvt_converter *converter, nvt_error *err);
 
+/** False once it has found that the kernels cannot run, and has turned to the CPU. */
+bool nvt_converter_has_kernels(const nvt_converter *converter);
+
 /** Waits for what is unfinished. */
 void nvt_converter_destroy(nvt_converter **converter);
 

@@ -9,8 +9,10 @@ static nvt_frame *scene_at(nvt_format format, double time)
 {
     nvt_frame *frame = host_frame(format, WIDTH, HEIGHT);
     EACH_SAMPLE(&frame->image, c, x, y)
-    set_sample(&frame->image, c, x, y,
-               (int)((0.5 + 0.3 * sin((x - 6 * time) / 3 + y / 4.0 + c)) * (1 << depth_of(&frame->image))));
+    {
+        set_sample(&frame->image, c, x, y,
+                   (int)((0.5 + 0.3 * sin((x - 6 * time) / 3 + y / 4.0 + c)) * (1 << depth_of(&frame->image))));
+    }
     return frame;
 }
 
@@ -18,8 +20,10 @@ static nvt_frame *woven_at(nvt_format format, nvt_field field, double time)
 {
     nvt_frame *frame = scene_at(format, time), *later = scene_at(format, time + 0.5);
     EACH_SAMPLE(&frame->image, c, x, y)
-    if (y % 2 == (field == NVT_TOP_FIRST))
-        set_sample(&frame->image, c, x, y, get_sample(&later->image, c, x, y));
+    {
+        if (y % 2 == (field == NVT_TOP_FIRST))
+            set_sample(&frame->image, c, x, y, get_sample(&later->image, c, x, y));
+    }
     nvt_frame_unref(&later);
     return frame;
 }

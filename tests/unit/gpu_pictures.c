@@ -186,13 +186,17 @@ TEST_ON_BOTH(a_flat_picture_stays_flat_at_any_size)
         conversion.target = target;
         scene flat = {1e30, 1e30};
         EACH_SAMPLE(&source->image, c, x, y)
-        set_sample(&source->image, c, x, y, (int)lround(code_at(&flat, source, c, 0, 0)));
+        {
+            set_sample(&source->image, c, x, y, (int)lround(code_at(&flat, source, c, 0, 0)));
+        }
         convert_in(context, conversion);
         double worst = 0, wanted[3];
         for (int c = 0; c < 3; c++)
             wanted[c] = code_at(&flat, target, c, 0, 0);
         EACH_SAMPLE(&target->image, c, x, y)
-        worst = fmax(worst, fabs(get_sample(&target->image, c, x, y) - wanted[c]));
+        {
+            worst = fmax(worst, fabs(get_sample(&target->image, c, x, y) - wanted[c]));
+        }
         REQUIRE_MSG(worst < 2 << (depth_of(&target->image) - 8), "round %d is off by %.1f", round, worst);
         nvt_frame_unref(&source);
         nvt_frame_unref(&target);

@@ -56,7 +56,7 @@ static inline nvt_frame *tight_frame(nvt_format format, int width, int height, i
         image.strides[i] = nvt_plane_bytes(&image, i);
         size += nvt_plane_span(&image, i);
     }
-    uint8_t *data = malloc(size);
+    uint8_t *data = size ? malloc(size) : NULL;
     REQUIRE(data);
     memset(data, 0xa5, size);
     nvt_image_place(&image, data + offset);
@@ -121,15 +121,19 @@ static inline void set_sample(const nvt_image *image, int c, int x, int y, int v
         at[i] = (uint8_t)((at[i] & ~(mask >> 8 * i)) | (uint32_t)value << bit >> 8 * i);
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define EACH_SAMPLE(image, c, x, y)                                      \
     for (int c = 0; (c) < 3; (c)++)                                      \
         for (int y = 0, rows_ = height_of(image, c); (y) < rows_; (y)++) \
             for (int x = 0, width_ = width_of(image, c); (x) < width_; (x)++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static inline nvt_frame *with_noise(nvt_frame *frame, uint64_t seed)
 {
     EACH_SAMPLE(&frame->image, c, x, y)
-    set_sample(&frame->image, c, x, y, (int)(test_random(&seed) >> (32 - depth_of(&frame->image))));
+    {
+        set_sample(&frame->image, c, x, y, (int)(test_random(&seed) >> (32 - depth_of(&frame->image))));
+    }
     return frame;
 }
 

@@ -53,7 +53,9 @@ static void map_patch(nvt_context *context, int transfer, float peak, const doub
     source->color = (nvt_color){NVT_COLOR_BT2020, NVT_COLOR_BT2020, transfer, NVT_RANGE_LIMITED};
     target->color = (nvt_color){NVT_COLOR_BT709, NVT_COLOR_BT709, NVT_COLOR_BT709, NVT_RANGE_LIMITED};
     EACH_SAMPLE(&source->image, c, x, y)
-    set_sample(&source->image, c, x, y, (int)lround(4 * codes[c]));
+    {
+        set_sample(&source->image, c, x, y, (int)lround(4 * codes[c]));
+    }
     convert_in(context, (nvt_conversion){.source = source, .target = target, .peak = peak});
     for (int c = 0; c < 3; c++)
         out[c] = get_sample(&target->image, c, 9, 1);
