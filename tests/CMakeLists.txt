@@ -44,7 +44,7 @@ foreach(script IN LISTS scripts)
     nvt_add_test(system/${name} bash ${script})
 endforeach()
 
-foreach(folder simulator gstreamer)
+foreach(folder simulator gstreamer fuzz)
     if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
         add_subdirectory(${folder})
     endif()

@@ -85,7 +85,7 @@ static size_t write_data(uint8_t *data, const nvt_packet_parts *parts, const uin
     if (parts->with_sets)
         nvt_put_parameter_sets(&writer, parts->sets);
     for (nvt_unit unit; nvt_units_next(&units, &unit);) {
-        if (unit.data == place) {
+        if (place && unit.data == place) {
             int layer = writer.codec == NVT_HEVC && unit.size > 1 && unit.data[1] & 7 ? (unit.data[1] & 7) - 1 : 0;
             nvt_put_metadata(&writer, parts->hdr, parts->side_data, layer);
         }

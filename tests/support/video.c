@@ -40,7 +40,7 @@ typedef struct waves {
 
 static waves *make_waves(int length, int plane, int index, bool vertical)
 {
-    waves *table = malloc((size_t)length * sizeof *table);
+    waves *table = calloc((size_t)length, sizeof *table);
     REQUIRE(table);
     double detail = plane ? 0.4 : 1, pace = vertical ? 0.7 : 1;
     for (int i = 0; i < length; i++) {
@@ -285,6 +285,7 @@ void test_stream_verify(test_stream *stream, const char *codec, double min_psnr)
     REQUIRE_EQ(stream->picture_count, with_data);
     for (int i = 0; i < stream->picture_count; i++) {
         const AVFrame *picture = stream->pictures[i];
+        REQUIRE(picture);
         double psnr = test_psnr(picture, (int)picture->pts);
         REQUIRE_MSG(psnr >= min_psnr, "picture %d (PTS %lld) is at %.1f dB", i, (long long)picture->pts, psnr);
         REQUIRE(i == 0 || picture->pts > stream->pictures[i - 1]->pts);
