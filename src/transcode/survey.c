@@ -47,13 +47,16 @@ static nvt_status measure_rate(nvt_reader *reader, double *rate, nvt_error *err)
 static nvt_status find_rate(nvt_reader *reader, AVRational *rate, nvt_error *err)
 {
     AVRational average = reader->video->avg_frame_rate, base = reader->video->r_frame_rate;
+    if (NVT_ASKED(reader->settings, input_size)) /* raw video, which ticks once a frame */
+        average = base = av_inv_q(reader->video->time_base);
     if (is_sane(average) && is_near(base, av_q2d(average), 0.01)) {
         *rate = base.den <= average.den ? base : average;
         return NVT_OK;
     }
     double measured = 0;
-    bool counted = is_sane(average) && reader->video->nb_frames > 0;
-    nvt_status status = counted ? NVT_OK : measure_rate(reader, &measured, err);
+    /* Measuring would hold up the start of a stream that comes at its own pace. */
+    bool trusted = is_sane(average) && (reader->video->nb_frames > 0 || !reader->info.seekable);
+    nvt_status status = trusted ? NVT_OK : measure_rate(reader, &measured, err);
     if (measured > 0.001)
         *rate = is_near(average, measured, 0.05) ? average
                 : is_near(base, measured, 0.05)  ? base
