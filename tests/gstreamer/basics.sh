@@ -32,7 +32,13 @@ test_sixty_frames_with_no_driver() {
 test_sixty_frames_of_av1() {
     needs ffmpeg
     on_simulator
-    encode_sixty_frames av1
+    if has_element mp4mux 1.20; then
+        encode_sixty_frames av1
+    else
+        reference 320x240 "videotestsrc num-buffers=60"
+        run "videotestsrc num-buffers=60 ! nvtav1enc ! av1parse ! filesink location=av1.obu"
+        expect_pictures 60 av1.obu
+    fi
 }
 
 test_ten_processes_share_three_sessions() {

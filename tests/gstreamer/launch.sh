@@ -41,9 +41,10 @@ expect_no_warning() {
     ! grep WARNING output || fail "the pipeline warned"
 }
 
-# has_element NAME
+# has_element NAME [VERSION]: a distribution may mix versions of the plugins.
 has_element() {
-    "${machine[@]}" "${tools[@]}" "$NVT_BUILD/tests/gst/bin/gst-inspect-1.0" "${launch_options[@]}" --exists "$1"
+    "${machine[@]}" "${tools[@]}" "$NVT_BUILD/tests/gst/bin/gst-inspect-1.0" "${launch_options[@]}" \
+        "--atleast-version=${2:-1.0}" --exists "$1"
 }
 
 has_plugin() {

@@ -102,6 +102,7 @@ test_srt() {
 }
 
 test_hls() {
+    has_element splitmuxsink 1.20 || skip "hlssink2 needs a newer splitmuxsink"
     prepare
     # hlssink2 can lose the EOS of a stream so short that it ends during the change to PLAYING, so go by the playlist.
     start "-q $(page_pipeline HLS)"

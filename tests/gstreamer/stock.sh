@@ -69,9 +69,8 @@ record() {
 }
 
 test_the_driver_gets_the_same_settings() {
-    with_nvcodec nvautogpuh264enc
-    "${tools[@]}" "$NVT_BUILD/tests/gst/bin/gst-inspect-1.0" --atleast-version=1.26 --exists queue ||
-        skip "before GStreamer 1.26, nvh264enc is an older design"
+    has_element queue 1.26 || skip "before GStreamer 1.26, nvh264enc is an older design"
+    with_nvcodec nvh264enc
     more_chains >more.txt
     record nv
     record nvt
@@ -91,6 +90,27 @@ test_the_driver_gets_the_same_settings() {
         }
         END { if (compared < 3000) print "only " compared " fields were compared" }' table nv.fields nvt.fields >unlisted
     [[ ! -s unlisted ]] || fail "$(cat unlisted)"
+}
+
+# The older presets also go by the picture's size. Sessions so large are opened one at a time.
+test_large_pictures_get_the_same_presets() {
+    has_element queue 1.26 || skip "before GStreamer 1.26, nvh264enc is an older design"
+    with_nvcodec nvh264enc
+    local size codec setting prefix settings=(3:6)
+    [[ ${NVT_TEST_LONG:-} != 1 ]] || settings=({0..2}:7 {3..5}:6)
+    for size in width=1920,height=1080 $(rounds "" width=3840,height=2160); do
+        for codec in h265 $(rounds "" h264); do
+            for setting in "${settings[@]}"; do
+                for prefix in nv nvt; do
+                    NVSIM_TOKEN=1 NVSIM_RECORD=$prefix.record run "videotestsrc num-buffers=1 pattern=black !
+                        video/x-raw,format=NV12,$size ! $prefix${codec}enc preset=${setting%:*} rc-mode=${setting#*:} ! fakesink"
+                done
+            done
+        done
+    done
+    local fields='^init.*\.(presetGUID|tuningInfo|multiPass|rateControlMode)='
+    expect_match "$fields" nvt.record
+    diff <(grep -E "$fields" nv.record) <(grep -E "$fields" nvt.record)
 }
 
 # What the comparison cannot vouch for: the fields that it lets differ, and every field under an older GStreamer.
