@@ -10,5 +10,6 @@
 #include <nvtranscode/job.h>
 #include <nvtranscode/machine.h>
 #include <nvtranscode/motion.h>
+#include <nvtranscode/selftest.h>
 
 #endif

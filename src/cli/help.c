@@ -20,7 +20,7 @@ static const char examples[] = "Examples:\n"
                                "\n"
                                "Usage:\n"
                                "  nvtranscode -i INPUT -o OUTPUT [options]\n"
-                               "  nvtranscode devices | status | presets [NAME] [--json]\n"
+                               "  nvtranscode devices | status | presets [NAME] | selftest [--json]\n"
                                "\n"
                                "Options:\n";
 

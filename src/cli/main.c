@@ -2,6 +2,7 @@
 #include "help.h"
 #include "machine.h"
 #include "report.h"
+#include "selftest.h"
 #include "signals.h"
 #include "terminal.h"
 
@@ -19,6 +20,7 @@ static const struct command {
     {"devices", cli_devices},
     {"status", cli_status},
     {"presets", help_presets},
+    {"selftest", cli_selftest},
 };
 
 static int exit_code(nvt_status status)
