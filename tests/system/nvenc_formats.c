@@ -164,8 +164,9 @@ TEST(a_long_lookahead_goes_round_the_ring)
         test_stream_feed(&stream, encoder, 12, 22);
         test_stream_drain(&stream, encoder);
         REQUIRE_EQ(sim_count("allocations"), allocations);
-        /* The upload's ring of three pinned buffers fills as uploads come to overlap, which is a matter of timing. */
-        REQUIRE(sim_count("host_allocations") - pinned <= 3);
+        /* The upload's ring of up to eight pinned buffers fills as uploads come to overlap, which is a matter of
+         * timing. */
+        REQUIRE(sim_count("host_allocations") - pinned <= 8);
         REQUIRE_EQ(sim_count("calls.nvEncRegisterResource"), registrations);
         REQUIRE_EQ(sim_count("machine.opened"), sessions);
         nvt_encoder_close(&encoder);

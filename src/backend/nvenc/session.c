@@ -5,6 +5,7 @@
 #include "backend/nvenc/probe.h"
 #include "core/error.h"
 #include "driver/lock.h"
+#include "gpu/context.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,10 +22,8 @@ static void close_session(nvt_session *base)
     nvenc_session *session = (nvenc_session *)base;
     nvt_converter_destroy(&session->converter);
     if (session->handle.encoder) {
-        /* A session that is never given back costs the whole machine, so try twice, and go on even so. */
-        bool pushed = false;
-        for (int tries = 0; tries < 2 && !pushed; tries++)
-            pushed = nvt_context_push(session->context, NULL) == NVT_OK;
+        /* A session that is never given back costs the whole machine, so go on even without the context. */
+        bool pushed = nvt_context_push_to_free(session->context);
         nvenc_discard_outputs(session);
         nvenc_slots_release(session);
         nvenc_handle_close(&session->handle);
