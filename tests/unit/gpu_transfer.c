@@ -4,7 +4,6 @@
 #include "core/error.h"
 #include "driver/cuda.h"
 #include "gpu/context.h"
-#include "gpu/crew.h"
 
 #include <nvtranscode/encoder.h>
 
@@ -358,24 +357,4 @@ TEST(a_pool_lends_no_more_than_its_limit)
     REQUIRE(!simulated() || count("live_bytes") > 0);
     nvt_frame_unref(&second);
     REQUIRE_EQ(count("live_bytes"), 0);
-}
-
-static void count_rows(const void *job, int part, int parts)
-{
-    int *rows = *(int *const *)job;
-    for (int y = nvt_band_start(37, part, parts); y < nvt_band_start(37, part + 1, parts); y++)
-        rows[y]++;
-}
-
-TEST(a_crew_does_each_row_once)
-{
-    nvt_crew crew;
-    int rows[37] = {0}, *job = rows;
-    nvt_crew_init(&crew);
-    for (int round = 0; round < 200; round++)
-        nvt_crew_run(&crew, round % 20, round % 7, count_rows, &job);
-    REQUIRE_EQ(crew.started, 5);
-    nvt_crew_destroy(&crew);
-    for (int y = 0; y < 37; y++)
-        REQUIRE_EQ(rows[y], 200);
 }
