@@ -2,6 +2,8 @@
 #include "core/error.h"
 #include "transcode/track.h"
 
+enum { OPUS_PREROLL = 3840 };
+
 typedef struct copier {
     AVPacket *preroll; /* the last packet that is not to be heard, which the first that is builds on */
     int64_t next;      /* where the packet before ended, in samples on the input's clock */
@@ -69,7 +71,14 @@ static nvt_status open_copier(nvt_track *t, const nvt_track_setup *setup, nvt_er
     c->preroll = av_packet_alloc();
     if (!c->preroll)
         return nvt_no_memory(err);
-    return nvt_track_add_stream(t, setup->layout, NULL, (AVRational){1, t->in->codecpar->sample_rate}, err);
+    nvt_status status =
+        nvt_track_add_stream(t, setup->layout, NULL, (AVRational){1, t->in->codecpar->sample_rate}, err);
+    /* The padding can be all that an edit list hides, of which only a packet is kept. */
+    AVCodecParameters *out = status == NVT_OK ? t->out->codecpar : NULL;
+    if (out)
+        out->initial_padding =
+            FFMIN(out->initial_padding, out->codec_id == AV_CODEC_ID_OPUS ? OPUS_PREROLL : out->frame_size);
+    return status;
 }
 
 static bool should_copy(const nvt_track_setup *setup, const AVCodecParameters *in)
