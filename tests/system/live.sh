@@ -129,7 +129,7 @@ test_a_file_goes_out_by_rtsp_at_its_own_pace() {
     make_clip in.mp4 2
     local port start
     port=$(free_port)
-    ff -rtsp_flags listen -i "rtsp://127.0.0.1:$port/live" -c copy -f mpegts received.ts &
+    ff -rtsp_flags listen -listen_timeout 120 -i "rtsp://127.0.0.1:$port/live" -c copy -f mpegts received.ts &
     wait_until 30 is_bound "$port"
     start=${EPOCHREALTIME/[.,]/}
     nvt -i in.mp4 -o "rtsp://127.0.0.1:$port/live"

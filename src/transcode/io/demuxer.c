@@ -212,8 +212,11 @@ static nvt_status choose_format(nvt_demuxer *demuxer, const char *url, const AVI
     if (!demuxer->io) {
         *kind = av_find_input_format("rtsp");
         *options = nvt_scheme_options(demuxer->scheme, false, settings->network_timeout);
-        if (strstr(url, "?listen"))
+        if (strstr(url, "?listen")) {
             av_dict_set(options, "rtsp_flags", "+listen", AV_DICT_APPEND);
+            /* The watch keeps the time; FFmpeg 9 refuses its own value for "no limit". */
+            av_dict_set_int(options, "listen_timeout", INT_MAX / 1000 / 2, 0);
+        }
         return NVT_OK;
     }
     if (settings->input_size.width || settings->input_size.shorter) {

@@ -1,5 +1,7 @@
 #include "transcode/io/layout.h"
 
+#include <libavcodec/version.h>
+
 /* From FFmpeg 6.1 on, side data is part of the codec's parameters. */
 static int copy_side_data(AVStream *to, const AVStream *from)
 {
