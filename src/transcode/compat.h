@@ -59,6 +59,17 @@ static inline void nvt_av_carry_tags(AVCodecContext *codec)
 #endif
 }
 
+/** Makes frames refer to NVDEC's surfaces, as they always do in FFmpeg 5. Later ones would copy each picture once more,
+ *  and not tell if that failed. */
+static inline void nvt_av_lend_surfaces(AVCodecContext *codec)
+{
+#ifdef AV_HWACCEL_FLAG_UNSAFE_OUTPUT
+    codec->hwaccel_flags |= AV_HWACCEL_FLAG_UNSAFE_OUTPUT;
+#else
+    (void)codec;
+#endif
+}
+
 /** The decoder must have given all its frames before. */
 static inline int nvt_av_send_tagged(AVCodecContext *codec, AVPacket *packet, int64_t tag)
 {

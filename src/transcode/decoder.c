@@ -80,6 +80,7 @@ static nvt_status open_codec(nvt_decoder *d, const AVCodec *kind, AVBufferRef *d
     if (device) {
         codec->hw_device_ctx = device;
         codec->get_format = choose_format;
+        nvt_av_lend_surfaces(codec);
     }
     int result = avcodec_open2(codec, kind, NULL);
     if (result < 0)

@@ -118,18 +118,22 @@ test_a_sticky_error_loses_no_frame() {
     reported decoder software
 }
 
+# Each run gives the right pictures, or an error and no output.
 test_any_driver_call_may_fail() {
-    local sim=(--cards rtx4090) calls step call
+    local run=(nvtranscode -i in.mp4 -o out.mp4 --effort 2 --quality 18 --lookahead 0 --crop 160x96) calls step call
     ff -f lavfi -i "$(picture 0.16)" "${x264[@]}" in.mp4
-    job 0 in.mp4 out.mp4 --crop 160x96
+    expect_status 0 simulate --report counts "${run[@]}"
     mv out.mp4 reference.mp4
     calls=$(count calls) step=$(rounds 53 1)
-    # The driver level, since FFmpeg leaks some of what it holds when a call fails.
+    # At the driver level, since FFmpeg leaks some of what it holds when a call fails.
     for ((call = step; call <= calls; call += step)); do
-        sim=(--level driver --fault "any:$call")
-        rm -rf "$NVT_STATE_DIR"
-        job 0 in.mp4 out.mp4 --crop 160x96
-        same --min-psnr 27 reference.mp4 out.mp4 || fail "with call $call failing"
+        rm -rf "$NVT_STATE_DIR" out.mp4
+        if simulate --level driver --fault "any:$call" "${run[@]}" 2>stderr; then
+            same --min-psnr 27 reference.mp4 out.mp4
+        else
+            [[ $? == 1 && ! -e out.mp4 ]] || fail "with call $call failing: $(cat stderr)"
+            said 'error: .*(cu|nvEnc)[A-Z]'
+        fi
     done
 }
 
