@@ -68,6 +68,13 @@ bool nvt_parse_rate(const char *text, int64_t *bits)
     return true;
 }
 
+/* Times are kept to the microsecond, as they are printed. */
+static bool settle_time(double *seconds)
+{
+    *seconds = round(*seconds * 1e6) / 1e6;
+    return *seconds < 1e9;
+}
+
 bool nvt_parse_time(const char *text, double *seconds)
 {
     static const struct {
@@ -79,7 +86,7 @@ bool nvt_parse_time(const char *text, double *seconds)
     for (size_t i = 0; i < sizeof units / sizeof units[0]; i++) {
         if (strcasecmp(text, units[i].name) == 0) {
             *seconds *= units[i].seconds;
-            return *seconds < 1e9;
+            return settle_time(seconds);
         }
     }
     for (int colons = 0; *text == ':' && colons < 2; colons++) {
@@ -88,12 +95,16 @@ bool nvt_parse_time(const char *text, double *seconds)
             return false;
         *seconds = *seconds * 60 + part;
     }
-    return !*text && *seconds < 1e9;
+    return !*text && settle_time(seconds);
 }
 
 bool nvt_parse_ratio(const char *text, nvt_ratio *ratio)
 {
     const char *rest = read_whole(text, &ratio->num);
+    if (rest && !*rest) {
+        ratio->den = 1;
+        return ratio->num > 0;
+    }
     if (rest && (*rest == '/' || *rest == ':')) {
         rest = read_whole(rest + 1, &ratio->den);
         return rest && !*rest && ratio->num > 0 && ratio->den > 0;
