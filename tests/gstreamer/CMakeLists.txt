@@ -1,4 +1,4 @@
-# Each C file but rig.c is a test on GstHarness; each script but launch.sh drives gst-launch-1.0.
+# The C files are tests on GstHarness, and the scripts drive gst-launch-1.0; rig, sanitizers and launch serve them.
 if(NOT TARGET gstnvtranscode)
     nvt_add_test(gstreamer/absent sh -c "echo 'skipped: GStreamer was not found' && exit 77")
     return()
@@ -24,14 +24,14 @@ foreach(tool gst-launch-1.0 gst-inspect-1.0)
     file(CREATE_LINK ${tool_folder}/${tool} ${links}/bin/${tool} SYMBOLIC)
 endforeach()
 
-add_library(gstreamer_rig OBJECT rig.c)
+add_library(gstreamer_rig OBJECT rig.c sanitizers.c)
 target_link_libraries(gstreamer_rig PUBLIC nvt_test_support nvtranscode PkgConfig::GST_CHECK)
 add_custom_target(gstreamer_tests)
 
 file(GLOB files CONFIGURE_DEPENDS *.c *.sh)
 foreach(file IN LISTS files)
     cmake_path(GET file STEM name)
-    if(name MATCHES "^(rig|launch)$")
+    if(name MATCHES "^(rig|sanitizers|launch)$")
         continue()
     elseif(file MATCHES "\\.sh$")
         nvt_add_test(gstreamer/${name} bash ${file})
