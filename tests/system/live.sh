@@ -35,7 +35,7 @@ expect_from_clip() {
     expect_equal "$(probe "$1" a stream=codec_name)" aac
     # Each picture is compared with all ten, in miniature.
     ff -i in.mp4 -vf scale=16:12 -pix_fmt gray -f rawvideo known.gray
-    ff -i "$1" -frames:v 15 -vsync 0 -vf scale=16:12 -pix_fmt gray -f rawvideo seen.gray 2>/dev/null
+    ff -i "$1" -frames:v 15 -fps_mode passthrough -vf scale=16:12 -pix_fmt gray -f rawvideo seen.gray 2>/dev/null
     cat known.gray seen.gray | od -An -v -tu1 -w192 | awk '
         NR <= 10 { for (i = 1; i <= NF; i++) known[NR, i] = $i; next }
         {

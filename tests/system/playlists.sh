@@ -102,8 +102,8 @@ test_dash_is_read_by_ffmpeg_and_gstreamer() {
     done
     gst-inspect-1.0 --exists dashdemux || skip "GStreamer has no dashdemux"
     timeout 120 gst-launch-1.0 -q filesrc location=film.mpd ! dashdemux name=dash dash.video_00 ! queue ! qtdemux ! \
-        h264parse ! avdec_h264 ! checksumsink sync=false dash.audio_00 ! queue ! fakesink >sums
-    expect_equal "$(wc -l <sums)" 30 "the count of frames that GStreamer decoded"
+        h264parse ! video/x-h264,stream-format=byte-stream ! filesink location=read.h264 dash.audio_00 ! queue ! fakesink
+    expect_equal "$(count_frames read.h264)" 30 "the count of frames that GStreamer read"
 }
 
 test_a_file_for_each_rung() {
@@ -144,6 +144,16 @@ test_replacing_removes_only_earlier_segments() {
     touch a-hls/notes.txt
     expect_status 1 nvt -i short.y4m -o a.m3u8 -y
     expect_files a-hls stream0.m3u8 stream0-00000.ts notes.txt
+}
+
+test_a_window_keeps_only_recent_segments() {
+    make_y4m in.y4m 120
+    nvt -i <(cat in.y4m) --realtime on -o a.m3u8 --segment 1 --window 3
+    expect_equal "$(grep ^stream a-hls/stream0.m3u8 | xargs)" "$(echo stream0-000{09..11}.ts)"
+    expect_files a-hls stream0.m3u8 stream0-000{05..11}.ts
+    nvt -i <(cat in.y4m) --realtime on -o a.mpd --segment 1 --window 3
+    expect_match 'startNumber="10"' a.mpd
+    expect_files a-dash stream0-init.mp4 stream0-000{06..12}.m4s
 }
 
 test_hls_switches_rungs_in_a_browser() {

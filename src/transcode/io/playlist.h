@@ -21,6 +21,7 @@ typedef struct nvt_segment_size {
 typedef struct nvt_rendition {
     char codec[48]; /* as in RFC 6381 */
     int segments;
+    long next_number; /* in the name of the first segment that is not counted yet */
     nvt_segment_size total, last;
     int64_t peak; /* bits a second */
 } nvt_rendition;

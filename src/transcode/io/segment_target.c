@@ -11,6 +11,7 @@
 #include <libavutil/eval.h>
 
 #include <errno.h>
+#include <unistd.h>
 
 /* No protocol of libavformat's, so that the muxers rename and remove nothing. */
 #define ROOT "segments:/"
@@ -71,23 +72,44 @@ static nvt_status create(nvt_target *target, nvt_error *err)
     return code < 0 ? nvt_target_fail(target, code, err) : NVT_OK;
 }
 
-/* Takes in the segments of a stream's playlist that are new. */
-static void measure(const nvt_target *target, nvt_rendition *rendition, const char *playlist)
+/* How many segments a playlist lists; 0 for all. Players start three from its end. */
+static int window_of(const nvt_target *target)
+{
+    double window = target->settings->window;
+    return target->live_input && window >= 0 ? (int)av_clipd(ceil(window / target->container->segment), 3, 1e6) : 0;
+}
+
+static char *segment_path(const segment_target *state, int stream, long number, const char *extension)
+{
+    return av_asprintf("%s/" NVT_STREAM_PREFIX "%d-%05ld%.*s", state->folder, stream, number,
+                       (int)strcspn(extension, "\n"), extension);
+}
+
+/* Measures the segments of a stream's playlist that are new, and removes as many old ones. A segment outlives its entry
+ * by the playlist's length, for players that have read an earlier playlist. */
+static void take_stock(const nvt_target *target, int stream, const char *playlist)
 {
     const segment_target *state = target->state;
-    int number = 0;
+    nvt_rendition *rendition = &state->renditions[stream];
+    long kept = 2L * window_of(target) + 1;
     for (const char *at = playlist; (at = strstr(at, "#EXTINF:")); at++) {
-        const char *name = strstr(at, "\n" NVT_STREAM_PREFIX);
-        if (number++ < rendition->segments || !name)
+        const char *name = strstr(at, "\n" NVT_STREAM_PREFIX), *dash = name ? strchr(name, '-') : NULL;
+        char *extension = NULL;
+        long number = dash ? strtol(dash + 1, &extension, 10) : -1;
+        if (!extension || number < rendition->next_number)
             continue;
-        char *path = av_asprintf("%s/%.*s", state->folder, (int)strcspn(name + 1, "\n"), name + 1);
+        char *path = segment_path(state, stream, number, extension);
         struct stat about;
         bool found = path && stat(path, &about) == 0;
-        av_free(path);
+        av_freep(&path);
         if (!found)
             return;
         nvt_segment_size size = {about.st_size, av_strtod(at + strlen("#EXTINF:"), NULL)};
         nvt_rendition_add(rendition, size, target->container->segment);
+        rendition->next_number = number + 1;
+        if (kept > 1 && number >= kept && (path = segment_path(state, stream, number - kept, extension)))
+            unlink(path);
+        av_free(path);
     }
 }
 
@@ -107,7 +129,7 @@ static int store(nvt_target *target, const char *name, const uint8_t *data, int 
         return 0;
     bool playlist = av_match_ext(name, "m3u8");
     if (playlist) {
-        measure(target, &state->renditions[index], (const char *)data);
+        take_stock(target, (int)index, (const char *)data);
         state->changed = true;
     }
     if (playlist && state->dash)
@@ -194,7 +216,9 @@ static void set_hls_options(const nvt_target *target, AVDictionary **options)
     char length[32];
     snprintf(length, sizeof length, "%" PRId64 "us", (int64_t)(target->container->segment * AV_TIME_BASE));
     av_dict_set(options, "hls_time", length, 0);
-    av_dict_set(options, "hls_playlist_type", target->live_input ? "event" : "vod", 0);
+    av_dict_set_int(options, "hls_list_size", window_of(target), 0);
+    if (window_of(target) == 0)
+        av_dict_set(options, "hls_playlist_type", target->live_input ? "event" : "vod", 0);
     av_dict_set(options, "hls_flags", "+independent_segments", 0);
     if (!needs_mp4(target)) {
         av_dict_set(options, "hls_segment_filename", ROOT NVT_STREAM_PREFIX "%v-%05d.ts", 0);
@@ -223,6 +247,7 @@ static void set_dash_options(const nvt_target *target, AVDictionary **options)
     snprintf(length, sizeof length, "%" PRId64 "us",
              (int64_t)(FFMAX(segment - 0.99 * frame, segment / 2) * AV_TIME_BASE));
     av_dict_set(options, "seg_duration", length, 0);
+    av_dict_set_int(options, "window_size", window_of(target), 0);
     av_dict_set(options, "dash_segment_type", "mp4", 0);
     av_dict_set(options, "init_seg_name", NVT_STREAM_PREFIX "$RepresentationID$-init.mp4", 0);
     av_dict_set(options, "media_seg_name", NVT_STREAM_PREFIX "$RepresentationID$-$Number%05d$.m4s", 0);
