@@ -61,6 +61,7 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='src/core/frame.c' language='LANG_C11'>
+    <type-decl name='bool' size-in-bits='8' id='c894953d'/>
     <enum-decl name='nvt_format' id='50469d9a'>
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='NVT_FORMAT_NV12' value='1'/>
@@ -79,6 +80,12 @@
       <enumerator name='NVT_FORMAT_GBR' value='14'/>
       <enumerator name='NVT_FORMAT_GBR_16' value='15'/>
     </enum-decl>
+    <enum-decl name='nvt_memory' id='38d39bb6'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='NVT_MEMORY_HOST' value='0'/>
+      <enumerator name='NVT_MEMORY_PINNED' value='1'/>
+      <enumerator name='NVT_MEMORY_CUDA' value='2'/>
+    </enum-decl>
     <enum-decl name='nvt_side_type' id='7a541313'>
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='NVT_SIDE_CAPTIONS' value='1'/>
@@ -95,6 +102,38 @@
       <subrange length='4' type-id='f0981eeb' id='16fe7105'/>
     </array-type-def>
     <type-decl name='long int' size-in-bits='64' id='95e97e5f'/>
+    <class-decl name='nvt_color' size-in-bits='128' is-struct='yes' visibility='default' id='1d7f06a3'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='matrix' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='32'>
+        <var-decl name='primaries' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='transfer' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='96'>
+        <var-decl name='range' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='nvt_frame' is-declaration-only='yes' is-struct='yes' visibility='default' id='e4a74459'/>
+    <class-decl name='nvt_frame_notes' size-in-bits='320' is-struct='yes' visibility='default' id='646d6e97'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='pts' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='duration' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='opaque' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='flags' type-id='f0981eec' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='side_data' type-id='a08a2906' visibility='default'/>
+      </data-member>
+    </class-decl>
     <class-decl name='nvt_image' size-in-bits='512' is-struct='yes' visibility='default' id='8da40019'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='format' type-id='ed1dd026' visibility='default'/>
@@ -112,28 +151,57 @@
         <var-decl name='strides' type-id='2020bac4' visibility='default'/>
       </data-member>
     </class-decl>
+    <class-decl name='nvt_side_data' size-in-bits='256' is-struct='yes' visibility='default' id='88367e40'>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='next' type-id='a08a2907' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='type' type-id='bdcb6b3f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='data' type-id='048fe7bc' visibility='default'/>
+      </data-member>
+    </class-decl>
     <typedef-decl name='__int64_t' type-id='95e97e5f' id='0c9942d2'/>
     <typedef-decl name='__uint8_t' type-id='002ac4a6' id='c51d6389'/>
     <typedef-decl name='int64_t' type-id='0c9942d2' id='9da381c4'/>
+    <typedef-decl name='nvt_color' type-id='1d7f06a3' id='f9ccc10c'/>
     <typedef-decl name='nvt_format' type-id='50469d9a' id='ed1dd026'/>
+    <typedef-decl name='nvt_frame' type-id='e4a74459' id='df19881a'/>
+    <typedef-decl name='nvt_frame_notes' type-id='646d6e97' id='f76d6a74'/>
     <typedef-decl name='nvt_image' type-id='8da40019' id='959ecbce'/>
+    <typedef-decl name='nvt_memory' type-id='38d39bb6' id='6ca9b8c2'/>
     <typedef-decl name='nvt_release_fn' type-id='c5c76c9c' id='b71ab0df'/>
+    <typedef-decl name='nvt_side_data' type-id='88367e40' id='4c23b4cf'/>
     <typedef-decl name='nvt_side_type' type-id='7a541313' id='bdcb6b3f'/>
     <typedef-decl name='uint8_t' type-id='c51d6389' id='b96825af'/>
     <array-type-def dimensions='1' type-id='ae3e8ca6' size-in-bits='256' id='8da3b53c'>
       <subrange length='4' type-id='f0981eeb' id='16fe7105'/>
     </array-type-def>
+    <array-type-def dimensions='1' type-id='b96825af' size-in-bits='infinite' id='048fe7bc'>
+      <subrange length='infinite' type-id='f0981eeb' id='031f2035'/>
+    </array-type-def>
     <type-decl name='unsigned char' size-in-bits='8' id='002ac4a6'/>
     <type-decl name='unsigned int' size-in-bits='32' id='f0981eec'/>
+    <qualified-type-def type-id='df19881a' const='yes' id='679c7c0a'/>
+    <pointer-type-def type-id='679c7c0a' size-in-bits='64' id='3b576660'/>
     <qualified-type-def type-id='959ecbce' const='yes' id='b567235e'/>
     <pointer-type-def type-id='b567235e' size-in-bits='64' id='055ccf9c'/>
+    <pointer-type-def type-id='df19881a' size-in-bits='64' id='fab012a1'/>
+    <pointer-type-def type-id='fab012a1' size-in-bits='64' id='2e2d30d1'/>
     <pointer-type-def type-id='b71ab0df' size-in-bits='64' id='45245dc4'/>
+    <pointer-type-def type-id='88367e40' size-in-bits='64' id='a08a2907'/>
+    <pointer-type-def type-id='4c23b4cf' size-in-bits='64' id='a08a2906'/>
     <pointer-type-def type-id='b96825af' size-in-bits='64' id='ae3e8ca6'/>
     <pointer-type-def type-id='48b5725f' size-in-bits='64' id='eaa32e2f'/>
     <function-decl name='nvt_frame_wrap' mangled-name='nvt_frame_wrap' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_frame_wrap@@NVTRANSCODE_0'>
       <parameter type-id='055ccf9c'/>
       <parameter type-id='45245dc4'/>
       <parameter type-id='eaa32e2f'/>
+      <parameter type-id='2e2d30d1'/>
       <parameter type-id='b369ebf8'/>
       <return type-id='f18570eb'/>
     </function-decl>
@@ -143,32 +211,40 @@
       <parameter type-id='eaa32e2f'/>
       <parameter type-id='45245dc4'/>
       <parameter type-id='eaa32e2f'/>
+      <parameter type-id='2e2d30d1'/>
       <parameter type-id='b369ebf8'/>
       <return type-id='f18570eb'/>
     </function-decl>
     <function-decl name='nvt_frame_ref' mangled-name='nvt_frame_ref' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_frame_ref@@NVTRANSCODE_0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='fab012a1'/>
+      <return type-id='fab012a1'/>
     </function-decl>
     <function-decl name='nvt_frame_unref' mangled-name='nvt_frame_unref' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_frame_unref@@NVTRANSCODE_0'>
+      <parameter type-id='2e2d30d1'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='nvt_frame_image' mangled-name='nvt_frame_image' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_frame_image@@NVTRANSCODE_0'>
+      <parameter type-id='3b576660'/>
       <return type-id='055ccf9c'/>
     </function-decl>
     <function-decl name='nvt_frame_set_time' mangled-name='nvt_frame_set_time' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_frame_set_time@@NVTRANSCODE_0'>
+      <parameter type-id='fab012a1'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='nvt_frame_set_opaque' mangled-name='nvt_frame_set_opaque' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_frame_set_opaque@@NVTRANSCODE_0'>
+      <parameter type-id='fab012a1'/>
       <parameter type-id='eaa32e2f'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='nvt_frame_set_flags' mangled-name='nvt_frame_set_flags' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_frame_set_flags@@NVTRANSCODE_0'>
+      <parameter type-id='fab012a1'/>
       <parameter type-id='f0981eec'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='nvt_frame_add_side_data' mangled-name='nvt_frame_add_side_data' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_frame_add_side_data@@NVTRANSCODE_0'>
+      <parameter type-id='fab012a1'/>
       <parameter type-id='bdcb6b3f'/>
       <parameter type-id='eaa32e2f'/>
       <parameter type-id='b59d7dce'/>
@@ -176,7 +252,7 @@
       <return type-id='f18570eb'/>
     </function-decl>
     <function-type size-in-bits='64' id='c5c76c9c'>
-      <parameter type-id='eaa32e2f' name='opaque'/>
+      <parameter type-id='eaa32e2f'/>
       <return type-id='48b5725f'/>
     </function-type>
   </abi-instr>
@@ -248,7 +324,9 @@
     <qualified-type-def type-id='edc4669b' const='yes' id='48ce942b'/>
     <pointer-type-def type-id='48ce942b' size-in-bits='64' id='9e32fd93'/>
     <pointer-type-def type-id='8f65d190' size-in-bits='64' id='04e7df89'/>
+    <class-decl name='nvt_config' is-struct='yes' visibility='default' is-declaration-only='yes' id='1e74deaa'/>
     <function-decl name='nvt_selftest' mangled-name='nvt_selftest' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_selftest@@NVTRANSCODE_0'>
+      <parameter type-id='e5799993'/>
       <parameter type-id='04e7df89'/>
       <parameter type-id='eaa32e2f'/>
       <parameter type-id='b369ebf8'/>
@@ -311,25 +389,35 @@
         <var-decl name='fps' type-id='a0eb0f08' visibility='default'/>
       </data-member>
     </class-decl>
+    <typedef-decl name='nvt_job' type-id='803115ef' id='b3c38ea0'/>
     <typedef-decl name='nvt_progress_fn' type-id='025159fe' id='5440ef27'/>
     <typedef-decl name='nvt_report' type-id='2ec9112e' id='5cb08287'/>
     <qualified-type-def type-id='5cb08287' const='yes' id='605e36f7'/>
     <pointer-type-def type-id='605e36f7' size-in-bits='64' id='91505de7'/>
+    <pointer-type-def type-id='b3c38ea0' size-in-bits='64' id='e9eb2387'/>
+    <pointer-type-def type-id='e9eb2387' size-in-bits='64' id='ea292957'/>
     <pointer-type-def type-id='5440ef27' size-in-bits='64' id='f9c80eda'/>
+    <class-decl name='nvt_config' is-struct='yes' visibility='default' is-declaration-only='yes' id='1e74deab'/>
+    <class-decl name='nvt_job' is-struct='yes' visibility='default' is-declaration-only='yes' id='803115ef'/>
     <function-decl name='nvt_job_create' mangled-name='nvt_job_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_job_create@@NVTRANSCODE_0'>
+      <parameter type-id='e5799993'/>
+      <parameter type-id='ea292957'/>
       <parameter type-id='b369ebf8'/>
       <return type-id='f18570eb'/>
     </function-decl>
     <function-decl name='nvt_job_run' mangled-name='nvt_job_run' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_job_run@@NVTRANSCODE_0'>
+      <parameter type-id='e9eb2387'/>
       <parameter type-id='f9c80eda'/>
       <parameter type-id='eaa32e2f'/>
       <parameter type-id='b369ebf8'/>
       <return type-id='f18570eb'/>
     </function-decl>
     <function-decl name='nvt_job_cancel' mangled-name='nvt_job_cancel' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_job_cancel@@NVTRANSCODE_0'>
+      <parameter type-id='e9eb2387'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='nvt_job_destroy' mangled-name='nvt_job_destroy' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_job_destroy@@NVTRANSCODE_0'>
+      <parameter type-id='ea292957'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-type size-in-bits='64' id='025159fe'>
@@ -372,36 +460,47 @@
         <var-decl name='message' type-id='b54257c4' visibility='default'/>
       </data-member>
     </class-decl>
+    <typedef-decl name='nvt_config' type-id='1e74deac' id='af060f3b'/>
     <typedef-decl name='nvt_error' type-id='834bea2a' id='9834224d'/>
     <typedef-decl name='nvt_status' type-id='c30142b7' id='f18570eb'/>
     <typedef-decl name='size_t' type-id='f0981eeb' id='b59d7dce'/>
     <type-decl name='unnamed-enum-underlying-type-32' is-anonymous='yes' size-in-bits='32' alignment-in-bits='32' id='9cac1fee'/>
     <type-decl name='unsigned long int' size-in-bits='64' id='f0981eeb'/>
     <pointer-type-def type-id='a84c031d' size-in-bits='64' id='26a90f95'/>
+    <qualified-type-def type-id='af060f3b' const='yes' id='41ff082b'/>
+    <pointer-type-def type-id='41ff082b' size-in-bits='64' id='e5799993'/>
+    <pointer-type-def type-id='af060f3b' size-in-bits='64' id='eac89948'/>
+    <pointer-type-def type-id='eac89948' size-in-bits='64' id='fbc97546'/>
     <pointer-type-def type-id='9834224d' size-in-bits='64' id='b369ebf8'/>
     <type-decl name='void' id='48b5725f'/>
+    <class-decl name='nvt_config' is-struct='yes' visibility='default' is-declaration-only='yes' id='1e74deac'/>
     <function-decl name='nvt_config_create' mangled-name='nvt_config_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_config_create@@NVTRANSCODE_0'>
-      <return type-id='48b5725f'/>
+      <return type-id='eac89948'/>
     </function-decl>
     <function-decl name='nvt_config_copy' mangled-name='nvt_config_copy' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_config_copy@@NVTRANSCODE_0'>
-      <return type-id='48b5725f'/>
+      <parameter type-id='e5799993'/>
+      <return type-id='eac89948'/>
     </function-decl>
     <function-decl name='nvt_config_destroy' mangled-name='nvt_config_destroy' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_config_destroy@@NVTRANSCODE_0'>
+      <parameter type-id='fbc97546'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='nvt_config_set' mangled-name='nvt_config_set' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_config_set@@NVTRANSCODE_0'>
+      <parameter type-id='eac89948'/>
       <parameter type-id='80f4b756'/>
       <parameter type-id='80f4b756'/>
       <parameter type-id='b369ebf8'/>
       <return type-id='f18570eb'/>
     </function-decl>
     <function-decl name='nvt_config_prefer' mangled-name='nvt_config_prefer' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_config_prefer@@NVTRANSCODE_0'>
+      <parameter type-id='eac89948'/>
       <parameter type-id='80f4b756'/>
       <parameter type-id='80f4b756'/>
       <parameter type-id='b369ebf8'/>
       <return type-id='f18570eb'/>
     </function-decl>
     <function-decl name='nvt_config_get' mangled-name='nvt_config_get' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_config_get@@NVTRANSCODE_0'>
+      <parameter type-id='e5799993'/>
       <parameter type-id='80f4b756'/>
       <parameter type-id='26a90f95'/>
       <parameter type-id='b59d7dce'/>
@@ -456,6 +555,45 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='src/encoder/control.c' language='LANG_C11'>
+    <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='320' id='36c46961'>
+      <subrange length='40' type-id='f0981eeb' id='8f80b239'/>
+    </array-type-def>
+    <type-decl name='short int' size-in-bits='16' id='95e97e60'/>
+    <class-decl name='__pthread_internal_list' size-in-bits='128' is-struct='yes' visibility='default' id='0e01899c'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='__prev' type-id='4d98cd5a' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='__next' type-id='4d98cd5a' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='__pthread_mutex_s' size-in-bits='320' is-struct='yes' visibility='default' id='4c734837'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='__lock' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='32'>
+        <var-decl name='__count' type-id='f0981eec' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='__owner' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='96'>
+        <var-decl name='__nusers' type-id='f0981eec' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='__kind' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='160'>
+        <var-decl name='__spins' type-id='95e97e60' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='176'>
+        <var-decl name='__elision' type-id='95e97e60' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='__list' type-id='518fb49c' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='nvt_encoder' is-declaration-only='yes' is-struct='yes' visibility='default' id='d74ba644'/>
     <class-decl name='nvt_packet' size-in-bits='704' is-struct='yes' visibility='default' id='71681404'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='data' type-id='9f7200cf' visibility='default'/>
@@ -500,31 +638,65 @@
         <var-decl name='headers_size' type-id='b59d7dce' visibility='default'/>
       </data-member>
     </class-decl>
+    <typedef-decl name='__pthread_list_t' type-id='0e01899c' id='518fb49c'/>
+    <typedef-decl name='nvt_cancel' type-id='9615cb7e' id='a0b7d407'/>
+    <typedef-decl name='nvt_context' type-id='e522f2bf' id='31b3b0d0'/>
+    <typedef-decl name='nvt_encoder' type-id='d74ba644' id='9c79e003'/>
+    <typedef-decl name='nvt_gpu' type-id='8e5e7f42' id='897aa5c1'/>
     <typedef-decl name='nvt_packet' type-id='71681404' id='3385ce35'/>
+    <typedef-decl name='nvt_stream' type-id='162a8524' id='90c08931'/>
+    <typedef-decl name='pthread_mutex_t' type-id='70681f9b' id='7a6844eb'/>
+    <union-decl name='pthread_mutex_t' size-in-bits='320' naming-typedef-id='7a6844eb' visibility='default' id='70681f9b'>
+      <data-member access='public'>
+        <var-decl name='__data' type-id='4c734837' visibility='default'/>
+      </data-member>
+      <data-member access='public'>
+        <var-decl name='__size' type-id='36c46961' visibility='default'/>
+      </data-member>
+      <data-member access='public'>
+        <var-decl name='__align' type-id='95e97e5f' visibility='default'/>
+      </data-member>
+    </union-decl>
+    <pointer-type-def type-id='0e01899c' size-in-bits='64' id='4d98cd5a'/>
+    <qualified-type-def type-id='897aa5c1' const='yes' id='1163e1d1'/>
+    <pointer-type-def type-id='1163e1d1' size-in-bits='64' id='5b3cbe21'/>
     <qualified-type-def type-id='3385ce35' const='yes' id='bc6a19e5'/>
     <pointer-type-def type-id='bc6a19e5' size-in-bits='64' id='6a06a0dd'/>
     <pointer-type-def type-id='6a06a0dd' size-in-bits='64' id='df6f64d5'/>
     <qualified-type-def type-id='b96825af' const='yes' id='2b61797f'/>
     <pointer-type-def type-id='2b61797f' size-in-bits='64' id='9f7200cf'/>
+    <pointer-type-def type-id='31b3b0d0' size-in-bits='64' id='23d22527'/>
+    <pointer-type-def type-id='9c79e003' size-in-bits='64' id='a882b812'/>
+    <pointer-type-def type-id='90c08931' size-in-bits='64' id='c005b232'/>
+    <class-decl name='nvt_config' is-struct='yes' visibility='default' is-declaration-only='yes' id='1e74dead'/>
+    <class-decl name='nvt_context' is-struct='yes' visibility='default' is-declaration-only='yes' id='e522f2bf'/>
+    <class-decl name='nvt_cancel' is-struct='yes' visibility='default' is-declaration-only='yes' id='9615cb7e'/>
     <function-decl name='nvt_encoder_request' mangled-name='nvt_encoder_request' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_request@@NVTRANSCODE_0'>
+      <parameter type-id='a882b812'/>
       <parameter type-id='f0981eec'/>
       <parameter type-id='b369ebf8'/>
       <return type-id='f18570eb'/>
     </function-decl>
     <function-decl name='nvt_encoder_headers' mangled-name='nvt_encoder_headers' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_headers@@NVTRANSCODE_0'>
+      <parameter type-id='a882b812'/>
       <parameter type-id='df6f64d5'/>
       <parameter type-id='b369ebf8'/>
       <return type-id='f18570eb'/>
     </function-decl>
     <function-decl name='nvt_encoder_invalidate' mangled-name='nvt_encoder_invalidate' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_invalidate@@NVTRANSCODE_0'>
+      <parameter type-id='a882b812'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='b369ebf8'/>
       <return type-id='f18570eb'/>
     </function-decl>
     <function-decl name='nvt_encoder_update' mangled-name='nvt_encoder_update' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_update@@NVTRANSCODE_0'>
+      <parameter type-id='a882b812'/>
+      <parameter type-id='e5799993'/>
       <parameter type-id='b369ebf8'/>
       <return type-id='f18570eb'/>
     </function-decl>
+    <class-decl name='nvt_stream' is-struct='yes' visibility='default' is-declaration-only='yes' id='162a8524'/>
+    <class-decl name='nvt_gpu' is-struct='yes' visibility='default' is-declaration-only='yes' id='8e5e7f42'/>
   </abi-instr>
   <abi-instr address-size='64' path='src/encoder/encoder.c' language='LANG_C11'>
     <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='4096' id='9b924fd5'>
@@ -593,40 +765,59 @@
     <typedef-decl name='__uint64_t' type-id='f0981eeb' id='8910171f'/>
     <typedef-decl name='nvt_stats' type-id='e1ebfb77' id='1dfdc0c8'/>
     <typedef-decl name='uint64_t' type-id='8910171f' id='9c313c2d'/>
+    <qualified-type-def type-id='9c79e003' const='yes' id='8e767a33'/>
+    <pointer-type-def type-id='8e767a33' size-in-bits='64' id='5d82355b'/>
+    <qualified-type-def type-id='eac89948' const='yes' id='1c334d9b'/>
+    <pointer-type-def type-id='1c334d9b' size-in-bits='64' id='15c34da3'/>
+    <qualified-type-def type-id='a882b812' const='yes' id='26c67e9d'/>
+    <pointer-type-def type-id='26c67e9d' size-in-bits='64' id='c1797a15'/>
+    <pointer-type-def type-id='a882b812' size-in-bits='64' id='7dc80028'/>
     <pointer-type-def type-id='1dfdc0c8' size-in-bits='64' id='db53ae8f'/>
+    <class-decl name='nvt_config' is-struct='yes' visibility='default' is-declaration-only='yes' id='1e74deae'/>
     <function-decl name='nvt_encoder_create' mangled-name='nvt_encoder_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_create@@NVTRANSCODE_0'>
       <parameter type-id='eaa32e2f'/>
+      <parameter type-id='7dc80028'/>
       <parameter type-id='b369ebf8'/>
       <return type-id='f18570eb'/>
     </function-decl>
     <function-decl name='nvt_encoder_close' mangled-name='nvt_encoder_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_close@@NVTRANSCODE_0'>
+      <parameter type-id='7dc80028'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='nvt_encoder_cancel' mangled-name='nvt_encoder_cancel' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_cancel@@NVTRANSCODE_0'>
+      <parameter type-id='a882b812'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='nvt_encoder_reset' mangled-name='nvt_encoder_reset' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_reset@@NVTRANSCODE_0'>
+      <parameter type-id='a882b812'/>
       <parameter type-id='b369ebf8'/>
       <return type-id='f18570eb'/>
     </function-decl>
     <function-decl name='nvt_encoder_open_all' mangled-name='nvt_encoder_open_all' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_open_all@@NVTRANSCODE_0'>
+      <parameter type-id='c1797a15'/>
+      <parameter type-id='15c34da3'/>
       <parameter type-id='b59d7dce'/>
       <parameter type-id='b369ebf8'/>
       <return type-id='f18570eb'/>
     </function-decl>
     <function-decl name='nvt_encoder_open' mangled-name='nvt_encoder_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_open@@NVTRANSCODE_0'>
+      <parameter type-id='a882b812'/>
+      <parameter type-id='e5799993'/>
       <parameter type-id='b369ebf8'/>
       <return type-id='f18570eb'/>
     </function-decl>
     <function-decl name='nvt_encoder_fd' mangled-name='nvt_encoder_fd' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_fd@@NVTRANSCODE_0'>
+      <parameter type-id='5d82355b'/>
       <return type-id='95e97e5e'/>
     </function-decl>
     <function-decl name='nvt_encoder_stats' mangled-name='nvt_encoder_stats' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_stats@@NVTRANSCODE_0'>
+      <parameter type-id='a882b812'/>
       <parameter type-id='db53ae8f'/>
       <parameter type-id='b369ebf8'/>
       <return type-id='f18570eb'/>
     </function-decl>
     <function-decl name='nvt_encoder_get' mangled-name='nvt_encoder_get' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_get@@NVTRANSCODE_0'>
+      <parameter type-id='a882b812'/>
       <parameter type-id='80f4b756'/>
       <parameter type-id='26a90f95'/>
       <parameter type-id='b59d7dce'/>
@@ -635,7 +826,6 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='src/encoder/machine.c' language='LANG_C11'>
-    <type-decl name='bool' size-in-bits='8' id='c894953d'/>
     <class-decl name='nvt_client' size-in-bits='768' is-struct='yes' visibility='default' id='d44f6bbb'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='pid' type-id='95e97e5e' visibility='default'/>
@@ -830,7 +1020,6 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='src/encoder/motion.c' language='LANG_C11'>
-    <type-decl name='short int' size-in-bits='16' id='95e97e60'/>
     <class-decl name='nvt_motion_field' size-in-bits='192' is-struct='yes' visibility='default' id='95694f95'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='block' type-id='95e97e5e' visibility='default'/>
@@ -859,6 +1048,7 @@
     <typedef-decl name='__int16_t' type-id='95e97e60' id='03896e23'/>
     <typedef-decl name='__uint32_t' type-id='f0981eec' id='62f1140c'/>
     <typedef-decl name='int16_t' type-id='03896e23' id='23bd8cb5'/>
+    <typedef-decl name='nvt_motion' type-id='49cead76' id='b0be4cb3'/>
     <typedef-decl name='nvt_motion_field' type-id='95694f95' id='0fc16d58'/>
     <typedef-decl name='nvt_vector' type-id='bc546aab' id='bc4ffa56'/>
     <typedef-decl name='uint32_t' type-id='62f1140c' id='8f92235e'/>
@@ -867,26 +1057,40 @@
     <pointer-type-def type-id='3e54e786' size-in-bits='64' id='cba8b3c4'/>
     <qualified-type-def type-id='bc4ffa56' const='yes' id='8536d826'/>
     <pointer-type-def type-id='8536d826' size-in-bits='64' id='c1561ae4'/>
+    <pointer-type-def type-id='b0be4cb3' size-in-bits='64' id='cec23a1c'/>
+    <pointer-type-def type-id='cec23a1c' size-in-bits='64' id='b1c1a302'/>
+    <class-decl name='nvt_config' is-struct='yes' visibility='default' is-declaration-only='yes' id='1e74deaf'/>
+    <class-decl name='nvt_motion' is-struct='yes' visibility='default' is-declaration-only='yes' id='49cead76'/>
     <function-decl name='nvt_motion_open' mangled-name='nvt_motion_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_motion_open@@NVTRANSCODE_0'>
+      <parameter type-id='e5799993'/>
       <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b1c1a302'/>
       <parameter type-id='b369ebf8'/>
       <return type-id='f18570eb'/>
     </function-decl>
     <function-decl name='nvt_motion_estimate' mangled-name='nvt_motion_estimate' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_motion_estimate@@NVTRANSCODE_0'>
+      <parameter type-id='cec23a1c'/>
+      <parameter type-id='fab012a1'/>
+      <parameter type-id='fab012a1'/>
       <parameter type-id='cba8b3c4'/>
       <parameter type-id='b369ebf8'/>
       <return type-id='f18570eb'/>
     </function-decl>
     <function-decl name='nvt_motion_close' mangled-name='nvt_motion_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_motion_close@@NVTRANSCODE_0'>
+      <parameter type-id='b1c1a302'/>
       <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='src/encoder/pinned.c' language='LANG_C11'>
+    <class-decl name='nvt_context' is-struct='yes' visibility='default' is-declaration-only='yes' id='e522f2c0'/>
     <function-decl name='nvt_encoder_get_frame' mangled-name='nvt_encoder_get_frame' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_get_frame@@NVTRANSCODE_0'>
+      <parameter type-id='a882b812'/>
+      <parameter type-id='2e2d30d1'/>
       <parameter type-id='b369ebf8'/>
       <return type-id='f18570eb'/>
     </function-decl>
     <function-decl name='nvt_encoder_pin' mangled-name='nvt_encoder_pin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_pin@@NVTRANSCODE_0'>
+      <parameter type-id='a882b812'/>
       <parameter type-id='eaa32e2f'/>
       <parameter type-id='b59d7dce'/>
       <parameter type-id='b369ebf8'/>
@@ -895,15 +1099,19 @@
   </abi-instr>
   <abi-instr address-size='64' path='src/encoder/traffic.c' language='LANG_C11'>
     <function-decl name='nvt_encoder_send' mangled-name='nvt_encoder_send' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_send@@NVTRANSCODE_0'>
+      <parameter type-id='a882b812'/>
+      <parameter type-id='fab012a1'/>
       <parameter type-id='95e97e5e'/>
       <parameter type-id='b369ebf8'/>
       <return type-id='f18570eb'/>
     </function-decl>
     <function-decl name='nvt_encoder_drain' mangled-name='nvt_encoder_drain' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_drain@@NVTRANSCODE_0'>
+      <parameter type-id='a882b812'/>
       <parameter type-id='b369ebf8'/>
       <return type-id='f18570eb'/>
     </function-decl>
     <function-decl name='nvt_encoder_receive' mangled-name='nvt_encoder_receive' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_receive@@NVTRANSCODE_0'>
+      <parameter type-id='a882b812'/>
       <parameter type-id='df6f64d5'/>
       <parameter type-id='95e97e5e'/>
       <parameter type-id='b369ebf8'/>

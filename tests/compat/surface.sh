@@ -4,10 +4,19 @@
 
 COMPAT=$NVT_SOURCE/tests/compat
 
+# abidw tells private headers by their base names, which some share with public ones; so the opaque structs are emptied
+# here. A suppression would drop the parameters that point to them as well.
 dump_abi() {
-    abidw --suppressions "$COMPAT/abi.ignore" --exported-interfaces-only --drop-undefined-syms --no-corpus-path \
-        --no-comp-dir-path --no-show-locs --no-elf-needed --no-parameter-names --no-architecture --type-id-style hash \
-        "$NVT_BUILD/libnvtranscode.so" | sed "s| path='[^']*/src/| path='src/|"
+    local opaque
+    opaque=$(sed -nE 's/^typedef struct (\w+) \w+;/\1/p' "$NVT_SOURCE"/include/nvtranscode/*.h | paste -sd '|')
+    abidw --headers-dir "$NVT_SOURCE/include/nvtranscode" --drop-private-types --exported-interfaces-only \
+        --drop-undefined-syms --no-corpus-path --no-comp-dir-path --no-show-locs --no-elf-needed --no-parameter-names \
+        --no-architecture --type-id-style hash "$NVT_BUILD/libnvtranscode.so" |
+        sed -E "s| path='[^']*/src/| path='src/|
+            /<class-decl name='($opaque)' size-in-bits/,/^    <\/class-decl>/ {
+                s|size-in-bits='[0-9]+' (.*)>$|is-declaration-only='yes' \1/>|p
+                d
+            }"
 }
 
 # compare_abi OLD NEW: fails, and says why, unless NEW only adds.

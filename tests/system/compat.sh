@@ -9,7 +9,12 @@ needs_abi() {
     needs abidw abidiff
     [[ $(uname -m) == x86_64 ]] || skip "the baseline is of x86-64"
     dump_abi >abi.xml
-    grep -q '<class-decl' abi.xml || skip "this build has no types in its debug information"
+    grep -q "<class-decl name='nvt_packet'" abi.xml || skip "this build has no types in its debug information"
+}
+
+# without_field STRUCT FIELD
+without_field() {
+    sed "/<class-decl name='$1'/,/<\/class-decl>/ { /<data-member/ { N; N; /name='$2'/d } }" abi.xml
 }
 
 test_abi_is_kept() {
@@ -39,9 +44,16 @@ test_guard_passes_additions_and_fails_removals() {
 
     needs_abi
     sed "/<elf-symbol name='nvt_unpin'/d; /<function-decl name='nvt_unpin'/,/<\/function-decl>/d" abi.xml >fewer.xml
-    compare_abi fewer.xml abi.xml
+    expect_status 0 compare_abi fewer.xml abi.xml
     expect_status 12 compare_abi abi.xml fewer.xml
     expect_match '1 Removed function' stdout
+
+    # The last field of a struct that the library allocates, and of one that the caller does.
+    without_field nvt_packet headers_size >fewer.xml
+    expect_status 0 compare_abi fewer.xml abi.xml
+    expect_status 4 compare_abi abi.xml fewer.xml
+    without_field nvt_image strides >fewer.xml
+    expect_status 4 compare_abi fewer.xml abi.xml
 }
 
 test_reference_page_is_current() {
