@@ -40,7 +40,7 @@ candidate_values() {
         done
 }
 
-# Constants are in no function's type, and abidiff overlooks a field that moves in a struct that also grows.
+# Constants are in no function's type, and abidiff overlooks some changes to a struct that may grow.
 list_declarations() {
     local headers=("$NVT_SOURCE"/include/nvtranscode/*.h "$NVT_SOURCE/src/cli/arguments.h")
     {
