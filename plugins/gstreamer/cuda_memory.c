@@ -7,13 +7,11 @@
 #include <gst/cuda/gstcudaloader.h>
 #include <gst/cuda/gstcudautils.h>
 
-#define CALL(name) __typeof__(gst_cuda_##name) *name
-
 typedef struct Library {
-    CALL(load_library);
-    CALL(context_get_handle);
-    CALL(handle_context_query);
-    CALL(buffer_pool_new);
+    __typeof__(gst_cuda_load_library) *load_library;
+    __typeof__(gst_cuda_context_get_handle) *context_get_handle;
+    __typeof__(gst_cuda_handle_context_query) *handle_context_query;
+    __typeof__(gst_cuda_buffer_pool_new) *buffer_pool_new;
     /* From 1.24. Before that, an element finishes its work on a buffer before it pushes it. */
     void *(*memory_get_stream)(GstMemory *memory);
     void *(*stream_get_handle)(void *stream);

@@ -184,14 +184,14 @@ static GstVideoFrame *map_buffer(GstNvtEnc *self, GstBuffer *buffer, GstMapFlags
     if (meta && (meta->format != GST_VIDEO_INFO_FORMAT(info) || (int)meta->width < info->width ||
                  (int)meta->height < info->height))
         return NULL;
-    g_autofree GstVideoFrame *mapped = g_new0(GstVideoFrame, 1);
-    if (!gst_video_frame_map(mapped, info, buffer, GST_MAP_READ | flags))
+    GstVideoFrame mapped;
+    if (!gst_video_frame_map(&mapped, info, buffer, GST_MAP_READ | flags))
         return NULL;
-    mapped->info.width = info->width; /* a decoder's meta may count its padding */
-    mapped->info.height = info->height;
-    if (fits_its_memory(mapped) && (flags || !is_bottom_up(mapped) || make_top_down(mapped, info)))
-        return g_steal_pointer(&mapped);
-    gst_video_frame_unmap(mapped);
+    mapped.info.width = info->width; /* a decoder's meta may count its padding */
+    mapped.info.height = info->height;
+    if (fits_its_memory(&mapped) && (flags || !is_bottom_up(&mapped) || make_top_down(&mapped, info)))
+        return g_memdup2(&mapped, sizeof mapped);
+    gst_video_frame_unmap(&mapped);
     return NULL;
 }
 

@@ -16,14 +16,15 @@ GType gst_nvt_enum_type(const char *property, const char *nicks)
     GType type = g_type_from_name(name->str);
     if (!type) {
         g_auto(GStrv) words = g_strsplit(nicks, "|", -1);
-        GEnumValue *values = g_new0(GEnumValue, g_strv_length(words) + 1); /* the type keeps them */
+        GArray *values = g_array_new(TRUE, TRUE, sizeof(GEnumValue));
         for (int i = 0; words[i]; i++) {
             /* A second spelling follows a slash, and serves as the value's name, which pipelines may use too. */
             g_auto(GStrv) spellings = g_strsplit(words[i], "/", 2);
             const char *nick = g_intern_string(spellings[0]);
-            values[i] = (GEnumValue){i, spellings[1] ? g_intern_string(spellings[1]) : nick, nick};
+            GEnumValue value = {i, spellings[1] ? g_intern_string(spellings[1]) : nick, nick};
+            g_array_append_val(values, value);
         }
-        type = g_enum_register_static(name->str, values);
+        type = g_enum_register_static(name->str, (void *)g_array_free(values, FALSE)); /* the type keeps them */
     }
     G_UNLOCK(types);
     return type;

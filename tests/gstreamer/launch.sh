@@ -5,18 +5,20 @@ source "$(dirname "${BASH_SOURCE[0]}")/../support/test.sh"
 
 export GST_PLUGIN_SYSTEM_PATH_1_0=$NVT_BUILD/tests/gst/plugins GST_PLUGIN_PATH_1_0=$NVT_BUILD/gst
 export GST_REGISTRY_1_0=$NVT_BUILD/tests/gst/registry.bin GST_REGISTRY_FORK=no G_DEBUG=fatal-criticals
+export GIO_USE_PROXY_RESOLVER=dummy # the peers are all on loopback
 NVCODEC=--gst-plugin-load=$NVT_BUILD/tests/gst/all-plugins/libgstnvcodec.so
 
 # Stripes that move, so that a frame out of place is far from right.
-MOVING="pattern=smpte75 horizontal-speed=6"
+export MOVING="pattern=smpte75 horizontal-speed=6"
 
-# GStreamer's programs are not built with the sanitizer, so its runtime must be put before them.
+# GStreamer's programs are not built with the sanitizer, so its runtime must be put before them, and with it the C++
+# runtime, whose exceptions it intercepts for some plugins.
 runtime=$(ldd "$NVT_BUILD/gst/libgstnvtranscode.so" | awk '/lib[at]san/ { print $3 }')
 if [[ $runtime == *libtsan* ]]; then
     echo "skipped: ThreadSanitizer cannot see GLib's locks inside gst-launch-1.0"
     exit 77
 fi
-tools=(env "LD_PRELOAD=$runtime" "ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0")
+tools=(env "LD_PRELOAD=${runtime:+$runtime libstdc++.so.6}" "ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0")
 
 # What stands before gst-launch-1.0, such as (simulate --cards l4), and its own first options.
 machine=()

@@ -27,12 +27,13 @@ __attribute__((no_sanitize("address", "undefined"))) void __sanitizer_malloc_hoo
 
 /* GLib hands blocks from thread to thread by atomics that cannot be seen, so a block's birth and death prove nothing.
  */
+#define CALL(name) "race_top:interceptor_" #name "$\nrace_top:^" #name "$\n"
 VISIBLE const char *__tsan_default_suppressions(void);
 
 const char *__tsan_default_suppressions(void)
 {
-    return "race_top:^malloc$\nrace_top:^calloc$\nrace_top:^realloc$\nrace_top:^posix_memalign$\nrace_top:^free$\n"
-           "race_top:^pthread_mutex_init$\nrace_top:^pthread_mutex_destroy$\n";
+    return CALL(malloc) CALL(calloc) CALL(realloc) CALL(posix_memalign) CALL(free) CALL(pthread_mutex_init)
+        CALL(pthread_mutex_destroy);
 }
 
 /* GLib's locks are bare futexes, so the order that they give has to be declared. */
