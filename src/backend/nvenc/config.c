@@ -91,6 +91,14 @@ static void build_motion(const nvt_settings *settings, nvenc_config *config)
                                      .rcParams = {.rateControlMode = NV_ENC_PARAMS_RC_CONSTQP,
                                                   .constQP = {.qpIntra = 25, .qpInterP = 28, .qpInterB = 31}}};
     config->encode.profileGUID = NV_ENC_CODEC_PROFILE_AUTOSELECT_GUID;
+    /* The header calls these reserved in this mode, but NVIDIA's own client leaves a preset's values in them, and 0 is
+     * no valid format. */
+    NV_ENC_CODEC_CONFIG *own = &config->encode.encodeCodecConfig;
+    if (settings->codec == NVT_H264)
+        own->h264Config.chromaFormatIDC = 1;
+    else
+        own->hevcConfig.chromaFormatIDC = 1;
+    nvenc_set_depth(own, settings->codec, false);
     set_shape(&config->init, settings);
 }
 

@@ -46,6 +46,8 @@ TEST(structs_need_their_version_and_zeros_in_reserved_fields)
     CHANGE(ADA, H264, "CALL-10", INVALID, c->init.enableEncodeAsync = 1);
     CHANGE(ADA, H264, "CALL-10", TAKEN, c->init.frameRateDen = 0);
     CHANGE(ADA, H264, "CALL-65", TAKEN, c->init.enableMEOnlyMode = 1);
+    CHANGE(ADA, HEVC, "CALL-65", TAKEN, c->init.enableMEOnlyMode = 1; c->init.tuningInfo = 0;
+           c->config.rcParams.multiPass = 0; c->hevc->chromaFormatIDC = 0);
     CHANGE(ADA, H264, "UNMODELLED", NV_ENC_ERR_UNIMPLEMENTED, c->init.enablePTD = 0);
     CHANGE(ADA, HEVC, "UNMODELLED", NV_ENC_ERR_UNIMPLEMENTED, c->hevc->enableAlphaLayerEncoding = 1);
 }

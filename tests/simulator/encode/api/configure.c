@@ -220,6 +220,10 @@ NVENCSTATUS configure(struct session *s, const NV_ENC_INITIALIZE_PARAMS *init, N
     TRY(check_modelled(s, init, config));
     TRY(set_picture(s, init, &features, setup));
     if (setup->motion_only) {
+        /* The header calls these reserved here, but NVIDIA's sample, the one known client, leaves a preset's in. */
+        const NV_ENC_CODEC_CONFIG *own = &config->encodeCodecConfig;
+        if ((codec == CODEC_H264 ? own->h264Config.chromaFormatIDC : own->hevcConfig.chromaFormatIDC) != 1)
+            doubt("CALL-65", "motion estimation is given no chroma format");
         if (config->rcParams.multiPass)
             doubt("CALL-65", "multipass does not apply to motion estimation");
         setup->strips = 1;
