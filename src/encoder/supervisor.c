@@ -53,12 +53,17 @@ static bool watch_lane(nvt_stream *stream)
 static nvt_status move(nvt_stream *stream, nvt_claim *claim, nvt_error *err)
 {
     nvt_seat seat = {.wanted = stream->wanted, .given_context = stream->given_context, .claim = claim};
-    /* A stream that is under way should not end for want of a slot, nor change its size. */
+    /* A stream that is under way should not end for want of a slot, nor change its format. More B-frames would
+     * take DTS back to times that have been given out. */
     if (seat.wanted.when_full == NVT_FULL_FAIL && seat.wanted.backend == NVT_BACKEND_AUTO)
         seat.wanted.when_full = NVT_FULL_SOFTWARE;
     seat.wanted.size = stream->settings.size;
     seat.wanted.max_size = stream->settings.max_size;
     seat.wanted.fit_size = false;
+    seat.wanted.bit_depth = stream->settings.bit_depth;
+    seat.wanted.chroma = stream->settings.chroma;
+    seat.wanted.origin[NVT_OPT_bit_depth] = seat.wanted.origin[NVT_OPT_chroma] = NVT_FROM_USER;
+    seat.wanted.bframes = stream->settings.bframes;
     pthread_mutex_unlock(&stream->lock);
     nvt_status status = nvt_seats_take(&(nvt_seat *){&seat}, 1, &stream->stop, err);
     pthread_mutex_lock(&stream->lock);

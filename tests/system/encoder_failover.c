@@ -53,6 +53,47 @@ TEST(a_sticky_error_leaves_only_software)
     REQUIRE(strcmp(stats.backend, "software") == 0 && stats.fallbacks == 1);
 }
 
+/* The card lacks what the preset prefers, and software has it. Each packet is taken at once, so one frame is lost. */
+static void keep_the_form(const char *codec, const char *preferred_depth)
+{
+    nvt_config *config = test_config("input-size=256x144 lookahead=0");
+    nvt_encoder *encoder;
+    REQUIRE_OK(nvt_config_set(config, "codec", codec, &err));
+    REQUIRE_OK(nvt_config_prefer(config, "bit-depth", preferred_depth, &err));
+    if (strcmp(codec, "h264") == 0)
+        REQUIRE_OK(nvt_config_set(config, "bframes", "0", &err));
+    REQUIRE_OK(nvt_encoder_create(NULL, &encoder, &err));
+    REQUIRE_OK(nvt_encoder_open(encoder, config, &err));
+    nvt_config_destroy(&config);
+    test_stream stream = {0};
+    sim_inject("nvEncEncodePicture:3:lost");
+    for (int i = 0; i < 3; i++) {
+        const nvt_packet *packet;
+        test_stream_feed(&stream, encoder, i, 1);
+        REQUIRE_OK(nvt_encoder_receive(encoder, &packet, TEST_PATIENCE_MS, &err));
+        test_stream_add(&stream, packet);
+    }
+    test_stream_feed(&stream, encoder, 3, 6);
+    test_stream_drain(&stream, encoder);
+    REQUIRE_EQ(test_stats(encoder).failovers, 1);
+    nvt_encoder_close(&encoder);
+    test_stream_verify(&stream, codec, 28);
+    REQUIRE_EQ(stream.pictures[7]->format, stream.pictures[0]->format);
+    test_stream_free(&stream);
+}
+
+TEST(a_failover_adds_no_reordering_that_the_dts_has_no_room_for)
+{
+    test_use_simulator("NVSIM_CARDS=gtx1060", NULL);
+    keep_the_form("hevc", "8");
+}
+
+TEST(a_failover_keeps_the_bit_depth)
+{
+    test_use_simulator("NVSIM_CARDS=gtx1060", NULL);
+    keep_the_form("h264", "10");
+}
+
 static void expect_the_end(const char *backend, const char *words)
 {
     nvt_encoder *encoder = test_encoder_on(backend, "preset=low-latency %s", words);
