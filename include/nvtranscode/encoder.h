@@ -1,8 +1,9 @@
 /** @file
  *  The encoder: frames in, packets out.
  *
- *  Threading: one thread at a time may send and drain, and one may receive. Open, reset and close need the encoder to
- *  themselves, but for nvt_encoder_cancel() and nvt_encoder_stats(). Any thread may call the rest at any time.
+ *  Threading: one thread at a time may send and drain, and one may receive. Open and reset need the encoder to
+ *  themselves, but for nvt_encoder_cancel() and nvt_encoder_stats(); close needs it wholly. Any thread may call the
+ *  rest at any other time.
  *  Every call leaves the thread's current CUDA context as it found it. */
 #ifndef NVTRANSCODE_ENCODER_H
 #define NVTRANSCODE_ENCODER_H
@@ -17,6 +18,7 @@ typedef struct nvt_encoder nvt_encoder;
 NVT_API nvt_status nvt_encoder_create(void *cuda_context, nvt_encoder **encoder, nvt_error *err);
 
 /** Picks a GPU or software, and starts a stream. "input-size" must be set. Under when-full=wait it may block.
+ *  It calls the driver on this thread, so neither a cancel nor "hang-timeout" ends a call that the driver hangs in.
  *  An open encoder drops what it holds and starts anew with these settings, keeping its session slot.
  *  On failure the encoder is not open. */
 NVT_API nvt_status nvt_encoder_open(nvt_encoder *encoder, const nvt_config *config, nvt_error *err);
@@ -89,7 +91,7 @@ NVT_API nvt_status nvt_encoder_headers(nvt_encoder *encoder, const nvt_packet **
 
 /** Applies the options that were set in @p changes, all or none, on the same session. Only NVT_OPTION_LIVE options may
  *  differ from the stream's. They hold from the next frame to leave the queue. A change of rate costs no IDR; a change
- * of size, which must stay within "max-size", starts with one.
+ *  of shape, or of size, which must stay within "max-size", starts with one.
  *  @return NVT_AGAIN, with nothing changed, during a failover. */
 NVT_API nvt_status nvt_encoder_update(nvt_encoder *encoder, const nvt_config *changes, nvt_error *err);
 

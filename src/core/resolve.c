@@ -351,3 +351,10 @@ nvt_color nvt_settings_color(const nvt_settings *settings)
     return (nvt_color){settings->color_matrix, settings->color_primaries, settings->color_transfer,
                        settings->color_range};
 }
+
+bool nvt_settings_reshaped(const nvt_settings *before, const nvt_settings *after)
+{
+    nvt_ratio one = before->pixel_aspect, other = after->pixel_aspect;
+    return before->size.width != after->size.width || before->size.height != after->size.height ||
+           (int64_t)one.num * other.den != (int64_t)other.num * one.den;
+}

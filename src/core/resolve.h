@@ -23,6 +23,9 @@ nvt_format nvt_settings_surface(const nvt_settings *settings);
 
 nvt_color nvt_settings_color(const nvt_settings *settings);
 
+/** Whether the size or the pixel aspect differs, which only new parameter sets and an IDR can tell a decoder. */
+bool nvt_settings_reshaped(const nvt_settings *before, const nvt_settings *after);
+
 /** For a setting that the card or back end lacks. If the user asked for it, this fails with NVT_ERR_UNSUPPORTED and
  *  "NAME=VALUE: REASON". Otherwise it logs the step down, unless @p quiet, and the caller goes on to lower the field.
  */

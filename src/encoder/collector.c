@@ -27,6 +27,17 @@ static nvt_record *look_up(nvt_lane *lane, const nvt_output *output, nvt_paramet
     return known ? record : NULL;
 }
 
+/* Whether a receiver can join here. Under intra refresh there may never be another key frame. */
+static bool is_entry_point(nvt_lane *lane, const nvt_output *output, const nvt_record *record)
+{
+    int period = lane->stream->packing.refresh_period;
+    bool wave =
+        record->notes.flags & NVT_FRAME_REFRESH || (period > 0 && output->id - lane->wave_start >= (uint64_t)period);
+    if (output->key || wave)
+        lane->wave_start = output->id;
+    return output->key || wave;
+}
+
 static void take(void *user, const nvt_output *output)
 {
     collection *job = user;
@@ -43,7 +54,7 @@ static void take(void *user, const nvt_output *output)
     bool changed = !nvt_parameter_sets_equal(&sets, &lane->sent);
     if (changed)
         lane->sent = sets;
-    bool due = packing->headers == NVT_HEADERS_REPEAT ? changed || output->key
+    bool due = packing->headers == NVT_HEADERS_REPEAT ? is_entry_point(lane, output, record) || changed
                                                       : packing->headers == NVT_HEADERS_FIRST && changed;
     job->parcel = nvt_parcel_build(&(nvt_packet_parts){.packing = packing,
                                                        .data = output->data,

@@ -3,6 +3,8 @@
 #include "encoder/lane.h"
 
 #include "core/error.h"
+#include "core/log.h"
+#include "core/resolve.h"
 
 static bool leave(nvt_lane *lane, nvt_status status, const nvt_error *error)
 {
@@ -98,7 +100,10 @@ static bool end_segment(nvt_lane *lane)
     while (lane->collected < lane->ready && nvt_lane_running(lane))
         pthread_cond_wait(&lane->work, &lane->stream->lock);
     lane->segment_start = lane->staged_count;
-    return nvt_lane_running(lane);
+    /* A back end that starts each segment anew does so at the new rate, which may mean another level. */
+    bool renew = lane->updated;
+    lane->updated = false;
+    return nvt_lane_running(lane) && (!renew || fetch_headers(lane));
 }
 
 static void drain(nvt_lane *lane)
@@ -120,8 +125,7 @@ static nvt_status update(nvt_lane *lane, nvt_error *error)
     nvt_status status = lane->shape.backend->fit(&card, &settings, true, error);
     if (status != NVT_OK)
         return status;
-    nvt_size before = stream->settings.size;
-    if ((settings.size.width != before.width || settings.size.height != before.height) && !end_segment(lane))
+    if (nvt_settings_reshaped(&stream->settings, &settings) && !end_segment(lane))
         return NVT_AGAIN;
     nvt_lane_enter(lane, &lane->feeder_calls);
     status = lane->shape.backend->update(lane->seat.session, &settings, error);
@@ -131,6 +135,7 @@ static nvt_status update(nvt_lane *lane, nvt_error *error)
         return NVT_AGAIN;
     if (status == NVT_OK && fetch_headers(lane))
         stream->settings = settings;
+    lane->updated |= status == NVT_OK && lane->segment_start < lane->staged_count;
     return status;
 }
 
@@ -180,6 +185,26 @@ static bool can_stage(const nvt_lane *lane)
            stream->packet_count < lane->shape.depth + stream->capacity;
 }
 
+/* The back end is full and has nothing to give: it waits for more pictures than it declared. */
+static bool is_starved(const nvt_lane *lane)
+{
+    return lane->stream->queue_count > 0 && lane->ready == lane->collected &&
+           lane->staged_count - lane->collected >= (uint64_t)lane->shape.depth;
+}
+
+static void flush_starved(nvt_lane *lane)
+{
+    if (!end_segment(lane) || lane->has_starved)
+        return;
+    lane->has_starved = true;
+    pthread_mutex_unlock(&lane->stream->lock);
+    nvt_log(NVT_LOG_WARNING,
+            "the encoder holds back %d frames or more, beyond what its settings call for; flushing it, which costs a "
+            "key frame each time. Set lookahead higher, and report this",
+            lane->shape.depth);
+    pthread_mutex_lock(&lane->stream->lock);
+}
+
 void nvt_lane_feed(nvt_lane *lane)
 {
     nvt_stream *stream = lane->stream;
@@ -193,6 +218,8 @@ void nvt_lane_feed(nvt_lane *lane)
             control(lane);
         else if (stream->drain_after == 0)
             drain(lane);
+        else if (is_starved(lane))
+            flush_starved(lane);
         else
             pthread_cond_wait(&lane->work, &stream->lock);
     }

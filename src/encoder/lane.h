@@ -33,9 +33,12 @@ struct nvt_lane {
     /* Counts of pictures, each at least the next. A picture's id is its place in the first. */
     uint64_t staged_count, submitted, ready, collected;
     uint64_t segment_start; /* equals staged_count between segments */
+    bool updated;           /* during this segment */
+    bool has_starved;
     nvt_record records[2 * NVT_MAX_DEPTH];
 
     uint64_t headers_from;   /* the first picture that the stream's headers may apply to */
+    uint64_t wave_start;     /* the collector's: the last key frame, or start of intra refresh */
     nvt_parameter_sets sent; /* those that the caller has; the collector's, while pictures are in flight */
 };
 

@@ -7,6 +7,7 @@ nvt_packing nvt_packing_of(const nvt_settings *settings)
     /* AV1 in MP4 needs its sequence header in each key frame too. */
     return (nvt_packing){.codec = settings->codec,
                          .headers = settings->codec == NVT_AV1 ? NVT_HEADERS_REPEAT : settings->headers,
+                         .refresh_period = settings->intra_refresh.frames,
                          .length_prefixed = settings->bitstream == NVT_LENGTH_PREFIXED,
                          .delimited = settings->aud,
                          .deep = settings->bit_depth == NVT_DEPTH_10,

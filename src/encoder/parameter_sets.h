@@ -15,7 +15,8 @@ typedef struct nvt_parameter_sets {
 /** What the settings say of how a stream is packed. None of it changes while a stream runs. */
 typedef struct nvt_packing {
     nvt_codec codec;
-    int headers; /* the option */
+    int headers;        /* the option */
+    int refresh_period; /* 0 without intra refresh */
     bool length_prefixed, delimited, deep, full_chroma;
 } nvt_packing;
 

@@ -1,10 +1,10 @@
 /** @file
  *  A stream is an encoder from one open to the next: its two queues, and the lane that moves frames between them.
  *
- *  Callers never enter the driver's encoder, which may hang. A lane's two threads do, and a supervisor watches them,
- *  replacing the lane when its GPU fails. A lane that does not come back is abandoned, and frees itself if it ever
- * does; that is why a stream is counted. One mutex guards a stream and its lanes, and is never held in a back end or
- * while a frame is released. */
+ *  Once it is open, callers never enter the driver's encoder, which may hang. A lane's two threads do, and a supervisor
+ *  watches them, replacing the lane when its GPU fails. A lane that does not come back is abandoned, and frees itself
+ *  if it ever does; that is why a stream is counted. One mutex guards a stream and its lanes, and is never held in a
+ *  back end or while a frame is released. */
 #ifndef NVT_ENCODER_STREAM_H
 #define NVT_ENCODER_STREAM_H
 

@@ -149,6 +149,40 @@ TEST_BOTH(parameter_sets_are_known_at_once_and_go_where_they_are_asked_for)
     check_headers(backend, "hevc", "first");
 }
 
+/* Such a stream has no second key frame, and a receiver that joins late needs them all the same. */
+TEST_BOTH(parameter_sets_come_with_each_wave_of_intra_refresh)
+{
+    for (int hevc = 0; hevc < 2; hevc++) {
+        const char *codec = hevc ? "hevc" : "h264";
+        nvt_encoder *encoder = test_encoder_on(backend, "codec=%s preset=low-latency intra-refresh=5", codec);
+        const nvt_packet *headers;
+        REQUIRE_OK(nvt_encoder_headers(encoder, &headers, &err));
+        test_stream stream = {0};
+        test_stream_feed(&stream, encoder, 0, 12);
+        finish(&stream, encoder, codec, 26);
+        for (int i = 0; i < 12; i++)
+            REQUIRE_EQ(holds(stream.packets[i], headers), i % 5 == 0);
+        nvt_packet_free(&headers);
+        test_stream_free(&stream);
+    }
+}
+
+TEST_BOTH(a_new_shape_at_the_same_size_is_signalled_at_once)
+{
+    nvt_encoder *encoder = test_encoder_on(backend, "preset=low-latency size=256x144");
+    test_stream stream = {0};
+    const nvt_packet *first;
+    test_stream_feed(&stream, encoder, 0, 1);
+    REQUIRE_OK(nvt_encoder_receive(encoder, &first, TEST_PATIENCE_MS, &err));
+    test_stream_add(&stream, first);
+    REQUIRE_OK(test_update(encoder, "input-size=192x144", &err));
+    test_stream_feed(&stream, encoder, 1, 1);
+    finish(&stream, encoder, "h264", 26);
+    REQUIRE(stream.packets[1]->flags & NVT_PACKET_KEY && stream.packets[1]->headers);
+    REQUIRE(av_cmp_q(stream.pictures[1]->sample_aspect_ratio, (AVRational){3, 4}) == 0);
+    test_stream_free(&stream);
+}
+
 TEST_BOTH(the_av1_sequence_header_is_known_at_once)
 {
     test_need_av1(backend);

@@ -162,3 +162,46 @@ TEST(auto_says_once_why_it_fell_back)
     test_stream_free(&stream);
     nvt_encoder_close(&encoder);
 }
+
+TEST(an_idle_encoder_takes_any_change_of_rate)
+{
+    static const char *const codecs[] = {"h264", "hevc", "av1"};
+    for (int i = 0; i < 3; i++) {
+        nvt_encoder *encoder =
+            test_encoder_on("software", "codec=%s preset=fast input-size=64x64 bitrate=1M", codecs[i]);
+        test_stream stream = {0};
+        for (int segment = 0; segment < 2; segment++) {
+            REQUIRE_OK(test_update(encoder, "bitrate=700k", &err));
+            REQUIRE_OK(test_update(encoder, "bitrate=500k", &err));
+            test_stream_feed(&stream, encoder, 2 * segment, 2);
+            test_stream_drain(&stream, encoder);
+        }
+        test_stream_verify(&stream, codecs[i], 24);
+        test_stream_free(&stream);
+        nvt_encoder_close(&encoder);
+    }
+}
+
+/* x264 takes the new rate under its old level, but the encoder that follows a drain chooses anew. */
+TEST(a_segment_after_a_change_of_rate_has_its_own_parameter_sets)
+{
+    nvt_encoder *encoder = test_encoder_on("software", "preset=low-latency bitrate=300k");
+    nvt_encoder *twin = test_encoder_on("software", "preset=low-latency bitrate=30M");
+    test_stream stream = {0};
+    const nvt_packet *first, *expected;
+    test_stream_feed(&stream, encoder, 0, 1);
+    REQUIRE_OK(nvt_encoder_receive(encoder, &first, TEST_PATIENCE_MS, &err));
+    test_stream_add(&stream, first);
+    REQUIRE_OK(test_update(encoder, "bitrate=30M", &err));
+    test_stream_drain(&stream, encoder);
+    test_stream_feed(&stream, encoder, 1, 1);
+    test_stream_drain(&stream, encoder);
+    test_stream_verify(&stream, "h264", 24);
+    REQUIRE_OK(nvt_encoder_headers(twin, &expected, &err));
+    REQUIRE(stream.packets[1]->headers_size == expected->size &&
+            memcmp(stream.packets[1]->headers, expected->data, expected->size) == 0);
+    nvt_packet_free(&expected);
+    test_stream_free(&stream);
+    nvt_encoder_close(&twin);
+    nvt_encoder_close(&encoder);
+}

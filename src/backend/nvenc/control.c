@@ -1,7 +1,8 @@
 /* What can be asked of a running session. */
-#include "backend/nvenc/session.h"
+#include "core/resolve.h"
 
 #include "core/error.h"
+#include "core/resolve.h"
 
 nvt_status nvenc_headers(nvt_session *base, uint8_t data[NVT_MAX_HEADERS], size_t *size, nvt_error *err)
 {
@@ -72,8 +73,8 @@ nvt_status nvenc_update(nvt_session *base, const nvt_settings *settings, nvt_err
     if (status != NVT_OK)
         return status;
 
-    /* A reset costs an IDR, which only a new size needs. */
-    bool restart = resizes(&session->config, &next);
+    /* A reset costs an IDR, which only a new size or shape needs. */
+    bool restart = nvt_settings_reshaped(&session->settings, settings);
     NV_ENC_RECONFIGURE_PARAMS params = {.version = NV_ENC_RECONFIGURE_PARAMS_VER,
                                         .reInitEncodeParams = next.init,
                                         .resetEncoder = restart,

@@ -18,6 +18,7 @@ typedef struct session {
     nvt_settings settings;
     nvt_format format;
     AVCodecContext *codec; /* NULL from a drain, which ends it for good, to the next picture */
+    bool fed;              /* the codec has had a picture, so a new one would cost a key frame */
     AVFrame *frame;
     nvt_converter *converter;
     nvt_pool *pool;
@@ -72,6 +73,7 @@ static nvt_status restart(session *self, const nvt_settings *settings, nvt_error
     avcodec_free_context(&self->codec);
     nvt_pool_destroy(&self->pool);
     self->codec = codec;
+    self->fed = false;
     self->pool = pool;
     return NVT_OK;
 }
@@ -217,6 +219,7 @@ static nvt_status submit(nvt_session *base, const nvt_picture *picture, int *rea
         status = revive(self, err);
     if (status != NVT_OK)
         return status;
+    self->fed = true;
     bool wrapped = nvt_software_picture(&self->settings, picture, *surface ? *surface : picture->frame, self->frame);
     status = wrapped ? encode(self, self->frame, ready, err) : nvt_no_memory(err);
     av_frame_unref(self->frame);
@@ -230,6 +233,7 @@ static nvt_status drain(nvt_session *base, int *ready, nvt_error *err)
     *ready = 0;
     nvt_status status = self->codec ? encode(self, NULL, ready, err) : NVT_OK;
     avcodec_free_context(&self->codec);
+    self->fed = false;
     return status;
 }
 
@@ -279,9 +283,7 @@ static nvt_status update(nvt_session *base, const nvt_settings *settings, nvt_er
 {
     session *self = (session *)base;
     const nvt_coder *coder = nvt_coder_for(self->codec_id);
-    bool resized =
-        settings->size.width != self->settings.size.width || settings->size.height != self->settings.size.height;
-    if (resized || !self->codec) {
+    if (!self->fed || nvt_settings_reshaped(&self->settings, settings)) {
         nvt_error cause;
         if (restart(self, settings, &cause) != NVT_OK)
             return nvt_fail(err, NVT_ERR_UNSUPPORTED, "%s", cause.message);
