@@ -9,7 +9,7 @@
 
 enum {
     LATELY = 8,        /* packets after a sign of damage in which a gap in time confirms it */
-    MAX_FRAMING = 128, /* bytes that Matroska puts between two packets */
+    MAX_FRAMING = 128, /* bytes that Matroska or FLV puts between two packets */
     MAX_HELD_BACK = 32,
 };
 
@@ -20,10 +20,10 @@ static bool is(const AVFormatContext *format, const char *names)
 
 bool nvt_audit_needs_all(const AVFormatContext *format)
 {
-    return is(format, "matroska");
+    return is(format, "matroska,flv");
 }
 
-/* Matroska's demuxer skips to the next cluster that it can read. Parsers hold packets back, so bytes that seem to have
+/* These demuxers skip to the next place that they can read. Parsers hold packets back, so bytes that seem to have
  * been skipped may still come; and a file may have unused space, so time must be missing too. */
 static void find_skipped_bytes(nvt_audit *audit, const AVPacket *packet, nvt_advance step)
 {
@@ -73,13 +73,15 @@ void nvt_audit_packet(nvt_audit *audit, const AVFormatContext *format, const AVP
 {
     const AVStream *stream = format->streams[packet->stream_index];
     enum AVMediaType type = stream->codecpar->codec_type;
-    if (is(format, "matroska"))
+    if (nvt_audit_needs_all(format))
         find_skipped_bytes(audit, packet, step);
     if (type != AVMEDIA_TYPE_DATA && is(format, "mpegts,hls,rtsp,rtp,sdp"))
         weigh_doubt(audit, packet, step);
     else if (type != AVMEDIA_TYPE_DATA && (packet->flags & AV_PKT_FLAG_CORRUPT))
         audit->holes++;
     note_position(audit, packet);
+    if (type == AVMEDIA_TYPE_VIDEO)
+        audit->video_dts = FFMAX(audit->video_dts, packet->dts);
     int64_t time = nvt_packet_time(packet, stream);
     if (time != AV_NOPTS_VALUE)
         audit->reached = FFMAX(audit->reached, time + nvt_microseconds(packet->duration, stream->time_base));
@@ -124,34 +126,54 @@ static int64_t indexed_size(AVFormatContext *format)
     return end;
 }
 
-static bool shorter_than_it_says(AVFormatContext *format, const char *path)
+/* Whether more follows the last packet that was read than the tables with which a file may end. */
+static bool stopped_short(const nvt_audit *audit, int fd, int64_t size)
+{
+    static const char *const tables[] = {"\x1c\x53\xbb\x6b",
+                                         "\x12\x54\xc3\x67",
+                                         "\x19\x41\xa4\x69",
+                                         "\x10\x43\xa7\x70",
+                                         "\x11\x4d\x9b\x74",
+                                         "onMeta",
+                                         "onLast"};
+    uint8_t around[4 * MAX_FRAMING];
+    if (size - audit->position <= MAX_FRAMING)
+        return false;
+    ssize_t got = pread(fd, around, sizeof around, FFMAX(0, audit->position - 3 * MAX_FRAMING));
+    for (size_t i = 0; i < FF_ARRAY_ELEMS(tables) && got > 0; i++)
+        if (memmem(around, (size_t)got, tables[i], strlen(tables[i])))
+            return false;
+    return true;
+}
+
+static bool file_is_cut(const nvt_audit *audit, AVFormatContext *format, const char *path)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return false;
+    int64_t stated = is(format, "matroska") ? matroska_size(fd)
+                     : is(format, "avi")    ? avi_size(fd)
+                     : is(format, "mov")    ? indexed_size(format)
+                                            : 0;
+    bool suspect = nvt_audit_needs_all(format) && audit->missing > 0.01;
     struct stat file;
-    bool shorter = fstat(fd, &file) == 0 && S_ISREG(file.st_mode) &&
-                   file.st_size < (is(format, "matroska") ? matroska_size(fd)
-                                   : is(format, "avi")    ? avi_size(fd)
-                                   : is(format, "mov")    ? indexed_size(format)
-                                                          : 0);
+    bool cut = fstat(fd, &file) == 0 && (file.st_size < stated || (suspect && stopped_short(audit, fd, file.st_size)));
     close(fd);
-    return shorter;
+    return cut;
 }
 
-void nvt_audit_end(nvt_audit *audit, AVFormatContext *format, const char *path)
+void nvt_audit_end(nvt_audit *audit, AVFormatContext *format, AVStream *video, const char *path)
 {
     /* Some containers count their duration from 0, and some from their start: take the earlier end. */
-    bool stated = format->duration > 0 && format->duration_estimation_method == AVFMT_DURATION_FROM_STREAM;
-    double early = stated ? ((double)format->duration - (double)audit->reached) / NVT_SECOND : 0;
-    if (path && shorter_than_it_says(format, path))
-        audit->cut = true;
-    if (early > 1 && is(format, path ? "flv,asf,mxf" : "flv,asf,mxf,matroska"))
-        audit->cut = true;
-    if (is(format, "yuv4mpegpipe") && format->pb && audit->position > 0 && avio_tell(format->pb) > audit->position)
-        audit->cut = true;
-    audit->missing = early;
+    if (format->duration > 0 && format->duration_estimation_method == AVFMT_DURATION_FROM_STREAM)
+        audit->missing = ((double)format->duration - (double)audit->reached) / NVT_SECOND;
+    audit->cut |= path && file_is_cut(audit, format, path);
+    audit->cut |= audit->missing > 1 && is(format, path ? "flv,asf,mxf" : "flv,asf,mxf,matroska");
+    audit->cut |= is(format, "yuv4mpegpipe") && audit->position > 0 && avio_tell(format->pb) > audit->position;
     audit->holes += audit->skipped > 0 && audit->gap_since;
+    /* AVI's times are counted as it is read, so a hole shows only in how far they get. */
+    const AVIndexEntry *last = avformat_index_get_entry(video, avformat_index_get_entries_count(video) - 1);
+    audit->holes += is(format, "avi") && last && last->size > 0 && last->timestamp > audit->video_dts;
 }
 
 void nvt_audit_tell(const nvt_audit *audit, bool decoder_checks, nvt_notes *losses)

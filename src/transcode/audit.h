@@ -14,6 +14,7 @@ typedef struct nvt_audit {
     double missing;          /* by this many seconds, if that is known */
     int64_t block, position; /* in bytes, the start and the end of the furthest packet */
     int64_t reached;         /* the latest time of any stream */
+    int64_t video_dts;       /* the latest, in its stream's time base */
     int64_t skipped;         /* bytes that no packet accounts for yet */
     int packets_since;
     bool gap_since;
@@ -26,7 +27,7 @@ bool nvt_audit_needs_all(const AVFormatContext *format);
 void nvt_audit_packet(nvt_audit *audit, const AVFormatContext *format, const AVPacket *packet, nvt_advance step);
 
 /** At the end of the input. @p path is NULL unless it is a file. */
-void nvt_audit_end(nvt_audit *audit, AVFormatContext *format, const char *path);
+void nvt_audit_end(nvt_audit *audit, AVFormatContext *format, AVStream *video, const char *path);
 
 /** @param decoder_checks whether the video's decoder would have noticed a broken picture. */
 void nvt_audit_tell(const nvt_audit *audit, bool decoder_checks, nvt_notes *losses);

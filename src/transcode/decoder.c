@@ -20,6 +20,7 @@ typedef struct run {
     bool at_key;          /* the packet that it works on is a key frame's */
     bool showing;         /* its frames are whole pictures, no longer leftovers from before the first key frame */
     int64_t key, key_pts; /* the number of its first key packet, or 0 */
+    bool key_hidden;
     int64_t packet_pts;
     int errors_in_a_row;
 } run;
@@ -215,6 +216,7 @@ static int feed(nvt_decoder *d)
     if (r->at_key && !r->key) {
         r->key = d->next;
         r->key_pts = packet->pts;
+        r->key_hidden = packet->flags & AV_PKT_FLAG_DISCARD;
     }
     /* The H.264 decoder holds leftovers back by itself. */
     r->showing |= (!r->fed && r->at_key) || r->codec->codec_id == AV_CODEC_ID_H264;
@@ -290,6 +292,12 @@ static int64_t find_time(nvt_decoder *d, const AVFrame *frame, int64_t duration)
     return time > d->last ? time : d->last + av_rescale_rnd(1, to.den, 1000 * (int64_t)to.num, AV_ROUND_UP);
 }
 
+/* The H.264 decoder passes in silence over all that follows a first key frame which it cannot use. */
+static bool skipped_first_group(const run *r, const nvt_backlog_entry *first_shown, int64_t tag)
+{
+    return r->key && !r->key_hidden && tag > r->key && first_shown && (first_shown->packet->flags & AV_PKT_FLAG_KEY);
+}
+
 /* Whether to give the frame. */
 static bool admit(nvt_decoder *d, AVFrame *frame)
 {
@@ -306,6 +314,7 @@ static bool admit(nvt_decoder *d, AVFrame *frame)
     if (entry && tag < d->repeated && entry->time != AV_NOPTS_VALUE) {
         frame->pts = entry->time;
     } else {
+        d->broken += d->last == INT64_MIN && skipped_first_group(&d->run, entry, tag);
         d->last = frame->pts = find_time(d, frame, *duration);
         d->broken += frame->decode_error_flags || (frame->flags & AV_FRAME_FLAG_CORRUPT);
         if (entry)

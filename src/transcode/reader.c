@@ -101,8 +101,9 @@ static void end(nvt_reader *r, const nvt_error *cause)
         r->audit.cut = true;
     }
     const char *input = r->settings->input;
+    bool file = r->info.seekable && nvt_name_kind_of(input) == NVT_NAME_FILE;
     if (!r->info.live)
-        nvt_audit_end(&r->audit, r->info.format, nvt_name_kind_of(input) == NVT_NAME_FILE ? input : NULL);
+        nvt_audit_end(&r->audit, r->info.format, r->video, file ? input : NULL);
 }
 
 static nvt_status fetch(nvt_reader *r, AVPacket *packet, nvt_error *err)

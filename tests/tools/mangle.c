@@ -1,6 +1,7 @@
 /* Usage: tools_mangle SEED ROUNDS FILE...
  * Runs a job on a cut or corrupted copy of each file in turn. None may crash or hang, each must leave an output exactly
- * when it says so, and one that loses frames to a cut must not report success. A failing copy stays as "mangled". */
+ * when it says so, and one that loses frames to a cut or a hole must not report success. A failing copy stays as
+ * "mangled". */
 #include <nvtranscode/nvtranscode.h>
 
 #include <stdio.h>
@@ -17,10 +18,11 @@ static size_t below(uint64_t *seed, size_t limit)
     return (size_t)(*seed >> 33) % limit;
 }
 
-static size_t mangle(uint8_t *data, size_t size, int kind, uint64_t *seed)
+static size_t mangle(uint8_t *data, size_t size, int kind, uint64_t *seed, bool *at_start)
 {
     size_t at = below(seed, size), length = 1 + below(seed, size / 8);
     length = length < size - at ? length : size - at;
+    *at_start = kind == CUT_START || (kind != CUT_END && at < size / 6);
     if (kind == CUT_END)
         return at;
     if (kind == CUT_START || kind == CUT_MIDDLE) {
@@ -57,7 +59,7 @@ static nvt_status transcode(const char *input, const char *output, int64_t *fram
     return status;
 }
 
-static bool write_mangled(const char *source, int kind, uint64_t *seed)
+static bool write_mangled(const char *source, int kind, uint64_t *seed, bool *at_start)
 {
     static uint8_t data[MAX_SIZE];
     FILE *file = fopen(source, "rb");
@@ -68,14 +70,15 @@ static bool write_mangled(const char *source, int kind, uint64_t *seed)
     file = size >= 8 ? fopen("mangled", "wb") : NULL;
     if (!file)
         return false;
-    fwrite(data, 1, mangle(data, size, kind, seed), file);
+    fwrite(data, 1, mangle(data, size, kind, seed, at_start), file);
     return fclose(file) == 0;
 }
 
-/* The other containers do not say how long they are. */
-static bool states_its_size(const char *name)
+/* Transport and raw streams do not say how long they are, and flipped bits can make other sound pictures. */
+static bool must_notice(const char *name, int kind)
 {
-    return strstr(name, ".mp4") || strstr(name, ".mkv") || strstr(name, ".webm") || strstr(name, ".avi");
+    return kind != FLIP_BITS && kind != FLIP_HEADER && !strstr(name, ".hevc") &&
+           (!strstr(name, ".ts") || kind == CUT_MIDDLE || kind == BLANK);
 }
 
 int main(int argc, char **argv)
@@ -94,12 +97,13 @@ int main(int argc, char **argv)
     for (long round = 0, rounds = strtol(argv[2], NULL, 10); round < rounds; round++) {
         const char *source = argv[3 + round % files], *output = below(&seed, 2) ? "out.mp4" : "out.mkv";
         int kind = (int)below(&seed, KINDS);
-        if (!write_mangled(source, kind, &seed))
+        bool at_start; /* where it may take the first key frame, and pictures before the next are no loss */
+        if (!write_mangled(source, kind, &seed, &at_start))
             return 2;
         err.message[0] = '\0';
         nvt_status status = transcode("mangled", output, &frames, &err);
         bool written = unlink(output) == 0;
-        bool silent = status == NVT_OK && kind == CUT_END && states_its_size(source) && frames < whole[round % files];
+        bool silent = status == NVT_OK && !at_start && must_notice(source, kind) && frames < whole[round % files];
         if (silent || written != (status >= 0) || (status < 0 && !err.message[0]))
             return fprintf(stderr, "round %ld, %s, kind %d: %s with %lld frames, %s output: %s\n", round, source, kind,
                            nvt_status_name(status), (long long)frames, written ? "an" : "no", err.message),
