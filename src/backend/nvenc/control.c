@@ -1,5 +1,5 @@
 /* What can be asked of a running session. */
-#include "core/resolve.h"
+#include "backend/nvenc/session.h"
 
 #include "core/error.h"
 #include "core/resolve.h"
