@@ -14,11 +14,11 @@ attribute() {
 
 # segments PLAYLIST: the seconds and bytes of each.
 segments() {
-    local line seconds
+    local line seconds folder=${1%/*}
     while read -r line; do
         case $line in
         '#EXTINF:'*) seconds=${line#*:} ;;
-        [^#]*) echo "${seconds%,} $(stat -c %s "$(dirname "$1")/$line")" ;;
+        [^#]*) echo "${seconds%,} $(stat -c %s "$folder/$line")" ;;
         esac
     done <"$1"
 }
@@ -122,7 +122,7 @@ test_names_and_tags_stay_text_in_playlists() {
     needs ffmpeg jq
     make_clip plain.mp4 1
     ff -i plain.mp4 -map 0 -map 0:a -c copy -metadata:s:a title=$'x",URI="y\n#EXT-X-KEY:' -metadata:s:a 'language="<&' in.mkv
-    local name='-a: %v%d $Number$ "<é>#?'
+    local name="-a: %v%d \$Number\$ \"<é>#?"
     mkdir '%v'
     nvt -i in.mkv -o "%v/$name.m3u8"
     nvt -i in.mkv -o "%v/$name.mpd"
