@@ -9,7 +9,7 @@ test_containers_hold_the_input() {
     needs ffmpeg jq
     make_clip in.ts 1
     local kind
-    for kind in mp4 mkv ts flv $(rounds "" "mov m2ts h264"); do
+    for kind in mp4 mkv $(rounds "" "ts flv mov m2ts h264"); do
         nvt -i in.ts -o "out.$kind" --quiet
         expect_same_pictures "out.$kind" in.ts
         expect_equal "$(wc -l <psnr.log)" 10 "the count of frames in $kind"

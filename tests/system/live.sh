@@ -26,7 +26,7 @@ stop_job() {
 }
 
 has_frames() {
-    [[ -s $1 ]] && (($(probe "$1" v stream=nb_read_packets -count_packets 2>/dev/null) + 0 >= $2)) || ! sleep 0.5
+    [[ -s $1 ]] && (($(probe "$1" v stream=nb_read_packets -count_packets 2>/dev/null) + 0 >= $2)) || ! sleep 1
 }
 
 # expect_from_clip FILE: it begins with a key frame, has sound, and its pictures are those of in.mp4, which loops.
@@ -125,6 +125,7 @@ test_udp_to_live_hls_is_finished_by_a_signal() {
 }
 
 test_a_file_goes_out_by_rtsp_at_its_own_pace() {
+    needs_long_run
     needs ffmpeg jq
     make_clip in.mp4 2
     local port start

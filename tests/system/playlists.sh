@@ -93,6 +93,7 @@ test_dash_is_read_by_ffmpeg_and_gstreamer() {
     expect_equal "$(ffprobe -v error -count_frames -select_streams v -show_entries stream=height,nb_read_frames -of json \
         "$PWD/film.mpd" | jq -r '.streams[] | "\(.height):\(.nb_read_frames)"' | xargs)" "144:30 120:30 90:30 72:30"
     expect_same_pictures "$PWD/film.mpd" in.mp4
+    expect_match 'maxSegmentDuration="PT1\.0[0-9]{2}S"' film.mpd
     local rung
     for rung in 0 1 2 3; do
         cat film-dash/stream$rung-{init.mp4,*.m4s} >rung.mp4

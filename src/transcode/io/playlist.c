@@ -94,6 +94,7 @@ void nvt_rendition_add(nvt_rendition *rendition, nvt_segment_size segment, doubl
     if (segment.seconds < target / 2)
         run = (nvt_segment_size){segment.bytes + rendition->last.bytes, segment.seconds + rendition->last.seconds};
     rendition->peak = FFMAX(rendition->peak, bit_rate(run));
+    rendition->longest = FFMAX(rendition->longest, segment.seconds);
     rendition->last = segment;
     rendition->total.bytes += segment.bytes;
     rendition->total.seconds += segment.seconds;
@@ -208,6 +209,14 @@ void nvt_print_master(const nvt_presentation *presentation, AVBPrint *out)
             print_rung(presentation, i, &audio, out);
 }
 
+static int64_t longest_ms(const nvt_presentation *presentation)
+{
+    double longest = 0;
+    for (unsigned i = 0; i < presentation->layout->nb_streams; i++)
+        longest = FFMAX(longest, presentation->renditions[i].longest);
+    return (int64_t)ceil(longest * 1000);
+}
+
 void nvt_print_manifest(const nvt_presentation *presentation, const char *draft, AVBPrint *out)
 {
     const nvt_rendition *rendition = NULL;
@@ -221,6 +230,10 @@ void nvt_print_manifest(const nvt_presentation *presentation, const char *draft,
             at = strchrnul(rest, '"');
         } else if (rendition && rendition->peak > 0 && av_strstart(at, " bandwidth=\"", &rest)) {
             av_bprintf(out, " bandwidth=\"%" PRId64, rendition->peak);
+            at = strchrnul(rest, '"');
+        } else if (av_strstart(at, "\tmaxSegmentDuration=\"", &rest)) {
+            int64_t ms = longest_ms(presentation);
+            av_bprintf(out, "\tmaxSegmentDuration=\"PT%" PRId64 ".%03dS", ms / 1000, (int)(ms % 1000));
             at = strchrnul(rest, '"');
         } else if (av_strstart(at, "=\"" NVT_STREAM_PREFIX "$", NULL)) {
             av_bprintf(out, "=\"%s/", presentation->folder);

@@ -23,7 +23,8 @@ typedef struct nvt_rendition {
     int segments;
     long next_number; /* in the name of the first segment that is not counted yet */
     nvt_segment_size total, last;
-    int64_t peak; /* bits a second */
+    double longest; /* seconds */
+    int64_t peak;   /* bits a second */
 } nvt_rendition;
 
 /** Names the codec as far as its parameters tell. */
@@ -44,7 +45,7 @@ typedef struct nvt_presentation {
 
 void nvt_print_master(const nvt_presentation *presentation, AVBPrint *out);
 
-/** Copies the DASH muxer's manifest with the true codecs, bandwidths and folder. */
+/** Copies the DASH muxer's manifest with the true codecs, bandwidths, longest segment and folder. */
 void nvt_print_manifest(const nvt_presentation *presentation, const char *draft, AVBPrint *out);
 
 /** The stream's language tag, or NULL if it has none that is well formed. */
