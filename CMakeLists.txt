@@ -4,6 +4,7 @@ project(nvtranscode VERSION 0.1.0 LANGUAGES C DESCRIPTION "NVENC encoding that k
 option(NVT_WITH_JOBS "Transcode files and URLs, which needs libavformat and libswresample" ON)
 option(NVT_WITH_GSTREAMER "Build the GStreamer plugin, if GStreamer is found" ${PROJECT_IS_TOP_LEVEL})
 option(NVT_WERROR "Treat compiler warnings as errors" OFF)
+option(NVT_COVERAGE "Count the lines of src/ and plugins/ that run, for gcov" OFF)
 option(NVT_FUZZ "Build the fuzz targets for libFuzzer, in place of the tests; needs clang" OFF)
 set(NVT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 
@@ -42,6 +43,9 @@ elseif(NVT_BUILD_TESTS)
     add_subdirectory(tests)
 endif()
 
+if(NVT_COVERAGE)
+    include(cmake/Coverage.cmake)
+endif()
 include(cmake/Install.cmake)
 if(PROJECT_IS_TOP_LEVEL)
     include(cmake/Package.cmake)
