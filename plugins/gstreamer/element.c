@@ -117,6 +117,8 @@ static GstFlowReturn finish(GstVideoEncoder *encoder)
     GstNvtEnc *self = GST_NVT_ENC(encoder);
     gst_nvt_session_drain(self);
     GstFlowReturn flow = gst_nvt_output_flow(self);
+    if (flow == GST_FLOW_NOT_NEGOTIATED)
+        GST_ELEMENT_FLOW_ERROR(self, flow); /* no frame is left whose result would make upstream say so */
     return flow == GST_FLOW_EOS ? GST_FLOW_OK : flow;
 }
 

@@ -76,6 +76,29 @@ TEST(downstream_can_change_its_mind)
     rig_free(rig);
 }
 
+static GstFlowReturn refuse(GstPad *pad, GstObject *parent, GstBuffer *buffer)
+{
+    (void)pad, (void)parent;
+    gst_buffer_unref(buffer);
+    return GST_FLOW_NOT_NEGOTIATED;
+}
+
+TEST(a_refusal_of_the_last_packets_is_an_error)
+{
+    rig_init();
+    g_autoptr(GstElement) pipeline = gst_object_ref_sink(
+        gst_parse_launch("videotestsrc num-buffers=2 ! nvth264enc backend=software bframes=2 ! identity name=end ! "
+                         "fakesink async=false",
+                         NULL));
+    g_autoptr(GstElement) end = gst_bin_get_by_name(GST_BIN(pipeline), "end");
+    gst_pad_set_chain_function(end->sinkpads->data, refuse);
+    gst_element_set_state(pipeline, GST_STATE_PLAYING);
+    g_autoptr(GstMessage) first =
+        gst_bus_timed_pop_filtered(GST_ELEMENT_BUS(pipeline), 120 * GST_SECOND, GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
+    REQUIRE(first && GST_MESSAGE_TYPE(first) == GST_MESSAGE_ERROR);
+    gst_element_set_state(pipeline, GST_STATE_NULL);
+}
+
 TEST(every_raw_format_gives_the_picture)
 {
     test_use_simulator(NULL);
