@@ -2,12 +2,26 @@
 #include "core/error.h"
 #include "transcode/track.h"
 
-enum { MAX_CUE = 1 << 16 };
+#include <libavutil/avstring.h>
+
+enum { MAX_CUE = 1 << 16, MAX_LINES = 64 };
+
+#define LINE_BREAK "\\N"
+#define USUAL_DURATION (3 * NVT_SECOND)
 
 static const AVRational milliseconds = {1, 1000};
 
+typedef struct line {
+    char *ass;
+    int64_t end;
+} line;
+
 typedef struct rewriter {
     AVCodecContext *decoder, *encoder;
+    AVPacket *packet;
+    line lines[MAX_LINES]; /* on screen since the time that has been shown */
+    int line_count;
+    int64_t shown;
     uint8_t text[MAX_CUE];
 } rewriter;
 
@@ -32,29 +46,93 @@ static nvt_status copy(nvt_track *t, AVPacket *packet, nvt_error *err)
                      err);
 }
 
-static nvt_status rewrite(nvt_track *t, AVPacket *packet, nvt_error *err)
+static nvt_status encode(nvt_track *t, AVSubtitleRect **lines, unsigned count, int64_t start, int64_t end,
+                         nvt_error *err)
 {
     rewriter *r = t->state;
-    AVSubtitle cue = {0};
-    int found = 0;
-    if (!packet || !packet->size)
-        return NVT_OK;
-    int size = avcodec_decode_subtitle2(r->decoder, &cue, &found, packet);
-    int64_t start = cue.pts != AV_NOPTS_VALUE ? cue.pts : nvt_packet_time(packet, t->in);
-    int64_t duration = cue.end_display_time == UINT32_MAX ? 0 : (int64_t)cue.end_display_time * 1000;
-    cue.start_display_time = 0;
-    if (size >= 0)
-        size = found && cue.num_rects ? avcodec_encode_subtitle(r->encoder, r->text, sizeof r->text, &cue) : 0;
-    avsubtitle_free(&cue);
+    AVSubtitle cue = {.format = 1 /* text */, .num_rects = count, .rects = lines};
+    int size = avcodec_encode_subtitle(r->encoder, r->text, sizeof r->text, &cue);
     t->broken += size < 0;
     if (size <= 0)
         return NVT_OK;
-    av_packet_unref(packet);
-    if (av_new_packet(packet, size) < 0)
+    av_packet_unref(r->packet);
+    if (av_new_packet(r->packet, size) < 0)
         return nvt_no_memory(err);
-    memcpy(packet->data, r->text, (size_t)size);
-    packet->flags = AV_PKT_FLAG_KEY;
-    return write_cue(t, packet, start, duration, err);
+    memcpy(r->packet->data, r->text, (size_t)size);
+    r->packet->flags = AV_PKT_FLAG_KEY;
+    return write_cue(t, r->packet, start, end - start, err);
+}
+
+/* Writes the lines on screen as one cue. Each is kept with a line break behind it, which the last must not have. */
+static nvt_status write_screen(nvt_track *t, int64_t end, nvt_error *err)
+{
+    rewriter *r = t->state;
+    AVSubtitleRect lines[MAX_LINES], *list[MAX_LINES];
+    for (int i = 0; i < r->line_count; i++) {
+        lines[i] = (AVSubtitleRect){.type = SUBTITLE_ASS, .ass = r->lines[i].ass};
+        list[i] = &lines[i];
+    }
+    char *last = r->lines[r->line_count - 1].ass, *line_break = last + strlen(last) - strlen(LINE_BREAK);
+    *line_break = '\0';
+    nvt_status status = encode(t, list, (unsigned)r->line_count, r->shown, end, err);
+    *line_break = LINE_BREAK[0];
+    return status;
+}
+
+/* MP4 shows one cue at a time, so cues that overlap become a new one at each start and end. */
+static nvt_status show_until(nvt_track *t, int64_t time, nvt_error *err)
+{
+    rewriter *r = t->state;
+    nvt_status status = NVT_OK;
+    while (status == NVT_OK && r->line_count > 0 && r->shown < time) {
+        int64_t end = time;
+        for (int i = 0; i < r->line_count; i++)
+            end = FFMIN(end, r->lines[i].end);
+        if (end > r->shown)
+            status = write_screen(t, end, err);
+        r->shown = FFMAX(r->shown, end);
+        int kept = 0;
+        for (int i = 0; i < r->line_count; i++) {
+            if (r->lines[i].end > end)
+                r->lines[kept++] = r->lines[i];
+            else
+                av_free(r->lines[i].ass);
+        }
+        r->line_count = kept;
+    }
+    r->shown = FFMAX(r->shown, time);
+    return status;
+}
+
+static nvt_status add_lines(nvt_track *t, const AVSubtitle *cue, int64_t start, int64_t end, nvt_error *err)
+{
+    rewriter *r = t->state;
+    nvt_status status = show_until(t, start, err);
+    for (unsigned i = 0; i < cue->num_rects && r->line_count < MAX_LINES && status == NVT_OK; i++) {
+        char *ass = av_asprintf("%s" LINE_BREAK, cue->rects[i]->ass ? cue->rects[i]->ass : "");
+        if (!ass)
+            return nvt_no_memory(err);
+        r->lines[r->line_count++] = (line){ass, end > start ? end : start + USUAL_DURATION};
+    }
+    return status;
+}
+
+static nvt_status rewrite(nvt_track *t, AVPacket *packet, nvt_error *err)
+{
+    rewriter *r = t->state;
+    if (!packet || !packet->size)
+        return packet ? NVT_OK : show_until(t, INT64_MAX, err);
+    AVSubtitle cue = {0};
+    int found = 0;
+    t->broken += avcodec_decode_subtitle2(r->decoder, &cue, &found, packet) < 0;
+    int64_t start = cue.pts != AV_NOPTS_VALUE ? cue.pts : nvt_packet_time(packet, t->in);
+    int64_t end = start + (cue.end_display_time == UINT32_MAX ? 0 : (int64_t)cue.end_display_time * 1000);
+    nvt_status status = NVT_OK;
+    if (found && cue.num_rects && start != AV_NOPTS_VALUE)
+        status = r->encoder->codec_id == AV_CODEC_ID_MOV_TEXT ? add_lines(t, &cue, start, end, err)
+                                                              : encode(t, cue.rects, cue.num_rects, start, end, err);
+    avsubtitle_free(&cue);
+    return status;
 }
 
 static void close_rewriter(nvt_track *t)
@@ -62,6 +140,9 @@ static void close_rewriter(nvt_track *t)
     rewriter *r = t->state;
     avcodec_free_context(&r->decoder);
     avcodec_free_context(&r->encoder);
+    av_packet_free(&r->packet);
+    while (r->line_count > 0)
+        av_free(r->lines[--r->line_count].ass);
     free(r);
 }
 
@@ -96,6 +177,10 @@ nvt_status nvt_subtitles_open(nvt_track *t, const nvt_track_setup *setup, nvt_er
             return nvt_no_memory(err);
         t->take = rewrite;
         t->close = close_rewriter;
+        r->shown = INT64_MIN;
+        r->packet = av_packet_alloc();
+        if (!r->packet)
+            return nvt_no_memory(err);
         r->decoder = nvt_track_open_decoder(t);
         if (r->decoder && open_encoder(r, container->subtitles)) {
             nvt_note(setup->changes, "converted %s subtitles to %s", kind->name,

@@ -41,6 +41,14 @@ test_range_of_a_film() {
     expect_equal "$(grep -cE '^00:00:00,0.. --> 00:00:00,1|^00:00:00,3.. --> 00:00:00,4' cues)" 2 "the cues that were cut"
 }
 
+test_cues_that_overlap_in_mp4() {
+    printf '%s\n00:00:00,%s --> 00:00:00,%s\n%s\n\n' 1 100 700 A 2 100 500 B 3 400 900 C >text.srt
+    ff -f lavfi -i "$(picture 1)" -i text.srt "${x264[@]}" -c:s ass in.mkv
+    job 0 in.mkv out.mp4
+    ff -i out.mp4 -map 0:s -f webvtt cues
+    expect_equal "$(sed -E 's/00:00\.(.)..( --> .*)?/\1/; s/\r//' cues | xargs)" "WEBVTT 1 A B 4 A B C 5 A C 7 C" "the tenths and lines"
+}
+
 test_audio_options() {
     clip in.mkv 0.6 -c:a flac -ar 44100
     faithful in.mkv out.mkv --audio aac
