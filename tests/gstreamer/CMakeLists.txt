@@ -12,7 +12,7 @@ pkg_get_variable(tool_folder gstreamer-1.0 toolsdir)
 set(links ${PROJECT_BINARY_DIR}/tests/gst)
 file(REMOVE_RECURSE ${links})
 file(MAKE_DIRECTORY ${links}/plugins ${links}/bin)
-foreach(name coreelements coretracers app flv gio hls isomp4 libav matroska mpegtsdemux mpegtsmux
+foreach(name coreelements coretracers app flv gio hls isomp4 libav matroska mpegtsmux
         multifile playback rtmp2 rtp rtpmanager srt typefindfunctions udp videoconvertscale videoparsersbad videorate
         videotestsrc)
     if(EXISTS ${plugin_folder}/libgst${name}.so)
@@ -26,6 +26,8 @@ endforeach()
 
 add_library(gstreamer_rig OBJECT rig.c sanitizers.c)
 target_link_libraries(gstreamer_rig PUBLIC nvt_test_support nvtranscode PkgConfig::GST_CHECK)
+# A plugin that is reached through a link cannot find the libraries beside it, so it inherits the program's path.
+target_link_options(gstreamer_rig PUBLIC -Wl,--disable-new-dtags)
 add_custom_target(gstreamer_tests)
 
 file(GLOB files CONFIGURE_DEPENDS *.c *.sh)
