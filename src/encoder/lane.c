@@ -50,6 +50,8 @@ static void *run_collector(void *arg)
     nvt_lane *lane = arg;
     pthread_mutex_lock(&lane->stream->lock);
     nvt_lane_collect(lane);
+    lane->collector_done = true;
+    pthread_cond_signal(&lane->work);
     pthread_mutex_unlock(&lane->stream->lock);
     return NULL;
 }
@@ -62,15 +64,18 @@ static void *run_feeder(void *arg)
     nvt_error error;
     bool paired = nvt_thread_start(&lane->collector, "nvt-collector", run_collector, lane, &error) == NVT_OK;
     pthread_mutex_lock(&stream->lock);
+    lane->collector_joinable = paired;
     if (paired)
         nvt_lane_feed(lane);
     else
         nvt_lane_fail(lane, &error);
-    while (!lane->stopping)
+    while (!lane->stopping || (paired && !lane->collector_done))
         pthread_cond_wait(&lane->work, &stream->lock);
+    bool join = lane->collector_joinable;
+    lane->collector_joinable = false;
     pthread_mutex_unlock(&stream->lock);
 
-    if (paired)
+    if (join)
         pthread_join(lane->collector, NULL);
     nvt_seat_close(&lane->seat);
     for (int i = 0; i < NVT_MAX_STAGED; i++) {
@@ -166,6 +171,9 @@ nvt_claim *nvt_lane_retire(nvt_stream *stream, int64_t deadline, bool with_lost)
     if (!lane->finished) {
         lane->abandoned = true;
         pthread_detach(lane->feeder);
+        if (lane->collector_joinable) /* a feeder that hangs would never free it */
+            pthread_detach(lane->collector);
+        lane->collector_joinable = false;
         return NULL;
     }
     pthread_mutex_unlock(&stream->lock);

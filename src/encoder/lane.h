@@ -25,6 +25,7 @@ struct nvt_lane {
     pthread_t feeder, collector;
     pthread_cond_t work, collectable;
     bool stopping, finished, abandoned;
+    bool collector_done, collector_joinable;
     nvt_error failure;
     nvt_call_count feeder_calls, collector_calls;
 
