@@ -60,7 +60,7 @@ static int revive_ledger(const char *path)
 
 static void count_warning(void *count, nvt_log_level level, const char *line)
 {
-    (void)line;
+    puts(line);
     *(int *)count += level == NVT_LOG_WARNING;
 }
 
@@ -85,5 +85,9 @@ static void check_ledger(const char *path)
 TEST(ledgers_show_their_sessions_and_queue)
 {
     test_use_simulator("NVSIM_CARDS=rtx4090", NULL);
+    /* Asking the card takes a place in the ledger, which the lock on all owners would deny. */
+    const nvt_machine *machine;
+    REQUIRE_OK(nvt_machine_read(&machine, &err));
+    nvt_machine_free(&machine);
     for_each_fixture("ledger", check_ledger);
 }
