@@ -6,7 +6,6 @@
 #include <glob.h>
 #include <stdlib.h>
 #include <sys/sendfile.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static void for_each_fixture(const char *name, void (*check)(const char *path))
@@ -47,7 +46,7 @@ TEST(presets_mean_the_same)
 static int revive_ledger(const char *path)
 {
     char copy[4096];
-    mkdir(getenv("NVT_STATE_DIR"), 0700);
+    REQUIRE(getenv("NVT_STATE_DIR"));
     snprintf(copy, sizeof copy, "%s/ledger", getenv("NVT_STATE_DIR"));
     unlink(copy);
     int from = open(path, O_RDONLY), to = open(copy, O_RDWR | O_CREAT, 0600);
