@@ -145,6 +145,7 @@ test_signals_leave_a_playable_part() {
 }
 
 test_a_second_signal_ends_it_at_once() {
+    [[ ${NVT_SANITIZE:-} != *thread* ]] || skip "ThreadSanitizer holds signals back during a blocked fprintf"
     # With its stderr full, the run can never say that it was stopped, and so never end by itself.
     mkfifo stderr
     exec 4<>stderr
