@@ -8,8 +8,12 @@ target_link_libraries(nvt_test_support PUBLIC PkgConfig::CUNIT PkgConfig::AVCODE
     Threads::Threads ${CMAKE_DL_LIBS} m)
 nvt_use_headers(nvt_test_support ${NVT_NEWEST_API})
 
-# GCC guesses the bounds of a loaded library's thread-local storage, and a wrong guess crashes the leak check.
-set(sanitizer_options "ASAN_OPTIONS=intercept_tls_get_addr=0")
+set(sanitizer_options
+    # GCC guesses the bounds of a loaded library's thread-local storage, and a wrong guess crashes the leak check.
+    ASAN_OPTIONS=intercept_tls_get_addr=0
+    LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/leaks.supp:print_suppressions=0
+    # FFmpeg is not instrumented, so the atomic counts that order its own threads are unseen.
+    TSAN_OPTIONS=ignore_noninstrumented_modules=1)
 
 # nvt_add_test(NAME COMMAND...)
 function(nvt_add_test name)
@@ -44,8 +48,6 @@ foreach(script IN LISTS scripts)
     nvt_add_test(system/${name} bash ${script})
 endforeach()
 
-foreach(folder simulator gstreamer fuzz)
-    if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-        add_subdirectory(${folder})
-    endif()
-endforeach()
+add_subdirectory(simulator)
+add_subdirectory(gstreamer)
+add_subdirectory(fuzz)
