@@ -6,7 +6,7 @@
 
 #define PIPELINE                                                                                          \
     "videotestsrc ! video/x-raw,format=NV12,width=160,height=64 ! queue max-size-buffers=2 ! nvth264enc " \
-    "name=encoder bframes=2 when-full=wait backend=%s ! fakesink sync=false"
+    "name=encoder bframes=2 when-full=wait backend=%s ! fakesink name=sink sync=false"
 
 static int live_objects(void)
 {
@@ -34,6 +34,7 @@ static void disturb(GstElement *pipeline, GstElement *encoder, uint64_t *seed)
 /* After all of it, a stretch of 10 frames must still come out whole. */
 static void require_health(GstElement *pipeline, GstElement *encoder)
 {
+    gst_element_set_state(pipeline, GST_STATE_READY);
     gst_element_set_state(pipeline, GST_STATE_PAUSED);
     REQUIRE_EQ(gst_element_get_state(pipeline, NULL, NULL, GST_CLOCK_TIME_NONE), GST_STATE_CHANGE_SUCCESS);
     REQUIRE(gst_element_seek(pipeline, 1, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH, GST_SEEK_TYPE_SET, 0, GST_SEEK_TYPE_SET,
@@ -51,13 +52,15 @@ static void run_cycles(const char *backend, int cycles)
     g_autofree char *description = g_strdup_printf(PIPELINE, backend);
     g_autoptr(GstElement) pipeline = gst_object_ref_sink(gst_parse_launch(description, NULL));
     g_autoptr(GstElement) encoder = gst_bin_get_by_name(GST_BIN(pipeline), "encoder");
+    g_autoptr(GstElement) sink = gst_bin_get_by_name(GST_BIN(pipeline), "sink");
     uint64_t seed = 5;
     for (int i = 0; i < cycles; i++) {
         alarm(120); /* a hang ends the case */
         REQUIRE(gst_element_set_state(pipeline, GST_STATE_PLAYING) != GST_STATE_CHANGE_FAILURE);
-        /* Half of the moments fall while the encoder opens, and half when packets flow. */
+        /* Half of the moments fall while the encoder opens, and half once a packet has reached the sink. The sink is
+         * asked, since a pipeline can miss the end of a change of state that a seek fell into. */
         if (test_random(&seed) % 2)
-            gst_element_get_state(pipeline, NULL, NULL, GST_CLOCK_TIME_NONE);
+            gst_element_get_state(sink, NULL, NULL, GST_CLOCK_TIME_NONE);
         g_usleep(test_random(&seed) % 3000);
         GError *error = rig_complaint(GST_ELEMENT_BUS(pipeline), GST_MESSAGE_ERROR, 0);
         REQUIRE_MSG(!error, "cycle %d: %s", i, error->message);
