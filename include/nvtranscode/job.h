@@ -27,7 +27,7 @@ typedef struct nvt_report {
  *  during the call. */
 typedef void nvt_progress_fn(void *user, const nvt_report *report);
 
-/** Checks the settings ("input" and "output" are needed) and touches no file. */
+/** Checks the settings ("input" and "output" are needed, except under "join") and touches no file. */
 NVT_API nvt_status nvt_job_create(const nvt_config *config, nvt_job **job, nvt_error *err);
 
 /** Does the job, once. @p progress may be NULL.

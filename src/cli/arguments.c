@@ -138,11 +138,14 @@ static bool default_to_waiting(arguments *args)
 
 static bool check(const arguments *args)
 {
-    if (!args->input || !*args->input)
+    char join[8] = "";
+    nvt_config_get(args->config, "join", join, sizeof join, NULL);
+    bool named = strcmp(join, "on") == 0; /* by the work folder */
+    if (!named && (!args->input || !*args->input))
         terminal_error("no input; name one with -i, or try: nvtranscode -i demo: -o demo.mp4");
-    else if (!args->output || !*args->output)
+    else if (!named && (!args->output || !*args->output))
         terminal_error("no output; name one with -o, such as -o out.mp4");
-    else if (args->json && (strcmp(args->output, "-") == 0 || strcmp(args->output, "/dev/stdout") == 0))
+    else if (args->json && args->output && (strcmp(args->output, "-") == 0 || strcmp(args->output, "/dev/stdout") == 0))
         terminal_error("--json and the video cannot share standard output; write the video to a file or a named pipe");
     else
         return true;
@@ -157,6 +160,8 @@ bool arguments_parse(int argc, char **argv, arguments *args)
         return false;
     }
     parser words = {argv + 1, argv + argc, args};
+    if (take_word(&words, "join") && !set_option(args, "join", "on"))
+        return false;
     while (words.next < words.end)
         if (!parse_word(&words))
             return false;

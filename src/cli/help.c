@@ -21,6 +21,7 @@ static const char examples[] = "Examples:\n"
                                "Usage:\n"
                                "  nvtranscode -i INPUT -o OUTPUT [options]\n"
                                "  nvtranscode devices | status | presets [NAME] | selftest [--json]\n"
+                               "  nvtranscode join --work-dir DIR\n"
                                "\n"
                                "Options:\n";
 

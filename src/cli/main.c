@@ -46,7 +46,8 @@ static int transcode(const arguments *args)
 {
     terminal_set_level(args->verbose ? NVT_LOG_DEBUG : args->quiet ? -1 : NVT_LOG_NOTICE);
     struct stat input;
-    reporter shown = {.json = args->json, .folder = stat(args->input, &input) == 0 && S_ISDIR(input.st_mode)};
+    reporter shown = {.json = args->json,
+                      .folder = args->input && stat(args->input, &input) == 0 && S_ISDIR(input.st_mode)};
     nvt_job *job = NULL;
     nvt_error err;
     nvt_status status = nvt_job_create(args->config, &job, &err);

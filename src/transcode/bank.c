@@ -162,6 +162,15 @@ static nvt_status open_together(const nvt_bank_params *p, nvt_encoder *const *en
                                                         : status;
 }
 
+static nvt_status start_thread(member *m, nvt_error *err)
+{
+    m->sent = m->received = m->reach = 0;
+    m->error.status = NVT_OK;
+    nvt_status status = nvt_thread_start(&m->thread, "nvt-packets", collect, m, err);
+    m->running = status == NVT_OK;
+    return status;
+}
+
 static nvt_status start(member *m, bool *same, nvt_error *err)
 {
     const nvt_packet *headers;
@@ -177,11 +186,7 @@ static nvt_status start(member *m, bool *same, nvt_error *err)
     nvt_context_unref(&context);
     nvt_ratio base = nvt_encoder_settings(m->encoder).time_base;
     m->dts_step = av_rescale_rnd(1, base.den, 1000 * (int64_t)base.num, AV_ROUND_UP);
-    m->sent = m->received = m->reach = 0;
-    m->error.status = NVT_OK;
-    status = nvt_thread_start(&m->thread, "nvt-packets", collect, m, err);
-    m->running = status == NVT_OK;
-    return status;
+    return start_thread(m, err);
 }
 
 nvt_status nvt_bank_reopen(nvt_bank *bank, bool *same, nvt_error *err)
@@ -255,6 +260,20 @@ nvt_status nvt_bank_finish(nvt_bank *bank, nvt_error *err)
     nvt_status status = NVT_OK;
     for (int i = 0; i < bank->params.count && status == NVT_OK; i++)
         status = join(&bank->members[i], err);
+    return status;
+}
+
+nvt_status nvt_bank_rearm(nvt_bank *bank, const nvt_bank_params *params, nvt_error *err)
+{
+    bank->params = *params;
+    nvt_status status = NVT_OK;
+    for (int i = 0; i < params->count && status == NVT_OK; i++) {
+        member *m = &bank->members[i];
+        if (m->running)
+            continue;
+        m->written = m->last_dts = INT64_MIN;
+        status = start_thread(m, err);
+    }
     return status;
 }
 

@@ -35,6 +35,9 @@ nvt_status nvt_bank_send(nvt_bank *bank, nvt_frame *frame, nvt_error *err);
 /** Waits until all packets are handed on. */
 nvt_status nvt_bank_finish(nvt_bank *bank, nvt_error *err);
 
+/** After finish, or before any frame: begins another stream on the same sessions, of which there are as many. */
+nvt_status nvt_bank_rearm(nvt_bank *bank, const nvt_bank_params *params, nvt_error *err);
+
 /** Closes the encoders, and keeps new sessions off the GPUs of those that failed. False if it was no encoder that
  *  stopped the run, but the taker of the packets. */
 bool nvt_bank_abandon(nvt_bank *bank);

@@ -76,7 +76,7 @@ static nvt_status open_codec(nvt_decoder *d, const AVCodec *kind, AVBufferRef *d
     codec->flags |= AV_CODEC_FLAG_UNALIGNED; /* or cropping at the left is rounded */
     codec->max_pixels = (int64_t)NVT_MAX_INPUT_SIDE * NVT_MAX_INPUT_SIDE;
     codec->err_recognition = d->strict ? AV_EF_EXPLODE : 0;
-    codec->thread_count = device ? 1 : 0; /* each thread would take a surface, and NVDEC has at most 32 */
+    codec->thread_count = device ? 1 : d->params.threads; /* each would take one of NVDEC's 32 surfaces */
     codec->thread_type = device || d->params.prompt ? FF_THREAD_SLICE : FF_THREAD_SLICE | FF_THREAD_FRAME;
     if (device) {
         codec->hw_device_ctx = device;
@@ -372,12 +372,17 @@ bool nvt_decoder_checks(const nvt_decoder *d)
     return !d->used_gpu;
 }
 
-void nvt_decoder_tell(const nvt_decoder *d, nvt_notes *losses)
+nvt_decoder_faults nvt_decoder_count_faults(const nvt_decoder *d)
 {
-    if (d->broken)
-        nvt_note(losses, "at least %d picture%s did not decode whole", d->broken, nvt_plural(d->broken));
-    if (d->mistimed)
-        nvt_note(losses, "%d picture%s had a wrong time", d->mistimed, nvt_plural(d->mistimed));
+    return (nvt_decoder_faults){d->broken, d->mistimed};
+}
+
+void nvt_decoder_tell_faults(nvt_decoder_faults faults, nvt_notes *losses)
+{
+    if (faults.broken)
+        nvt_note(losses, "at least %d picture%s did not decode whole", faults.broken, nvt_plural(faults.broken));
+    if (faults.mistimed)
+        nvt_note(losses, "%d picture%s had a wrong time", faults.mistimed, nvt_plural(faults.mistimed));
 }
 
 void nvt_decoder_close(nvt_decoder **decoder)

@@ -22,6 +22,7 @@ typedef struct nvt_decoder_params {
     nvt_context *context;   /* for NVDEC; NULL for the CPU */
     bool nvdec_only;
     int held;        /* frames that the caller refers to at once, each of which occupies one of NVDEC's surfaces */
+    int threads;     /* on the CPU; 0 for one to a core */
     bool prompt;     /* no threads that delay frames */
     bool rewindable; /* nvt_decoder_rewind() may be called */
     AVRational frame_rate;
@@ -52,7 +53,13 @@ bool nvt_decoder_on_gpu(const nvt_decoder *decoder);
 /** Whether it would have noticed a broken picture: NVDEC hides them, and does not tell. */
 bool nvt_decoder_checks(const nvt_decoder *decoder);
 
-void nvt_decoder_tell(const nvt_decoder *decoder, nvt_notes *losses);
+typedef struct nvt_decoder_faults {
+    int broken, mistimed; /* pictures */
+} nvt_decoder_faults;
+
+nvt_decoder_faults nvt_decoder_count_faults(const nvt_decoder *decoder);
+
+void nvt_decoder_tell_faults(nvt_decoder_faults faults, nvt_notes *losses);
 
 void nvt_decoder_close(nvt_decoder **decoder);
 

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/log.h"
+#include "transcode/chunks/chunks.h"
 #include "transcode/gather.h"
 #include "transcode/io/name.h"
 #include "transcode/pipeline.h"
@@ -25,12 +26,13 @@ typedef struct job {
     nvt_recipe recipe;
     nvt_survey survey;
     double segment;
-    bool live, can_repeat;
+    bool live, can_repeat, uncuttable;
     nvt_gather output;
 
     /* Of the present pass. */
     nvt_reader *reader;
     nvt_pipeline *pipeline;
+    nvt_chunks *chunks; /* in its place */
     nvt_tracks *tracks;
     AVPacket *packet;
     double done_before, share; /* fractions of all the work */
@@ -46,8 +48,11 @@ typedef struct job {
 static void update_report(job *j)
 {
     nvt_report *r = &j->report;
-    if (j->pipeline) {
+    if (j->pipeline)
         nvt_pipeline_report(j->pipeline, r);
+    if (j->chunks)
+        nvt_chunks_report(j->chunks, r);
+    if (j->pipeline || j->chunks) {
         r->frames = j->output.frames;
         r->position = j->done_before * r->duration + j->share * (double)j->output.reached * av_q2d(j->recipe.time_base);
     }
@@ -56,6 +61,14 @@ static void update_report(job *j)
     j->reported = nvt_now();
     r->elapsed = (double)(j->reported - j->started) / NVT_SECOND;
     r->fps = r->elapsed > 0 ? (double)r->frames / r->elapsed : 0;
+}
+
+static void show_progress(job *j)
+{
+    if (j->progress && nvt_now() - j->reported >= REPORT_EVERY) {
+        update_report(j);
+        j->progress(j->user, &j->report);
+    }
 }
 
 static nvt_status open_input(job *j, nvt_error *err)
@@ -105,17 +118,22 @@ static nvt_status prepare(job *j, nvt_error *err)
         return status;
     j->live = j->reader->info.live;
     j->can_repeat = j->reader->info.seekable && !j->live;
+    if (*j->settings->work_dir && (!j->can_repeat || j->container.live))
+        return nvt_fail(err, NVT_ERR_INVALID,
+                        "work-dir needs an input that can be read again, and no live output; leave it out");
     j->report.duration = j->survey.duration;
     nvt_ladder_fit(&j->ladder, &j->recipe, &j->changes);
     status = configure_rungs(j, err);
-    return status == NVT_OK ? nvt_gather_open(&j->output, j->reader, &j->ladder, err) : status;
+    if (status != NVT_OK || *j->settings->shard)
+        return status;
+    return nvt_gather_open(&j->output, j->reader, &j->ladder, err);
 }
 
-static nvt_status open_pipeline(job *j, int first, int count, nvt_error *err)
+static nvt_pipeline_params pipeline_params(job *j, int first, int count)
 {
     const nvt_recipe *recipe = &j->recipe;
     int64_t end = j->survey.end;
-    nvt_pipeline_params params = {
+    return (nvt_pipeline_params){
         .settings = j->settings,
         .recipe = recipe,
         .stream = j->reader->video,
@@ -133,6 +151,11 @@ static nvt_status open_pipeline(job *j, int first, int count, nvt_error *err)
         .fixed_headers = !j->container.header_changes,
         .can_start_over = j->can_repeat && j->container.restartable,
     };
+}
+
+static nvt_status open_pipeline(job *j, int first, int count, nvt_error *err)
+{
+    nvt_pipeline_params params = pipeline_params(j, first, count);
     nvt_status status = nvt_pipeline_open(&params, &j->pipeline, err);
     if (status != NVT_ERR_UNSUPPORTED || nvt_config_settings(j->rungs[0])->fit_size || j->settings->size.width)
         return status;
@@ -158,6 +181,33 @@ static nvt_status open_rungs(job *j, int left, int *first, nvt_error *err)
             return status;
         tried = count;
     }
+}
+
+static nvt_status open_encoders(job *j, int left, int *first, nvt_error *err)
+{
+    *first = 0;
+    nvt_status status = j->settings->join ? NVT_OK : open_rungs(j, left, first, err);
+    if (status != NVT_OK || j->uncuttable)
+        return status;
+    nvt_chunks_params params = {pipeline_params(j, *first, left - *first), j->reader, j->survey.duration, *first};
+    return nvt_chunks_open(&params, &j->pipeline, &j->chunks, err);
+}
+
+static nvt_status begin_pass(job *j, int first, int count, nvt_error *err)
+{
+    nvt_status status = NVT_OK;
+    for (int i = 0; i < count && status == NVT_OK; i++) {
+        AVStream *stream = j->output.layout->streams[first + i];
+        status = j->chunks ? nvt_chunks_describe(j->chunks, i, stream, err)
+                           : nvt_bank_describe(nvt_pipeline_bank(j->pipeline), i, stream, err);
+    }
+    return status == NVT_OK ? nvt_gather_begin_pass(&j->output, first, count, &j->recipe, j->reader->video, err)
+                            : status;
+}
+
+static nvt_status feed_video(job *j, AVPacket *packet, nvt_error *err)
+{
+    return j->chunks ? nvt_chunks_feed(j->chunks, packet, err) : nvt_pipeline_feed(j->pipeline, packet, err);
 }
 
 static void note_size(job *j)
@@ -206,16 +256,13 @@ static nvt_status feed(job *j, nvt_error *err)
         if (status != NVT_OK)
             return status;
         if (j->packet->stream_index == j->reader->video->index)
-            status = nvt_pipeline_feed(j->pipeline, j->packet, err);
+            status = feed_video(j, j->packet, err);
         else if (j->tracks)
             status = nvt_tracks_send(j->tracks, j->packet, err);
         av_packet_unref(j->packet);
         video_done |= status == NVT_END;
         status = status == NVT_END ? NVT_OK : status;
-        if (j->progress && nvt_now() - j->reported >= REPORT_EVERY) {
-            update_report(j);
-            j->progress(j->user, &j->report);
-        }
+        show_progress(j);
     }
     return status;
 }
@@ -224,7 +271,8 @@ static void count_losses(job *j, bool reached_end)
 {
     nvt_audit audit = j->reader->audit;
     audit.cut &= reached_end; /* looking ahead may have found one that does not matter */
-    nvt_audit_tell(&audit, nvt_pipeline_tell(j->pipeline, &j->losses), &j->losses);
+    bool checked = j->chunks ? nvt_chunks_tell(j->chunks, &j->losses) : nvt_pipeline_tell(j->pipeline, &j->losses);
+    nvt_audit_tell(&audit, checked, &j->losses);
 }
 
 static nvt_status complete_output(job *j, bool stopped, nvt_error *err)
@@ -236,7 +284,18 @@ static nvt_status complete_output(job *j, bool stopped, nvt_error *err)
                                                                              : "that decodes; it is damaged");
     update_report(j);
     nvt_pipeline_close(&j->pipeline); /* others may be waiting for its sessions */
+    nvt_chunks_close(&j->chunks);
     return status == NVT_OK ? nvt_gather_finish(&j->output, !stopped || (j->live && j->output.frames), err) : status;
+}
+
+/* A shard leaves its chunks in the work folder, and writes no output. */
+static nvt_status run_shard(job *j, nvt_error *err)
+{
+    nvt_status status;
+    j->output.frames = j->output.reached = 0;
+    while ((status = nvt_chunks_step(j->chunks, err)) == NVT_OK)
+        show_progress(j);
+    return status != NVT_END ? status : nvt_cancelled(j->cancel) ? NVT_ERR_CANCELLED : NVT_OK;
 }
 
 /* Encodes some of the rungs that are left. NVT_AGAIN asks to start over. */
@@ -245,14 +304,16 @@ static nvt_status run_pass(job *j, int *left, nvt_error *err)
     int first;
     nvt_status status = j->reader ? NVT_OK : open_input(j, err);
     if (status == NVT_OK)
-        status = open_rungs(j, *left, &first, err);
+        status = open_encoders(j, *left, &first, err);
     if (status != NVT_OK)
         return status;
     j->done_before = 1 - (double)*left / j->ladder.count;
     j->share = (double)(*left - first) / j->ladder.count;
-    status = nvt_gather_begin_pass(&j->output, first, *left - first, nvt_pipeline_bank(j->pipeline), &j->recipe,
-                                   j->reader->video, err);
+    int count = *left - first;
     *left = first;
+    if (*j->settings->shard)
+        return run_shard(j, err);
+    status = begin_pass(j, first, count, err);
     if (status == NVT_OK && first == 0)
         status = start_output(j, err);
     if (status != NVT_OK)
@@ -262,10 +323,11 @@ static nvt_status run_pass(job *j, int *left, nvt_error *err)
     bool stopped = fed == NVT_ERR_CANCELLED;
     if (fed != NVT_OK && fed != NVT_END && !(stopped && first == 0))
         return fed;
-    status = nvt_pipeline_feed(j->pipeline, NULL, err);
+    status = feed_video(j, NULL, err);
     if (status != NVT_END)
         return status;
-    stopped |= j->recipe.constant_rate && nvt_cancelled(j->cancel); /* which then cuts the last pictures short */
+    /* A cancel cuts the last pictures of these short. */
+    stopped |= (j->recipe.constant_rate || j->chunks) && nvt_cancelled(j->cancel);
     count_losses(j, fed == NVT_END);
     status = first == 0 ? complete_output(j, stopped, err) : NVT_OK;
     return status == NVT_OK && stopped ? NVT_ERR_CANCELLED : status;
@@ -275,8 +337,26 @@ static void end_pass(job *j)
 {
     update_report(j);
     nvt_pipeline_close(&j->pipeline);
+    nvt_chunks_close(&j->chunks);
     nvt_tracks_close(&j->tracks);
     nvt_reader_close(&j->reader);
+}
+
+static nvt_status start_over(job *j, nvt_error *err)
+{
+    const char *name = j->report.input, *why = "its pictures are not where its packets say";
+    bool shard = *j->settings->shard;
+    if (j->uncuttable && (shard || !j->container.restartable))
+        return nvt_fail(err, NVT_ERR_INPUT, "%s cannot be cut into chunks: %s; transcode it without work-dir", name,
+                        why);
+    if (j->uncuttable)
+        nvt_log(*j->settings->work_dir ? NVT_LOG_NOTICE : NVT_LOG_INFO, "%s: starting over without chunks: %s", name,
+                why);
+    if (!shard && !j->container.restartable)
+        return nvt_fail(err, NVT_ERR_DEVICE, "a GPU failed; run this again, and it goes on from the finished chunks");
+    j->losses = (nvt_notes){0};
+    j->report.chunks = 1;
+    return shard ? NVT_OK : nvt_gather_start_over(&j->output, err);
 }
 
 static nvt_status run_passes(job *j, nvt_error *err)
@@ -284,6 +364,7 @@ static nvt_status run_passes(job *j, nvt_error *err)
     nvt_status status = NVT_OK;
     for (int left = j->ladder.count, starts = 1; left > 0 && status == NVT_OK;) {
         status = run_pass(j, &left, err);
+        j->uncuttable |= j->chunks && nvt_chunks_uncuttable(j->chunks);
         end_pass(j);
         if (status != NVT_AGAIN)
             continue;
@@ -291,8 +372,7 @@ static nvt_status run_passes(job *j, nvt_error *err)
             return nvt_fail(err, NVT_ERR_DEVICE, "GPUs failed %d times; check the driver, or set backend to software",
                             MAX_STARTS);
         left = j->ladder.count;
-        j->losses = (nvt_notes){0};
-        status = nvt_gather_start_over(&j->output, err);
+        status = start_over(j, err);
     }
     return status;
 }
@@ -316,7 +396,8 @@ nvt_status nvt_file_job_run(const nvt_config *config, const nvt_cancel *cancel, 
              .progress = progress,
              .user = user};
     j.started = j.reported = nvt_now();
-    char *input = nvt_name_shown(j.settings->input), *output = nvt_name_shown(j.settings->output);
+    char *input = nvt_name_shown(j.settings->input),
+         *output = nvt_name_shown(*j.settings->shard ? j.settings->work_dir : j.settings->output);
     j.report = (nvt_report){.input = input ? input : "",
                             .output = output ? output : "",
                             .message = "",

@@ -40,17 +40,14 @@ static nvt_status carry_over(AVStream *stream, const AVStream *source, const nvt
     return status == NVT_OK && recipe->keep_hdr ? nvt_hdr10_to_stream(&recipe->hdr, stream, err) : status;
 }
 
-nvt_status nvt_gather_begin_pass(nvt_gather *o, int first, int count, const nvt_bank *bank, const nvt_recipe *recipe,
-                                 const AVStream *source, nvt_error *err)
+nvt_status nvt_gather_begin_pass(nvt_gather *o, int first, int count, const nvt_recipe *recipe, const AVStream *source,
+                                 nvt_error *err)
 {
     o->first = first;
     o->frames = o->reached = 0;
     nvt_status status = NVT_OK;
     for (int i = 0; i < count && status == NVT_OK; i++) {
-        AVStream *stream = o->layout->streams[first + i];
-        status = nvt_bank_describe(bank, i, stream, err);
-        if (status == NVT_OK)
-            status = carry_over(stream, source, recipe, err);
+        status = carry_over(o->layout->streams[first + i], source, recipe, err);
         if (status == NVT_OK && first > 0)
             status = nvt_spool_open(o->settings->output, &o->spools[first + i], err);
     }
@@ -79,6 +76,8 @@ nvt_status nvt_gather_take(void *output, AVPacket *packet, nvt_error *err)
         o->reached = FFMAX(reached, packet->pts + packet->duration);
         o->frames++;
     }
+    if (!o->sink) /* a shard only counts */
+        return NVT_OK;
     if (o->first > 0)
         return nvt_spool_add(o->spools[o->first + packet->stream_index], packet, err);
     nvt_status status = leads ? unspool(o, packet->dts, err) : NVT_OK;

@@ -22,11 +22,11 @@ typedef struct nvt_gather {
 /** Refuses an output that cannot be written. */
 nvt_status nvt_gather_open(nvt_gather *output, const nvt_reader *reader, const nvt_ladder *ladder, nvt_error *err);
 
-/** Begins a pass over the rungs from @p first on, whose encoders are the bank's. */
-nvt_status nvt_gather_begin_pass(nvt_gather *output, int first, int count, const nvt_bank *bank,
-                                 const nvt_recipe *recipe, const AVStream *source, nvt_error *err);
+/** Begins a pass over the rungs from @p first on, whose streams in the layout have been described. */
+nvt_status nvt_gather_begin_pass(nvt_gather *output, int first, int count, const nvt_recipe *recipe,
+                                 const AVStream *source, nvt_error *err);
 
-/** The nvt_take_fn for that bank. */
+/** The nvt_take_fn for that pass's encoders. */
 nvt_status nvt_gather_take(void *output, AVPacket *packet, nvt_error *err);
 
 /** After the last pass: writes what the spools still hold, or unless @p whole leaves that out. */

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/resolve.h"
+#include "transcode/chunks/folder.h"
 #include "transcode/file_job.h"
 #include "transcode/io/batch.h"
 #include "transcode/ladder.h"
@@ -36,6 +37,9 @@ static nvt_status check(const nvt_settings *s, nvt_error *err)
     nvt_rect crop;
     nvt_ladder ladder;
     nvt_status status = check_options(s, err);
+    if (status == NVT_OK && *s->work_dir && nvt_batch_wanted(s))
+        return nvt_fail(err, NVT_ERR_INVALID,
+                        "work-dir is for one file; a folder's run goes on by itself, so leave it out");
     if (status == NVT_OK)
         status = nvt_crop_parse(s->crop, &crop, err);
     if (status == NVT_OK)
@@ -49,7 +53,10 @@ nvt_status nvt_job_create(const nvt_config *config, nvt_job **job, nvt_error *er
         *job = NULL;
     if (!config || !job)
         return nvt_fail(err, NVT_ERR_INVALID, "nvt_job_create needs a config and a place for the job");
-    nvt_status status = check(nvt_config_settings(config), err);
+    const nvt_settings *s = nvt_config_settings(config);
+    nvt_status status = nvt_folder_check_options(s, err);
+    if (status == NVT_OK && !s->join) /* whose options are in the work folder */
+        status = check(s, err);
     if (status != NVT_OK)
         return status;
     nvt_job *j = calloc(1, sizeof *j);
@@ -72,12 +79,22 @@ static nvt_status run_file(void *cancel, const nvt_config *config, nvt_progress_
     return nvt_file_job_run(config, cancel, progress, user, err);
 }
 
+static nvt_status join(nvt_job *job, nvt_progress_fn *progress, void *user, nvt_error *err)
+{
+    nvt_status status = nvt_folder_recall(job->config, err);
+    if (status == NVT_OK)
+        status = check(nvt_config_settings(job->config), err);
+    return status == NVT_OK ? nvt_file_job_run(job->config, &job->cancel, progress, user, err) : status;
+}
+
 nvt_status nvt_job_run(nvt_job *job, nvt_progress_fn *progress, void *user, nvt_error *err)
 {
     if (!job)
         return nvt_fail(err, NVT_ERR_INVALID, "nvt_job_run needs a job");
     if (atomic_exchange(&job->used, true))
         return nvt_fail(err, NVT_ERR_STATE, "this job has been run; create another");
+    if (nvt_config_settings(job->config)->join)
+        return join(job, progress, user, err);
     if (!nvt_batch_wanted(nvt_config_settings(job->config)))
         return nvt_file_job_run(job->config, &job->cancel, progress, user, err);
     return nvt_batch_run(&(nvt_batch){job->config, &job->cancel, run_file, &job->cancel, progress, user}, err);

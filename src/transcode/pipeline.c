@@ -43,6 +43,7 @@ struct nvt_pipeline {
     int width, height; /* of the latest picture */
     bool deinterlacing, past_end, finished, gap;
     int recoveries;
+    nvt_pipeline_result result;
 };
 
 /* For the software encoder's sake. Jobs in one process take turns among the GPUs. */
@@ -102,6 +103,7 @@ static nvt_status open_decoder(nvt_pipeline *p, nvt_error *err)
     nvt_decoder_params params = {.stream = given->stream,
                                  .nvdec_only = given->settings->decoder == NVT_DECODER_NVDEC,
                                  .held = p->shaper.wish.held,
+                                 .threads = given->decoder_threads,
                                  .prompt =
                                      given->settings->tune == NVT_TUNE_LL || given->settings->tune == NVT_TUNE_ULL,
                                  .frame_rate = given->recipe->stored_rate,
@@ -163,7 +165,11 @@ static nvt_status send(nvt_pipeline *p, nvt_frame *frame, int64_t time, int64_t 
     if (status == NVT_OK && p->params.recipe->keep_hdr && (!p->hdr_sent || p->recoveries))
         status = nvt_hdr10_to_frame(&p->hdr, frame, err);
     p->hdr_sent = true;
-    return status == NVT_OK ? nvt_bank_send(p->bank, frame, err) : status;
+    int64_t start = nvt_now();
+    if (status == NVT_OK)
+        status = nvt_bank_send(p->bank, frame, err);
+    p->result.waited += nvt_now() - start;
+    return status;
 }
 
 static int64_t slot_at(const nvt_recipe *recipe, int64_t time)
@@ -250,6 +256,9 @@ static nvt_status take_picture(nvt_pipeline *p, AVFrame *picture, nvt_error *err
     if (next.time < p->params.from)
         return NVT_OK;
     p->past_end = next.time >= p->params.to;
+    nvt_pipeline_mark *mark = p->past_end ? &p->result.closing : &p->result.opening;
+    if (!mark->packet)
+        *mark = (nvt_pipeline_mark){nvt_av_tag(picture), next.time};
     if (p->past_end)
         return emit(p, &next, err);
     nvt_status status = nvt_picture_import(&p->importer, picture, recipe->stored_color, &next.frame, err);
@@ -350,6 +359,37 @@ nvt_status nvt_pipeline_feed(nvt_pipeline *p, AVPacket *packet, nvt_error *err)
     return status;
 }
 
+nvt_status nvt_pipeline_restart(nvt_pipeline *p, const nvt_pipeline_params *params, int64_t first, nvt_error *err)
+{
+    const nvt_recipe *recipe = params->recipe;
+    nvt_frame_unref(&p->previous.frame);
+    nvt_decoder_close(&p->decoder);
+    p->params = *params;
+    p->params.encoders.resumable = true;
+    p->first = first != INT64_MIN && recipe->constant_rate ? time_of(recipe, slot_at(recipe, first)) : first;
+    p->slot = p->segment = INT64_MIN;
+    p->captions.size = 0;
+    p->hdr_sent = p->past_end = p->finished = false;
+    p->result = (nvt_pipeline_result){.waited = p->result.waited};
+    nvt_status status = nvt_bank_rearm(p->bank, &p->params.encoders, err);
+    return status == NVT_OK ? open_decoder(p, err) : status;
+}
+
+void nvt_pipeline_end_at(nvt_pipeline *p, int64_t to)
+{
+    p->params.to = to;
+}
+
+nvt_pipeline_result nvt_pipeline_outcome(const nvt_pipeline *p)
+{
+    nvt_pipeline_result result = p->result;
+    nvt_decoder_faults faults = nvt_decoder_count_faults(p->decoder);
+    result.broken = faults.broken;
+    result.mistimed = faults.mistimed;
+    result.checked = nvt_decoder_checks(p->decoder);
+    return result;
+}
+
 void nvt_pipeline_report(const nvt_pipeline *p, nvt_report *report)
 {
     nvt_stats stats = {.size = sizeof stats, .backend = p->names.backend, .gpu = p->names.gpu};
@@ -364,7 +404,7 @@ void nvt_pipeline_report(const nvt_pipeline *p, nvt_report *report)
 bool nvt_pipeline_tell(const nvt_pipeline *p, nvt_notes *losses)
 {
     int lost = nvt_bank_lost(p->bank);
-    nvt_decoder_tell(p->decoder, losses);
+    nvt_decoder_tell_faults(nvt_decoder_count_faults(p->decoder), losses);
     if (lost)
         nvt_note(losses, "%d picture%s went down with a GPU", lost, nvt_plural(lost));
     else if (p->gap)

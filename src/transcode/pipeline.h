@@ -19,6 +19,7 @@ typedef struct nvt_pipeline_params {
     const AVStream *stream;
     nvt_bank_params encoders;
     bool live;
+    int decoder_threads; /* or 0 */
 
     /* In the recipe's time base. With from at INT64_MIN every frame is taken, and none is put before 0. */
     int64_t from, to;
@@ -36,6 +37,27 @@ const nvt_bank *nvt_pipeline_bank(const nvt_pipeline *pipeline);
 /** Takes a packet's contents, starting at a key frame. NULL ends the input, and waits for the last packets.
  *  @return NVT_END once the range is complete; NVT_AGAIN if the caller must start over. */
 nvt_status nvt_pipeline_feed(nvt_pipeline *pipeline, AVPacket *packet, nvt_error *err);
+
+/** After NVT_END, or before any packet: begins another range on the same sessions.
+ *  @param first the time of the picture that segments are counted from; INT64_MIN for the range's own first. */
+nvt_status nvt_pipeline_restart(nvt_pipeline *pipeline, const nvt_pipeline_params *params, int64_t first,
+                                nvt_error *err);
+
+/** Moves the range's end, before the packet of the picture at that time is fed. */
+void nvt_pipeline_end_at(nvt_pipeline *pipeline, int64_t to);
+
+typedef struct nvt_pipeline_mark {
+    int64_t packet, time; /* the former counts from 1, and is 0 if there was no such picture */
+} nvt_pipeline_mark;
+
+typedef struct nvt_pipeline_result {
+    nvt_pipeline_mark opening, closing; /* the range's first picture, and the first beyond it */
+    int broken, mistimed;
+    bool checked;   /* the decoder would have noticed a broken picture */
+    int64_t waited; /* microseconds, for the encoders, since it was opened */
+} nvt_pipeline_result;
+
+nvt_pipeline_result nvt_pipeline_outcome(const nvt_pipeline *pipeline);
 
 /** Sets backend, gpu and decoder. */
 void nvt_pipeline_report(const nvt_pipeline *pipeline, nvt_report *report);

@@ -58,14 +58,18 @@ static int open_anywhere(void)
     return fd;
 }
 
+int nvt_spool_file(const char *beside)
+{
+    int fd = open_beside(beside);
+    return fd >= 0 ? fd : open_anywhere();
+}
+
 nvt_status nvt_spool_open(const char *beside, nvt_spool **spool, nvt_error *err)
 {
     nvt_spool *s = *spool = calloc(1, sizeof *s);
     if (!s)
         return nvt_no_memory(err);
-    int fd = open_beside(beside);
-    if (fd < 0)
-        fd = open_anywhere();
+    int fd = nvt_spool_file(beside);
     s->file = fd >= 0 ? fdopen(fd, "w+b") : NULL;
     if (s->file)
         return NVT_OK;

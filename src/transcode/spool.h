@@ -10,7 +10,9 @@
 
 typedef struct nvt_spool nvt_spool;
 
-/** The file lies on the disk of the path @p beside, or failing that in TMPDIR. */
+/** Opens a file with no name on the disk of the path @p beside, or failing that in TMPDIR. -1 sets errno. */
+int nvt_spool_file(const char *beside);
+
 nvt_status nvt_spool_open(const char *beside, nvt_spool **spool, nvt_error *err);
 
 nvt_status nvt_spool_add(nvt_spool *spool, const AVPacket *packet, nvt_error *err);

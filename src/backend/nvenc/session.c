@@ -6,6 +6,8 @@
 #include "core/error.h"
 #include "driver/lock.h"
 #include "gpu/context.h"
+#include "scheduler/cards.h"
+#include "scheduler/placement.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -91,6 +93,14 @@ static nvt_status start(nvenc_session *session, nvt_error *err)
     return nvenc_slots_create(session, err);
 }
 
+/* Left to itself the driver splits only large frames at fast presets, whether or not one engine keeps up. */
+static bool needs_split(const nvt_card *card, const nvt_settings *s)
+{
+    nvt_engine engine = nvt_card_engine(card->gpu);
+    return s->split_frame == NVT_SPLIT_AUTO && card->caps->of[s->codec][NVT_CAP_SPLIT_FRAME] > 1 &&
+           s->weighted_prediction != 1 && s->realtime != NVT_REALTIME_OFF && nvt_cost(&engine, s) > NVT_LIVE_SHARE;
+}
+
 static nvt_status open_session(const nvt_card *card, nvt_context *context, nvt_settings *settings, nvt_session **out,
                                nvt_error *err)
 {
@@ -100,6 +110,8 @@ static nvt_status open_session(const nvt_card *card, nvt_context *context, nvt_s
     session->base.backend = &nvenc_backend;
     session->context = nvt_context_ref(context);
     session->settings = *settings;
+    if (needs_split(card, settings))
+        session->settings.split_frame = NVT_SPLIT_ON;
     session->layered = settings->temporal_layers > 1;
     memcpy(session->caps, card->caps->of[settings->codec], sizeof session->caps);
 

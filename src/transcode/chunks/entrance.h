@@ -1,0 +1,23 @@
+/** @file
+ *  Tells the key frames where a fresh decoder gives the same pictures as one that has seen all before. Containers also
+ *  flag the start of an intra refresh, and frames whose parameter sets came long ago. */
+#ifndef NVT_TRANSCODE_CHUNKS_ENTRANCE_H
+#define NVT_TRANSCODE_CHUNKS_ENTRANCE_H
+
+#include <libavcodec/avcodec.h>
+
+#include <stdbool.h>
+
+/** Start it zeroed but for the codec. */
+typedef struct nvt_entrances {
+    const AVCodecParameters *codec;
+    bool headers_changed; /* since the extradata */
+} nvt_entrances;
+
+/** Whether streams of this codec can have any. */
+bool nvt_entrances_known(enum AVCodecID codec);
+
+/** It must be shown every packet, in order. */
+bool nvt_is_entrance(nvt_entrances *state, const AVPacket *packet);
+
+#endif

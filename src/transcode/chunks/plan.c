@@ -1,0 +1,138 @@
+#include "transcode/chunks/plan.h"
+
+#include "core/error.h"
+#include "core/resolve.h"
+
+#include <math.h>
+
+#define LONGEST 20.0 /* another job may have to wait this much video for a borrowed session */
+#define SHORTEST 2.0
+#define LEAST_TOTAL 10.0
+#define MOST_BYTES 64e6 /* of input, which waits in memory */
+
+enum { MAX_SHARDS = 10000, FOLDER_CHUNKS = 16, CHUNKS_TO_A_SHARD = 4 };
+
+nvt_status nvt_shard_parse(const char *text, nvt_shard *shard, nvt_error *err)
+{
+    *shard = (nvt_shard){0};
+    if (!*text)
+        return NVT_OK;
+    size_t first = strspn(text, "0123456789"), second = text[first] == '/' ? strspn(text + first + 1, "0123456789") : 0;
+    if (first >= 1 && first <= 5 && second >= 1 && second <= 5 && !text[first + 1 + second])
+        *shard = (nvt_shard){(int)strtol(text, NULL, 10), (int)strtol(text + first + 1, NULL, 10)};
+    if (shard->index < shard->count && shard->count <= MAX_SHARDS)
+        return NVT_OK;
+    return nvt_fail(err, NVT_ERR_INVALID,
+                    "shard=%.40s is not a share; write I/N, with I from 0 to N-1 and N up to %d, such as 0/4", text,
+                    MAX_SHARDS);
+}
+
+static nvt_settings resolved(const nvt_config *rung)
+{
+    nvt_settings s = *nvt_config_settings(rung);
+    nvt_settings_resolve(&s, NULL); /* its encoder would have refused it */
+    return s;
+}
+
+static double peak_of(const nvt_settings *s)
+{
+    return (double)(s->rate_control == NVT_RC_CBR ? s->bitrate : s->max_bitrate);
+}
+
+/* No more than either back end takes when it is left to choose. */
+static double buffer_of(const nvt_settings *s)
+{
+    if (s->buffer_size > 0)
+        return (double)s->buffer_size;
+    if (s->tune == NVT_TUNE_ULL)
+        return peak_of(s) * s->frame_rate.den / s->frame_rate.num;
+    return s->rate_control == NVT_RC_CBR ? peak_of(s) : 2 * (double)(s->bitrate ? s->bitrate : s->max_bitrate);
+}
+
+/* Key frames stay where a serial run would put them. */
+static void set_grid(const nvt_pipeline_params *serial, nvt_chunk_plan *plan)
+{
+    nvt_settings s = resolved(serial->encoders.configs[0]);
+    double frame = av_q2d(av_inv_q(serial->recipe->frame_rate));
+    if (serial->segment > 0) {
+        plan->grid = serial->segment;
+        plan->early = 1e-7;
+    } else if (s.gop.frames > 0 && s.gop.frames != NVT_INFINITE) {
+        plan->grid = s.gop.frames * frame;
+        plan->early = frame / 2;
+    }
+}
+
+/* How many seconds of its peak rate the fullest buffer holds; negative if seams are against the settings' purpose. */
+static double longest_buffer(const nvt_bank_params *encoders, bool asked)
+{
+    double seconds = 0;
+    for (int i = 0; i < encoders->count; i++) {
+        nvt_settings s = resolved(encoders->configs[i]);
+        bool steady = s.rate_control == NVT_RC_CBR || s.gop.frames == NVT_INFINITE || s.intra_refresh.frames ||
+                      s.realtime != NVT_REALTIME_OFF;
+        if (steady && !asked)
+            return -1;
+        if (peak_of(&s) > 0)
+            seconds = fmax(seconds, buffer_of(&s) / peak_of(&s));
+    }
+    return seconds;
+}
+
+bool nvt_chunk_plan_make(const nvt_pipeline_params *serial, double total, int64_t bytes, nvt_chunk_plan *plan)
+{
+    const nvt_settings *s = serial->settings;
+    *plan = (nvt_chunk_plan){.total = total, .tapers = !*s->work_dir && s->parallel == NVT_AUTO};
+    double buffer = longest_buffer(&serial->encoders, !plan->tapers);
+    double longest = bytes > 0 && total > 0 ? av_clipd(MOST_BYTES * total / (double)bytes, SHORTEST, LONGEST) : LONGEST;
+    set_grid(serial, plan);
+    if (plan->tapers) {
+        plan->least = fmax(SHORTEST, 5 * buffer); /* which costs a tenth of the peak rate */
+        plan->length = fmax(longest, plan->least);
+        return buffer >= 0 && total >= fmax(LEAST_TOTAL, 2 * plan->least);
+    }
+    nvt_shard shard;
+    nvt_shard_parse(s->shard, &shard, NULL);
+    if (total <= 0)
+        plan->length = longest;
+    else if (*s->work_dir)
+        plan->length = av_clipd(total / fmax(FOLDER_CHUNKS, CHUNKS_TO_A_SHARD * shard.count), SHORTEST, longest);
+    else
+        plan->length = total / (s->parallel * ceil(total / (s->parallel * longest)));
+    plan->least = plan->length * (buffer > 0 ? 0.75 : 0.25);
+    return *s->work_dir || s->parallel > 1;
+}
+
+double nvt_chunk_plan_target(const nvt_chunk_plan *plan, double from, int workers)
+{
+    const double slack = 0.01; /* of a length, for a total that audio has made a little longer */
+    double left = plan->total - from, target;
+    if (plan->tapers)
+        target = from + (left > 0 ? av_clipd(left / (2 * workers), plan->least, plan->length) : plan->length);
+    else
+        target = fmax((floor(from / plan->length + slack) + 1 - slack) * plan->length, from + plan->least);
+    /* No seam for the sake of a few frames, unless the input turns out longer than it says. */
+    return fabs(plan->total - target) < plan->least / 2 ? plan->total + plan->least / 2 : target;
+}
+
+/* A chunk's encoder starts as if the buffer were full, so it may spend a buffer more than its peak rate brings in. A
+ * peak that is lower by as much makes up for that in every whole chunk, and half the buffer is left for each of the two
+ * chunks that a span of time can hold a part of. */
+nvt_status nvt_chunk_plan_tighten(const nvt_chunk_plan *plan, nvt_config *rung, bool *changed, nvt_error *err)
+{
+    nvt_settings s = resolved(rung);
+    double peak = peak_of(&s);
+    if (peak <= 0)
+        return NVT_OK;
+    *changed = true;
+    double buffer = fmin(buffer_of(&s) / 2, peak * plan->least / 4);
+    peak -= buffer / plan->least;
+    /* Under VBR the two stay apart, since equal rates mean CBR. */
+    double average = s.rate_control == NVT_RC_CBR ? peak : fmin((double)s.bitrate, 0.98 * peak);
+    nvt_status status = nvt_config_setf(rung, err, "buffer-size", "%.0f", buffer);
+    if (status == NVT_OK && nvt_config_settings(rung)->max_bitrate)
+        status = nvt_config_setf(rung, err, "max-bitrate", "%.0f", peak);
+    if (status == NVT_OK && average < (double)s.bitrate)
+        status = nvt_config_setf(rung, err, "bitrate", "%.0f", average);
+    return status;
+}

@@ -1,0 +1,265 @@
+#include "transcode/chunks/worker.h"
+
+#include "core/error.h"
+#include "core/log.h"
+#include "transcode/spool.h"
+
+#define PATIENCE 0.1
+
+enum { CPU_THREADS = 4 };
+
+static nvt_status keep(void *user, AVPacket *packet, nvt_error *err)
+{
+    nvt_worker *w = user;
+    int code = nvt_piece_add(&w->chunk->pieces[packet->stream_index], packet);
+    if (code < 0)
+        return nvt_board_fail(w->board, code, err);
+    nvt_board_wake(w->board, &w->board->for_joiner);
+    return NVT_OK;
+}
+
+static nvt_pipeline_params params_of(nvt_worker *w)
+{
+    nvt_pipeline_params params = w->board->serial;
+    bool helps_nvdec = w->settings.decoder != params.settings->decoder;
+    params.settings = &w->settings;
+    params.encoders.configs = w->configs;
+    params.encoders.take = keep;
+    params.encoders.user = w;
+    params.fixed_headers = params.can_start_over = true;
+    params.decoder_threads = helps_nvdec ? CPU_THREADS : 0;
+    return params;
+}
+
+static nvt_status copy_configs(nvt_worker *w, bool *changed, nvt_error *err)
+{
+    const nvt_board *b = w->board;
+    nvt_status status = NVT_OK;
+    for (int i = 0; i < b->serial.encoders.count && status == NVT_OK; i++) {
+        nvt_config_destroy(&w->configs[i]);
+        w->configs[i] = nvt_config_copy(b->serial.encoders.configs[i]);
+        status = w->configs[i] ? nvt_chunk_plan_tighten(&b->plan, w->configs[i], changed, err) : nvt_no_memory(err);
+    }
+    return status;
+}
+
+static void note_place(nvt_worker *w)
+{
+    nvt_report report;
+    nvt_pipeline_report(w->pipeline, &report);
+    w->gpu = report.gpu;
+    w->on_nvdec = !strcmp(report.decoder, "nvdec");
+}
+
+static nvt_status pin(nvt_config *config, int place, bool borrowed, nvt_error *err)
+{
+    nvt_status status = nvt_config_set(config, "backend", place < 0 ? "software" : "nvenc", err);
+    if (status == NVT_OK && place >= 0)
+        status = nvt_config_setf(config, err, "gpu", "%d", place);
+    return status == NVT_OK && borrowed ? nvt_config_set(config, "when-full", "fail", err) : status;
+}
+
+nvt_status nvt_worker_open(nvt_worker *w, int place, bool borrowed, bool cpu_decodes, nvt_error *err)
+{
+    nvt_pipeline_close(&w->pipeline);
+    w->settings = *w->board->serial.settings;
+    if (cpu_decodes)
+        w->settings.decoder = NVT_DECODER_SOFTWARE;
+    nvt_status status = copy_configs(w, &(bool){false}, err);
+    for (int i = 0; i < w->board->serial.encoders.count && status == NVT_OK && place != NVT_ANYWHERE; i++)
+        status = pin(w->configs[i], place, borrowed, err);
+    nvt_pipeline_params params = params_of(w);
+    if (borrowed)
+        params.encoders.cancel = &w->board->stop;
+    if (status == NVT_OK)
+        status = nvt_pipeline_open(&params, &w->pipeline, err);
+    if (status != NVT_OK)
+        return status;
+    note_place(w);
+    return copy_configs(w, &(bool){false}, err); /* should its GPU fail, it may go anywhere */
+}
+
+nvt_status nvt_worker_adopt(nvt_worker *w, nvt_pipeline **pipeline, nvt_error *err)
+{
+    bool changed = false;
+    w->pipeline = *pipeline;
+    *pipeline = NULL;
+    w->settings = *w->board->serial.settings;
+    note_place(w);
+    nvt_status status = copy_configs(w, &changed, err);
+    return status == NVT_OK && changed ? nvt_worker_open(w, w->gpu < 0 ? -1 : NVT_ANYWHERE, false, false, err) : status;
+}
+
+bool nvt_worker_matches(const nvt_worker *w, const AVFormatContext *streams)
+{
+    bool same = true;
+    for (unsigned i = 0; i < streams->nb_streams && same; i++) {
+        const AVCodecParameters *wanted = streams->streams[i]->codecpar;
+        const nvt_packet *own = NULL;
+        same = nvt_encoder_headers(nvt_bank_encoder(nvt_pipeline_bank(w->pipeline), (int)i), &own, NULL) == NVT_OK &&
+               own->size == (size_t)wanted->extradata_size && !memcmp(own->data, wanted->extradata, own->size);
+        nvt_packet_free(&own);
+    }
+    return same;
+}
+
+static nvt_status take_chunk(nvt_worker *w)
+{
+    nvt_board *b = w->board;
+    int64_t deadline = nvt_deadline(PATIENCE);
+    pthread_mutex_lock(&b->lock);
+    while (!b->untaken && !b->all_dealt && !nvt_cancelled(&b->stop) &&
+           nvt_cond_wait(&b->for_workers, &b->lock, deadline))
+        continue;
+    nvt_status status = nvt_cancelled(&b->stop) ? NVT_END : b->untaken ? NVT_OK : b->all_dealt ? NVT_END : NVT_AGAIN;
+    if (status == NVT_OK) {
+        for (w->chunk = b->head; w->chunk->taken;)
+            w->chunk = w->chunk->next;
+        w->chunk->taken = true;
+        b->untaken--;
+        pthread_cond_signal(&b->for_dealer);
+    }
+    pthread_mutex_unlock(&b->lock);
+    return status;
+}
+
+/* False at the chunk's end, or if the board has stopped. */
+static bool take_packet(nvt_worker *w)
+{
+    nvt_board *b = w->board;
+    nvt_chunk *chunk = w->chunk;
+    pthread_mutex_lock(&b->lock);
+    while (!chunk->packets.count && !chunk->dealt && !nvt_cancelled(&b->stop)) {
+        b->hungry = 1;
+        pthread_cond_signal(&b->for_dealer);
+        nvt_cond_wait(&b->for_workers, &b->lock, NVT_NEVER);
+    }
+    bool found = chunk->packets.count && !nvt_cancelled(&b->stop);
+    if (found) {
+        b->bytes -= chunk->packets.bytes;
+        nvt_backlog_take(&chunk->packets, w->packet);
+        b->bytes += chunk->packets.bytes;
+        pthread_cond_signal(&b->for_dealer);
+    }
+    nvt_pipeline_end_at(w->pipeline, chunk->label.to);
+    pthread_mutex_unlock(&b->lock);
+    return found;
+}
+
+static nvt_status open_pieces(nvt_worker *w, nvt_error *err)
+{
+    const nvt_board *b = w->board;
+    int code = 0;
+    for (int i = 0; i < b->serial.encoders.count && code == 0; i++) {
+        nvt_piece *piece = &w->chunk->pieces[i];
+        piece->temporary = !b->folder.path;
+        if (b->folder.path)
+            code = nvt_folder_begin_piece(&b->folder, piece);
+        else if ((piece->file.fd = nvt_spool_file(b->serial.settings->output)) < 0)
+            code = AVERROR(errno);
+    }
+    return code < 0 ? nvt_board_fail(b, code, err) : NVT_OK;
+}
+
+static nvt_status encode(nvt_worker *w, nvt_error *err)
+{
+    nvt_pipeline_params params = params_of(w);
+    params.from = w->chunk->label.from;
+    params.encoders.cancel = &w->board->stop;
+    nvt_status status = nvt_pipeline_restart(w->pipeline, &params, w->chunk->first, err);
+    for (bool more = true; status == NVT_OK && more;) {
+        more = take_packet(w);
+        int64_t start = nvt_now();
+        status = nvt_pipeline_feed(w->pipeline, more ? w->packet : NULL, err);
+        av_packet_unref(w->packet);
+        w->busy += nvt_now() - start;
+        w->waited = nvt_pipeline_outcome(w->pipeline).waited;
+        w->packets++;
+    }
+    return status;
+}
+
+/* Its label is complete only when all its packets have been dealt. */
+static void wait_until_dealt(nvt_worker *w)
+{
+    nvt_board *b = w->board;
+    nvt_chunk *chunk = w->chunk;
+    pthread_mutex_lock(&b->lock);
+    chunk->sated = true;
+    b->bytes -= chunk->packets.bytes;
+    nvt_backlog_drop(&chunk->packets, chunk->packets.count);
+    pthread_cond_signal(&b->for_dealer);
+    while (!chunk->dealt && !nvt_cancelled(&b->stop))
+        nvt_cond_wait(&b->for_workers, &b->lock, NVT_NEVER);
+    pthread_mutex_unlock(&b->lock);
+}
+
+/* Packets can be wrong about their pictures. Both sides of a seam must have found the same one there. */
+static bool seams_hold(const nvt_chunk *chunk, const nvt_pipeline_result *r)
+{
+    return (!chunk->opening || (r->opening.packet == chunk->opening && r->opening.time == chunk->label.from)) &&
+           (!chunk->closing || (r->closing.packet == chunk->closing && r->closing.time == chunk->label.to));
+}
+
+static nvt_status complete(nvt_worker *w, nvt_error *err)
+{
+    nvt_board *b = w->board;
+    nvt_chunk *chunk = w->chunk;
+    wait_until_dealt(w);
+    if (nvt_cancelled(&b->stop))
+        return NVT_ERR_CANCELLED;
+    nvt_pipeline_result result = nvt_pipeline_outcome(w->pipeline);
+    if (!seams_hold(chunk, &result)) {
+        pthread_mutex_lock(&b->lock);
+        b->uncuttable = true;
+        pthread_mutex_unlock(&b->lock);
+        return NVT_AGAIN;
+    }
+    note_place(w);
+    chunk->label.broken = (uint32_t)result.broken;
+    chunk->label.mistimed = (uint32_t)result.mistimed;
+    chunk->label.flags = result.checked ? 0 : NVT_PIECE_UNCHECKED;
+    chunk->label.flags |= (w->on_nvdec ? NVT_PIECE_NVDEC : 0) | (w->gpu >= 0 ? NVT_PIECE_NVENC : 0);
+    int code = 0;
+    for (int i = 0; b->folder.path && i < b->serial.encoders.count && code == 0; i++)
+        code = nvt_folder_store(&b->folder, chunk->index, b->first_rung + i, &chunk->pieces[i], &chunk->label);
+    if (code < 0)
+        return nvt_board_fail(b, code, err);
+    nvt_log(NVT_LOG_DEBUG, "encoded chunk %" PRId64 " on GPU %d, decoded by %s", chunk->index, (int)w->gpu,
+            w->on_nvdec ? "NVDEC" : "the CPU");
+    return NVT_OK;
+}
+
+nvt_status nvt_worker_step(nvt_worker *w)
+{
+    nvt_board *b = w->board;
+    nvt_status status = take_chunk(w);
+    if (status != NVT_OK)
+        return status;
+    nvt_error cause = {0};
+    if (!w->packet)
+        w->packet = av_packet_alloc();
+    status = w->packet ? open_pieces(w, &cause) : nvt_no_memory(&cause);
+    if (status == NVT_OK)
+        status = encode(w, &cause);
+    if (status == NVT_END)
+        status = complete(w, &cause);
+    cause.status = status;
+    if (status != NVT_OK) {
+        nvt_board_stop(b, &cause);
+        nvt_pipeline_close(&w->pipeline); /* its threads may still be adding to the chunk */
+    }
+    pthread_mutex_lock(&b->lock);
+    w->chunk->done = true;
+    pthread_cond_signal(&b->for_joiner);
+    pthread_mutex_unlock(&b->lock);
+    return status == NVT_OK ? NVT_OK : NVT_END;
+}
+
+void nvt_worker_close(nvt_worker *w)
+{
+    nvt_pipeline_close(&w->pipeline);
+    for (int i = 0; i < NVT_MAX_RUNGS; i++)
+        nvt_config_destroy(&w->configs[i]);
+    av_packet_free(&w->packet);
+}

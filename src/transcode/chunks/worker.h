@@ -1,0 +1,40 @@
+/** @file
+ *  A pipeline that encodes one chunk after another on the same sessions, which keeps their rate control warm. */
+#ifndef NVT_TRANSCODE_CHUNKS_WORKER_H
+#define NVT_TRANSCODE_CHUNKS_WORKER_H
+
+#include "transcode/chunks/board.h"
+#include "transcode/io/sink.h"
+
+#define NVT_ANYWHERE (-2) /* beside a GPU's index, and -1 for software */
+
+/** Start it zeroed but for the board. */
+typedef struct nvt_worker {
+    nvt_board *board;
+    nvt_settings settings;
+    nvt_config *configs[NVT_MAX_RUNGS];
+    nvt_pipeline *pipeline;
+    nvt_chunk *chunk;
+    AVPacket *packet;
+
+    /* For others to read. Microseconds in the pipeline, and of those, waiting for its encoders. */
+    _Atomic int64_t packets, busy, waited;
+    atomic_int gpu;
+    atomic_bool on_nvdec;
+} nvt_worker;
+
+/** Takes over the job's own pipeline if that suits the plan, and else opens one in its place. */
+nvt_status nvt_worker_adopt(nvt_worker *worker, nvt_pipeline **pipeline, nvt_error *err);
+
+/** Opens sessions at that place, in place of any that it has. @p borrowed ones are not waited for. */
+nvt_status nvt_worker_open(nvt_worker *worker, int place, bool borrowed, bool cpu_decodes, nvt_error *err);
+
+/** Whether its encoders have the parameter sets of these streams, one for each rung. */
+bool nvt_worker_matches(const nvt_worker *worker, const AVFormatContext *streams);
+
+/** Encodes the next chunk. NVT_AGAIN if none came for a moment, and NVT_END if none will. A failure stops the board. */
+nvt_status nvt_worker_step(nvt_worker *worker);
+
+void nvt_worker_close(nvt_worker *worker);
+
+#endif
