@@ -22,7 +22,7 @@ test_commands_on_files() {
             output=$(sed -nE 's/.* -o ([^ {]+\.(mp4|mkv))( .*|$)/\1/p' <<<"$line")
             [[ ! -e $output ]] || tools_compare ../clip.mp4 "$output" >/dev/null
         )
-    done < <(blocks sh "${PAGES[@]}" | sed -n 's/ *#.*//; /^nvtranscode /p' | grep -vE '://|--work-dir|--shard|[A-Z]{3}|\[')
+    done < <(sed -n 's/ *#.*//; /^nvtranscode /p' "${PAGES[@]}" | grep -vE '://|--work-dir|--shard|[A-Z]{3}|\[|^nvtranscode [a-z]+ [a-z]{2,} [a-z]')
     ((count >= 8)) || fail "only $count examples were found"
 }
 
