@@ -220,6 +220,7 @@ static int64_t longest_ms(const nvt_presentation *presentation)
 void nvt_print_manifest(const nvt_presentation *presentation, const char *draft, AVBPrint *out)
 {
     const nvt_rendition *rendition = NULL;
+    int64_t ms = longest_ms(presentation);
     for (const char *at = draft, *rest; *at;) {
         if (av_strstart(at, "<Representation id=\"", &rest)) {
             unsigned long index = strtoul(rest, NULL, 10);
@@ -232,7 +233,6 @@ void nvt_print_manifest(const nvt_presentation *presentation, const char *draft,
             av_bprintf(out, " bandwidth=\"%" PRId64, rendition->peak);
             at = strchrnul(rest, '"');
         } else if (av_strstart(at, "\tmaxSegmentDuration=\"", &rest)) {
-            int64_t ms = longest_ms(presentation);
             av_bprintf(out, "\tmaxSegmentDuration=\"PT%" PRId64 ".%03dS", ms / 1000, (int)(ms % 1000));
             at = strchrnul(rest, '"');
         } else if (av_strstart(at, "=\"" NVT_STREAM_PREFIX "$", NULL)) {
