@@ -146,6 +146,14 @@ static bool stopped_short(const nvt_audit *audit, int fd, int64_t size)
     return true;
 }
 
+/* As a download does that was given its full size and never completed. */
+static bool ends_in_filler(int fd, int64_t size)
+{
+    enum { SYNC = 0x47, LONGEST_PACKET = 204 };
+    uint8_t tail[LONGEST_PACKET];
+    return pread(fd, tail, sizeof tail, size - LONGEST_PACKET) == sizeof tail && !memchr(tail, SYNC, sizeof tail);
+}
+
 static bool file_is_cut(const nvt_audit *audit, AVFormatContext *format, const char *path)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -157,7 +165,8 @@ static bool file_is_cut(const nvt_audit *audit, AVFormatContext *format, const c
                                             : 0;
     bool suspect = nvt_audit_needs_all(format) && audit->missing > 0.01;
     struct stat file;
-    bool cut = fstat(fd, &file) == 0 && (file.st_size < stated || (suspect && stopped_short(audit, fd, file.st_size)));
+    bool cut = fstat(fd, &file) == 0 && (file.st_size < stated || (suspect && stopped_short(audit, fd, file.st_size)) ||
+                                         (is(format, "mpegts") && ends_in_filler(fd, file.st_size)));
     close(fd);
     return cut;
 }
