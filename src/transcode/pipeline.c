@@ -158,7 +158,8 @@ static bool starts_segment(nvt_pipeline *p, int64_t time)
 static nvt_status send(nvt_pipeline *p, nvt_frame *frame, int64_t time, int64_t duration, nvt_error *err)
 {
     nvt_frame_set_time(frame, time, duration);
-    nvt_frame_set_flags(frame, starts_segment(p, time) ? NVT_FRAME_IDR : 0);
+    bool ends_run_up = p->params.run_up && time == nvt_pipeline_start(&p->params);
+    nvt_frame_set_flags(frame, starts_segment(p, time) || ends_run_up ? NVT_FRAME_IDR : 0);
     nvt_side_data_unref(&frame->notes.side_data);
     nvt_status status = nvt_captions_attach(&p->captions, frame, err);
     /* After a failure each rung resumes at a frame of its own, which must have it. */
@@ -180,6 +181,12 @@ static int64_t slot_at(const nvt_recipe *recipe, int64_t time)
 static int64_t time_of(const nvt_recipe *recipe, int64_t slot)
 {
     return av_rescale_q(slot, av_inv_q(recipe->frame_rate), recipe->time_base);
+}
+
+int64_t nvt_pipeline_start(const nvt_pipeline_params *params)
+{
+    const nvt_recipe *recipe = params->recipe;
+    return recipe->constant_rate ? time_of(recipe, slot_at(recipe, params->from)) : params->from;
 }
 
 static nvt_status fill_slots(nvt_pipeline *p, nvt_frame *frame, int64_t end, nvt_error *err)
@@ -253,11 +260,11 @@ static nvt_status take_picture(nvt_pipeline *p, AVFrame *picture, nvt_error *err
     const nvt_recipe *recipe = p->params.recipe;
     shot next = {NULL, nvt_nvdec_context(picture), picture->pts, *nvt_av_duration(picture),
                  nvt_recipe_field(recipe, picture)};
-    if (next.time < p->params.from)
+    if (next.time < p->params.from - p->params.run_up)
         return NVT_OK;
     p->past_end = next.time >= p->params.to;
     nvt_pipeline_mark *mark = p->past_end ? &p->result.closing : &p->result.opening;
-    if (!mark->packet)
+    if (!mark->packet && next.time >= p->params.from)
         *mark = (nvt_pipeline_mark){nvt_av_tag(picture), next.time};
     if (p->past_end)
         return emit(p, &next, err);

@@ -23,11 +23,15 @@ typedef struct nvt_pipeline_params {
 
     /* In the recipe's time base. With from at INT64_MIN every frame is taken, and none is put before 0. */
     int64_t from, to;
+    int64_t run_up; /* this much before from is encoded too, and then comes an IDR; or 0 */
     double segment; /* seconds between IDRs that all rungs share, from the first frame; or 0 */
 
     bool fixed_headers;  /* other parameter sets cannot follow the first */
     bool can_start_over; /* the caller can redo the range when the pipeline cannot go on */
 } nvt_pipeline_params;
+
+/** The PTS that a picture at from gets. */
+int64_t nvt_pipeline_start(const nvt_pipeline_params *params);
 
 /** Opens the encoders, which may wait for sessions, and then the decoder on their GPU. */
 nvt_status nvt_pipeline_open(const nvt_pipeline_params *params, nvt_pipeline **pipeline, nvt_error *err);

@@ -1,4 +1,4 @@
-/* How fast 1080p NV12 frames get to the encoder, beside what the link can carry. upload.sh runs it with the encoder
+/* How fast 1080p NV12 frames get to the encoder, beside what the link can carry. run.sh runs it with the encoder
  * stand-in's token mode, in which encoding takes no time. */
 #include "support/caller.h"
 

@@ -320,6 +320,9 @@ TEST(split_frame_reaches_the_driver)
     reaches_the_driver("codec=hevc split-frame=on", "splitEncodeMode", 1);
     reaches_the_driver("codec=av1 split-frame=3", "splitEncodeMode", 3);
     reaches_the_driver("codec=hevc split-frame=off", "splitEncodeMode", 15);
+    reaches_the_driver("codec=hevc effort=7 size=1920x1080 frame-rate=240 realtime=on", "splitEncodeMode", 1);
+    reaches_the_driver("codec=hevc effort=7 size=1920x1080 frame-rate=60 realtime=on", "splitEncodeMode", 0);
+    reaches_the_driver("codec=hevc effort=7 size=1920x1080 frame-rate=240", "splitEncodeMode", 0);
     if (test_nvenc_api() >= 1300)
         reaches_the_driver("codec=hevc split-frame=4", "splitEncodeMode", 4);
 }

@@ -9,8 +9,9 @@
 typedef struct nvt_chunk {
     struct nvt_chunk *next;
     int64_t index;
-    int64_t first; /* the time of the whole stream's first picture */
-    bool stored;   /* it was in the work folder */
+    int64_t first;  /* the time of the whole stream's first picture */
+    int64_t run_up; /* packets that only a new encoder needs */
+    bool stored;    /* it was in the work folder */
 
     /* Under the lock, until it is done. */
     nvt_label label;

@@ -10,7 +10,13 @@ void nvt_cutter_init(nvt_cutter *c, const nvt_pipeline_params *serial, const nvt
                      const nvt_cutter_ops *ops, void *user)
 {
     const AVCodecDescriptor *about = avcodec_descriptor_get(serial->stream->codecpar->codec_id);
-    *c = (nvt_cutter){.serial = serial, .plan = plan, .ops = ops, .user = user, .entrance = -1};
+    *c = (nvt_cutter){
+        .serial = serial,
+        .plan = plan,
+        .ops = ops,
+        .user = user,
+    };
+    c->entrance = c->run_up = c->next_run_up = -1;
     c->entrances.codec = serial->stream->codecpar;
     c->reach = about && !(about->props & AV_CODEC_PROP_REORDER) ? 1 : MAX_REORDER;
     c->wild = !nvt_entrances_known(serial->stream->codecpar->codec_id);
@@ -81,16 +87,30 @@ static nvt_status cut(nvt_cutter *c)
             last = i;
     c->ops->limit(c->user, c->from);
     nvt_status status = deal(c, c->next, last, true);
+    int64_t start = c->run_up >= 0 ? c->run_up : c->entrance;
     if (status == NVT_OK)
-        status = c->ops->begin(c->user, c->from);
-    return status == NVT_OK ? deal(c, (size_t)(c->entrance - c->passed), c->next, true) : status;
+        status = c->ops->begin(c->user, c->from, c->entrance - start);
+    return status == NVT_OK ? deal(c, (size_t)(start - c->passed), c->next, true) : status;
+}
+
+static void note_entrance(nvt_cutter *c, int64_t time)
+{
+    c->entrance = c->passed + (int64_t)c->next;
+    if (c->plan->run_up <= 0)
+        return;
+    if (c->run_up < 0)
+        c->run_up = c->next_run_up = c->entrance;
+    if (seconds(c, time - time_at(c, (size_t)(c->next_run_up - c->passed))) >= c->plan->run_up) {
+        c->run_up = c->next_run_up;
+        c->next_run_up = c->entrance;
+    }
 }
 
 static void note_next(nvt_cutter *c)
 {
     const nvt_backlog_entry *entry = nvt_backlog_at(&c->window, c->next);
     if (nvt_is_entrance(&c->entrances, entry->packet) && entry->time > c->peak)
-        c->entrance = c->passed + (int64_t)c->next;
+        note_entrance(c, entry->time);
     c->peak = FFMAX(c->peak, entry->time);
     if (c->first_key == NONE && (entry->packet->flags & AV_PKT_FLAG_KEY))
         c->first_key = FFMAX(entry->time, NONE + 1);
@@ -101,11 +121,16 @@ static void note_next(nvt_cutter *c)
 
 static void forget_dealt(nvt_cutter *c)
 {
-    if (c->plan->grid <= 0 || c->wild || c->window.bytes > MAX_LEAD_BYTES)
+    bool too_far = c->wild || c->window.bytes > MAX_LEAD_BYTES;
+    if (c->plan->grid <= 0 || (too_far && c->run_up < 0))
         c->entrance = -1;
+    if (too_far)
+        c->run_up = -1;
     size_t count = c->next - FFMIN(c->next, c->reach);
     if (c->entrance >= 0)
         count = FFMIN(count, (size_t)(c->entrance - c->passed));
+    if (c->run_up >= 0)
+        count = FFMIN(count, (size_t)(c->run_up - c->passed));
     nvt_backlog_drop(&c->window, count);
     c->passed += (int64_t)count;
     c->next -= count;

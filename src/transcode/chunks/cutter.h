@@ -14,8 +14,9 @@
 typedef struct nvt_cutter_ops {
     /* The present chunk will end before this picture; its last packets follow. */
     void (*limit)(void *user, int64_t time);
-    /* The present chunk is complete, and the next starts with this picture. */
-    nvt_status (*begin)(void *user, int64_t time);
+    /* The present chunk is complete, and the next starts with this picture. That many of its packets are a run-up,
+     * which the picture does not need. */
+    nvt_status (*begin)(void *user, int64_t time, int64_t run_up);
     nvt_status (*deal)(void *user, const AVPacket *packet, bool seam);
     int (*workers)(void *user);
 } nvt_cutter_ops;
@@ -27,10 +28,11 @@ typedef struct nvt_cutter {
     void *user;
 
     nvt_entrances entrances;
-    nvt_backlog window; /* an entry has no time if its picture is hidden */
-    size_t next, reach; /* the packet to deal; how far pictures may be out of order */
-    int64_t passed;     /* packets that have left the window */
-    int64_t entrance;   /* the number of the latest that was dealt, or -1 */
+    nvt_backlog window;          /* an entry has no time if its picture is hidden */
+    size_t next, reach;          /* the packet to deal; how far pictures may be out of order */
+    int64_t passed;              /* packets that have left the window */
+    int64_t entrance;            /* the number of the latest that was dealt, or -1 */
+    int64_t run_up, next_run_up; /* likewise: one that lies far enough back, and the one to take its place */
     int64_t settled, peak, first_key, first, from;
     size_t beyond; /* packets in a row after the range */
     bool wild;

@@ -87,7 +87,7 @@ static void post(nvt_board *b, nvt_chunk *chunk)
     pthread_mutex_unlock(&b->lock);
 }
 
-static nvt_status begin(void *user, int64_t time)
+static nvt_status begin(void *user, int64_t time, int64_t run_up)
 {
     dealer *d = user;
     nvt_board *b = d->board;
@@ -104,6 +104,7 @@ static nvt_status begin(void *user, int64_t time)
     if (!chunk)
         return NVT_ERR_NO_MEMORY;
     chunk->index = index;
+    chunk->run_up = run_up;
     chunk->first = index ? d->cutter.first : INT64_MIN;
     chunk->label = d->label;
     chunk->taken = chunk->sated = chunk->stored = b->folder.path && load(b, chunk);
@@ -164,7 +165,7 @@ static nvt_status open_reader(dealer *d, nvt_reader **reader)
 
 static nvt_status cut_all(dealer *d, nvt_reader *reader, AVPacket *packet)
 {
-    nvt_status status = begin(d, d->board->serial.from);
+    nvt_status status = begin(d, d->board->serial.from, 0);
     while (status == NVT_OK && (status = nvt_reader_read(reader, packet, &d->error)) == NVT_OK) {
         if (packet->stream_index == reader->video->index)
             status = nvt_cutter_feed(&d->cutter, packet);

@@ -96,7 +96,7 @@ nvt_status nvt_manifest_make(const nvt_settings *s, const nvt_chunk_plan *plan, 
                 av_dict_set_int(manifest, "shards", shard.count, 0) >= 0 && add_span(manifest, "total", plan->total) &&
                 add_span(manifest, "length", plan->length) && add_span(manifest, "least", plan->least) &&
                 add_span(manifest, "grid", plan->grid) && add_span(manifest, "early", plan->early) &&
-                add_options(manifest, s);
+                add_span(manifest, "run-up", plan->run_up) && add_options(manifest, s);
     return done ? NVT_OK : nvt_no_memory(err);
 }
 
@@ -121,7 +121,7 @@ nvt_status nvt_manifest_read(const AVDictionary *manifest, const char *folder, n
     if (!ours || !nvt_sheet_number(manifest, "shards", 0, INT_MAX, &count) ||
         !read_span(manifest, "total", 0, &plan->total) || !read_span(manifest, "length", 1, &plan->length) ||
         !read_span(manifest, "least", 1, &plan->least) || !read_span(manifest, "grid", 0, &plan->grid) ||
-        !read_span(manifest, "early", 0, &plan->early))
+        !read_span(manifest, "early", 0, &plan->early) || !read_span(manifest, "run-up", 0, &plan->run_up))
         return nvt_fail(err, NVT_ERR_INPUT, "%s/job is damaged, or is not nvtranscode's; use an empty work-dir",
                         folder);
     plan->early = fmax(plan->early, 1e-7);

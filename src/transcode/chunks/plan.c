@@ -7,6 +7,7 @@
 
 #define LONGEST 20.0 /* another job may have to wait this much video for a borrowed session */
 #define SHORTEST 2.0
+#define RUN_UP 2.0
 #define LEAST_TOTAL 10.0
 #define MOST_BYTES 64e6 /* of input, which waits in memory */
 
@@ -86,6 +87,11 @@ bool nvt_chunk_plan_make(const nvt_pipeline_params *serial, double total, int64_
     double buffer = longest_buffer(&serial->encoders, !plan->tapers);
     double longest = bytes > 0 && total > 0 ? av_clipd(MOST_BYTES * total / (double)bytes, SHORTEST, LONGEST) : LONGEST;
     set_grid(serial, plan);
+    for (int i = 0; i < serial->encoders.count; i++) {
+        nvt_settings rung = resolved(serial->encoders.configs[i]);
+        if (rung.rate_control == NVT_RC_VBR || rung.rate_control == NVT_RC_CBR || peak_of(&rung) > 0)
+            plan->run_up = RUN_UP;
+    }
     if (plan->tapers) {
         plan->least = fmax(SHORTEST, 5 * buffer); /* which costs a tenth of the peak rate */
         plan->length = fmax(longest, plan->least);

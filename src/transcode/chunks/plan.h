@@ -10,6 +10,7 @@ typedef struct nvt_chunk_plan {
     double length, least; /* only the last chunk may be shorter than the latter */
     bool tapers;          /* chunks shrink towards the end, so that all sessions finish together */
     double grid, early;   /* seams lie on the first picture of a cell, whose lines are this much early; or 0 */
+    double run_up;        /* what a new encoder is given before its chunk, for its rate control to settle; or 0 */
 } nvt_chunk_plan;
 
 typedef struct nvt_shard {

@@ -11,6 +11,8 @@ enum { CPU_THREADS = 4 };
 static nvt_status keep(void *user, AVPacket *packet, nvt_error *err)
 {
     nvt_worker *w = user;
+    if (packet->pts < w->start)
+        return NVT_OK;
     int code = nvt_piece_add(&w->chunk->pieces[packet->stream_index], packet);
     if (code < 0)
         return nvt_board_fail(w->board, code, err);
@@ -166,7 +168,14 @@ static nvt_status encode(nvt_worker *w, nvt_error *err)
     nvt_pipeline_params params = params_of(w);
     params.from = w->chunk->label.from;
     params.encoders.cancel = &w->board->stop;
+    w->skipped = w->warm ? w->chunk->run_up : 0;
+    if (w->chunk->index && !w->warm)
+        params.run_up = nvt_ticks((int64_t)(w->board->plan.run_up * NVT_SECOND), params.recipe->time_base);
+    w->start = params.run_up ? nvt_pipeline_start(&params) : INT64_MIN;
+    w->warm = w->gpu >= 0; /* a software encoder starts anew after a drain */
     nvt_status status = nvt_pipeline_restart(w->pipeline, &params, w->chunk->first, err);
+    for (int64_t i = 0; i < w->skipped && take_packet(w); i++)
+        av_packet_unref(w->packet);
     for (bool more = true; status == NVT_OK && more;) {
         more = take_packet(w);
         int64_t start = nvt_now();
@@ -195,10 +204,11 @@ static void wait_until_dealt(nvt_worker *w)
 }
 
 /* Packets can be wrong about their pictures. Both sides of a seam must have found the same one there. */
-static bool seams_hold(const nvt_chunk *chunk, const nvt_pipeline_result *r)
+static bool seams_hold(const nvt_chunk *chunk, int64_t skipped, const nvt_pipeline_result *r)
 {
-    return (!chunk->opening || (r->opening.packet == chunk->opening && r->opening.time == chunk->label.from)) &&
-           (!chunk->closing || (r->closing.packet == chunk->closing && r->closing.time == chunk->label.to));
+    return (!chunk->opening ||
+            (skipped + r->opening.packet == chunk->opening && r->opening.time == chunk->label.from)) &&
+           (!chunk->closing || (skipped + r->closing.packet == chunk->closing && r->closing.time == chunk->label.to));
 }
 
 static nvt_status complete(nvt_worker *w, nvt_error *err)
@@ -209,7 +219,7 @@ static nvt_status complete(nvt_worker *w, nvt_error *err)
     if (nvt_cancelled(&b->stop))
         return NVT_ERR_CANCELLED;
     nvt_pipeline_result result = nvt_pipeline_outcome(w->pipeline);
-    if (!seams_hold(chunk, &result)) {
+    if (!seams_hold(chunk, w->skipped, &result)) {
         pthread_mutex_lock(&b->lock);
         b->uncuttable = true;
         pthread_mutex_unlock(&b->lock);

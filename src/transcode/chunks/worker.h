@@ -16,6 +16,8 @@ typedef struct nvt_worker {
     nvt_pipeline *pipeline;
     nvt_chunk *chunk;
     AVPacket *packet;
+    int64_t skipped, start; /* packets of the run-up that were left out; the PTS of the first to keep */
+    bool warm;
 
     /* For others to read. Microseconds in the pipeline, and of those, waiting for its encoders. */
     _Atomic int64_t packets, busy, waited;

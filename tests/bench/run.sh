@@ -1,0 +1,77 @@
+#!/usr/bin/env bash
+# Usage: tests/bench/run.sh [--repeats N] [--results FOLDER] [--docs] [gpu] [simulated] [software]
+# Measures us and the peers in one run, and writes a table and a chart into the results folder (build/bench). A part that
+# is not named, or cannot run here, keeps its earlier results. --docs also puts both into docs/performance.md.
+set -euo pipefail
+here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+build=$(cd "${NVT_BUILD:-$here/../../build}" && pwd)
+repeats=3 results=$build/bench docs=false parts=()
+while (($#)); do
+    case $1 in
+    --repeats) repeats=${2?} && shift ;;
+    --results) results=${2?} && shift ;;
+    --docs) docs=true ;;
+    gpu | simulated | software | none) parts+=("$1") ;;
+    *) sed -n '2,4s/^# //p' "$0" >&2 && exit 2 ;;
+    esac
+    shift
+done
+((${#parts[@]})) || parts=(gpu simulated software)
+mkdir -p "$results"
+results=$(cd "$results" && pwd)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+export LC_ALL=C PATH=$build:$build/tests/bin:$PATH NVT_STATE_DIR=$scratch/state NVSIM_LEVEL=driver
+
+calc() {
+    awk "BEGIN { print $1 }"
+}
+
+# timed COMMAND...: prints the seconds that it took, and the CPU seconds that it used.
+timed() {
+    local TIMEFORMAT='%R %U %S' times
+    times=$({ time "$@" >/dev/null 2>&3; } 3>&2 2>&1) || { echo "failed: $*" >&2 && return 1; }
+    awk '{ print $1, $2 + $3 }' <<<"$times"
+}
+
+seconds() {
+    timed "$@" | cut -d' ' -f1
+}
+
+# spread FILE: the median, least and greatest of its lines.
+spread() {
+    sort -g "$1" | awk -v OFS='\t' '{ v[NR] = $1 } END { print (v[int((NR + 1) / 2)] + v[int(NR / 2) + 1]) / 2, v[1], v[NR] }'
+}
+
+# row WORK REAL_OR_SIMULATED UNIT OUR_FILE [PEER PEER_FILE]
+row() {
+    printf '%s\t%s\t%s\t%s\t%s\t%s\n' "$1" "$2" "$3" "$(spread "$4")" "${5:-}" "${6:+$(spread "$6")}" | tee -a rows >&2
+}
+
+# footage FILE SIZE BITRATE LOOPS: ten seconds of noisy H.264 at 30 frames a second, that many times.
+footage() {
+    "${ffmpeg[@]}" -f lavfi -i "testsrc2=s=$2:d=10,noise=alls=12:allf=t" -c:v libx264 -preset veryfast -b:v "$3" -g 60 \
+        -pix_fmt yuv420p "once-$1"
+    "${ffmpeg[@]}" -stream_loop $(($4 - 1)) -i "once-$1" -c copy "$1"
+}
+
+ffmpeg=(ffmpeg -v error -nostdin -y)
+# shellcheck disable=SC2034 # for the parts
+nvdec=(-hwaccel cuda -hwaccel_output_format cuda -threads 1 -extra_hw_frames 12)
+
+for part in "${parts[@]}"; do
+    [[ $part != none ]] || continue
+    : >rows
+    # shellcheck source=/dev/null
+    source "$here/parts/$part.sh"
+    [[ ! -s rows ]] || cp rows "$results/$part.tsv"
+done
+
+cat "$results"/*.tsv | awk -F'\t' -f "$here/table.awk" | tee "$results/table.md"
+cat "$results"/*.tsv | awk -F'\t' -f "$here/chart.awk" >"$results/performance.svg"
+if $docs; then
+    page=$here/../../docs/performance.md
+    cp "$results/performance.svg" "${page%.md}.svg"
+    sed -i -e '/^<!-- table -->$/,/^<!-- end -->$/{/^<!--/!d}' -e "/^<!-- table -->\$/r $results/table.md" "$page"
+fi

@@ -1,0 +1,141 @@
+#!/usr/bin/env bash
+# A file in chunks gives what a serial run gives.
+# shellcheck source=../support/chunks.sh
+source "$(dirname "$0")/../support/chunks.sh"
+
+test_open_gops() {
+    local sim=(--cards l40)
+    clip in.mp4 "$seconds" -g 12 -bf 3 -x264-params open-gop=1
+    as_serial in.mp4 out.mp4 --backend nvenc --bframes 2
+    reported decoder nvdec
+    ff -f lavfi -i "$(picture "$seconds")" -c:v libx265 -preset ultrafast -pix_fmt yuv420p \
+        -x265-params keyint=12:crf=16:log-level=error in.mkv
+    as_serial in.mkv out.mkv --backend nvenc --codec hevc
+    ff -f lavfi -i "$(picture "$seconds")" -c:v mpeg2video -q:v 2 -bf 2 -pix_fmt yuv420p in.ts
+    as_serial in.ts out.ts --backend nvenc
+}
+
+test_variable_frame_rate() {
+    local sim=(--cards l40)
+    clip in.mkv "$seconds" -g 10 -vf "select='lt(mod(n,17),9)+not(mod(n,5))'" -fps_mode vfr
+    as_serial in.mkv out.mp4 --backend nvenc --bframes 3
+    as_serial --unlike-input in.mkv out.mp4 --backend nvenc --fps 30
+}
+
+test_an_edit_list_and_a_range() {
+    clip whole.mp4 $((seconds + 1)) -g 15
+    ff -ss 0.9 -i whole.mp4 -c copy in.mp4
+    as_serial in.mp4 out.mp4 --bframes 0
+    reported backend software
+    as_serial --unlike-input whole.mp4 out.mp4 --bframes 0 --start 0.7 --duration $((seconds - 1))
+}
+
+key_frames() {
+    awk -F, '$4 ~ /K/ { print $1 }' "$1" | xargs
+}
+
+test_key_frames_stay_where_they_were_asked() {
+    local sim=(--cards l40)
+    clip in.mp4 "$seconds" -g 9
+    as_serial in.mp4 out.mp4 --backend nvenc --gop 14
+    expect_equal "$(key_frames chunked.packets)" "$(key_frames serial.packets)" "the key frames"
+    as_serial --unlike-input in.mp4 'out-{rung}.mp4' --backend nvenc --ladder 144p,96p --segment 0.5
+    expect_equal "$(key_frames chunked.packets)" "$(key_frames serial.packets)" "the key frames of a ladder"
+    same --min-psnr 24 in.mp4 out-96p.mp4
+}
+
+test_what_cannot_be_cut_runs_whole() {
+    ff -f lavfi -i "$(picture 2)" "${x264[@]}" -g 10 raw.h264 "${x264[@]}" -g 10 -x264-params intra-refresh=1 refresh.mp4
+    for input in raw.h264 refresh.mp4; do
+        faithful "$input" out.mp4 --parallel 3
+        reported chunks 1
+    done
+    # Times in decoding order, which the packets do not betray.
+    ff -r 25 -i raw.h264 -c copy in.mp4
+    job 0 in.mp4 serial.mp4 --parallel 1
+    job 0 in.mp4 out.mp4 --parallel 3 --verbose
+    said 'starting over without chunks'
+    reported frames 50
+    same serial.mp4 out.mp4
+}
+
+test_auto_uses_every_gpu_that_matches() {
+    local sim=(--cards rtx4090,rtx4090,rtx2080 --time-scale 100)
+    clip in.mp4 16 -g 25 -an
+    faithful in.mp4 out.mp4 --verbose
+    said 'encoded chunk .* on GPU 0'
+    said 'encoded chunk .* on GPU 1'
+    said 'no further chunks on GPU 2: its parameter sets differ'
+    ! grep 'encoded chunk .* on GPU 2' stderr
+    sim=(--cards rtx4060)
+    job 0 in.mp4 out.mp4 --duration 11
+    reported chunks 1
+    unset sim
+    job 0 in.mp4 out.mp4 --duration 11
+    reported chunks 1
+}
+
+test_the_cpu_decodes_when_nvdec_is_the_limit() {
+    local sim=(--time-scale 1 --set NVSIM_DECODE_FPS=1 --set NVSIM_TOKEN=1)
+    clip in.mp4 30 -g 25 -an
+    job 0 in.mp4 out.ts --verbose
+    said 'decoded by NVDEC'
+    said 'decoded by the CPU'
+    reported frames 750
+}
+
+test_a_lost_gpu_loses_no_frame() {
+    local sim=(--cards rtx4090,rtx4090 --time-scale 50 --fault nvEncLockBitstream:60:lost)
+    clip in.mp4 4 -g 10
+    faithful in.mp4 out.mp4 --backend nvenc --parallel 3 --bframes 2
+    said 'going on with a new NVENC session'
+    reported frames 100
+    rm -r "$NVT_STATE_DIR"
+    sim=(--fault nvEncLockBitstream:60:lost)
+    faithful in.mp4 out.mp4 --parallel 3
+    said 'starting over in software'
+}
+
+sessions_are() {
+    [[ $(simulate --machine machine --counts | awk '$1 == "machine.sessions" { print $2 }') == "$1" ]]
+}
+
+test_borrowed_sessions_go_back() {
+    local on=(simulate --machine machine --session-limit 3) pid
+    export NVT_SESSION_LIMIT=3
+    mkdir machine
+    ff -f lavfi -i "$(picture 4)" "${x264[@]}" -g 25 short.mp4
+    ff -stream_loop 900 -i short.mp4 -c copy in.mp4
+    "${on[@]}" --time-scale 20 nvtranscode -i in.mp4 -o out.mp4 --parallel 3 --quiet &
+    pid=$!
+    wait_until 60 sessions_are 3
+    "${on[@]}" nvtranscode -i short.mp4 -o other.mp4 --backend nvenc --quiet
+    same short.mp4 other.mp4
+    [[ ! -e out.mp4 ]] || fail "the other job had to wait until the first was done"
+    wait_until 60 sessions_are 3
+    kill -TERM "$pid"
+    expect_status 143 wait "$pid"
+    packets out.partial.mp4 | cut -d, -f1 | sort -n | awk 'NR > 2 && $1 - last != step { exit 1 } { step = $1 - last; last = $1 }' ||
+        fail "a picture is missing from the partial output"
+}
+
+test_rate_and_quality_at_seams() {
+    local sim=(--cards l40) backend
+    ff -f lavfi -i "$(picture 12)" -vf noise=alls=6:allf=t "${x264[@]}" -g 25 in.mp4
+    for backend in nvenc software; do
+        job 0 in.mp4 out.mp4 --backend "$backend" --parallel 4 --quality 4 --max-bitrate 300k --buffer-size 300k
+        reported chunks 4
+        packets out.mp4 | awk -F, '{ level = (level > 12000 ? level - 12000 : 0) + 8 * $5 } level > 300000 { exit 1 }' ||
+            fail "$backend: the decoder's buffer runs dry"
+        job 0 in.mp4 out.mp4 --backend "$backend" --parallel 4 --quality auto --bitrate 400k
+        ff -i out.mp4 -i in.mp4 -lavfi psnr=stats_file=psnr -f null -
+        # The mean of the half second on each side of a seam.
+        sed 's/.*psnr_y:\([0-9.]*\).*/\1/' psnr | awk '{ db[NR] = $1 } END {
+            for (seam = 75; seam < NR; seam += 75) {
+                for (step = i = 0; i < 12; i++) step += (db[seam + 1 + i] - db[seam - i]) / 12
+                if (step > 2 || step < -2) { print step " dB at frame " seam; exit 1 }
+            } }' >step || fail "$backend: a step of $(cat step)"
+    done
+}
+
+run_tests "$@"
