@@ -8,8 +8,11 @@
     "videotestsrc ! video/x-raw,format=NV12,width=160,height=64 ! queue max-size-buffers=2 ! nvth264enc " \
     "name=encoder bframes=2 when-full=wait backend=%s ! fakesink name=sink sync=false"
 
-static int live_objects(void)
+/* The tracer hands over the objects that it lists, though it has no reference to them, so none may be in use: a task's
+ * thread drops its own only after the task has been joined. */
+static int leaked_objects(void)
 {
+    gst_task_cleanup_all();
     GList *tracers = gst_tracing_get_active_tracers();
     if (!tracers)
         test_skip("GStreamer's leak tracer is not installed");
@@ -75,10 +78,8 @@ static void check_cycles(const char *backend)
 {
     setenv("GST_TRACERS", "leaks", 1);
     rig_init();
-    run_cycles(backend, 0); /* what GStreamer keeps for good, such as the clock, exists after this */
-    int before = live_objects();
     run_cycles(backend, test_rounds(60, 500));
-    REQUIRE_EQ(live_objects(), before);
+    REQUIRE_EQ(leaked_objects(), 0);
 }
 
 TEST(cycles_on_nvenc_neither_hang_nor_leak)
