@@ -122,6 +122,13 @@ static const Profile *nearest_profile(GstNvtCodecId codec, const GstCaps *allowe
     return best;
 }
 
+static void require_unless_set(GstNvtOptions *options, const char *name, const char *value)
+{
+    const char *set = gst_structure_get_string(options->required, name);
+    if (!set || g_str_equal(set, "auto"))
+        gst_nvt_require(options, name, "%s", value);
+}
+
 /* The library converts, so any input will do for any profile. */
 static const Profile *choose_profile(GstNvtEnc *self, const GstCaps *allowed, GstNvtOptions *options)
 {
@@ -135,10 +142,8 @@ static const Profile *choose_profile(GstNvtEnc *self, const GstCaps *allowed, Gs
         return profile;
 
     gst_nvt_require(options, "profile", "%s", profile->option);
-    if (!option_says(options, "bit-depth", "10", "", false) && !option_says(options, "bit-depth", "8", "", false))
-        gst_nvt_require(options, "bit-depth", profile->deep ? "10" : "8");
-    if (!option_says(options, "chroma", "444", "", false) && !option_says(options, "chroma", "420", "", false))
-        gst_nvt_require(options, "chroma", profile->full_chroma && (full_chroma || !lossless) ? "444" : "420");
+    require_unless_set(options, "bit-depth", profile->deep ? "10" : "8");
+    require_unless_set(options, "chroma", profile->full_chroma && (full_chroma || !lossless) ? "444" : "420");
     if (profile->no_bframes)
         gst_nvt_prefer(options, "bframes", "0");
     if (g_str_equal(profile->option, "baseline")) {

@@ -94,7 +94,9 @@ static gboolean release(GstVideoEncoder *encoder)
 {
     GstNvtEnc *self = GST_NVT_ENC(encoder);
     gst_nvt_session_close(self);
-    gst_clear_object(&self->cuda_context);
+    GST_OBJECT_LOCK(self);
+    g_autoptr(GstObject) context = g_steal_pointer(&self->cuda_context);
+    GST_OBJECT_UNLOCK(self);
     return TRUE;
 }
 
@@ -124,7 +126,8 @@ static GstFlowReturn finish(GstVideoEncoder *encoder)
 
 static gboolean flush(GstVideoEncoder *encoder)
 {
-    return gst_nvt_session_flush(GST_NVT_ENC(encoder));
+    gst_nvt_session_flush(GST_NVT_ENC(encoder));
+    return TRUE;
 }
 
 /* Handled here and not in set_format(), which newer base classes skip when only the HDR fields change. */
@@ -230,12 +233,20 @@ static void set_context(GstElement *element, GstContext *context)
     GST_ELEMENT_CLASS(gst_nvt_enc_parent_class)->set_context(element, context);
 }
 
-static GstStateChangeReturn change_state(GstElement *element, GstStateChange transition)
+/* Stopping the sink pad waits for the streaming thread, which may itself be waiting for a session. The pad already
+ * refuses data here, so a flush that undoes the cancel cannot start another wait. */
+static gboolean activate_sink(GstPad *pad, GstObject *parent, GstPadMode mode, gboolean active)
 {
-    /* Stopping the pads waits for the streaming thread, which may itself be waiting for a session. */
-    if (transition == GST_STATE_CHANGE_PAUSED_TO_READY)
-        gst_nvt_session_cancel(GST_NVT_ENC(element));
-    return GST_ELEMENT_CLASS(gst_nvt_enc_parent_class)->change_state(element, transition);
+    (void)pad;
+    GstNvtEnc *self = GST_NVT_ENC(parent);
+    if (active) {
+        GST_VIDEO_ENCODER_STREAM_LOCK(self);
+        gst_nvt_session_flush(self);
+        GST_VIDEO_ENCODER_STREAM_UNLOCK(self);
+    } else {
+        gst_nvt_session_cancel(self);
+    }
+    return mode == GST_PAD_MODE_PUSH;
 }
 
 static void finalize(GObject *object)
@@ -251,14 +262,15 @@ static void gst_nvt_enc_init(GstNvtEnc *self)
 {
     self->properties = gst_structure_new_empty("properties");
     self->used_contexts = g_ptr_array_new_with_free_func(gst_object_unref);
+    self->earlier.gpu = -1;
     GST_PAD_SET_ACCEPT_INTERSECT(self->parent.sinkpad);
+    gst_pad_set_activatemode_function(self->parent.sinkpad, activate_sink);
 }
 
 static void gst_nvt_enc_class_init(GstNvtEncClass *class)
 {
     G_OBJECT_CLASS(class)->finalize = finalize;
     GST_ELEMENT_CLASS(class)->set_context = set_context;
-    GST_ELEMENT_CLASS(class)->change_state = change_state;
 
     GstVideoEncoderClass *encoder = &class->parent;
     encoder->start = start;

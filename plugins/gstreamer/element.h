@@ -39,6 +39,7 @@ typedef struct GstNvtEnc {
     /* Under the object lock. Only the streaming thread, or a state change while that rests, replaces the encoder. */
     GstStructure *properties; /* those that were set */
     nvt_encoder *encoder;
+    GstObject *cuda_context; /* the pipeline's */
     bool cancelled;
     nvt_stats earlier; /* the counts of this stream before the encoder's last open */
     bool counting;     /* the encoder's own counts belong to this stream */
@@ -59,7 +60,7 @@ typedef struct GstNvtEnc {
     int64_t clock; /* the time given to the library for the last frame */
     GstClockTime last_pts;
     GThread *output;
-    GstObject *cuda_context;  /* the pipeline's */
+    void *encoder_context;    /* the CUcontext that the encoder was made in, or NULL */
     GPtrArray *used_contexts; /* those that frames came from, which must outlive the encoder */
 
     /* The output thread's, while there is one. */

@@ -141,6 +141,8 @@ static bool fits_its_memory(const GstVideoFrame *mapped)
     for (guint i = 0; i < GST_VIDEO_FRAME_N_COMPONENTS(mapped); i++) {
         guint plane = GST_VIDEO_FRAME_COMP_PLANE(mapped, i);
         const GstMapInfo *map = &mapped->map[mapped->meta ? plane : 0];
+        if (!map->memory)
+            continue; /* the meta has a way of its own to map, as that of VA-API has, and tells no size */
         gint64 last = (gint64)GST_VIDEO_FRAME_COMP_STRIDE(mapped, i) * (GST_VIDEO_FRAME_COMP_HEIGHT(mapped, i) - 1);
         gint64 row = (gint64)GST_VIDEO_FRAME_COMP_PSTRIDE(mapped, i) * GST_VIDEO_FRAME_COMP_WIDTH(mapped, i);
         gint64 start = (guint8 *)mapped->data[plane] - map->data;
@@ -184,7 +186,7 @@ static GstVideoFrame *map_buffer(GstNvtEnc *self, GstBuffer *buffer, GstMapFlags
     if (meta && (meta->format != GST_VIDEO_INFO_FORMAT(info) || (int)meta->width < info->width ||
                  (int)meta->height < info->height))
         return NULL;
-    GstVideoFrame mapped;
+    GstVideoFrame mapped = {0};
     if (!gst_video_frame_map(&mapped, info, buffer, GST_MAP_READ | flags))
         return NULL;
     mapped.info.width = info->width; /* a decoder's meta may count its padding */

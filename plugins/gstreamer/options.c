@@ -35,12 +35,28 @@ const char *gst_nvt_options_get(const GstNvtOptions *options, const char *name)
     return value ? value : gst_structure_get_string(options->preferred, name);
 }
 
+/* The choice of a profile rests on these, so what the preset says of them must show among the options. */
+static void note_preset(GstNvtOptions *options, const char *preset)
+{
+    static const char *const names[] = {"tune", "bit-depth", "chroma"};
+    nvt_config *config = nvt_config_create();
+    bool loaded = config && nvt_config_set(config, "preset", preset, NULL) == NVT_OK;
+    char value[32];
+    for (size_t i = 0; loaded && i < G_N_ELEMENTS(names); i++)
+        if (nvt_config_get(config, names[i], value, sizeof value, NULL) == NVT_OK)
+            gst_nvt_prefer(options, names[i], "%s", value);
+    nvt_config_destroy(&config);
+}
+
 GstNvtOptions gst_nvt_options_from_properties(GstNvtEnc *self)
 {
     GstNvtOptions options = {gst_structure_new_empty("required"), gst_structure_new_empty("preferred")};
     g_autoptr(GstStructure) properties = gst_nvt_properties_copy(self);
     gst_nvt_require(&options, "codec", "%s", self->codec->option);
     gst_nvt_prefer(&options, "adjustable", "on");
+    const char *preset = gst_structure_get_string(properties, "nvt-preset");
+    if (preset)
+        note_preset(&options, preset);
     gst_nvt_map_stock(self, properties, &options);
     gst_nvt_map_own(properties, &options);
     return options;

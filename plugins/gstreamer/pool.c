@@ -65,7 +65,8 @@ void gst_nvt_pool_pin(GstBuffer *buffer, nvt_encoder *encoder)
     GQuark quark = g_atomic_int_get(&pages_quark);
     Pages *pages = quark ? gst_mini_object_get_qdata(GST_MINI_OBJECT(gst_buffer_peek_memory(buffer, 0)), quark) : NULL;
     nvt_error err;
-    if (pages && g_atomic_int_compare_and_exchange(&pages->offered, 0, 1) &&
+    /* Pinning costs more than it saves on memory that does not come back. */
+    if (pages && buffer->pool && g_atomic_int_compare_and_exchange(&pages->offered, 0, 1) &&
         nvt_encoder_pin(encoder, pages->start, pages->size, &err) != NVT_OK)
         GST_INFO("a buffer stays unpinned, which is only slower: %s", err.message);
 }

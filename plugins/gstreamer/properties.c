@@ -103,7 +103,7 @@ static void get_property(GObject *object, guint id, GValue *value, GParamSpec *s
         g_value_take_boxed(value, describe_stream(self));
         return;
     }
-    int gpu = g_str_equal(spec->name, "cuda-device-id") ? gst_nvt_session_stats(self).gpu : -1;
+    int gpu = g_str_equal(spec->name, "cuda-device-id") ? gst_nvt_session_gpu(self) : -1;
     if (gpu >= 0) {
         g_value_set_uint(value, gpu);
         return;

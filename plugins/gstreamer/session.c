@@ -20,6 +20,14 @@ static nvt_stats stats_locked(GstNvtEnc *self)
     return stats;
 }
 
+int gst_nvt_session_gpu(GstNvtEnc *self)
+{
+    GST_OBJECT_LOCK(self);
+    int gpu = self->counting ? stats_locked(self).gpu : -1;
+    GST_OBJECT_UNLOCK(self);
+    return gpu;
+}
+
 nvt_stats gst_nvt_session_stats(GstNvtEnc *self)
 {
     GST_OBJECT_LOCK(self);
@@ -45,9 +53,7 @@ void gst_nvt_session_begin(GstNvtEnc *self)
     GST_OBJECT_UNLOCK(self);
     self->open = self->wants_regions = false;
     g_clear_pointer(&self->fallback_reason, g_free);
-    GST_VIDEO_ENCODER_STREAM_LOCK(self);
-    gst_nvt_session_flush(self);
-    GST_VIDEO_ENCODER_STREAM_UNLOCK(self);
+    g_atomic_int_set(&self->failed, 0);
 }
 
 void gst_nvt_session_cancel(GstNvtEnc *self)
@@ -59,7 +65,7 @@ void gst_nvt_session_cancel(GstNvtEnc *self)
     GST_OBJECT_UNLOCK(self);
 }
 
-bool gst_nvt_session_flush(GstNvtEnc *self)
+void gst_nvt_session_flush(GstNvtEnc *self)
 {
     gst_nvt_session_cancel(self);
     gst_nvt_output_join(self);
@@ -74,22 +80,20 @@ bool gst_nvt_session_flush(GstNvtEnc *self)
         self->open = false;
     g_atomic_int_set(&self->flow, GST_FLOW_OK);
     self->last_dts = GST_CLOCK_TIME_NONE;
-
-    /* A cancel that came during the reset may have been wiped by it. */
-    GST_OBJECT_LOCK(self);
-    if (self->cancelled && self->encoder)
-        nvt_encoder_cancel(self->encoder);
-    GST_OBJECT_UNLOCK(self);
-    return true;
 }
 
-void gst_nvt_session_close(GstNvtEnc *self)
+static void destroy(GstNvtEnc *self)
 {
     set_counting(self, false);
     GST_OBJECT_LOCK(self);
     nvt_encoder *encoder = g_steal_pointer(&self->encoder);
     GST_OBJECT_UNLOCK(self);
     nvt_encoder_close(&encoder);
+}
+
+void gst_nvt_session_close(GstNvtEnc *self)
+{
+    destroy(self);
     g_ptr_array_set_size(self->used_contexts, 0);
     gst_nvt_options_clear(&self->options);
     g_clear_pointer(&self->fallback_reason, g_free);
@@ -105,13 +109,22 @@ void gst_nvt_session_drain(GstNvtEnc *self)
     gst_nvt_output_join(self);
 }
 
-static nvt_status create(GstNvtEnc *self, GstBuffer *first, const GstNvtOptions *options, nvt_error *err)
+/* The one that there is stays, with its slot, unless its CUDA context ties it to a GPU that is no longer wanted. */
+static nvt_status ensure_encoder(GstNvtEnc *self, GstBuffer *first, const GstNvtOptions *options, nvt_error *err)
 {
+    const char *gpu = gst_nvt_options_get(options, "gpu");
+    void *context = gst_nvt_cuda_context_for(self, first, gpu);
+    if (self->encoder && self->encoder_context && self->encoder_context != context &&
+        g_strcmp0(gpu, gst_nvt_options_get(&self->options, "gpu")) != 0)
+        destroy(self);
+    if (self->encoder)
+        return NVT_OK;
+
     nvt_encoder *encoder;
-    void *context = gst_nvt_cuda_context_for(self, first, gst_nvt_options_get(options, "gpu"));
     nvt_status status = nvt_encoder_create(context, &encoder, err);
     if (status != NVT_OK)
         return status;
+    self->encoder_context = context;
     GST_OBJECT_LOCK(self);
     self->encoder = encoder;
     if (self->cancelled)
@@ -125,7 +138,7 @@ static GstFlowReturn restart(GstNvtEnc *self, GstBuffer *first, const GstNvtOpti
     nvt_error err;
     set_counting(self, false);
     self->open = false;
-    if (!self->encoder && create(self, first, options, &err) != NVT_OK)
+    if (ensure_encoder(self, first, options, &err) != NVT_OK)
         return gst_nvt_fail(self, &err);
 
     GST_VIDEO_ENCODER_STREAM_UNLOCK(self);

@@ -19,10 +19,13 @@ void gst_nvt_session_drain(GstNvtEnc *self);
 void gst_nvt_session_cancel(GstNvtEnc *self);
 
 /** Drops what the encoder holds. */
-bool gst_nvt_session_flush(GstNvtEnc *self);
+void gst_nvt_session_flush(GstNvtEnc *self);
 
 /** Gives up the session. */
 void gst_nvt_session_close(GstNvtEnc *self);
+
+/** The GPU in use, or -1. Any thread. */
+int gst_nvt_session_gpu(GstNvtEnc *self);
 
 /** The stream's figures, across the restarts that new caps or settings cause. Any thread. */
 nvt_stats gst_nvt_session_stats(GstNvtEnc *self);

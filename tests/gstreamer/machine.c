@@ -145,3 +145,28 @@ TEST(a_wait_ends_with_a_flush_a_stop_or_a_free_slot)
     REQUIRE_TEXT(rig_stat(rig->element, "backend"), "nvenc");
     rig_free(rig);
 }
+
+/* The source pad stops first, so this runs when the change of state has begun and the sink pad still takes data. */
+static gboolean seek_while_stopping(GstPad *pad, GstObject *parent, GstPadMode mode, gboolean active)
+{
+    (void)parent, (void)mode, (void)active;
+    Push *push = pad->activatemodedata;
+    gst_harness_push_event(push->rig->harness, gst_event_new_flush_start());
+    gst_harness_push_event(push->rig->harness, gst_event_new_flush_stop(TRUE));
+    rig_segment(push->rig, 0, 0);
+    start_push(push, push->rig);
+    return TRUE;
+}
+
+TEST(a_seek_does_not_undo_a_stop)
+{
+    test_use_simulator(ONE_SLOT, NULL);
+    nvt_encoder *holder = test_encoder("input-size=192x128 backend=nvenc");
+    Push push = {.rig = rig_new("nvth264enc when-full=wait wait-timeout=20s", RAW, NULL)};
+    gst_pad_set_activatemode_function_full(GST_VIDEO_ENCODER_SRC_PAD(push.rig->element), seek_while_stopping, &push,
+                                           NULL);
+    REQUIRE_EQ(gst_element_set_state(push.rig->element, GST_STATE_NULL), GST_STATE_CHANGE_SUCCESS);
+    REQUIRE_EQ(GPOINTER_TO_INT(g_thread_join(push.thread)), GST_FLOW_FLUSHING);
+    rig_free(push.rig);
+    nvt_encoder_close(&holder);
+}

@@ -39,6 +39,37 @@ TEST(a_buffer_smaller_than_its_meta_says_is_an_error)
     rig_free(rig);
 }
 
+/* As VA-API's does: the planes lie outside the buffer's memory, and the GstMapInfo is left alone. */
+static gboolean map_elsewhere(GstVideoMeta *meta, guint plane, GstMapInfo *info, gpointer *data, gint *stride,
+                              GstMapFlags flags)
+{
+    (void)info, (void)flags;
+    static guint8 surface[192 * 192];
+    *data = surface + meta->offset[plane];
+    *stride = meta->stride[plane];
+    return TRUE;
+}
+
+static gboolean unmap_elsewhere(GstVideoMeta *meta, guint plane, GstMapInfo *info)
+{
+    (void)meta, (void)plane, (void)info;
+    return TRUE;
+}
+
+TEST(a_meta_may_map_the_planes_its_own_way)
+{
+    test_use_simulator(NULL);
+    Rig *rig = rig_new("nvth264enc", RAW, NULL);
+    GstBuffer *buffer = laid_out(rig, rig->info.size, (gsize[4]){0, 192 * 128}, (gint[4]){192, 192});
+    gst_buffer_get_video_meta(buffer)->map = map_elsewhere;
+    gst_buffer_get_video_meta(buffer)->unmap = unmap_elsewhere;
+    rig_draw(&rig->info, buffer, 0);
+    rig_push(rig, buffer);
+    rig_finish(rig, 1);
+    rig_verify(rig, 28);
+    rig_free(rig);
+}
+
 static GstBufferPool *proposed_pool(Rig *rig)
 {
     g_autoptr(GstCaps) caps = gst_pad_get_current_caps(rig->harness->srcpad);
@@ -73,6 +104,26 @@ TEST(the_proposed_pool_is_pinned)
     gst_buffer_pool_set_active(pool, FALSE);
     gst_object_unref(pool);
     REQUIRE_EQ(sim_count("calls.cuMemHostUnregister"), sim_count("calls.cuMemHostRegister"));
+}
+
+TEST(memory_that_serves_one_frame_is_not_pinned)
+{
+    test_use_simulator(NULL);
+    Rig *rig = rig_new("nvth264enc", RAW, NULL);
+    g_autoptr(GstCaps) caps = gst_caps_from_string(RAW);
+    g_autoptr(GstQuery) query = gst_query_new_allocation(caps, FALSE);
+    REQUIRE(gst_pad_peer_query(rig->harness->srcpad, query));
+    g_autoptr(GstAllocator) allocator = NULL;
+    gst_query_parse_nth_allocation_param(query, 0, &allocator, NULL);
+    for (int i = 0; i < 3; i++) {
+        GstBuffer *buffer = gst_buffer_new_allocate(allocator, rig->info.size, NULL);
+        rig_draw(&rig->info, buffer, i);
+        rig_push(rig, buffer);
+    }
+    rig_finish(rig, 3);
+    rig_verify(rig, 28);
+    REQUIRE_EQ(sim_count("calls.cuMemHostRegister"), 0);
+    rig_free(rig);
 }
 
 /* Runs cudaupload and then @p encoder on 6 frames. */
@@ -117,5 +168,20 @@ TEST(cuda_memory_reaches_another_gpu_or_software)
     rig_free(rig);
     rig = upload_and_encode("nvth264enc backend=software bitrate=900");
     REQUIRE_TEXT(encoder_stat(rig, "backend"), "software");
+    rig_free(rig);
+}
+
+TEST(cuda_memory_follows_a_change_of_gpu)
+{
+    test_use_simulator("NVSIM_LEVEL=driver", "NVSIM_CARDS=l4,l4", NULL);
+    Rig *rig = upload_and_encode("nvth264enc");
+    g_autoptr(GstElement) encoder = gst_bin_get_by_name(GST_BIN(rig->element), "encoder");
+    g_object_set(encoder, "gpu", "1", NULL);
+    rig_seek(rig, 6);
+    rig_feed(rig, 6, 3);
+    rig_finish(rig, 9);
+    rig_verify(rig, 28);
+    REQUIRE_TEXT(rig_stat(encoder, "gpu"), "1");
+    REQUIRE_TEXT(rig_stat(encoder, "packets"), "9");
     rig_free(rig);
 }

@@ -104,6 +104,37 @@ TEST(an_older_name_is_the_same_property)
     REQUIRE(bframes == 3 && qp == 7 && gop == 75);
 }
 
+TEST(the_device_reads_as_it_was_set_while_none_is_in_use)
+{
+    test_use_simulator("NVSIM_CARDS=l4,l4", NULL);
+    rig_init();
+    g_autoptr(GstElement) idle = gst_object_ref_sink(gst_parse_launch("nvth264enc cuda-device-id=1", NULL));
+    guint device;
+    g_object_get(idle, "cuda-device-id", &device, NULL);
+    REQUIRE_EQ(device, 1);
+    REQUIRE_TEXT(rig_stat(idle, "gpu"), "-1");
+
+    Rig *rig = rig_new("nvth264enc cuda-device-id=0", RAW, NULL);
+    rig_feed(rig, 0, 1);
+    gst_element_set_state(rig->element, GST_STATE_NULL);
+    g_object_set(rig->element, "cuda-device-id", 1, NULL);
+    g_object_get(rig->element, "cuda-device-id", &device, NULL);
+    REQUIRE_EQ(device, 1);
+    rig_free(rig);
+}
+
+TEST(a_preset_of_ours_has_its_say_in_the_caps)
+{
+    test_use_simulator(NULL);
+    REQUIRE(g_file_set_contents("deep.ini", "bit-depth = 10\nchroma = 444\n", -1, NULL));
+    Rig *rig = rig_new("nvth265enc nvt-preset=./deep.ini", RAW, NULL);
+    rig_feed(rig, 0, 2);
+    rig_finish(rig, 2);
+    rig_verify(rig, 28);
+    REQUIRE_TEXT(rig_field(rig, 0, "profile"), "main-444-10");
+    rig_free(rig);
+}
+
 TEST(a_preset_of_ours_replaces_the_stock_defaults)
 {
     test_use_simulator(NULL);
@@ -149,7 +180,7 @@ TEST(lossless_is_exact)
 {
     test_use_simulator(NULL);
     static const char *const elements[] = {"nvth264enc preset=lossless bitrate=100",
-                                           "nvth265enc preset=p1 tune=lossless"};
+                                           "nvth265enc preset=p1 tune=lossless", "nvth264enc nvt-preset=lossless"};
     for (size_t i = 0; i < G_N_ELEMENTS(elements); i++) {
         Rig *rig = rig_new(elements[i], RAW, NULL);
         rig_feed(rig, 0, 2);

@@ -197,6 +197,23 @@ TEST(the_bitrate_changes_with_no_idr)
     }
 }
 
+TEST(where_software_cannot_change_its_bitrate_it_restarts)
+{
+    static const char *const elements[] = {"nvth264enc max-bitrate=1500", "nvth265enc preset=p1 rc-mode=cbr",
+                                           "nvtav1enc preset=p1"};
+    for (size_t i = 0; i < G_N_ELEMENTS(elements); i++) {
+        g_autofree char *element = g_strconcat(elements[i], " backend=software bitrate=1200", NULL);
+        Rig *rig = rig_new(element, RAW, NULL);
+        rig_feed(rig, 0, 8);
+        g_object_set(rig->element, "bitrate", 600, NULL);
+        rig_feed(rig, 8, 2);
+        rig_finish(rig, 10);
+        rig_verify(rig, 20);
+        REQUIRE_MSG(g_str_equal(rig_keys(rig), "0 8"), "%s: key frames %s", element, rig_keys(rig));
+        rig_free(rig);
+    }
+}
+
 TEST(other_properties_change_with_an_idr)
 {
     test_use_simulator(NULL);
