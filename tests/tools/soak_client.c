@@ -16,8 +16,9 @@ enum { FRAMES = 24, INPUT_FRAMES = 50 };
 
 static uint64_t seed_of_run(void)
 {
-    REQUIRE(getenv("SOAK_SEED"));
-    return strtoull(getenv("SOAK_SEED"), NULL, 10);
+    const char *seed = getenv("SOAK_SEED");
+    REQUIRE(seed);
+    return strtoull(seed, NULL, 10);
 }
 
 static void encode_segment(nvt_encoder *encoder, const char *codec, int first)
