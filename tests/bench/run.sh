@@ -51,7 +51,7 @@ row() {
 
 # footage FILE SIZE BITRATE LOOPS: ten seconds of noisy H.264 at 30 frames a second, that many times.
 footage() {
-    "${ffmpeg[@]}" -f lavfi -i "testsrc2=s=$2:d=10,noise=alls=12:allf=t" -c:v libx264 -preset veryfast -b:v "$3" -g 60 \
+    "${ffmpeg[@]}" -f lavfi -i "testsrc2=s=$2:r=30:d=10,noise=alls=12:allf=t" -c:v libx264 -preset veryfast -b:v "$3" -g 60 \
         -pix_fmt yuv420p "once-$1"
     "${ffmpeg[@]}" -stream_loop $(($4 - 1)) -i "once-$1" -c copy "$1"
 }

@@ -55,7 +55,7 @@ test_what_cannot_be_cut_runs_whole() {
     job 0 in.mp4 serial.mp4 --parallel 1
     job 0 in.mp4 out.mp4 --parallel 3 --verbose
     said 'starting over without chunks'
-    reported frames 50
+    reported chunks 1
     same serial.mp4 out.mp4
 }
 
