@@ -34,6 +34,7 @@ struct nvt_decoder {
     /* Packets are numbered from 1. An entry's time is that of its frame. */
     nvt_backlog journal;
     int64_t oldest, next; /* the journal's first, and the one to send */
+    int64_t base;         /* those before this one came before a jump */
     int64_t judged;       /* those before this one have had their errors counted */
     int64_t repeated;     /* those before this one were sent in an earlier run */
     bool whole, ended;    /* the journal reaches back to the settled time; forward to the stream's end */
@@ -134,7 +135,7 @@ nvt_status nvt_decoder_open(const nvt_decoder_params *params, nvt_decoder **deco
         return nvt_no_memory(err);
     d->params = *params;
     nvt_context_ref(d->params.context);
-    d->oldest = d->next = 1;
+    d->oldest = d->next = d->base = 1;
     d->whole = true;
     d->last = d->given = INT64_MIN;
     d->following = AV_NOPTS_VALUE;
@@ -303,7 +304,7 @@ static bool admit(nvt_decoder *d, AVFrame *frame)
 {
     int64_t tag = nvt_av_tag(frame);
     d->run.showing |= nvt_av_is_key(frame) || (d->run.key && tag == d->run.key);
-    if (!d->run.showing)
+    if (!d->run.showing || (d->base > 1 && tag < d->base))
         return false;
     AVRational base = d->params.stream->time_base;
     int64_t *duration = nvt_av_duration(frame);
@@ -360,6 +361,25 @@ nvt_status nvt_decoder_rewind(nvt_decoder *d, nvt_context *context, int held, nv
     d->given = key_time != AV_NOPTS_VALUE ? key_time - 1 : INT64_MIN;
     nvt_status status = start(d, err);
     return status == NVT_OK && !d->whole ? NVT_DAMAGED : status;
+}
+
+bool nvt_decoder_jump(nvt_decoder *d)
+{
+    if (!d->run.on_gpu || !d->run.fed || d->ended)
+        return false;
+    forget(d, d->journal.count);
+    d->base = d->judged = d->next = d->oldest;
+    d->run.key = 0;
+    d->whole = true;
+    d->last = d->given = INT64_MIN;
+    d->following = AV_NOPTS_VALUE;
+    d->broken = d->mistimed = 0;
+    return true;
+}
+
+int64_t nvt_decoder_packet_of(const nvt_decoder *d, const AVFrame *frame)
+{
+    return nvt_av_tag(frame) - d->base + 1;
 }
 
 bool nvt_decoder_on_gpu(const nvt_decoder *d)

@@ -48,6 +48,13 @@ void nvt_decoder_settle(nvt_decoder *decoder, int64_t time);
  *  @return NVT_DAMAGED if that was too long ago, and it goes on from the next key frame instead. */
 nvt_status nvt_decoder_rewind(nvt_decoder *decoder, nvt_context *context, int held, nvt_error *err);
 
+/** Forgets the stream so far, for an IDR further on. That spares NVDEC a new decoder, which holds up all others.
+ *  False, with nothing done, on the CPU or after the stream's end. */
+bool nvt_decoder_jump(nvt_decoder *decoder);
+
+/** Counts from 1, since it was opened or jumped. */
+int64_t nvt_decoder_packet_of(const nvt_decoder *decoder, const AVFrame *frame);
+
 bool nvt_decoder_on_gpu(const nvt_decoder *decoder);
 
 /** Whether it would have noticed a broken picture: NVDEC hides them, and does not tell. */

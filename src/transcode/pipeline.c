@@ -265,7 +265,7 @@ static nvt_status take_picture(nvt_pipeline *p, AVFrame *picture, nvt_error *err
     p->past_end = next.time >= p->params.to;
     nvt_pipeline_mark *mark = p->past_end ? &p->result.closing : &p->result.opening;
     if (!mark->packet && next.time >= p->params.from)
-        *mark = (nvt_pipeline_mark){nvt_av_tag(picture), next.time};
+        *mark = (nvt_pipeline_mark){nvt_decoder_packet_of(p->decoder, picture), next.time};
     if (p->past_end)
         return emit(p, &next, err);
     nvt_status status = nvt_picture_import(&p->importer, picture, recipe->stored_color, &next.frame, err);
@@ -366,11 +366,13 @@ nvt_status nvt_pipeline_feed(nvt_pipeline *p, AVPacket *packet, nvt_error *err)
     return status;
 }
 
-nvt_status nvt_pipeline_restart(nvt_pipeline *p, const nvt_pipeline_params *params, int64_t first, nvt_error *err)
+nvt_status nvt_pipeline_restart(nvt_pipeline *p, const nvt_pipeline_params *params, int64_t first, bool at_idr,
+                                nvt_error *err)
 {
     const nvt_recipe *recipe = params->recipe;
     nvt_frame_unref(&p->previous.frame);
-    nvt_decoder_close(&p->decoder);
+    if (!at_idr || !nvt_decoder_jump(p->decoder))
+        nvt_decoder_close(&p->decoder);
     p->params = *params;
     p->params.encoders.resumable = true;
     p->first = first != INT64_MIN && recipe->constant_rate ? time_of(recipe, slot_at(recipe, first)) : first;
@@ -379,7 +381,7 @@ nvt_status nvt_pipeline_restart(nvt_pipeline *p, const nvt_pipeline_params *para
     p->hdr_sent = p->past_end = p->finished = false;
     p->result = (nvt_pipeline_result){.waited = p->result.waited};
     nvt_status status = nvt_bank_rearm(p->bank, &p->params.encoders, err);
-    return status == NVT_OK ? open_decoder(p, err) : status;
+    return status == NVT_OK && !p->decoder ? open_decoder(p, err) : status;
 }
 
 void nvt_pipeline_end_at(nvt_pipeline *p, int64_t to)

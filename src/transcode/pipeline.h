@@ -43,8 +43,9 @@ const nvt_bank *nvt_pipeline_bank(const nvt_pipeline *pipeline);
 nvt_status nvt_pipeline_feed(nvt_pipeline *pipeline, AVPacket *packet, nvt_error *err);
 
 /** After NVT_END, or before any packet: begins another range on the same sessions.
- *  @param first the time of the picture that segments are counted from; INT64_MIN for the range's own first. */
-nvt_status nvt_pipeline_restart(nvt_pipeline *pipeline, const nvt_pipeline_params *params, int64_t first,
+ *  @param first the time of the picture that segments are counted from; INT64_MIN for the range's own first.
+ *  @param at_idr the next packet is an IDR that lies well after those fed so far. */
+nvt_status nvt_pipeline_restart(nvt_pipeline *pipeline, const nvt_pipeline_params *params, int64_t first, bool at_idr,
                                 nvt_error *err);
 
 /** Moves the range's end, before the packet of the picture at that time is fed. */

@@ -85,6 +85,8 @@ static nvt_status cut(nvt_cutter *c)
     for (size_t i = c->next; i < c->window.count; i++)
         if (time_at(c, i) != NONE && time_at(c, i) < c->from)
             last = i;
+    /* These push the seam out of a decoder that is not to be drained. */
+    last = FFMIN(last + c->reach / 2, c->window.count - 1);
     c->ops->limit(c->user, c->from);
     nvt_status status = deal(c, c->next, last, true);
     int64_t start = c->run_up >= 0 ? c->run_up : c->entrance;

@@ -7,11 +7,11 @@
 #include <string.h>
 
 enum { H264_SLICE = 1, H264_IDR = 5, H264_SEI = 6, H264_SPS = 7, H264_PPS = 8, SEI_RECOVERY_POINT = 6 };
-enum { HEVC_FIRST_IRAP = 16, HEVC_LAST_IRAP = 21, HEVC_SPS = 33, HEVC_PPS = 34 };
+enum { HEVC_FIRST_IRAP = 16, HEVC_IDR = 19, HEVC_IDR_ALONE = 20, HEVC_LAST_IRAP = 21, HEVC_SPS = 33, HEVC_PPS = 34 };
 
 typedef struct contents {
     bool clean; /* the picture refers to none before it, nor do those shown after it */
-    bool sps, pps, new_sets;
+    bool idr, sps, pps, new_sets;
     bool picture; /* it has begun, so the rest does not matter */
 } contents;
 
@@ -66,6 +66,7 @@ static void note_unit(const AVCodecParameters *codec, const uint8_t *data, size_
     if (sps || pps)
         found->new_sets |= !codec->extradata || !memmem(codec->extradata, (size_t)codec->extradata_size, data, size);
     found->picture = h264 ? type >= H264_SLICE && type <= H264_IDR : type <= HEVC_LAST_IRAP;
+    found->idr |= h264 ? type == H264_IDR : type == HEVC_IDR || type == HEVC_IDR_ALONE;
     if (h264)
         found->clean |= type == H264_IDR || (type == H264_SEI && recovers_at_once(data + 1, data + size));
     else
@@ -102,6 +103,12 @@ static contents read_units(const AVCodecParameters *codec, const AVPacket *packe
 static bool has_sequence_header(const AVPacket *packet)
 {
     return memmem(packet->data, (size_t)FFMIN(packet->size, 1024), "\0\0\1\xb3", 4) != NULL;
+}
+
+bool nvt_is_idr(const AVCodecParameters *codec, const AVPacket *packet)
+{
+    return (codec->codec_id == AV_CODEC_ID_H264 || codec->codec_id == AV_CODEC_ID_HEVC) &&
+           read_units(codec, packet).idr;
 }
 
 bool nvt_is_entrance(nvt_entrances *state, const AVPacket *packet)

@@ -20,4 +20,7 @@ bool nvt_entrances_known(enum AVCodecID codec);
 /** It must be shown every packet, in order. */
 bool nvt_is_entrance(nvt_entrances *state, const AVPacket *packet);
 
+/** Whether it can also follow any other part of its stream, in a decoder that is not told of the jump. */
+bool nvt_is_idr(const AVCodecParameters *codec, const AVPacket *packet);
+
 #endif

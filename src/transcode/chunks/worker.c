@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/log.h"
+#include "transcode/chunks/entrance.h"
 #include "transcode/spool.h"
 
 #define PATIENCE 0.1
@@ -130,6 +131,7 @@ static bool take_packet(nvt_worker *w)
 {
     nvt_board *b = w->board;
     nvt_chunk *chunk = w->chunk;
+    av_packet_unref(w->packet);
     pthread_mutex_lock(&b->lock);
     while (!chunk->packets.count && !chunk->dealt && !nvt_cancelled(&b->stop)) {
         b->hungry = 1;
@@ -143,7 +145,7 @@ static bool take_packet(nvt_worker *w)
         b->bytes += chunk->packets.bytes;
         pthread_cond_signal(&b->for_dealer);
     }
-    nvt_pipeline_end_at(w->pipeline, chunk->label.to);
+    w->end = chunk->label.to;
     pthread_mutex_unlock(&b->lock);
     return found;
 }
@@ -163,27 +165,37 @@ static nvt_status open_pieces(nvt_worker *w, nvt_error *err)
     return code < 0 ? nvt_board_fail(b, code, err) : NVT_OK;
 }
 
-static nvt_status encode(nvt_worker *w, nvt_error *err)
+/* With the chunk's first packet in hand. */
+static nvt_status restart(nvt_worker *w, nvt_error *err)
 {
+    const nvt_chunk *chunk = w->chunk;
     nvt_pipeline_params params = params_of(w);
-    params.from = w->chunk->label.from;
+    params.from = chunk->label.from;
     params.encoders.cancel = &w->board->stop;
-    w->skipped = w->warm ? w->chunk->run_up : 0;
-    if (w->chunk->index && !w->warm)
+    if (chunk->index && !w->warm)
         params.run_up = nvt_ticks((int64_t)(w->board->plan.run_up * NVT_SECOND), params.recipe->time_base);
     w->start = params.run_up ? nvt_pipeline_start(&params) : INT64_MIN;
+    bool at_idr = w->warm && chunk->index > w->previous + 1 && nvt_is_idr(params.stream->codecpar, w->packet);
     w->warm = w->gpu >= 0; /* a software encoder starts anew after a drain */
-    nvt_status status = nvt_pipeline_restart(w->pipeline, &params, w->chunk->first, err);
-    for (int64_t i = 0; i < w->skipped && take_packet(w); i++)
-        av_packet_unref(w->packet);
-    for (bool more = true; status == NVT_OK && more;) {
+    w->previous = chunk->index;
+    return nvt_pipeline_restart(w->pipeline, &params, chunk->first, at_idr, err);
+}
+
+static nvt_status encode(nvt_worker *w, nvt_error *err)
+{
+    w->skipped = w->warm ? w->chunk->run_up : 0;
+    bool more = take_packet(w);
+    for (int64_t i = 0; i < w->skipped && more; i++)
         more = take_packet(w);
+    nvt_status status = restart(w, err);
+    while (status == NVT_OK) {
         int64_t start = nvt_now();
+        nvt_pipeline_end_at(w->pipeline, w->end);
         status = nvt_pipeline_feed(w->pipeline, more ? w->packet : NULL, err);
-        av_packet_unref(w->packet);
         w->busy += nvt_now() - start;
         w->waited = nvt_pipeline_outcome(w->pipeline).waited;
         w->packets++;
+        more = status == NVT_OK && more && take_packet(w);
     }
     return status;
 }

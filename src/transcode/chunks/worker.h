@@ -16,7 +16,9 @@ typedef struct nvt_worker {
     nvt_pipeline *pipeline;
     nvt_chunk *chunk;
     AVPacket *packet;
-    int64_t skipped, start; /* packets of the run-up that were left out; the PTS of the first to keep */
+    int64_t skipped;    /* packets of the run-up that were left out */
+    int64_t start, end; /* the PTS of the first packet to keep; the chunk's end, as far as it is known */
+    int64_t previous;   /* the index of the chunk before */
     bool warm;
 
     /* For others to read. Microseconds in the pipeline, and of those, waiting for its encoders. */
