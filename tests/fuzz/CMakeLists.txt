@@ -10,6 +10,8 @@ if(NVT_FUZZ)
         ${src}/backend/units.c ${src}/encoder/metadata.c ${src}/encoder/packet.c ${src}/encoder/parameter_sets.c
         ${src}/scheduler/ledger.c ${src}/scheduler/ledger_file.c ${src}/scheduler/pool.c
         ${src}/scheduler/record.c ${src}/scheduler/tally.c
+        ${src}/transcode/chunks/manifest.c ${src}/transcode/chunks/piece.c ${src}/transcode/chunks/plan.c
+        ${src}/transcode/chunks/sheet.c
         ${src}/transcode/ladder.c ${src}/transcode/notes.c ${src}/transcode/recipe.c
         ${src}/transcode/io/name.c ${src}/transcode/io/network.c ${src}/transcode/io/playlist.c)
     target_include_directories(nvt_parsers PUBLIC $<TARGET_PROPERTY:nvt_layers,INCLUDE_DIRECTORIES>)

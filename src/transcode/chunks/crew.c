@@ -13,7 +13,7 @@
 enum {
     MAX_WORKERS = 64,
     SPARE_SLOTS = 1,        /* for a program that does not queue */
-    DECODERS_TO_ENGINE = 2, /* one leaves an NVDEC engine idle between its pictures */
+    DECODERS_TO_ENGINE = 3, /* with fewer an NVDEC engine idles between pictures */
     CORES_TO_DECODER = 4,
     SETTLE_PACKETS = 32, /* a new encoder's queue takes frames without a wait */
     TRIAL_PACKETS = 24,
