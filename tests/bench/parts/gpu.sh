@@ -37,11 +37,11 @@ measure_upload() {
 
 measure_files() {
     local job=("${on_gpu[@]}" nvtranscode -y -q -i long.mp4 --backend nvenc) out=(-frames:v FRAMES -c:v h264_nvenc)
-    calc "18000 / $(seconds "${job[@]}" -o out.mp4 --size 720p)" >>file.ours
-    calc "18000 / $(seconds "${job[@]}" -o out.mp4 --size 720p --decoder nvdec)" >>nvdec.ours
-    calc "18000 / $(seconds "${job[@]}" -o 'out-{rung}.mp4' --ladder 1080p,720p,360p)" >>ladder.ours
-    per_second 1200 "${ffmpeg[@]}" "${nvdec[@]}" -i long.mp4 -vf scale_cuda=1280:720 "${out[@]}" out.mp4 >>file.peer
-    per_second 1200 "${ffmpeg[@]}" "${nvdec[@]}" -i long.mp4 -filter_complex \
+    calc "36000 / $(seconds "${job[@]}" -o out.mp4 --size 720p)" >>file.ours
+    calc "36000 / $(seconds "${job[@]}" -o out.mp4 --size 720p --decoder nvdec)" >>nvdec.ours
+    calc "36000 / $(seconds "${job[@]}" -o 'out-{rung}.mp4' --ladder 1080p,720p,360p)" >>ladder.ours
+    per_second 1800 "${ffmpeg[@]}" "${nvdec[@]}" -i long.mp4 -vf scale_cuda=1280:720 "${out[@]}" out.mp4 >>file.peer
+    per_second 1800 "${ffmpeg[@]}" "${nvdec[@]}" -i long.mp4 -filter_complex \
         'split=3[a][b][c];[a]scale_cuda=passthrough=0[A];[b]scale_cuda=1280:720[B];[c]scale_cuda=640:360[C]' \
         -map '[A]' "${out[@]}" a.mp4 -map '[B]' "${out[@]}" b.mp4 -map '[C]' "${out[@]}" c.mp4 >>ladder.peer
 }
@@ -52,7 +52,7 @@ against_swscale() {
         -f null - 2>&1 | sed -n 's/.*PSNR.* average:\([0-9.]*\).*/\1/p'
 }
 
-footage long.mp4 1920x1080 8M 60
+footage long.mp4 1920x1080 8M 120
 simulate --real-cuda --cards l40 nvtranscode -q -i once-long.mp4 -o scaled.mp4 --backend nvenc --size 360p \
     --tune lossless --duration 0.3
 against_swscale scaled.mp4 >scaling.ours
