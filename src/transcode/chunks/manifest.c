@@ -32,8 +32,10 @@ static bool is_among(const char *name, const char *list)
  * blocks miss show in the sums that the chunks hold. */
 static int identify(const char *input, char *text, size_t size)
 {
-    if (nvt_name_kind_of(input) != NVT_NAME_FILE)
-        return snprintf(text, size, "remote") < 0;
+    if (nvt_name_kind_of(input) != NVT_NAME_FILE) {
+        av_strlcpy(text, "remote", size);
+        return 0;
+    }
     int fd = open(input, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     struct stat file = {0};
     int code = fd < 0 || fstat(fd, &file) != 0 ? AVERROR(errno) : 0;
