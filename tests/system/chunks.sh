@@ -30,6 +30,18 @@ test_an_edit_list_and_a_range() {
     as_serial --unlike-input whole.mp4 out.mp4 --bframes 0 --start 0.7 --duration $((seconds - 1))
 }
 
+test_recordings_that_were_cut_and_joined() {
+    ff -f lavfi -i "$(picture 1.6)" "${x264[@]}" -g 10 -output_ts_offset 95442 wraps.ts \
+        -vf vflip "${x264[@]}" -g 10 -coder ac -refs 3 other.ts
+    { tail -c +$((188 * 40 + 1)) wraps.ts && cat other.ts; } >in.ts
+    as_serial --unlike-input in.ts out.mp4 --bframes 0
+    # The second half's parameter sets are not those of the file's header.
+    ff -f lavfi -i "$(picture 1.6)" "${x264[@]}" -g 10 first.mp4 -vf vflip "${x264[@]}" -g 10 -coder ac second.mp4
+    printf 'file %s.mp4\n' first second >list
+    ff -f concat -i list -c copy in.mkv
+    faithful in.mkv out.mp4 --parallel 4
+}
+
 key_frames() {
     awk -F, '$4 ~ /K/ { print $1 }' "$1" | xargs
 }
