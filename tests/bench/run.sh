@@ -6,6 +6,7 @@ set -euo pipefail
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 build=$(cd "${NVT_BUILD:-$here/../../build}" && pwd)
 repeats=3 results=$build/bench docs=false parts=()
+# shellcheck disable=SC2034 # for the parts
 while (($#)); do
     case $1 in
     --repeats) repeats=${2?} && shift ;;

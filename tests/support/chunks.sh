@@ -1,11 +1,21 @@
 # shellcheck shell=bash
 # For the tests of chunks and work folders.
 
-# shellcheck source=jobs.sh
+# shellcheck source=../support/jobs.sh
 source "$(dirname "${BASH_SOURCE[0]}")/jobs.sh"
 
 # shellcheck disable=SC2034 # for the scripts that source this
 seconds=$(rounds 3 60)
+
+long_only() {
+    [[ ${NVT_TEST_LONG:-} == 1 ]] || skip "it runs under NVT_TEST_LONG=1"
+}
+
+# repeated FILE SECONDS: of second.mp4, which is one GOP.
+repeated() {
+    ff -f lavfi -i "$(picture 1)" "${x264[@]}" second.mp4
+    ff -stream_loop $(($2 - 1)) -i second.mp4 -c copy "$1"
+}
 
 # packets FILE: PTS, DTS, duration, flags and size of each video packet.
 packets() {

@@ -8,6 +8,11 @@ test_open_gops() {
     clip in.mp4 "$seconds" -g 12 -bf 3 -x264-params open-gop=1
     as_serial in.mp4 out.mp4 --backend nvenc --bframes 2
     reported decoder nvdec
+}
+
+test_open_gops_of_hevc_and_mpeg2() {
+    local sim=(--cards l40)
+    long_only
     ff -f lavfi -i "$(picture "$seconds")" -c:v libx265 -preset ultrafast -pix_fmt yuv420p \
         -x265-params keyint=12:crf=16:log-level=error in.mkv
     as_serial in.mkv out.mkv --backend nvenc --codec hevc
@@ -31,10 +36,12 @@ test_an_edit_list_and_a_range() {
 }
 
 test_recordings_that_were_cut_and_joined() {
-    ff -f lavfi -i "$(picture 1.6)" "${x264[@]}" -g 10 -output_ts_offset 95442 wraps.ts \
-        -vf vflip "${x264[@]}" -g 10 -coder ac -refs 3 other.ts
-    { tail -c +$((188 * 40 + 1)) wraps.ts && cat other.ts; } >in.ts
-    as_serial --unlike-input in.ts out.mp4 --bframes 0
+    long_only
+    clip wraps.ts 3 -g 10 -output_ts_offset 95441
+    tail -c +$((188 * 60 + 1)) wraps.ts >late.ts
+    as_serial --unlike-input late.ts out.mp4 --bframes 0
+    cat wraps.ts wraps.ts >twice.ts
+    as_serial --unlike-input twice.ts out.mp4 --bframes 0
     # The second half's parameter sets are not those of the file's header.
     ff -f lavfi -i "$(picture 1.6)" "${x264[@]}" -g 10 first.mp4 -vf vflip "${x264[@]}" -g 10 -coder ac second.mp4
     printf 'file %s.mp4\n' first second >list
@@ -72,24 +79,24 @@ test_what_cannot_be_cut_runs_whole() {
 }
 
 test_auto_uses_every_gpu_that_matches() {
-    local sim=(--cards rtx4090,rtx4090,rtx2080 --time-scale 100)
-    clip in.mp4 16 -g 25 -an
+    local sim=(--cards "rtx4090,rtx4090,rtx2080" --time-scale 100)
+    repeated in.mp4 12
     faithful in.mp4 out.mp4 --verbose
     said 'encoded chunk .* on GPU 0'
     said 'encoded chunk .* on GPU 1'
     said 'no further chunks on GPU 2: its parameter sets differ'
     ! grep 'encoded chunk .* on GPU 2' stderr
     sim=(--cards rtx4060)
-    job 0 in.mp4 out.mp4 --duration 11
+    job 0 in.mp4 out.mp4 --fps 2
     reported chunks 1
     unset sim
-    job 0 in.mp4 out.mp4 --duration 11
+    job 0 in.mp4 out.mp4 --fps 2
     reported chunks 1
 }
 
 test_the_cpu_decodes_when_nvdec_is_the_limit() {
     local sim=(--time-scale 1 --set NVSIM_DECODE_FPS=1 --set NVSIM_TOKEN=1)
-    clip in.mp4 30 -g 25 -an
+    repeated in.mp4 30
     job 0 in.mp4 out.ts --verbose
     said 'decoded by NVDEC'
     said 'decoded by the CPU'
@@ -97,7 +104,7 @@ test_the_cpu_decodes_when_nvdec_is_the_limit() {
 }
 
 test_a_lost_gpu_loses_no_frame() {
-    local sim=(--cards rtx4090,rtx4090 --time-scale 50 --fault nvEncLockBitstream:60:lost)
+    local sim=(--cards "rtx4090,rtx4090" --time-scale 50 --fault nvEncLockBitstream:60:lost)
     clip in.mp4 4 -g 10
     faithful in.mp4 out.mp4 --backend nvenc --parallel 3 --bframes 2
     said 'going on with a new NVENC session'
@@ -116,13 +123,12 @@ test_borrowed_sessions_go_back() {
     local on=(simulate --machine machine --session-limit 3) pid
     export NVT_SESSION_LIMIT=3
     mkdir machine
-    ff -f lavfi -i "$(picture 4)" "${x264[@]}" -g 25 short.mp4
-    ff -stream_loop 900 -i short.mp4 -c copy in.mp4
-    "${on[@]}" --time-scale 20 nvtranscode -i in.mp4 -o out.mp4 --parallel 3 --quiet &
+    repeated in.mp4 3600
+    "${on[@]}" --time-scale 200 nvtranscode -i in.mp4 -o out.mp4 --parallel 3 --quiet &
     pid=$!
     wait_until 60 sessions_are 3
-    "${on[@]}" nvtranscode -i short.mp4 -o other.mp4 --backend nvenc --quiet
-    same short.mp4 other.mp4
+    "${on[@]}" nvtranscode -i second.mp4 -o other.mp4 --backend nvenc --quiet
+    same second.mp4 other.mp4
     [[ ! -e out.mp4 ]] || fail "the other job had to wait until the first was done"
     wait_until 60 sessions_are 3
     kill -TERM "$pid"
@@ -132,14 +138,15 @@ test_borrowed_sessions_go_back() {
 }
 
 test_rate_and_quality_at_seams() {
-    local sim=(--cards l40) backend
-    ff -f lavfi -i "$(picture 12)" -vf noise=alls=6:allf=t "${x264[@]}" -g 25 in.mp4
+    local sim=(--cards l40) backend chunks
+    chunks=$(rounds 2 4)
+    ff -f lavfi -i "$(picture $((3 * chunks)))" -vf noise=alls=6:allf=t "${x264[@]}" -g 25 in.mp4
     for backend in nvenc software; do
-        job 0 in.mp4 out.mp4 --backend "$backend" --parallel 4 --quality 4 --max-bitrate 300k --buffer-size 300k
-        reported chunks 4
+        job 0 in.mp4 out.mp4 --backend "$backend" --parallel "$chunks" --quality 4 --max-bitrate 300k --buffer-size 300k
+        reported chunks "$chunks"
         packets out.mp4 | awk -F, '{ level = (level > 12000 ? level - 12000 : 0) + 8 * $5 } level > 300000 { exit 1 }' ||
             fail "$backend: the decoder's buffer runs dry"
-        job 0 in.mp4 out.mp4 --backend "$backend" --parallel 4 --quality auto --bitrate 400k
+        job 0 in.mp4 out.mp4 --backend "$backend" --parallel "$chunks" --quality auto --bitrate 400k
         ff -i out.mp4 -i in.mp4 -lavfi psnr=stats_file=psnr -f null -
         # The mean of the half second on each side of a seam.
         sed 's/.*psnr_y:\([0-9.]*\).*/\1/' psnr | awk '{ db[NR] = $1 } END {

@@ -64,7 +64,7 @@ prints() {
 }
 
 test_four_shards_of_which_one_is_requeued() {
-    [[ ${NVT_TEST_LONG:-} == 1 ]] || skip "it runs under NVT_TEST_LONG=1"
+    long_only
     needs munged slurmctld slurmd sbatch
     clip "in put.mp4" 60 -g 25
     start_slurm
