@@ -9,8 +9,8 @@ function speed(ours) { return $3 == "s" ? $8 / ours : ours / $8 }
     if (to[rows] > most) most = to[rows]
 }
 END {
-    left = 350; scale = 380 / (most > 1 ? most : 1); bottom = 56 + 26 * rows
-    printf "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"790\" height=\"%d\" font-family=\"sans-serif\" font-size=\"13\">\n", bottom + 30
+    left = 380; scale = 380 / (most > 1 ? most : 1); bottom = 56 + 26 * rows
+    printf "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"820\" height=\"%d\" font-family=\"sans-serif\" font-size=\"13\">\n", bottom + 30
     print "<rect width=\"100%\" height=\"100%\" fill=\"white\"/>"
     print "<text x=\"10\" y=\"24\" font-size=\"15\" font-weight=\"bold\">Times as fast as the peer</text>"
     print "<text x=\"10\" y=\"42\"><tspan fill=\"#1f6fb2\">■ real hardware; NVENC is always a stand-in</tspan> <tspan fill=\"#b26a00\">■ simulated</tspan></text>"

@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Usage: tests/bench/run.sh [--repeats N] [--results FOLDER] [--docs] [gpu] [simulated] [software]
 # Measures us and the peers in one run, and writes a table and a chart into the results folder (build/bench). A part that
-# is not named, or cannot run here, keeps its earlier results. --docs also puts both into docs/performance.md.
+# is not named, or cannot run here, keeps its earlier results. --docs also records the parts in results/, and makes
+# the table and the chart of docs/performance.md from all that is recorded there.
 set -euo pipefail
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 build=$(cd "${NVT_BUILD:-$here/../../build}" && pwd)
@@ -13,7 +14,7 @@ while (($#)); do
     --results) results=${2?} && shift ;;
     --docs) docs=true ;;
     gpu | simulated | software | none) parts+=("$1") ;;
-    *) sed -n '2,4s/^# //p' "$0" >&2 && exit 2 ;;
+    *) sed -n '2,5s/^# //p' "$0" >&2 && exit 2 ;;
     esac
     shift
 done
@@ -67,10 +68,12 @@ for part in "${parts[@]}"; do
     # shellcheck source=/dev/null
     source "$here/parts/$part.sh"
     [[ ! -s rows ]] || cp rows "$results/$part.tsv"
+    if $docs && [[ -s rows ]]; then cp rows "$here/results/$part.tsv"; fi
 done
 
-cat "$results"/*.tsv | awk -F'\t' -f "$here/table.awk" | tee "$results/table.md"
-cat "$results"/*.tsv | awk -F'\t' -f "$here/chart.awk" >"$results/performance.svg"
+if $docs; then measured=("$here"/results/*.tsv); else measured=("$results"/*.tsv); fi
+cat "${measured[@]}" | awk -F'\t' -f "$here/table.awk" | tee "$results/table.md"
+cat "${measured[@]}" | awk -F'\t' -f "$here/chart.awk" >"$results/performance.svg"
 if $docs; then
     page=$here/../../docs/performance.md
     cp "$results/performance.svg" "${page%.md}.svg"
