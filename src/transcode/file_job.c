@@ -285,7 +285,12 @@ static nvt_status complete_output(job *j, bool stopped, nvt_error *err)
     update_report(j);
     nvt_pipeline_close(&j->pipeline); /* others may be waiting for its sessions */
     nvt_chunks_close(&j->chunks);
-    return status == NVT_OK ? nvt_gather_finish(&j->output, !stopped || (j->live && j->output.frames), err) : status;
+    if (status == NVT_OK)
+        status = nvt_gather_finish(&j->output, !stopped || (j->live && j->output.frames), err);
+    /* A live stream is expected to ride out a drop, but exit 0 for a file promises all of it. */
+    if (status == NVT_OK && !j->live && nvt_sink_gaps(j->output.sink) > 0)
+        nvt_note(&j->losses, "what was being sent when the connection dropped");
+    return status;
 }
 
 /* A shard leaves its chunks in the work folder, and writes no output. */

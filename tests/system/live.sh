@@ -183,4 +183,18 @@ test_an_output_that_stays_away_is_an_error() {
     expect_match 'gave up reconnecting' stderr
 }
 
+test_a_file_that_is_pushed_with_a_gap_does_not_exit_0() {
+    make_y4m in.y4m 1200
+    local port
+    port=$(free_port)
+    serve_rtmp "$port"
+    nvt -i in.y4m -o "rtmp://127.0.0.1:$port/out/a" --duration 8 --gop 1s 2>stderr &
+    local job=$!
+    wait_until 60 has_bytes recorded/a.flv 100
+    stop_nginx
+    serve_rtmp "$port"
+    expect_exit 3 $job
+    expect_match 'was lost: .*connection dropped' stderr
+}
+
 run_tests "$@"

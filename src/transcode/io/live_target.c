@@ -122,6 +122,7 @@ static nvt_status reconnect(nvt_target *target, int code, nvt_error *err)
         code = connect_peer(target, target->settings->network_timeout);
         if (code >= 0) {
             nvt_log(NVT_LOG_NOTICE, "reconnected to %s", target->shown);
+            target->gaps++;
             state->skipping = true;
             state->skip_until = AV_NOPTS_VALUE;
             return NVT_OK;

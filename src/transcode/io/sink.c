@@ -218,6 +218,14 @@ int64_t nvt_sink_bytes(nvt_sink *sink)
     return sink->bytes;
 }
 
+int nvt_sink_gaps(const nvt_sink *sink)
+{
+    int gaps = 0;
+    for (int i = 0; i < sink->count; i++)
+        gaps += sink->targets[i].gaps;
+    return gaps;
+}
+
 nvt_status nvt_sink_start_over(nvt_sink *sink, nvt_error *err)
 {
     if (!sink->container.restartable)

@@ -73,6 +73,9 @@ nvt_status nvt_sink_start_over(nvt_sink *sink, nvt_error *err);
  *  written, nothing is left, and that is an error if @p whole. */
 nvt_status nvt_sink_finish(nvt_sink *sink, bool whole, nvt_error *err);
 
+/** After finish: how often a live output dropped and came back, each time losing what was under way. */
+int nvt_sink_gaps(const nvt_sink *sink);
+
 /** Without a finish before it, this leaves nothing behind. */
 void nvt_sink_close(nvt_sink **sink);
 

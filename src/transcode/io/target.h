@@ -19,6 +19,7 @@ typedef struct nvt_target {
 
     void *state;   /* the target's own */
     int64_t bytes; /* set by complete, where it is known */
+    int gaps;      /* times that it reconnected, losing what was under way; to be read after complete */
 } nvt_target;
 
 typedef struct nvt_target_ops {
