@@ -282,62 +282,6 @@
       <return type-id='48b5725f'/>
     </function-type>
   </abi-instr>
-  <abi-instr address-size='64' path='src/gpu/pin.c' language='LANG_C11'>
-    <function-decl name='nvt_unpin' mangled-name='nvt_unpin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_unpin@@NVTRANSCODE_0'>
-      <parameter type-id='eaa32e2f'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='src/encoder/packet.c' language='LANG_C11'>
-    <function-decl name='nvt_packet_free' mangled-name='nvt_packet_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_packet_free@@NVTRANSCODE_0'>
-      <parameter type-id='df6f64d5'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='src/selftest/selftest.c' language='LANG_C11'>
-    <enum-decl name='nvt_check_result' id='05b7c6d9'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='NVT_CHECK_PASSED' value='0'/>
-      <enumerator name='NVT_CHECK_FAILED' value='1'/>
-      <enumerator name='NVT_CHECK_SKIPPED' value='2'/>
-    </enum-decl>
-    <class-decl name='nvt_check' size-in-bits='320' is-struct='yes' visibility='default' id='5df6ec74'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='gpu' type-id='95e97e5e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='name' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='codec' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='result' type-id='c911e235' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='detail' type-id='80f4b756' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <typedef-decl name='nvt_check' type-id='5df6ec74' id='edc4669b'/>
-    <typedef-decl name='nvt_check_fn' type-id='271afcc8' id='8f65d190'/>
-    <typedef-decl name='nvt_check_result' type-id='05b7c6d9' id='c911e235'/>
-    <qualified-type-def type-id='edc4669b' const='yes' id='48ce942b'/>
-    <pointer-type-def type-id='48ce942b' size-in-bits='64' id='9e32fd93'/>
-    <pointer-type-def type-id='8f65d190' size-in-bits='64' id='04e7df89'/>
-    <class-decl name='nvt_config' is-struct='yes' visibility='default' is-declaration-only='yes' id='1e74deaa'/>
-    <function-decl name='nvt_selftest' mangled-name='nvt_selftest' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_selftest@@NVTRANSCODE_0'>
-      <parameter type-id='e5799993'/>
-      <parameter type-id='04e7df89'/>
-      <parameter type-id='eaa32e2f'/>
-      <parameter type-id='b369ebf8'/>
-      <return type-id='f18570eb'/>
-    </function-decl>
-    <function-type size-in-bits='64' id='271afcc8'>
-      <parameter type-id='eaa32e2f'/>
-      <parameter type-id='9e32fd93'/>
-      <return type-id='c894953d'/>
-    </function-type>
-  </abi-instr>
   <abi-instr address-size='64' path='src/transcode/job.c' language='LANG_C11'>
     <class-decl name='nvt_report' size-in-bits='832' is-struct='yes' visibility='default' id='2ec9112e'>
       <data-member access='public' layout-offset-in-bits='0'>
@@ -397,7 +341,7 @@
     <pointer-type-def type-id='b3c38ea0' size-in-bits='64' id='e9eb2387'/>
     <pointer-type-def type-id='e9eb2387' size-in-bits='64' id='ea292957'/>
     <pointer-type-def type-id='5440ef27' size-in-bits='64' id='f9c80eda'/>
-    <class-decl name='nvt_config' is-struct='yes' visibility='default' is-declaration-only='yes' id='1e74deab'/>
+    <class-decl name='nvt_config' is-struct='yes' visibility='default' is-declaration-only='yes' id='1e74deaa'/>
     <class-decl name='nvt_job' is-struct='yes' visibility='default' is-declaration-only='yes' id='803115ef'/>
     <function-decl name='nvt_job_create' mangled-name='nvt_job_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_job_create@@NVTRANSCODE_0'>
       <parameter type-id='e5799993'/>
@@ -425,6 +369,12 @@
       <parameter type-id='91505de7'/>
       <return type-id='48b5725f'/>
     </function-type>
+  </abi-instr>
+  <abi-instr address-size='64' path='src/gpu/pin.c' language='LANG_C11'>
+    <function-decl name='nvt_unpin' mangled-name='nvt_unpin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_unpin@@NVTRANSCODE_0'>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='src/core/config.c' language='LANG_C11'>
     <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='8160' id='b54257c4'>
@@ -460,7 +410,7 @@
         <var-decl name='message' type-id='b54257c4' visibility='default'/>
       </data-member>
     </class-decl>
-    <typedef-decl name='nvt_config' type-id='1e74deac' id='af060f3b'/>
+    <typedef-decl name='nvt_config' type-id='1e74deab' id='af060f3b'/>
     <typedef-decl name='nvt_error' type-id='834bea2a' id='9834224d'/>
     <typedef-decl name='nvt_status' type-id='c30142b7' id='f18570eb'/>
     <typedef-decl name='size_t' type-id='f0981eeb' id='b59d7dce'/>
@@ -473,7 +423,7 @@
     <pointer-type-def type-id='eac89948' size-in-bits='64' id='fbc97546'/>
     <pointer-type-def type-id='9834224d' size-in-bits='64' id='b369ebf8'/>
     <type-decl name='void' id='48b5725f'/>
-    <class-decl name='nvt_config' is-struct='yes' visibility='default' is-declaration-only='yes' id='1e74deac'/>
+    <class-decl name='nvt_config' is-struct='yes' visibility='default' is-declaration-only='yes' id='1e74deab'/>
     <function-decl name='nvt_config_create' mangled-name='nvt_config_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_config_create@@NVTRANSCODE_0'>
       <return type-id='eac89948'/>
     </function-decl>
@@ -552,277 +502,6 @@
     <function-decl name='nvt_preset_at' mangled-name='nvt_preset_at' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_preset_at@@NVTRANSCODE_0'>
       <parameter type-id='b59d7dce'/>
       <return type-id='bc48b870'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='src/encoder/control.c' language='LANG_C11'>
-    <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='320' id='36c46961'>
-      <subrange length='40' type-id='f0981eeb' id='8f80b239'/>
-    </array-type-def>
-    <type-decl name='short int' size-in-bits='16' id='95e97e60'/>
-    <class-decl name='__pthread_internal_list' size-in-bits='128' is-struct='yes' visibility='default' id='0e01899c'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='__prev' type-id='4d98cd5a' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='__next' type-id='4d98cd5a' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='__pthread_mutex_s' size-in-bits='320' is-struct='yes' visibility='default' id='4c734837'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='__lock' type-id='95e97e5e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='32'>
-        <var-decl name='__count' type-id='f0981eec' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='__owner' type-id='95e97e5e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='96'>
-        <var-decl name='__nusers' type-id='f0981eec' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='__kind' type-id='95e97e5e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='160'>
-        <var-decl name='__spins' type-id='95e97e60' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='176'>
-        <var-decl name='__elision' type-id='95e97e60' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='__list' type-id='518fb49c' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='nvt_encoder' is-declaration-only='yes' is-struct='yes' visibility='default' id='d74ba644'/>
-    <class-decl name='nvt_packet' size-in-bits='704' is-struct='yes' visibility='default' id='71681404'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='data' type-id='9f7200cf' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='pts' type-id='9da381c4' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='dts' type-id='9da381c4' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='duration' type-id='9da381c4' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='opaque' type-id='eaa32e2f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='384'>
-        <var-decl name='flags' type-id='f0981eec' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='416'>
-        <var-decl name='type' type-id='a84c031d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='448'>
-        <var-decl name='qp' type-id='95e97e5e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='480'>
-        <var-decl name='temporal_layer' type-id='95e97e5e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='512'>
-        <var-decl name='width' type-id='95e97e5e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='544'>
-        <var-decl name='height' type-id='95e97e5e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='576'>
-        <var-decl name='headers' type-id='9f7200cf' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='640'>
-        <var-decl name='headers_size' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <typedef-decl name='__pthread_list_t' type-id='0e01899c' id='518fb49c'/>
-    <typedef-decl name='nvt_cancel' type-id='9615cb7e' id='a0b7d407'/>
-    <typedef-decl name='nvt_context' type-id='e522f2bf' id='31b3b0d0'/>
-    <typedef-decl name='nvt_encoder' type-id='d74ba644' id='9c79e003'/>
-    <typedef-decl name='nvt_gpu' type-id='8e5e7f42' id='897aa5c1'/>
-    <typedef-decl name='nvt_packet' type-id='71681404' id='3385ce35'/>
-    <typedef-decl name='nvt_stream' type-id='162a8524' id='90c08931'/>
-    <typedef-decl name='pthread_mutex_t' type-id='70681f9b' id='7a6844eb'/>
-    <union-decl name='pthread_mutex_t' size-in-bits='320' naming-typedef-id='7a6844eb' visibility='default' id='70681f9b'>
-      <data-member access='public'>
-        <var-decl name='__data' type-id='4c734837' visibility='default'/>
-      </data-member>
-      <data-member access='public'>
-        <var-decl name='__size' type-id='36c46961' visibility='default'/>
-      </data-member>
-      <data-member access='public'>
-        <var-decl name='__align' type-id='95e97e5f' visibility='default'/>
-      </data-member>
-    </union-decl>
-    <pointer-type-def type-id='0e01899c' size-in-bits='64' id='4d98cd5a'/>
-    <qualified-type-def type-id='897aa5c1' const='yes' id='1163e1d1'/>
-    <pointer-type-def type-id='1163e1d1' size-in-bits='64' id='5b3cbe21'/>
-    <qualified-type-def type-id='3385ce35' const='yes' id='bc6a19e5'/>
-    <pointer-type-def type-id='bc6a19e5' size-in-bits='64' id='6a06a0dd'/>
-    <pointer-type-def type-id='6a06a0dd' size-in-bits='64' id='df6f64d5'/>
-    <qualified-type-def type-id='b96825af' const='yes' id='2b61797f'/>
-    <pointer-type-def type-id='2b61797f' size-in-bits='64' id='9f7200cf'/>
-    <pointer-type-def type-id='31b3b0d0' size-in-bits='64' id='23d22527'/>
-    <pointer-type-def type-id='9c79e003' size-in-bits='64' id='a882b812'/>
-    <pointer-type-def type-id='90c08931' size-in-bits='64' id='c005b232'/>
-    <class-decl name='nvt_config' is-struct='yes' visibility='default' is-declaration-only='yes' id='1e74dead'/>
-    <class-decl name='nvt_context' is-struct='yes' visibility='default' is-declaration-only='yes' id='e522f2bf'/>
-    <class-decl name='nvt_cancel' is-struct='yes' visibility='default' is-declaration-only='yes' id='9615cb7e'/>
-    <function-decl name='nvt_encoder_request' mangled-name='nvt_encoder_request' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_request@@NVTRANSCODE_0'>
-      <parameter type-id='a882b812'/>
-      <parameter type-id='f0981eec'/>
-      <parameter type-id='b369ebf8'/>
-      <return type-id='f18570eb'/>
-    </function-decl>
-    <function-decl name='nvt_encoder_headers' mangled-name='nvt_encoder_headers' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_headers@@NVTRANSCODE_0'>
-      <parameter type-id='a882b812'/>
-      <parameter type-id='df6f64d5'/>
-      <parameter type-id='b369ebf8'/>
-      <return type-id='f18570eb'/>
-    </function-decl>
-    <function-decl name='nvt_encoder_invalidate' mangled-name='nvt_encoder_invalidate' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_invalidate@@NVTRANSCODE_0'>
-      <parameter type-id='a882b812'/>
-      <parameter type-id='9da381c4'/>
-      <parameter type-id='b369ebf8'/>
-      <return type-id='f18570eb'/>
-    </function-decl>
-    <function-decl name='nvt_encoder_update' mangled-name='nvt_encoder_update' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_update@@NVTRANSCODE_0'>
-      <parameter type-id='a882b812'/>
-      <parameter type-id='e5799993'/>
-      <parameter type-id='b369ebf8'/>
-      <return type-id='f18570eb'/>
-    </function-decl>
-    <class-decl name='nvt_stream' is-struct='yes' visibility='default' is-declaration-only='yes' id='162a8524'/>
-    <class-decl name='nvt_gpu' is-struct='yes' visibility='default' is-declaration-only='yes' id='8e5e7f42'/>
-  </abi-instr>
-  <abi-instr address-size='64' path='src/encoder/encoder.c' language='LANG_C11'>
-    <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='4096' id='9b924fd5'>
-      <subrange length='512' type-id='f0981eeb' id='c11630dd'/>
-    </array-type-def>
-    <type-decl name='double' size-in-bits='64' id='a0eb0f08'/>
-    <class-decl name='nvt_stats' size-in-bits='5056' is-struct='yes' visibility='default' id='e1ebfb77'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='backend' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='gpu' type-id='95e97e5e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='160'>
-        <var-decl name='max_held' type-id='95e97e5e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='delay' type-id='95e97e5e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='224'>
-        <var-decl name='reorder' type-id='95e97e5e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='queued' type-id='95e97e5e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='288'>
-        <var-decl name='fallbacks' type-id='95e97e5e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='failovers' type-id='95e97e5e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='384'>
-        <var-decl name='frames' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='448'>
-        <var-decl name='packets' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='512'>
-        <var-decl name='bytes' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='576'>
-        <var-decl name='dropped' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='640'>
-        <var-decl name='lost' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='704'>
-        <var-decl name='average_qp' type-id='a0eb0f08' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='768'>
-        <var-decl name='latency_p50_ms' type-id='a0eb0f08' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='832'>
-        <var-decl name='latency_p99_ms' type-id='a0eb0f08' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='896'>
-        <var-decl name='latency_max_ms' type-id='a0eb0f08' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='960'>
-        <var-decl name='reason' type-id='9b924fd5' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <typedef-decl name='__uint64_t' type-id='f0981eeb' id='8910171f'/>
-    <typedef-decl name='nvt_stats' type-id='e1ebfb77' id='1dfdc0c8'/>
-    <typedef-decl name='uint64_t' type-id='8910171f' id='9c313c2d'/>
-    <qualified-type-def type-id='9c79e003' const='yes' id='8e767a33'/>
-    <pointer-type-def type-id='8e767a33' size-in-bits='64' id='5d82355b'/>
-    <qualified-type-def type-id='eac89948' const='yes' id='1c334d9b'/>
-    <pointer-type-def type-id='1c334d9b' size-in-bits='64' id='15c34da3'/>
-    <qualified-type-def type-id='a882b812' const='yes' id='26c67e9d'/>
-    <pointer-type-def type-id='26c67e9d' size-in-bits='64' id='c1797a15'/>
-    <pointer-type-def type-id='a882b812' size-in-bits='64' id='7dc80028'/>
-    <pointer-type-def type-id='1dfdc0c8' size-in-bits='64' id='db53ae8f'/>
-    <class-decl name='nvt_config' is-struct='yes' visibility='default' is-declaration-only='yes' id='1e74deae'/>
-    <function-decl name='nvt_encoder_create' mangled-name='nvt_encoder_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_create@@NVTRANSCODE_0'>
-      <parameter type-id='eaa32e2f'/>
-      <parameter type-id='7dc80028'/>
-      <parameter type-id='b369ebf8'/>
-      <return type-id='f18570eb'/>
-    </function-decl>
-    <function-decl name='nvt_encoder_close' mangled-name='nvt_encoder_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_close@@NVTRANSCODE_0'>
-      <parameter type-id='7dc80028'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='nvt_encoder_cancel' mangled-name='nvt_encoder_cancel' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_cancel@@NVTRANSCODE_0'>
-      <parameter type-id='a882b812'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='nvt_encoder_reset' mangled-name='nvt_encoder_reset' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_reset@@NVTRANSCODE_0'>
-      <parameter type-id='a882b812'/>
-      <parameter type-id='b369ebf8'/>
-      <return type-id='f18570eb'/>
-    </function-decl>
-    <function-decl name='nvt_encoder_open_all' mangled-name='nvt_encoder_open_all' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_open_all@@NVTRANSCODE_0'>
-      <parameter type-id='c1797a15'/>
-      <parameter type-id='15c34da3'/>
-      <parameter type-id='b59d7dce'/>
-      <parameter type-id='b369ebf8'/>
-      <return type-id='f18570eb'/>
-    </function-decl>
-    <function-decl name='nvt_encoder_open' mangled-name='nvt_encoder_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_open@@NVTRANSCODE_0'>
-      <parameter type-id='a882b812'/>
-      <parameter type-id='e5799993'/>
-      <parameter type-id='b369ebf8'/>
-      <return type-id='f18570eb'/>
-    </function-decl>
-    <function-decl name='nvt_encoder_fd' mangled-name='nvt_encoder_fd' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_fd@@NVTRANSCODE_0'>
-      <parameter type-id='5d82355b'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='nvt_encoder_stats' mangled-name='nvt_encoder_stats' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_stats@@NVTRANSCODE_0'>
-      <parameter type-id='a882b812'/>
-      <parameter type-id='db53ae8f'/>
-      <parameter type-id='b369ebf8'/>
-      <return type-id='f18570eb'/>
-    </function-decl>
-    <function-decl name='nvt_encoder_get' mangled-name='nvt_encoder_get' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_get@@NVTRANSCODE_0'>
-      <parameter type-id='a882b812'/>
-      <parameter type-id='80f4b756'/>
-      <parameter type-id='26a90f95'/>
-      <parameter type-id='b59d7dce'/>
-      <parameter type-id='b369ebf8'/>
-      <return type-id='f18570eb'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='src/encoder/machine.c' language='LANG_C11'>
@@ -1059,7 +738,7 @@
     <pointer-type-def type-id='8536d826' size-in-bits='64' id='c1561ae4'/>
     <pointer-type-def type-id='b0be4cb3' size-in-bits='64' id='cec23a1c'/>
     <pointer-type-def type-id='cec23a1c' size-in-bits='64' id='b1c1a302'/>
-    <class-decl name='nvt_config' is-struct='yes' visibility='default' is-declaration-only='yes' id='1e74deaf'/>
+    <class-decl name='nvt_config' is-struct='yes' visibility='default' is-declaration-only='yes' id='1e74deac'/>
     <class-decl name='nvt_motion' is-struct='yes' visibility='default' is-declaration-only='yes' id='49cead76'/>
     <function-decl name='nvt_motion_open' mangled-name='nvt_motion_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_motion_open@@NVTRANSCODE_0'>
       <parameter type-id='e5799993'/>
@@ -1081,8 +760,14 @@
       <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
+  <abi-instr address-size='64' path='src/encoder/packet.c' language='LANG_C11'>
+    <function-decl name='nvt_packet_free' mangled-name='nvt_packet_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_packet_free@@NVTRANSCODE_0'>
+      <parameter type-id='df6f64d5'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
   <abi-instr address-size='64' path='src/encoder/pinned.c' language='LANG_C11'>
-    <class-decl name='nvt_context' is-struct='yes' visibility='default' is-declaration-only='yes' id='e522f2c0'/>
+    <class-decl name='nvt_context' is-struct='yes' visibility='default' is-declaration-only='yes' id='e522f2bf'/>
     <function-decl name='nvt_encoder_get_frame' mangled-name='nvt_encoder_get_frame' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_get_frame@@NVTRANSCODE_0'>
       <parameter type-id='a882b812'/>
       <parameter type-id='2e2d30d1'/>
@@ -1092,6 +777,321 @@
     <function-decl name='nvt_encoder_pin' mangled-name='nvt_encoder_pin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_pin@@NVTRANSCODE_0'>
       <parameter type-id='a882b812'/>
       <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='b369ebf8'/>
+      <return type-id='f18570eb'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='src/selftest/selftest.c' language='LANG_C11'>
+    <enum-decl name='nvt_check_result' id='05b7c6d9'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='NVT_CHECK_PASSED' value='0'/>
+      <enumerator name='NVT_CHECK_FAILED' value='1'/>
+      <enumerator name='NVT_CHECK_SKIPPED' value='2'/>
+    </enum-decl>
+    <class-decl name='nvt_check' size-in-bits='320' is-struct='yes' visibility='default' id='5df6ec74'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='gpu' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='name' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='codec' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='result' type-id='c911e235' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='detail' type-id='80f4b756' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='nvt_check' type-id='5df6ec74' id='edc4669b'/>
+    <typedef-decl name='nvt_check_fn' type-id='271afcc8' id='8f65d190'/>
+    <typedef-decl name='nvt_check_result' type-id='05b7c6d9' id='c911e235'/>
+    <qualified-type-def type-id='edc4669b' const='yes' id='48ce942b'/>
+    <pointer-type-def type-id='48ce942b' size-in-bits='64' id='9e32fd93'/>
+    <pointer-type-def type-id='8f65d190' size-in-bits='64' id='04e7df89'/>
+    <class-decl name='nvt_config' is-struct='yes' visibility='default' is-declaration-only='yes' id='1e74dead'/>
+    <function-decl name='nvt_selftest' mangled-name='nvt_selftest' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_selftest@@NVTRANSCODE_0'>
+      <parameter type-id='e5799993'/>
+      <parameter type-id='04e7df89'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b369ebf8'/>
+      <return type-id='f18570eb'/>
+    </function-decl>
+    <function-type size-in-bits='64' id='271afcc8'>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='9e32fd93'/>
+      <return type-id='c894953d'/>
+    </function-type>
+  </abi-instr>
+  <abi-instr address-size='64' path='src/encoder/control.c' language='LANG_C11'>
+    <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='320' id='36c46961'>
+      <subrange length='40' type-id='f0981eeb' id='8f80b239'/>
+    </array-type-def>
+    <type-decl name='short int' size-in-bits='16' id='95e97e60'/>
+    <class-decl name='__pthread_internal_list' size-in-bits='128' is-struct='yes' visibility='default' id='0e01899c'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='__prev' type-id='4d98cd5a' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='__next' type-id='4d98cd5a' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='__pthread_mutex_s' size-in-bits='320' is-struct='yes' visibility='default' id='4c734837'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='__lock' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='32'>
+        <var-decl name='__count' type-id='f0981eec' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='__owner' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='96'>
+        <var-decl name='__nusers' type-id='f0981eec' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='__kind' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='160'>
+        <var-decl name='__spins' type-id='95e97e60' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='176'>
+        <var-decl name='__elision' type-id='95e97e60' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='__list' type-id='518fb49c' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='nvt_encoder' is-declaration-only='yes' is-struct='yes' visibility='default' id='d74ba644'/>
+    <class-decl name='nvt_packet' size-in-bits='704' is-struct='yes' visibility='default' id='71681404'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='data' type-id='9f7200cf' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='pts' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='dts' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='duration' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='opaque' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='flags' type-id='f0981eec' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='416'>
+        <var-decl name='type' type-id='a84c031d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='448'>
+        <var-decl name='qp' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='480'>
+        <var-decl name='temporal_layer' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='512'>
+        <var-decl name='width' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='544'>
+        <var-decl name='height' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='576'>
+        <var-decl name='headers' type-id='9f7200cf' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='640'>
+        <var-decl name='headers_size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='__pthread_list_t' type-id='0e01899c' id='518fb49c'/>
+    <typedef-decl name='nvt_cancel' type-id='9615cb7e' id='a0b7d407'/>
+    <typedef-decl name='nvt_context' type-id='e522f2c0' id='31b3b0d0'/>
+    <typedef-decl name='nvt_encoder' type-id='d74ba644' id='9c79e003'/>
+    <typedef-decl name='nvt_gpu' type-id='8e5e7f42' id='897aa5c1'/>
+    <typedef-decl name='nvt_packet' type-id='71681404' id='3385ce35'/>
+    <typedef-decl name='nvt_stream' type-id='162a8524' id='90c08931'/>
+    <typedef-decl name='pthread_mutex_t' type-id='70681f9b' id='7a6844eb'/>
+    <union-decl name='pthread_mutex_t' size-in-bits='320' naming-typedef-id='7a6844eb' visibility='default' id='70681f9b'>
+      <data-member access='public'>
+        <var-decl name='__data' type-id='4c734837' visibility='default'/>
+      </data-member>
+      <data-member access='public'>
+        <var-decl name='__size' type-id='36c46961' visibility='default'/>
+      </data-member>
+      <data-member access='public'>
+        <var-decl name='__align' type-id='95e97e5f' visibility='default'/>
+      </data-member>
+    </union-decl>
+    <pointer-type-def type-id='0e01899c' size-in-bits='64' id='4d98cd5a'/>
+    <qualified-type-def type-id='897aa5c1' const='yes' id='1163e1d1'/>
+    <pointer-type-def type-id='1163e1d1' size-in-bits='64' id='5b3cbe21'/>
+    <qualified-type-def type-id='3385ce35' const='yes' id='bc6a19e5'/>
+    <pointer-type-def type-id='bc6a19e5' size-in-bits='64' id='6a06a0dd'/>
+    <pointer-type-def type-id='6a06a0dd' size-in-bits='64' id='df6f64d5'/>
+    <qualified-type-def type-id='b96825af' const='yes' id='2b61797f'/>
+    <pointer-type-def type-id='2b61797f' size-in-bits='64' id='9f7200cf'/>
+    <pointer-type-def type-id='31b3b0d0' size-in-bits='64' id='23d22527'/>
+    <pointer-type-def type-id='9c79e003' size-in-bits='64' id='a882b812'/>
+    <pointer-type-def type-id='90c08931' size-in-bits='64' id='c005b232'/>
+    <class-decl name='nvt_config' is-struct='yes' visibility='default' is-declaration-only='yes' id='1e74deae'/>
+    <class-decl name='nvt_context' is-struct='yes' visibility='default' is-declaration-only='yes' id='e522f2c0'/>
+    <class-decl name='nvt_cancel' is-struct='yes' visibility='default' is-declaration-only='yes' id='9615cb7e'/>
+    <function-decl name='nvt_encoder_request' mangled-name='nvt_encoder_request' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_request@@NVTRANSCODE_0'>
+      <parameter type-id='a882b812'/>
+      <parameter type-id='f0981eec'/>
+      <parameter type-id='b369ebf8'/>
+      <return type-id='f18570eb'/>
+    </function-decl>
+    <function-decl name='nvt_encoder_headers' mangled-name='nvt_encoder_headers' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_headers@@NVTRANSCODE_0'>
+      <parameter type-id='a882b812'/>
+      <parameter type-id='df6f64d5'/>
+      <parameter type-id='b369ebf8'/>
+      <return type-id='f18570eb'/>
+    </function-decl>
+    <function-decl name='nvt_encoder_invalidate' mangled-name='nvt_encoder_invalidate' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_invalidate@@NVTRANSCODE_0'>
+      <parameter type-id='a882b812'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='b369ebf8'/>
+      <return type-id='f18570eb'/>
+    </function-decl>
+    <function-decl name='nvt_encoder_update' mangled-name='nvt_encoder_update' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_update@@NVTRANSCODE_0'>
+      <parameter type-id='a882b812'/>
+      <parameter type-id='e5799993'/>
+      <parameter type-id='b369ebf8'/>
+      <return type-id='f18570eb'/>
+    </function-decl>
+    <class-decl name='nvt_stream' is-struct='yes' visibility='default' is-declaration-only='yes' id='162a8524'/>
+    <class-decl name='nvt_gpu' is-struct='yes' visibility='default' is-declaration-only='yes' id='8e5e7f42'/>
+  </abi-instr>
+  <abi-instr address-size='64' path='src/encoder/encoder.c' language='LANG_C11'>
+    <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='4096' id='9b924fd5'>
+      <subrange length='512' type-id='f0981eeb' id='c11630dd'/>
+    </array-type-def>
+    <type-decl name='double' size-in-bits='64' id='a0eb0f08'/>
+    <class-decl name='nvt_stats' size-in-bits='5056' is-struct='yes' visibility='default' id='e1ebfb77'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='backend' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='gpu' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='160'>
+        <var-decl name='max_held' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='delay' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='224'>
+        <var-decl name='reorder' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='queued' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='288'>
+        <var-decl name='fallbacks' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='failovers' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='frames' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='448'>
+        <var-decl name='packets' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='512'>
+        <var-decl name='bytes' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='576'>
+        <var-decl name='dropped' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='640'>
+        <var-decl name='lost' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='704'>
+        <var-decl name='average_qp' type-id='a0eb0f08' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='768'>
+        <var-decl name='latency_p50_ms' type-id='a0eb0f08' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='832'>
+        <var-decl name='latency_p99_ms' type-id='a0eb0f08' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='896'>
+        <var-decl name='latency_max_ms' type-id='a0eb0f08' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='960'>
+        <var-decl name='reason' type-id='9b924fd5' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='__uint64_t' type-id='f0981eeb' id='8910171f'/>
+    <typedef-decl name='nvt_stats' type-id='e1ebfb77' id='1dfdc0c8'/>
+    <typedef-decl name='uint64_t' type-id='8910171f' id='9c313c2d'/>
+    <qualified-type-def type-id='9c79e003' const='yes' id='8e767a33'/>
+    <pointer-type-def type-id='8e767a33' size-in-bits='64' id='5d82355b'/>
+    <qualified-type-def type-id='eac89948' const='yes' id='1c334d9b'/>
+    <pointer-type-def type-id='1c334d9b' size-in-bits='64' id='15c34da3'/>
+    <qualified-type-def type-id='a882b812' const='yes' id='26c67e9d'/>
+    <pointer-type-def type-id='26c67e9d' size-in-bits='64' id='c1797a15'/>
+    <pointer-type-def type-id='a882b812' size-in-bits='64' id='7dc80028'/>
+    <pointer-type-def type-id='1dfdc0c8' size-in-bits='64' id='db53ae8f'/>
+    <class-decl name='nvt_config' is-struct='yes' visibility='default' is-declaration-only='yes' id='1e74deaf'/>
+    <function-decl name='nvt_encoder_create' mangled-name='nvt_encoder_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_create@@NVTRANSCODE_0'>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='7dc80028'/>
+      <parameter type-id='b369ebf8'/>
+      <return type-id='f18570eb'/>
+    </function-decl>
+    <function-decl name='nvt_encoder_close' mangled-name='nvt_encoder_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_close@@NVTRANSCODE_0'>
+      <parameter type-id='7dc80028'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='nvt_encoder_cancel' mangled-name='nvt_encoder_cancel' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_cancel@@NVTRANSCODE_0'>
+      <parameter type-id='a882b812'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='nvt_encoder_reset' mangled-name='nvt_encoder_reset' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_reset@@NVTRANSCODE_0'>
+      <parameter type-id='a882b812'/>
+      <parameter type-id='b369ebf8'/>
+      <return type-id='f18570eb'/>
+    </function-decl>
+    <function-decl name='nvt_encoder_open_all' mangled-name='nvt_encoder_open_all' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_open_all@@NVTRANSCODE_0'>
+      <parameter type-id='c1797a15'/>
+      <parameter type-id='15c34da3'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='b369ebf8'/>
+      <return type-id='f18570eb'/>
+    </function-decl>
+    <function-decl name='nvt_encoder_open' mangled-name='nvt_encoder_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_open@@NVTRANSCODE_0'>
+      <parameter type-id='a882b812'/>
+      <parameter type-id='e5799993'/>
+      <parameter type-id='b369ebf8'/>
+      <return type-id='f18570eb'/>
+    </function-decl>
+    <function-decl name='nvt_encoder_fd' mangled-name='nvt_encoder_fd' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_fd@@NVTRANSCODE_0'>
+      <parameter type-id='5d82355b'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='nvt_encoder_stats' mangled-name='nvt_encoder_stats' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_stats@@NVTRANSCODE_0'>
+      <parameter type-id='a882b812'/>
+      <parameter type-id='db53ae8f'/>
+      <parameter type-id='b369ebf8'/>
+      <return type-id='f18570eb'/>
+    </function-decl>
+    <function-decl name='nvt_encoder_get' mangled-name='nvt_encoder_get' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='nvt_encoder_get@@NVTRANSCODE_0'>
+      <parameter type-id='a882b812'/>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='26a90f95'/>
       <parameter type-id='b59d7dce'/>
       <parameter type-id='b369ebf8'/>
       <return type-id='f18570eb'/>
