@@ -68,7 +68,7 @@ test_every_link_leads_somewhere() {
     for page in "${PAGES[@]}"; do
         while read -r link; do
             [[ -e $(dirname "$page")/$link ]] || fail "$page links to $link, which does not exist"
-        done < <(grep -oP '\]\(\K[^):#]+(?=[)#])' "$page")
+        done < <(grep -oP '\]\(\K[^):#]+(?=[)#])' "$page" || true)
     done
 }
 
