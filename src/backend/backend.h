@@ -98,7 +98,7 @@ struct nvt_backend {
     nvt_status (*invalidate)(nvt_session *session, uint64_t first, uint64_t last, nvt_error *err);
 
     /** For a session opened with motion_only, on which nothing else is called. NULL where it is unsupported. */
-    nvt_status (*estimate)(nvt_session *session, const nvt_frame *frame, const nvt_frame *reference,
+    nvt_status (*estimate)(nvt_session *session, const nvt_picture *frame, const nvt_picture *reference,
                            const nvt_motion_field **field, nvt_error *err);
 
     /** In any state, with pictures staged or outputs uncollected. */

@@ -94,7 +94,11 @@ static nvt_status parse(const char *name, const char *text, char **values, nvt_e
     if (bad_line != 0)
         return nvt_fail(err, NVT_ERR_INVALID, "%s, line %d: expected NAME = VALUE, or a comment after ; or #", name,
                         bad_line);
-    return NVT_OK;
+    for (size_t id = 0; id < NVT_OPTION_COUNT; id++)
+        if (values[id])
+            return NVT_OK;
+    return nvt_fail(err, NVT_ERR_INVALID, "%s sets nothing; write NAME = VALUE lines in it, or leave the preset out",
+                    name);
 }
 
 /* Undoes, in place, what editors add: UTF-16, byte order marks, no-break spaces, and DOS's end mark. Names and values

@@ -21,6 +21,7 @@ struct nvt_motion {
     void *cuda_context;
     nvt_seat seat;
     nvt_frame *frame, *reference;
+    nvt_fence *frame_fence, *reference_fence;
     const nvt_motion_field *field;
     nvt_error result;
 
@@ -49,7 +50,9 @@ static nvt_status take_seat(nvt_motion *motion, nvt_error *err)
 static nvt_status estimate(nvt_motion *motion, nvt_error *err)
 {
     nvt_session *session = motion->seat.session;
-    nvt_status status = session->backend->estimate(session, motion->frame, motion->reference, &motion->field, err);
+    nvt_picture frame = {.frame = motion->frame, .fence = motion->frame_fence};
+    nvt_picture reference = {.frame = motion->reference, .fence = motion->reference_fence};
+    nvt_status status = session->backend->estimate(session, &frame, &reference, &motion->field, err);
     nvt_frame_unref(&motion->frame);
     nvt_frame_unref(&motion->reference);
     return status;
@@ -58,6 +61,8 @@ static nvt_status estimate(nvt_motion *motion, nvt_error *err)
 static void leave_seat(nvt_motion *motion)
 {
     nvt_seat_leave(&motion->seat);
+    nvt_fence_destroy(&motion->frame_fence);
+    nvt_fence_destroy(&motion->reference_fence);
     nvt_context_unref(&motion->seat.given_context);
 }
 
@@ -177,9 +182,15 @@ nvt_status nvt_motion_estimate(nvt_motion *motion, nvt_frame *frame, nvt_frame *
     *field = NULL;
     if (motion->failure.status != NVT_OK)
         return nvt_pass_error(err, &motion->failure);
+    /* On this thread, since a stream's handle may mean another stream on the worker's. */
+    nvt_status status = nvt_fence_mark(&motion->frame_fence, frame, err);
+    if (status == NVT_OK)
+        status = nvt_fence_mark(&motion->reference_fence, reference, err);
+    if (status != NVT_OK)
+        return status;
     motion->frame = nvt_frame_ref(frame);
     motion->reference = nvt_frame_ref(reference);
-    nvt_status status = run(motion, TASK_ESTIMATE, motion->hang_timeout, err);
+    status = run(motion, TASK_ESTIMATE, motion->hang_timeout, err);
     if (status == NVT_OK)
         *field = motion->field;
     return status;

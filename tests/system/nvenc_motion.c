@@ -1,4 +1,5 @@
 /* Motion estimation on the simulated driver. */
+#include "support/caller.h"
 #include "support/sim.h"
 #include "support/test.h"
 #include "support/video.h"
@@ -79,6 +80,36 @@ TEST(a_shifted_picture_yields_its_vector)
         REQUIRE(!motion);
     }
     REQUIRE_EQ(sim_count("machine.sessions"), 0);
+}
+
+TEST(cuda_frames_are_read_after_the_callers_stream)
+{
+    test_use_simulator(NULL);
+    enum { BYTES = WIDTH * HEIGHT * 3 / 2 };
+    test_caller cuda;
+    test_caller_open(&cuda);
+    nvt_motion *motion;
+    REQUIRE_OK(try_open("codec=h264", &motion, &err));
+    CUdeviceptr memory;
+    CALLER_DO(&cuda, cuMemAlloc, &memory, (size_t)2 * BYTES);
+    nvt_frame *frames[2];
+    for (int i = 0; i < 2; i++) {
+        nvt_frame *host = moved(5 * i, -3 * i);
+        uint8_t *luma = (uint8_t *)(uintptr_t)(memory + i * BYTES);
+        CALLER_DO(&cuda, cuMemcpyHtoDAsync, memory + i * BYTES, nvt_frame_image(host)->planes[0], BYTES, cuda.stream);
+        nvt_frame_unref(&host);
+        nvt_image image = {NVT_FORMAT_NV12, WIDTH, HEIGHT, {luma, luma + WIDTH * HEIGHT}, {WIDTH, WIDTH}};
+        REQUIRE_OK(nvt_frame_wrap_cuda(&image, cuda.context, cuda.stream, NULL, NULL, &frames[i], &err));
+    }
+    const nvt_motion_field *field;
+    REQUIRE_OK(nvt_motion_estimate(motion, frames[1], frames[0], &field, &err));
+    nvt_vector middle = field->vectors[field->rows / 2 * field->columns + field->columns / 2];
+    REQUIRE(middle.matched && middle.x == -20 && middle.y == 12);
+    nvt_frame_unref(&frames[0]);
+    nvt_frame_unref(&frames[1]);
+    nvt_motion_close(&motion);
+    CALLER_DO(&cuda, cuMemFree, memory);
+    test_caller_close(&cuda);
 }
 
 TEST(what_cannot_estimate_says_so)

@@ -162,6 +162,7 @@ TEST(a_wrong_preset_names_the_file_the_line_and_the_way_out)
         {"gop = 1\ngop = 2\n", "line 2: gop was already set on line 1"},
         {"output = elsewhere.mp4\n", "a preset cannot set output"},
         {"[hevc]\ngop = 2\n", "no sections"},
+        {"; to come\n", "mine.ini sets nothing"},
     };
     nvt_config *config = test_config("preset=fast");
     nvt_error error;

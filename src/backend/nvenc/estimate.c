@@ -17,12 +17,12 @@ nvt_status nvenc_field_create(nvenc_session *session, nvt_error *err)
 }
 
 /* Whatever fails, no copy is left reading the caller's frames. */
-static nvt_status upload(nvenc_session *session, const nvt_frame *frame, const nvt_frame *reference, nvt_error *err)
+static nvt_status upload(nvenc_session *session, const nvt_picture *frame, const nvt_picture *reference, nvt_error *err)
 {
-    nvt_status status = nvenc_slot_fill(session, &session->slots[0], frame, NULL, err);
+    nvt_status status = nvenc_slot_fill(session, &session->slots[0], frame->frame, frame->fence, err);
     if (status != NVT_OK)
         return status;
-    status = nvenc_slot_fill(session, &session->slots[1], reference, NULL, err);
+    status = nvenc_slot_fill(session, &session->slots[1], reference->frame, reference->fence, err);
     for (int started = status == NVT_OK ? 2 : 1; started > 0; started--) {
         nvt_status finished = nvt_converter_finish(session->converter, status == NVT_OK ? err : NULL);
         if (status == NVT_OK)
@@ -58,7 +58,7 @@ static nvt_status search(nvenc_session *session, nvt_error *err)
     return status;
 }
 
-nvt_status nvenc_estimate(nvt_session *base, const nvt_frame *frame, const nvt_frame *reference,
+nvt_status nvenc_estimate(nvt_session *base, const nvt_picture *frame, const nvt_picture *reference,
                           const nvt_motion_field **field, nvt_error *err)
 {
     nvenc_session *session = (nvenc_session *)base;

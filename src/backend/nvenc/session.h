@@ -91,7 +91,7 @@ nvt_status nvenc_invalidate(nvt_session *base, uint64_t first, uint64_t last, nv
 /* estimate.c */
 
 nvt_status nvenc_field_create(nvenc_session *session, nvt_error *err) PER_API(nvenc_field_create);
-nvt_status nvenc_estimate(nvt_session *base, const nvt_frame *frame, const nvt_frame *reference,
+nvt_status nvenc_estimate(nvt_session *base, const nvt_picture *frame, const nvt_picture *reference,
                           const nvt_motion_field **field, nvt_error *err) PER_API(nvenc_estimate);
 
 #endif
