@@ -55,11 +55,11 @@ test_every_flag_that_is_named_exists() {
 }
 
 test_every_message_that_is_explained_exists() {
-    find "$NVT_SOURCE/src" -name '*.c' -exec cat {} + | tr -d '\n' | sed 's/" *"//g' >strings
+    find "$NVT_SOURCE/src" -name '*.c' -exec cat {} + | tr -d '\n' | sed 's/" *"//g' >messages
     local message
     # shellcheck disable=SC2016 # the backquotes are Markdown's
     while read -r message; do
-        grep -qF -- "$message" strings || fail "the library never says '$message'"
+        grep -qF -- "$message" messages || fail "the library never says '$message'"
     done < <(grep '^| `' "$NVT_SOURCE/docs/troubleshooting.md" | cut -d'|' -f2 | grep -oP '`\K[^`=]+(?=`[ ,])' | grep -v '^, $')
 }
 
