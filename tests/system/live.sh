@@ -110,9 +110,11 @@ test_srt_survives_a_restart_of_its_peers() {
 test_udp_to_live_hls_is_finished_by_a_signal() {
     needs ffmpeg jq
     make_clip in.mp4 1
-    local port
+    local port query=localaddr=127.0.0.1
     port=$(free_port)
-    start_job -i "udp://127.0.0.1:$port?localaddr=127.0.0.1" -o web/live.m3u8 --segment 1 --network-timeout 60
+    # FFmpeg cancels its UDP thread inside recv(), which ThreadSanitizer takes for a fault; with no FIFO there is none.
+    [[ ${NVT_SANITIZE:-} != thread ]] || query+="&fifo_size=0"
+    start_job -i "udp://127.0.0.1:$port?$query" -o web/live.m3u8 --segment 1 --network-timeout 60
     wait_until 60 is_bound "$port"
     publish mpegts "udp://127.0.0.1:$port?pkt_size=1316"
     wait_until 90 grep -qs stream0-00001 web/live-hls/stream0.m3u8
