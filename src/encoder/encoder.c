@@ -125,6 +125,15 @@ static nvt_status check_group(nvt_encoder *const *encoders, nvt_config *const *c
     return NVT_OK;
 }
 
+/* The GPU that an open encoder is on, which is where its caller will have put the frames; else NULL. */
+static const nvt_gpu *present_gpu(nvt_encoder *encoder)
+{
+    nvt_context *context = nvt_encoder_context(encoder);
+    const nvt_gpu *gpu = context ? nvt_context_gpu(context) : NULL;
+    nvt_context_unref(&context);
+    return gpu;
+}
+
 static nvt_status open_group(nvt_encoder *const *encoders, nvt_config *const *configs, size_t count, nvt_seat *room,
                              nvt_stream **streams, nvt_error *err)
 {
@@ -132,8 +141,8 @@ static nvt_status open_group(nvt_encoder *const *encoders, nvt_config *const *co
     nvt_status status = NVT_OK;
     for (size_t i = 0; i < count; i++) {
         seats[i] = &room[i];
-        room[i] = (nvt_seat){
-            .given_context = encoders[i]->given_context, .near = encoders[i]->near, .claim = stop(encoders[i])};
+        room[i] = (nvt_seat){.given_context = encoders[i]->given_context, .near = present_gpu(encoders[i])};
+        room[i].claim = stop(encoders[i]);
         if (status == NVT_OK && nvt_cancelled(&encoders[i]->cancel))
             status = nvt_fail(err, NVT_ERR_CANCELLED, "the encoder was cancelled; reset it before opening it");
         if (status == NVT_OK)
@@ -236,11 +245,6 @@ nvt_status nvt_encoder_get(nvt_encoder *encoder, const char *name, char *value, 
         return status;
     nvt_settings settings = nvt_encoder_settings(encoder);
     return nvt_settings_get(&settings, name, value, size, err);
-}
-
-void nvt_encoder_prefer(nvt_encoder *encoder, const nvt_gpu *gpu)
-{
-    encoder->near = gpu;
 }
 
 nvt_context *nvt_encoder_context(nvt_encoder *encoder)

@@ -7,7 +7,6 @@
 
 struct nvt_encoder {
     nvt_context *given_context;
-    const nvt_gpu *near;
     nvt_cancel cancel;
     int fd;
     pthread_mutex_t lock; /* guards the pointer below, against the calls that may overlap open */

@@ -8,9 +8,6 @@
 #include "core/settings.h"
 #include "gpu/device.h"
 
-/** Before open: the frames will come from this GPU, so prefer it. */
-void nvt_encoder_prefer(nvt_encoder *encoder, const nvt_gpu *gpu);
-
 /** A reference to the context that the encoder works in now, or NULL for software. */
 nvt_context *nvt_encoder_context(nvt_encoder *encoder);
 
