@@ -90,6 +90,15 @@ static inline int64_t nvt_av_tag(const AVFrame *frame)
 #endif
 }
 
+static inline void nvt_av_retag(AVFrame *frame, int64_t tag)
+{
+#if NVT_HAS_PACKET_OPAQUE
+    frame->opaque = (void *)(intptr_t)tag;
+#else
+    frame->reordered_opaque = tag;
+#endif
+}
+
 /** NULL unless the stream has at least @p size bytes of it. */
 static inline const AVPacketSideData *nvt_av_side_data(const AVStream *stream, enum AVPacketSideDataType type,
                                                        size_t size)

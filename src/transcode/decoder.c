@@ -299,9 +299,25 @@ static bool skipped_first_group(const run *r, const nvt_backlog_entry *first_sho
     return r->key && !r->key_hidden && tag > r->key && first_shown && (first_shown->packet->flags & AV_PKT_FLAG_KEY);
 }
 
+/* VP9 and AV1 can show a picture that an earlier packet held. FFmpeg then gives it the later packet's time, but the
+ * earlier one's tag. */
+static void tag_by_showing_packet(nvt_decoder *d, AVFrame *frame)
+{
+    enum AVCodecID codec = d->parameters->codec_id;
+    if ((codec != AV_CODEC_ID_VP9 && codec != AV_CODEC_ID_AV1) || frame->pts == AV_NOPTS_VALUE)
+        return;
+    for (int64_t tag = FFMAX(nvt_av_tag(frame), d->oldest); tag < d->next; tag++) {
+        if (nvt_backlog_at(&d->journal, (size_t)(tag - d->oldest))->packet->pts == frame->pts) {
+            nvt_av_retag(frame, tag);
+            return;
+        }
+    }
+}
+
 /* Whether to give the frame. */
 static bool admit(nvt_decoder *d, AVFrame *frame)
 {
+    tag_by_showing_packet(d, frame);
     int64_t tag = nvt_av_tag(frame);
     d->run.showing |= nvt_av_is_key(frame) || (d->run.key && tag == d->run.key);
     if (!d->run.showing || (d->base > 1 && tag < d->base))
