@@ -10,7 +10,7 @@ set(NVT_EXTRA_HEADER_DIRS "" CACHE STRING "Further folders that hold an ffnvcode
 pkg_check_modules(FFNVCODEC REQUIRED ffnvcodec>=11.1)
 
 set(NVT_NVENC_APIS "")
-foreach(dir IN LISTS FFNVCODEC_INCLUDEDIR NVT_EXTRA_HEADER_DIRS)
+foreach(dir ${FFNVCODEC_INCLUDEDIR} ${NVT_EXTRA_HEADER_DIRS})
     if(NOT EXISTS "${dir}/ffnvcodec/nvEncodeAPI.h")
         message(FATAL_ERROR "${dir} holds no ffnvcodec/nvEncodeAPI.h; correct NVT_EXTRA_HEADER_DIRS")
     endif()
