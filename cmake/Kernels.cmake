@@ -28,5 +28,5 @@ add_custom_command(OUTPUT ${ptx}.c BYPRODUCTS ${ptx}
 target_sources(nvt_layers PRIVATE ${ptx}.c)
 
 # The same bodies, for the CPU.
-set_source_files_properties(${PROJECT_SOURCE_DIR}/src/gpu/host_kernels.c PROPERTIES
+set_source_files_properties(${PROJECT_SOURCE_DIR}/src/convert/host_kernels.c PROPERTIES
     COMPILE_OPTIONS "-fno-math-errno;$<$<CONFIG:Release,RelWithDebInfo>:-O3>")

@@ -222,7 +222,7 @@ static nvt_status wrap_pixels(GstNvtEnc *self, GstBuffer *buffer, nvt_frame **pi
         return err->status;
     }
     if (!on_device)
-        gst_nvt_pool_pin(buffer, self->encoder);
+        gst_nvt_frame_pool_pin(buffer, self->encoder);
     nvt_image image = describe(mapped);
     nvt_status status = on_device ? nvt_frame_wrap_cuda(&image, cuda.context, cuda.stream, unmap, mapped, picture, err)
                                   : nvt_frame_wrap(&image, unmap, mapped, picture, err);

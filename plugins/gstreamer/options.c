@@ -2,41 +2,10 @@
 
 #include "own_properties.h"
 #include "properties.h"
-#include "stock_mapping.h"
-
-static void set_formatted(GstStructure *options, const char *name, const char *format, va_list args)
-    G_GNUC_PRINTF(3, 0);
-
-static void set_formatted(GstStructure *options, const char *name, const char *format, va_list args)
-{
-    g_autofree char *value = g_strdup_vprintf(format, args);
-    gst_structure_set(options, name, G_TYPE_STRING, value, NULL);
-}
-
-void gst_nvt_require(GstNvtOptions *options, const char *name, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    set_formatted(options->required, name, format, args);
-    va_end(args);
-}
-
-void gst_nvt_prefer(GstNvtOptions *options, const char *name, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    set_formatted(options->preferred, name, format, args);
-    va_end(args);
-}
-
-const char *gst_nvt_options_get(const GstNvtOptions *options, const char *name)
-{
-    const char *value = gst_structure_get_string(options->required, name);
-    return value ? value : gst_structure_get_string(options->preferred, name);
-}
+#include "stock/mapping.h"
 
 /* The choice of a profile rests on these, so what the preset says of them must show among the options. */
-static void note_preset(GstNvtOptions *options, const char *preset)
+static void remember_preset(GstNvtOptions *options, const char *preset)
 {
     static const char *const names[] = {"tune", "bit-depth", "chroma"};
     nvt_config *config = nvt_config_create();
@@ -56,7 +25,7 @@ GstNvtOptions gst_nvt_options_from_properties(GstNvtEnc *self)
     gst_nvt_prefer(&options, "adjustable", "on");
     const char *preset = gst_structure_get_string(properties, "nvt-preset");
     if (preset)
-        note_preset(&options, preset);
+        remember_preset(&options, preset);
     gst_nvt_map_stock(self, properties, &options);
     gst_nvt_map_own(properties, &options);
     return options;

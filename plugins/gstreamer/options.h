@@ -3,18 +3,13 @@
 #ifndef NVT_GST_OPTIONS_H
 #define NVT_GST_OPTIONS_H
 
+#include "common/option_set.h"
 #include "element.h"
 
 /** The caller clears the result. */
 GstNvtOptions gst_nvt_options_from_properties(GstNvtEnc *self);
 
 void gst_nvt_options_clear(GstNvtOptions *options);
-
-void gst_nvt_require(GstNvtOptions *options, const char *name, const char *format, ...) G_GNUC_PRINTF(3, 4);
-void gst_nvt_prefer(GstNvtOptions *options, const char *name, const char *format, ...) G_GNUC_PRINTF(3, 4);
-
-/** The required value, else the preferred one, else NULL. */
-const char *gst_nvt_options_get(const GstNvtOptions *options, const char *name);
 
 nvt_status gst_nvt_options_to_config(const GstNvtOptions *options, nvt_config **config, nvt_error *err);
 

@@ -2,7 +2,7 @@
 
 #include "options.h"
 #include "properties.h"
-#include "stock_properties.h"
+#include "stock/properties.h"
 
 #include <string.h>
 

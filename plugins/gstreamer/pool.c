@@ -60,7 +60,7 @@ static void gst_nvt_allocator_init(GstNvtAllocator *allocator)
     allocator->mem_type = GST_ALLOCATOR_SYSMEM;
 }
 
-void gst_nvt_pool_pin(GstBuffer *buffer, nvt_encoder *encoder)
+void gst_nvt_frame_pool_pin(GstBuffer *buffer, nvt_encoder *encoder)
 {
     GQuark quark = g_atomic_int_get(&pages_quark);
     Pages *pages = quark ? gst_mini_object_get_qdata(GST_MINI_OBJECT(gst_buffer_peek_memory(buffer, 0)), quark) : NULL;

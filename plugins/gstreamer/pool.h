@@ -9,6 +9,6 @@
 bool gst_nvt_propose_pool(GstNvtEnc *self, GstQuery *query);
 
 /** Pins a buffer of that pool on its first trip to a GPU: upstream fills some before there is an encoder. */
-void gst_nvt_pool_pin(GstBuffer *buffer, nvt_encoder *encoder);
+void gst_nvt_frame_pool_pin(GstBuffer *buffer, nvt_encoder *encoder);
 
 #endif

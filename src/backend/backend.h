@@ -9,6 +9,7 @@
 
 #include <nvtranscode/motion.h>
 
+#include "bitstream/parameter_sets.h"
 #include "core/caps.h"
 #include "core/frame.h"
 #include "core/settings.h"
@@ -19,7 +20,6 @@
 #define NVT_MAX_STAGED 4
 /** The most that nvt_session.depth may be. */
 #define NVT_MAX_DEPTH 256
-#define NVT_MAX_HEADERS 1024
 
 typedef struct nvt_backend nvt_backend;
 
@@ -40,17 +40,17 @@ typedef struct nvt_picture {
     const nvt_side_data *side_data; /* for regions, QP maps and long-term references; checked against the settings */
 } nvt_picture;
 
-typedef struct nvt_output {
+typedef struct nvt_coded_picture {
     uint64_t id;         /* of the picture that it shows */
     const uint8_t *data; /* Annex B or OBUs, with or without parameter sets */
     size_t size;
     bool key;
     char type;
     int qp, temporal_layer;
-} nvt_output;
+} nvt_coded_picture;
 
 /** Copies what it needs; the data is valid only during the call. */
-typedef void nvt_output_fn(void *user, const nvt_output *output);
+typedef void nvt_coded_picture_fn(void *user, const nvt_coded_picture *output);
 
 /** A GPU and what it can do; both NULL for a back end that needs none. */
 typedef struct nvt_card {
@@ -87,7 +87,7 @@ struct nvt_backend {
     nvt_status (*drain)(nvt_session *session, int *ready, nvt_error *err);
 
     /** Waits for the oldest ready output. There is one for each picture, in decoding order. */
-    nvt_status (*collect)(nvt_session *session, nvt_output_fn *take, void *user, nvt_error *err);
+    nvt_status (*collect)(nvt_session *session, nvt_coded_picture_fn *take, void *user, nvt_error *err);
 
     /** With nothing staged: takes settings that fit and differ only in NVT_OPTION_LIVE options. Before a change of size
      *  or shape the session has been drained and collected. NVT_ERR_UNSUPPORTED leaves the session as it was. */

@@ -5,10 +5,10 @@
 #include <stdio.h>
 #include <string.h>
 
-typedef struct parser {
+typedef struct argument_parser {
     char **next, **end;
     arguments *args;
-} parser;
+} argument_parser;
 
 static const nvt_option *find_option(const char *name)
 {
@@ -59,7 +59,7 @@ static bool refuse_option(const arguments *args, const char *name)
     return false;
 }
 
-static bool take_word(parser *words, const char *word)
+static bool take_word(argument_parser *words, const char *word)
 {
     bool found = words->next < words->end && strcmp(*words->next, word) == 0;
     words->next += found;
@@ -67,7 +67,7 @@ static bool take_word(parser *words, const char *word)
 }
 
 /* @p value is what followed '=', or NULL. */
-static bool parse_option(parser *words, const char *name, const char *value)
+static bool parse_option(argument_parser *words, const char *name, const char *value)
 {
     arguments *args = words->args;
     bool *own = own_switch(args, name);
@@ -105,7 +105,7 @@ static const char *long_name(const char *word)
     return NULL;
 }
 
-static bool parse_word(parser *words)
+static bool parse_word(argument_parser *words)
 {
     const char *word = *words->next++;
     if (long_name(word))
@@ -159,7 +159,7 @@ bool arguments_parse(int argc, char **argv, arguments *args)
         terminal_error("out of memory");
         return false;
     }
-    parser words = {argv + 1, argv + argc, args};
+    argument_parser words = {argv + 1, argv + argc, args};
     if (take_word(&words, "join") && !set_option(args, "join", "on"))
         return false;
     while (words.next < words.end)

@@ -28,9 +28,9 @@ static void on_signal(int number)
         nvt_job *job = watched;
         if (job)
             nvt_job_cancel(job);
-        static const char note[] = "\r\033[Knvtranscode: finishing what is under way; once more to quit at once\n";
+        static const char message[] = "\r\033[Knvtranscode: finishing what is under way; once more to quit at once\n";
         if (interactive)
-            (void)!write(STDERR_FILENO, note, sizeof note - 1);
+            (void)!write(STDERR_FILENO, message, sizeof message - 1);
     } else if (ms - first > ECHO_MS) {
         _exit(EXIT_SIGNAL + number);
     }

@@ -13,7 +13,7 @@ struct nvt_config {
     nvt_settings settings;
 };
 
-static void settle(nvt_config *config, nvt_option_id id)
+static void resolve_value(nvt_config *config, nvt_option_id id)
 {
     const char *text = config->user[id] ? config->user[id] : config->preset[id];
     /* To say "auto" is to ask for nothing. */
@@ -23,10 +23,10 @@ static void settle(nvt_config *config, nvt_option_id id)
     nvt_settings_parse(&config->settings, id, text ? text : nvt_option_at(id)->initial, NULL);
 }
 
-static void settle_all(nvt_config *config)
+static void resolve_values(nvt_config *config)
 {
     for (nvt_option_id id = 0; id < NVT_OPTION_COUNT; id++)
-        settle(config, id);
+        resolve_value(config, id);
 }
 
 static void free_values(char **values)
@@ -42,7 +42,7 @@ static nvt_status load_preset(nvt_config *config, const char *name, nvt_error *e
     free_values(status == NVT_OK ? config->preset : values);
     if (status == NVT_OK) {
         memcpy(config->preset, values, sizeof values);
-        settle_all(config);
+        resolve_values(config);
     }
     return status;
 }
@@ -67,7 +67,7 @@ nvt_config *nvt_config_copy(const nvt_config *config)
 {
     nvt_config *copy = config ? calloc(1, sizeof *copy) : NULL;
     if (copy && copy_values(copy->preset, config->preset) && copy_values(copy->user, config->user))
-        settle_all(copy);
+        resolve_values(copy);
     else
         nvt_config_destroy(&copy);
     return copy;
@@ -97,7 +97,7 @@ static nvt_status set(nvt_config *config, char **layer, nvt_option_id id, const 
     }
     free(layer[id]);
     layer[id] = copy;
-    settle(config, id);
+    resolve_value(config, id);
     return NVT_OK;
 }
 

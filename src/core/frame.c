@@ -70,7 +70,7 @@ void nvt_frame_init(nvt_frame *frame, const nvt_image *image, nvt_memory memory,
                          .image = *image,
                          .color = NVT_NO_COLOR,
                          .memory = memory,
-                         .notes.pts = NVT_NO_PTS,
+                         .props.pts = NVT_NO_PTS,
                          .release = release,
                          .user = user,
                          .embedded = true};
@@ -121,7 +121,7 @@ void nvt_frame_unref(nvt_frame **pointer)
     *pointer = NULL;
     if (atomic_fetch_sub(&frame->refs, 1) != 1)
         return;
-    nvt_side_data_unref(&frame->notes.side_data);
+    nvt_side_data_unref(&frame->props.side_data);
     bool embedded = frame->embedded; /* a pool may lend the frame again during release */
     if (frame->release)
         frame->release(frame->user);
@@ -138,20 +138,20 @@ void nvt_frame_set_time(nvt_frame *frame, int64_t pts, int64_t duration)
 {
     if (!frame)
         return;
-    frame->notes.pts = pts;
-    frame->notes.duration = duration;
+    frame->props.pts = pts;
+    frame->props.duration = duration;
 }
 
 void nvt_frame_set_opaque(nvt_frame *frame, void *opaque)
 {
     if (frame)
-        frame->notes.opaque = opaque;
+        frame->props.opaque = opaque;
 }
 
 void nvt_frame_set_flags(nvt_frame *frame, unsigned flags)
 {
     if (frame)
-        frame->notes.flags = flags;
+        frame->props.flags = flags;
 }
 
 /* What the type's size must be, or NULL if this one is right. */
@@ -183,7 +183,7 @@ nvt_status nvt_frame_add_side_data(nvt_frame *frame, nvt_side_type type, const v
         return nvt_null_argument(err);
     const char *rule = size == 0 || size > MAX_SIDE_BYTES ? "it must be from 1 byte to 4 MiB" : size_rule(type, size);
     int entries = 0;
-    for (const nvt_side_data *entry = frame->notes.side_data; entry; entry = entry->next)
+    for (const nvt_side_data *entry = frame->props.side_data; entry; entry = entry->next)
         if (++entries == MAX_SIDE_ENTRIES)
             rule = "a frame takes 256 pieces at most; wrap the pixels anew for each use";
     if (rule)
@@ -191,9 +191,9 @@ nvt_status nvt_frame_add_side_data(nvt_frame *frame, nvt_side_type type, const v
     nvt_side_data *entry = malloc(sizeof *entry + size);
     if (!entry)
         return nvt_no_memory(err);
-    *entry = (nvt_side_data){.refs = 1, .next = frame->notes.side_data, .type = type, .size = size};
+    *entry = (nvt_side_data){.refs = 1, .next = frame->props.side_data, .type = type, .size = size};
     memcpy(entry->data, data, size);
-    frame->notes.side_data = entry;
+    frame->props.side_data = entry;
     return NVT_OK;
 }
 

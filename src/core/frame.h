@@ -46,12 +46,12 @@ void nvt_side_data_unref(nvt_side_data **list);
 const nvt_side_data *nvt_side_data_find(const nvt_side_data *list, nvt_side_type type);
 
 /** What belongs to one use of a picture. */
-typedef struct nvt_frame_notes {
+typedef struct nvt_frame_props {
     int64_t pts, duration;
     void *opaque;
     unsigned flags;
     nvt_side_data *side_data;
-} nvt_frame_notes;
+} nvt_frame_props;
 
 typedef enum nvt_memory {
     NVT_MEMORY_HOST, /* may still be pinned, by nvt_encoder_pin() or by the caller */
@@ -66,7 +66,7 @@ struct nvt_frame {
     nvt_memory memory;
     void *cuda_context, *cuda_stream;
     bool complete; /* CUDA memory on which no work is pending, so that cuda_stream does not matter */
-    nvt_frame_notes notes;
+    nvt_frame_props props;
     nvt_release_fn *release;
     void *user;
     bool embedded; /* the struct belongs to a pool, which gets it back through release */

@@ -26,18 +26,18 @@ const nvt_preset *nvt_preset_at(size_t index)
     return index < NVT_COUNT(built_in) ? &built_in[index] : NULL;
 }
 
-typedef struct parser {
+typedef struct preset_parser {
     const char *rest;
     int line;
     char **values;
     int lines[NVT_OPTION_COUNT]; /* where each was set */
     nvt_error error;
-} parser;
+} preset_parser;
 
 /* inih would take an indented line for the continuation of a value, and would split a long comment. */
 static char *next_line(char *line, int size, void *user)
 {
-    parser *state = user;
+    preset_parser *state = user;
     if (!*state->rest || state->error.status != NVT_OK)
         return NULL;
     const char *start = state->rest + strspn(state->rest, " \t"), *end = start + strcspn(start, "\r\n");
@@ -57,7 +57,7 @@ static char *unquote(const char *value)
     return quoted ? strndup(value + 1, length - 2) : strdup(value);
 }
 
-static nvt_status set(parser *state, const char *key, const char *value, nvt_error *err)
+static nvt_status set(preset_parser *state, const char *key, const char *value, nvt_error *err)
 {
     nvt_option_id id;
     nvt_status status = nvt_option_find(key, &id, err);
@@ -78,7 +78,7 @@ static nvt_status set(parser *state, const char *key, const char *value, nvt_err
 
 static int on_pair(void *user, const char *section, const char *key, const char *value)
 {
-    parser *state = user;
+    preset_parser *state = user;
     if (!*section)
         return set(state, key, value, &state->error) == NVT_OK;
     nvt_set_error(&state->error, NVT_ERR_INVALID, "a preset has no sections; remove the line [%s] above", section);
@@ -87,7 +87,7 @@ static int on_pair(void *user, const char *section, const char *key, const char 
 
 static nvt_status parse(const char *name, const char *text, char **values, nvt_error *err)
 {
-    parser state = {.rest = text, .values = values};
+    preset_parser state = {.rest = text, .values = values};
     int bad_line = ini_parse_stream(next_line, &state, on_pair, &state);
     if (state.error.status != NVT_OK && (bad_line == 0 || bad_line == state.line))
         return nvt_fail(err, state.error.status, "%s, line %d: %s", name, state.line, state.error.message);

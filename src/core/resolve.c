@@ -185,7 +185,7 @@ nvt_status nvt_settings_check(const nvt_settings *s, nvt_error *err)
         return clash(s, NVT_OPT_bitstream, NVT_OPT_codec, "its OBUs carry their own sizes, so leave it out", err);
     if (s->hang_timeout >= 0 && s->hang_timeout < 0.1)
         return nvt_fail(err, NVT_ERR_INVALID,
-                        "hang-timeout is so short that a sound GPU would fail; give 100ms or more");
+                        "hang-timeout is so short that a healthy GPU would fail; give 100ms or more");
     nvt_status status = check_rate(s, err);
     if (status == NVT_OK)
         status = check_qps(s, err);

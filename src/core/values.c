@@ -69,7 +69,7 @@ bool nvt_parse_rate(const char *text, int64_t *bits)
 }
 
 /* Times are kept to the microsecond, as they are printed. */
-static bool settle_time(double *seconds)
+static bool round_time(double *seconds)
 {
     *seconds = round(*seconds * 1e6) / 1e6;
     return *seconds < 1e9;
@@ -86,7 +86,7 @@ bool nvt_parse_time(const char *text, double *seconds)
     for (size_t i = 0; i < sizeof units / sizeof units[0]; i++) {
         if (strcasecmp(text, units[i].name) == 0) {
             *seconds *= units[i].seconds;
-            return settle_time(seconds);
+            return round_time(seconds);
         }
     }
     for (int colons = 0; *text == ':' && colons < 2; colons++) {
@@ -95,7 +95,7 @@ bool nvt_parse_time(const char *text, double *seconds)
             return false;
         *seconds = *seconds * 60 + part;
     }
-    return !*text && settle_time(seconds);
+    return !*text && round_time(seconds);
 }
 
 bool nvt_parse_ratio(const char *text, nvt_ratio *ratio)

@@ -3,7 +3,7 @@
 #include "core/log.h"
 #include "core/wait.h"
 
-#define PATIENCE_SECONDS 5
+#define TIMEOUT_SECONDS 5
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t released;
@@ -29,11 +29,11 @@ void nvt_driver_lock(void)
         nvt_cond_wait(&released, &mutex, held_until);
     bool overtaken = holder != 0;
     holder = my_turn = ++turns;
-    held_until = nvt_deadline(PATIENCE_SECONDS);
+    held_until = nvt_deadline(TIMEOUT_SECONDS);
     pthread_mutex_unlock(&mutex);
     if (overtaken)
         nvt_log(NVT_LOG_WARNING, "another thread has been inside the NVIDIA driver for %d s; going on without it",
-                PATIENCE_SECONDS);
+                TIMEOUT_SECONDS);
 }
 
 void nvt_driver_unlock(void)

@@ -3,29 +3,29 @@
 
 #include "core/error.h"
 #include "core/resolve.h"
-#include "encoder/lane.h"
+#include "encoder/runner.h"
 
-nvt_status nvt_stream_control(nvt_stream *stream, nvt_error *err)
+nvt_status nvt_instance_control(nvt_instance *instance, nvt_error *err)
 {
-    if (!stream->lane) {
-        stream->control.kind = NVT_CONTROL_NONE;
-        return stream->error.status == NVT_OK ? NVT_AGAIN : nvt_pass_error(err, &stream->error);
+    if (!instance->runner) {
+        instance->control.kind = NVT_CONTROL_NONE;
+        return instance->error.status == NVT_OK ? NVT_AGAIN : nvt_pass_error(err, &instance->error);
     }
-    pthread_cond_signal(&stream->lane->work);
-    while (stream->control.kind != NVT_CONTROL_NONE)
-        pthread_cond_wait(&stream->settled, &stream->lock);
-    const nvt_error *result = &stream->control.result;
+    pthread_cond_signal(&instance->runner->work);
+    while (instance->control.kind != NVT_CONTROL_NONE)
+        pthread_cond_wait(&instance->changed, &instance->lock);
+    const nvt_error *result = &instance->control.result;
     return result->status < 0 ? nvt_pass_error(err, result) : result->status;
 }
 
-nvt_status nvt_stream_check_flags(const nvt_stream *stream, unsigned flags, nvt_error *err)
+nvt_status nvt_instance_check_flags(const nvt_instance *instance, unsigned flags, nvt_error *err)
 {
     if (flags & ~(unsigned)NVT_ALL_FRAME_FLAGS)
         return nvt_fail(err, NVT_ERR_INVALID, "%#x holds unknown frame flags; use NVT_FRAME_ values", flags);
-    if (flags & NVT_FRAME_REFRESH && stream->ignores_refresh)
+    if (flags & NVT_FRAME_REFRESH && instance->ignores_refresh)
         return nvt_fail(err, NVT_ERR_UNSUPPORTED, "the %s back end cannot start intra refresh on request; force an IDR",
-                        stream->backend->name);
-    if (flags & NVT_FRAME_REFRESH && stream->settings.intra_refresh.frames <= 0)
+                        instance->backend->name);
+    if (flags & NVT_FRAME_REFRESH && instance->settings.intra_refresh.frames <= 0)
         return nvt_fail(err, NVT_ERR_UNSUPPORTED,
                         "intra refresh is off; open the encoder with intra-refresh, or force an IDR");
     return NVT_OK;
@@ -34,13 +34,13 @@ nvt_status nvt_stream_check_flags(const nvt_stream *stream, unsigned flags, nvt_
 nvt_status nvt_encoder_request(nvt_encoder *encoder, unsigned frame_flags, nvt_error *err)
 {
     nvt_status status;
-    nvt_stream *stream = nvt_encoder_stream(encoder, &status, err);
-    if (!stream)
+    nvt_instance *instance = nvt_encoder_instance(encoder, &status, err);
+    if (!instance)
         return status;
-    pthread_mutex_lock(&stream->lock);
-    if ((status = nvt_stream_check_flags(stream, frame_flags, err)) == NVT_OK)
-        stream->requested_flags |= frame_flags;
-    pthread_mutex_unlock(&stream->lock);
+    pthread_mutex_lock(&instance->lock);
+    if ((status = nvt_instance_check_flags(instance, frame_flags, err)) == NVT_OK)
+        instance->requested_flags |= frame_flags;
+    pthread_mutex_unlock(&instance->lock);
     return status;
 }
 
@@ -50,39 +50,39 @@ nvt_status nvt_encoder_headers(nvt_encoder *encoder, const nvt_packet **headers,
         return nvt_null_argument(err);
     *headers = NULL;
     nvt_status status;
-    nvt_stream *stream = nvt_encoder_stream(encoder, &status, err);
-    if (!stream)
+    nvt_instance *instance = nvt_encoder_instance(encoder, &status, err);
+    if (!instance)
         return status;
-    pthread_mutex_lock(&stream->lock);
-    nvt_parcel *parcel = nvt_parcel_of_headers(&stream->packing, &stream->headers);
-    nvt_size size = stream->settings.size;
-    pthread_mutex_unlock(&stream->lock);
-    if (!parcel)
+    pthread_mutex_lock(&instance->lock);
+    nvt_packet_node *node = nvt_packet_node_of_headers(&instance->packing, &instance->headers);
+    nvt_size size = instance->settings.size;
+    pthread_mutex_unlock(&instance->lock);
+    if (!node)
         return nvt_no_memory(err);
-    parcel->packet.width = size.width;
-    parcel->packet.height = size.height;
-    *headers = &parcel->packet;
+    node->packet.width = size.width;
+    node->packet.height = size.height;
+    *headers = &node->packet;
     return NVT_OK;
 }
 
 nvt_status nvt_encoder_invalidate(nvt_encoder *encoder, int64_t pts, nvt_error *err)
 {
     nvt_status status;
-    nvt_stream *stream = nvt_encoder_stream(encoder, &status, err);
-    if (!stream)
+    nvt_instance *instance = nvt_encoder_instance(encoder, &status, err);
+    if (!instance)
         return status;
-    pthread_mutex_lock(&stream->control_lock);
-    pthread_mutex_lock(&stream->lock);
-    if (stream->backend->invalidate) {
-        stream->control.kind = NVT_CONTROL_INVALIDATE;
-        stream->control.pts = pts;
-        status = nvt_stream_control(stream, err);
+    pthread_mutex_lock(&instance->control_lock);
+    pthread_mutex_lock(&instance->lock);
+    if (instance->backend->invalidate) {
+        instance->control.kind = NVT_CONTROL_INVALIDATE;
+        instance->control.pts = pts;
+        status = nvt_instance_control(instance, err);
     } else {
         status = nvt_fail(err, NVT_ERR_UNSUPPORTED, "the %s back end cannot invalidate references; force an IDR",
-                          stream->backend->name);
+                          instance->backend->name);
     }
-    pthread_mutex_unlock(&stream->lock);
-    pthread_mutex_unlock(&stream->control_lock);
+    pthread_mutex_unlock(&instance->lock);
+    pthread_mutex_unlock(&instance->control_lock);
     return status == NVT_AGAIN ? NVT_OK : status; /* a failover ends with an IDR */
 }
 
@@ -94,14 +94,14 @@ static bool same_value(const nvt_settings *a, const nvt_settings *b, nvt_option_
     return strcmp(one, other) == 0;
 }
 
-static nvt_status check_live(const nvt_stream *stream, const nvt_settings *changes, nvt_error *err)
+static nvt_status check_live(const nvt_instance *instance, const nvt_settings *changes, nvt_error *err)
 {
     for (nvt_option_id id = 0; id < NVT_OPTION_COUNT; id++) {
         const nvt_option *option = nvt_option_at(id);
         bool fixed = option->flags & NVT_OPTION_ENCODER && !(option->flags & NVT_OPTION_LIVE);
         if (fixed && changes->origin[id] == NVT_FROM_USER &&
-            !same_value(changes, nvt_config_settings(stream->config), id) &&
-            !same_value(changes, &stream->settings, id))
+            !same_value(changes, nvt_config_settings(instance->config), id) &&
+            !same_value(changes, &instance->settings, id))
             return nvt_fail(err, NVT_ERR_UNSUPPORTED,
                             "%s cannot change while a stream runs; drain, and open the encoder again", option->name);
     }
@@ -128,42 +128,42 @@ static void apply(nvt_settings *settings, const nvt_settings *before, const nvt_
 #undef CARRY
 }
 
-static nvt_status update(nvt_stream *stream, const nvt_config *merged, nvt_error *err)
+static nvt_status update(nvt_instance *instance, const nvt_config *merged, nvt_error *err)
 {
     /* Neither the mode of rate control nor the largest size can change. */
     nvt_settings after = *nvt_config_settings(merged);
-    after.rate_control = stream->wanted.rate_control;
+    after.rate_control = instance->wanted.rate_control;
     after.origin[NVT_OPT_rate_control] = NVT_FROM_USER;
-    after.max_size = stream->wanted.max_size;
+    after.max_size = instance->wanted.max_size;
     nvt_status status = nvt_settings_resolve(&after, err);
     if (status != NVT_OK)
         return status;
-    stream->control.kind = NVT_CONTROL_UPDATE;
-    stream->control.settings = stream->settings;
-    apply(&stream->control.settings, &stream->wanted, &after);
-    if ((status = nvt_stream_control(stream, err)) == NVT_OK)
-        apply(&stream->wanted, &stream->wanted, &after);
+    instance->control.kind = NVT_CONTROL_UPDATE;
+    instance->control.settings = instance->settings;
+    apply(&instance->control.settings, &instance->wanted, &after);
+    if ((status = nvt_instance_control(instance, err)) == NVT_OK)
+        apply(&instance->wanted, &instance->wanted, &after);
     return status;
 }
 
 nvt_status nvt_encoder_update(nvt_encoder *encoder, const nvt_config *changes, nvt_error *err)
 {
     nvt_status status;
-    nvt_stream *stream = nvt_encoder_stream(encoder, &status, err);
-    if (!stream || !changes)
-        return stream ? nvt_null_argument(err) : status;
-    pthread_mutex_lock(&stream->control_lock);
-    nvt_config *merged = nvt_config_copy(stream->updated_config ? stream->updated_config : stream->config);
+    nvt_instance *instance = nvt_encoder_instance(encoder, &status, err);
+    if (!instance || !changes)
+        return instance ? nvt_null_argument(err) : status;
+    pthread_mutex_lock(&instance->control_lock);
+    nvt_config *merged = nvt_config_copy(instance->updated_config ? instance->updated_config : instance->config);
     status = merged ? nvt_config_merge(merged, changes, NVT_OPTION_LIVE, err) : nvt_no_memory(err);
-    pthread_mutex_lock(&stream->lock);
+    pthread_mutex_lock(&instance->lock);
     if (status == NVT_OK)
-        status = check_live(stream, nvt_config_settings(changes), err);
+        status = check_live(instance, nvt_config_settings(changes), err);
     if (status == NVT_OK)
-        status = update(stream, merged, err);
-    pthread_mutex_unlock(&stream->lock);
-    nvt_config_destroy(status == NVT_OK ? &stream->updated_config : &merged);
+        status = update(instance, merged, err);
+    pthread_mutex_unlock(&instance->lock);
+    nvt_config_destroy(status == NVT_OK ? &instance->updated_config : &merged);
     if (status == NVT_OK)
-        stream->updated_config = merged;
-    pthread_mutex_unlock(&stream->control_lock);
+        instance->updated_config = merged;
+    pthread_mutex_unlock(&instance->control_lock);
     return status;
 }

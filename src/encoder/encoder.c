@@ -2,8 +2,8 @@
 #include "encoder/encoder.h"
 
 #include "core/error.h"
-#include "encoder/job_support.h"
-#include "encoder/lane.h"
+#include "encoder/internal.h"
+#include "encoder/runner.h"
 
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -31,10 +31,10 @@ nvt_status nvt_encoder_create(void *cuda_context, nvt_encoder **out, nvt_error *
 static nvt_claim *stop(nvt_encoder *encoder)
 {
     pthread_mutex_lock(&encoder->lock);
-    nvt_stream *stream = encoder->stream;
-    encoder->stream = NULL;
+    nvt_instance *instance = encoder->instance;
+    encoder->instance = NULL;
     pthread_mutex_unlock(&encoder->lock);
-    return nvt_stream_stop(&stream);
+    return nvt_instance_stop(&instance);
 }
 
 static void release(nvt_claim *claim)
@@ -61,15 +61,15 @@ void nvt_encoder_close(nvt_encoder **pointer)
 /* With the encoder's lock. */
 static void tell_cancel(nvt_encoder *encoder)
 {
-    nvt_stream *stream = encoder->stream;
-    if (!stream)
+    nvt_instance *instance = encoder->instance;
+    if (!instance)
         return;
-    pthread_mutex_lock(&stream->lock);
-    stream->cancelled = nvt_cancelled(&encoder->cancel);
-    pthread_cond_broadcast(&stream->room);
-    pthread_cond_broadcast(&stream->arrived);
-    nvt_stream_signal(stream);
-    pthread_mutex_unlock(&stream->lock);
+    pthread_mutex_lock(&instance->lock);
+    instance->cancelled = nvt_cancelled(&encoder->cancel);
+    pthread_cond_broadcast(&instance->room);
+    pthread_cond_broadcast(&instance->arrived);
+    nvt_instance_signal(instance);
+    pthread_mutex_unlock(&instance->lock);
 }
 
 void nvt_encoder_cancel(nvt_encoder *encoder)
@@ -82,19 +82,19 @@ void nvt_encoder_cancel(nvt_encoder *encoder)
     pthread_mutex_unlock(&encoder->lock);
 }
 
-static nvt_status discard(nvt_stream *stream, nvt_error *err)
+static nvt_status discard(nvt_instance *instance, nvt_error *err)
 {
-    pthread_mutex_lock(&stream->control_lock);
-    pthread_mutex_lock(&stream->lock);
-    nvt_stream_drop_frames(stream);
-    stream->control.kind = NVT_CONTROL_DISCARD;
-    nvt_status status = nvt_stream_control(stream, err);
-    nvt_stream_drop_packets(stream);
-    stream->draining = stream->send_refused = stream->room_to_report = stream->timeline.started = false;
-    stream->last_sent_pts = NVT_NO_PTS;
-    nvt_stream_signal(stream);
-    pthread_mutex_unlock(&stream->lock);
-    pthread_mutex_unlock(&stream->control_lock);
+    pthread_mutex_lock(&instance->control_lock);
+    pthread_mutex_lock(&instance->lock);
+    nvt_instance_drop_frames(instance);
+    instance->control.kind = NVT_CONTROL_DISCARD;
+    nvt_status status = nvt_instance_control(instance, err);
+    nvt_instance_drop_packets(instance);
+    instance->draining = instance->send_refused = instance->room_to_report = instance->dts_generator.started = false;
+    instance->last_sent_pts = NVT_NO_PTS;
+    nvt_instance_signal(instance);
+    pthread_mutex_unlock(&instance->lock);
+    pthread_mutex_unlock(&instance->control_lock);
     return status == NVT_AGAIN ? NVT_OK : status; /* a failover discards as well */
 }
 
@@ -106,7 +106,7 @@ nvt_status nvt_encoder_reset(nvt_encoder *encoder, nvt_error *err)
     nvt_cancel_clear(&encoder->cancel);
     tell_cancel(encoder);
     pthread_mutex_unlock(&encoder->lock);
-    return encoder->stream ? discard(encoder->stream, err) : NVT_OK;
+    return encoder->instance ? discard(encoder->instance, err) : NVT_OK;
 }
 
 static nvt_status check_group(nvt_encoder *const *encoders, nvt_config *const *configs, size_t count, nvt_error *err)
@@ -134,29 +134,29 @@ static const nvt_gpu *present_gpu(nvt_encoder *encoder)
     return gpu;
 }
 
-static nvt_status open_group(nvt_encoder *const *encoders, nvt_config *const *configs, size_t count, nvt_seat *room,
-                             nvt_stream **streams, nvt_error *err)
+static nvt_status open_group(nvt_encoder *const *encoders, nvt_config *const *configs, size_t count, nvt_lease *room,
+                             nvt_instance **streams, nvt_error *err)
 {
-    nvt_seat *seats[NVT_MAX_GROUP] = {room};
+    nvt_lease *leases[NVT_MAX_GROUP] = {room};
     nvt_status status = NVT_OK;
     for (size_t i = 0; i < count; i++) {
-        seats[i] = &room[i];
-        room[i] = (nvt_seat){.given_context = encoders[i]->given_context, .near = present_gpu(encoders[i])};
+        leases[i] = &room[i];
+        room[i] = (nvt_lease){.given_context = encoders[i]->given_context, .near = present_gpu(encoders[i])};
         room[i].claim = stop(encoders[i]);
         if (status == NVT_OK && nvt_cancelled(&encoders[i]->cancel))
             status = nvt_fail(err, NVT_ERR_CANCELLED, "the encoder was cancelled; reset it before opening it");
         if (status == NVT_OK)
-            status = nvt_stream_create(nvt_config_copy(configs[i]), room[i].given_context, &streams[i], err);
+            status = nvt_instance_create(nvt_config_copy(configs[i]), room[i].given_context, &streams[i], err);
         if (status == NVT_OK)
             room[i].wanted = streams[i]->wanted;
     }
     if (status == NVT_OK)
-        status = nvt_seats_take(seats, count, &encoders[0]->cancel, err);
+        status = nvt_leases_take(leases, count, &encoders[0]->cancel, err);
     for (size_t i = 0; i < count; i++) {
         if (status == NVT_OK)
-            status = nvt_stream_start(streams[i], seats[i], encoders[i]->fd, err);
+            status = nvt_instance_start(streams[i], leases[i], encoders[i]->fd, err);
         else
-            nvt_seat_leave(seats[i]);
+            nvt_lease_leave(leases[i]);
     }
     return status;
 }
@@ -166,17 +166,17 @@ nvt_status nvt_encoder_open_all(nvt_encoder *const *encoders, nvt_config *const 
     nvt_status status = check_group(encoders, configs, count, err);
     if (status != NVT_OK)
         return status;
-    nvt_stream *streams[NVT_MAX_GROUP] = {0};
-    nvt_seat *seats = calloc(count, sizeof *seats);
-    status = seats ? open_group(encoders, configs, count, seats, streams, err) : nvt_no_memory(err);
-    free(seats);
+    nvt_instance *streams[NVT_MAX_GROUP] = {0};
+    nvt_lease *leases = calloc(count, sizeof *leases);
+    status = leases ? open_group(encoders, configs, count, leases, streams, err) : nvt_no_memory(err);
+    free(leases);
     for (size_t i = 0; i < count; i++) {
         if (status != NVT_OK) {
             release(stop(encoders[i]));
-            release(nvt_stream_stop(&streams[i]));
+            release(nvt_instance_stop(&streams[i]));
         }
         pthread_mutex_lock(&encoders[i]->lock);
-        encoders[i]->stream = streams[i];
+        encoders[i]->instance = streams[i];
         tell_cancel(encoders[i]);
         pthread_mutex_unlock(&encoders[i]->lock);
     }
@@ -188,15 +188,15 @@ nvt_status nvt_encoder_open(nvt_encoder *encoder, const nvt_config *config, nvt_
     return nvt_encoder_open_all(&encoder, &(nvt_config *){(nvt_config *)config}, 1, err);
 }
 
-nvt_stream *nvt_encoder_stream(nvt_encoder *encoder, nvt_status *status, nvt_error *err)
+nvt_instance *nvt_encoder_instance(nvt_encoder *encoder, nvt_status *status, nvt_error *err)
 {
     if (!encoder)
         *status = nvt_fail(err, NVT_ERR_INVALID, "the encoder is NULL; make one with nvt_encoder_create()");
-    else if (!encoder->stream)
+    else if (!encoder->instance)
         *status = nvt_fail(err, NVT_ERR_STATE, "the encoder is not open; call nvt_encoder_open() first");
     else
         *status = NVT_OK;
-    return encoder ? encoder->stream : NULL;
+    return encoder ? encoder->instance : NULL;
 }
 
 int nvt_encoder_fd(const nvt_encoder *encoder)
@@ -210,38 +210,39 @@ nvt_status nvt_encoder_stats(nvt_encoder *encoder, nvt_stats *stats, nvt_error *
         return nvt_null_argument(err);
     if (stats->size < sizeof stats->size)
         return nvt_fail(err, NVT_ERR_INVALID, "stats->size is %zu; set it to sizeof(nvt_stats)", stats->size);
-    nvt_tally tally;
+    nvt_stats_counters counters;
     nvt_status status;
     pthread_mutex_lock(&encoder->lock);
-    nvt_stream *stream = nvt_encoder_stream(encoder, &status, err);
-    if (stream) {
-        pthread_mutex_lock(&stream->lock);
-        tally = stream->tally;
-        tally.stats.queued =
-            stream->queue_count + (stream->lane ? (int)(stream->lane->staged_count - stream->lane->collected) : 0);
-        pthread_mutex_unlock(&stream->lock);
+    nvt_instance *instance = nvt_encoder_instance(encoder, &status, err);
+    if (instance) {
+        pthread_mutex_lock(&instance->lock);
+        counters = instance->counters;
+        counters.stats.queued =
+            instance->queue_count +
+            (instance->runner ? (int)(instance->runner->staged_count - instance->runner->collected) : 0);
+        pthread_mutex_unlock(&instance->lock);
     }
     pthread_mutex_unlock(&encoder->lock);
-    if (!stream)
+    if (!instance)
         return status;
-    nvt_tally_finish(&tally);
-    tally.stats.size = stats->size;
-    memcpy(stats, &tally.stats, stats->size < sizeof *stats ? stats->size : sizeof *stats);
+    nvt_stats_finish(&counters);
+    counters.stats.size = stats->size;
+    memcpy(stats, &counters.stats, stats->size < sizeof *stats ? stats->size : sizeof *stats);
     return NVT_OK;
 }
 
 nvt_settings nvt_encoder_settings(nvt_encoder *encoder)
 {
-    pthread_mutex_lock(&encoder->stream->lock);
-    nvt_settings settings = encoder->stream->settings;
-    pthread_mutex_unlock(&encoder->stream->lock);
+    pthread_mutex_lock(&encoder->instance->lock);
+    nvt_settings settings = encoder->instance->settings;
+    pthread_mutex_unlock(&encoder->instance->lock);
     return settings;
 }
 
 nvt_status nvt_encoder_get(nvt_encoder *encoder, const char *name, char *value, size_t size, nvt_error *err)
 {
     nvt_status status;
-    if (!nvt_encoder_stream(encoder, &status, err))
+    if (!nvt_encoder_instance(encoder, &status, err))
         return status;
     nvt_settings settings = nvt_encoder_settings(encoder);
     return nvt_settings_get(&settings, name, value, size, err);
@@ -249,11 +250,11 @@ nvt_status nvt_encoder_get(nvt_encoder *encoder, const char *name, char *value, 
 
 nvt_context *nvt_encoder_context(nvt_encoder *encoder)
 {
-    nvt_stream *stream = encoder->stream;
-    if (!stream)
+    nvt_instance *instance = encoder->instance;
+    if (!instance)
         return NULL;
-    pthread_mutex_lock(&stream->lock);
-    nvt_context *context = stream->lane ? nvt_context_ref(stream->lane->seat.context) : NULL;
-    pthread_mutex_unlock(&stream->lock);
+    pthread_mutex_lock(&instance->lock);
+    nvt_context *context = instance->runner ? nvt_context_ref(instance->runner->lease.context) : NULL;
+    pthread_mutex_unlock(&instance->lock);
     return context;
 }

@@ -1,19 +1,19 @@
 /** @file
- *  The caller's handle, which outlives its streams. */
+ *  The caller's handle, which outlives its instances. */
 #ifndef NVT_ENCODER_ENCODER_H
 #define NVT_ENCODER_ENCODER_H
 
-#include "encoder/stream.h"
+#include "encoder/instance.h"
 
 struct nvt_encoder {
     nvt_context *given_context;
     nvt_cancel cancel;
     int fd;
-    pthread_mutex_t lock; /* guards the pointer below, against the calls that may overlap open */
-    nvt_stream *stream;   /* NULL unless it is open */
+    pthread_mutex_t lock;   /* guards the pointer below, against the calls that may overlap open */
+    nvt_instance *instance; /* NULL unless it is open */
 };
 
-/** The stream of an encoder that is open, and else NULL, with the reason in @p err and @p status. */
-nvt_stream *nvt_encoder_stream(nvt_encoder *encoder, nvt_status *status, nvt_error *err);
+/** The instance of an encoder that is open, and else NULL, with the reason in @p err and @p status. */
+nvt_instance *nvt_encoder_instance(nvt_encoder *encoder, nvt_status *status, nvt_error *err);
 
 #endif

@@ -4,7 +4,7 @@
 #include "core/error.h"
 #include "core/resolve.h"
 #include "core/wait.h"
-#include "encoder/seat.h"
+#include "encoder/lease.h"
 
 #include <stdlib.h>
 
@@ -19,7 +19,7 @@ struct nvt_motion {
 
     nvt_config *config;
     void *cuda_context;
-    nvt_seat seat;
+    nvt_lease lease;
     nvt_frame *frame, *reference;
     nvt_fence *frame_fence, *reference_fence;
     const nvt_motion_field *field;
@@ -39,17 +39,17 @@ static void destroy(nvt_motion *motion)
     free(motion);
 }
 
-static nvt_status take_seat(nvt_motion *motion, nvt_error *err)
+static nvt_status take_lease(nvt_motion *motion, nvt_error *err)
 {
-    nvt_seat *seat = &motion->seat;
+    nvt_lease *lease = &motion->lease;
     nvt_status status =
-        motion->cuda_context ? nvt_context_wrap(motion->cuda_context, &seat->given_context, err) : NVT_OK;
-    return status == NVT_OK ? nvt_seats_take(&seat, 1, NULL, err) : status;
+        motion->cuda_context ? nvt_context_wrap(motion->cuda_context, &lease->given_context, err) : NVT_OK;
+    return status == NVT_OK ? nvt_leases_take(&lease, 1, NULL, err) : status;
 }
 
 static nvt_status estimate(nvt_motion *motion, nvt_error *err)
 {
-    nvt_session *session = motion->seat.session;
+    nvt_session *session = motion->lease.session;
     nvt_picture frame = {.frame = motion->frame, .fence = motion->frame_fence};
     nvt_picture reference = {.frame = motion->reference, .fence = motion->reference_fence};
     nvt_status status = session->backend->estimate(session, &frame, &reference, &motion->field, err);
@@ -58,12 +58,12 @@ static nvt_status estimate(nvt_motion *motion, nvt_error *err)
     return status;
 }
 
-static void leave_seat(nvt_motion *motion)
+static void leave_lease(nvt_motion *motion)
 {
-    nvt_seat_leave(&motion->seat);
+    nvt_lease_leave(&motion->lease);
     nvt_fence_destroy(&motion->frame_fence);
     nvt_fence_destroy(&motion->reference_fence);
-    nvt_context_unref(&motion->seat.given_context);
+    nvt_context_unref(&motion->lease.given_context);
 }
 
 static void *work(void *arg)
@@ -77,9 +77,9 @@ static void *work(void *arg)
         task = motion->task == TASK_NONE ? TASK_CLOSE : motion->task;
         pthread_mutex_unlock(&motion->mutex);
         if (task == TASK_CLOSE)
-            leave_seat(motion);
+            leave_lease(motion);
         else
-            motion->result.status = (task == TASK_OPEN ? take_seat : estimate)(motion, &motion->result);
+            motion->result.status = (task == TASK_OPEN ? take_lease : estimate)(motion, &motion->result);
         pthread_mutex_lock(&motion->mutex);
         motion->task = TASK_NONE;
         pthread_cond_broadcast(&motion->changed);
@@ -153,9 +153,9 @@ nvt_status nvt_motion_open(const nvt_config *config, void *cuda_context, nvt_mot
     motion->config = nvt_config_copy(config);
     nvt_status status = motion->config ? NVT_OK : nvt_no_memory(err);
     if (status == NVT_OK) {
-        motion->seat.wanted = *nvt_config_settings(motion->config);
-        motion->hang_timeout = motion->seat.wanted.hang_timeout;
-        status = resolve(&motion->seat.wanted, err);
+        motion->lease.wanted = *nvt_config_settings(motion->config);
+        motion->hang_timeout = motion->lease.wanted.hang_timeout;
+        status = resolve(&motion->lease.wanted, err);
     }
     if (status == NVT_OK)
         status = nvt_thread_start(&motion->worker, "nvt-motion", work, motion, err);
@@ -163,12 +163,12 @@ nvt_status nvt_motion_open(const nvt_config *config, void *cuda_context, nvt_mot
         destroy(motion);
         return status;
     }
-    status = run(motion, TASK_OPEN, open_timeout(&motion->seat.wanted), err);
+    status = run(motion, TASK_OPEN, open_timeout(&motion->lease.wanted), err);
     if (status != NVT_OK) {
         nvt_motion_close(&motion);
         return status;
     }
-    motion->gpu = nvt_seat_card(&motion->seat).gpu;
+    motion->gpu = nvt_lease_card(&motion->lease).gpu;
     *out = motion;
     return NVT_OK;
 }

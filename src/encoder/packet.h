@@ -5,15 +5,15 @@
 
 #include <nvtranscode/encoder.h>
 
-#include "encoder/metadata.h"
-#include "encoder/parameter_sets.h"
+#include "bitstream/parameter_sets.h"
+#include "bitstream/sei.h"
 
 /** One allocation, for free() or nvt_packet_free(). */
-typedef struct nvt_parcel {
+typedef struct nvt_packet_node {
     nvt_packet packet;
-    struct nvt_parcel *next;
+    struct nvt_packet_node *next;
     uint8_t bytes[];
-} nvt_parcel;
+} nvt_packet_node;
 
 typedef struct nvt_packet_parts {
     const nvt_packing *packing;
@@ -28,8 +28,8 @@ typedef struct nvt_packet_parts {
 } nvt_packet_parts;
 
 /** These fill the packet's data and headers and zero the rest; NULL if memory ran out. */
-nvt_parcel *nvt_parcel_build(const nvt_packet_parts *parts);
-nvt_parcel *nvt_parcel_of_headers(const nvt_packing *packing, const nvt_parameter_sets *sets);
-nvt_parcel *nvt_parcel_empty(void);
+nvt_packet_node *nvt_packet_node_build(const nvt_packet_parts *parts);
+nvt_packet_node *nvt_packet_node_of_headers(const nvt_packing *packing, const nvt_parameter_sets *sets);
+nvt_packet_node *nvt_packet_node_empty(void);
 
 #endif

@@ -1,4 +1,4 @@
-#include "gpu/pool.h"
+#include "gpu/frame_pool.h"
 
 #include "core/error.h"
 #include "gpu/buffer.h"

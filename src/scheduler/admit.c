@@ -13,9 +13,9 @@
 #include <unistd.h>
 
 enum {
-    LOOK_US = 200000,       /* between a waiter's looks: a killed process rings no bell */
-    BREATH_US = 15000,      /* the least between them, however often the bell rings */
-    SETTLE_US = 2000,       /* for another request to finish choosing */
+    LOOK_US = 200000,       /* between a waiter's looks: a killed process notifies no one */
+    BACKOFF_US = 15000,     /* the least between them, however often the ledger changes */
+    IN_FLUX_US = 2000,      /* for another request to finish choosing */
     FIRST_RETRY_US = 20000, /* after a refusal; it doubles up to LOOK_US */
     LISTENERS = 16,         /* a user has few inotify instances, so only the front of the queue takes one */
     MOST_CLASHES = 8,       /* after which any GPU with room will do */
@@ -26,8 +26,8 @@ typedef struct admission {
     nvt_claim **claims;
     nvt_planner *planner;
     int64_t deadline;
-    int bell; /* or -1 */
-    int idle_rings;
+    int notify_fd; /* or -1 */
+    int idle_wakeups;
     uint64_t news; /* what it last saw of the pool and the queue */
     int clashes;
     bool announced;
@@ -43,7 +43,7 @@ static nvt_record *stamp(admission *self)
 {
     nvt_record *record = &self->planner->self;
     if (record->ticket == INT64_MAX)
-        record->ticket = self->planner->standing.last_ticket + 1;
+        record->ticket = self->planner->queue_state.last_ticket + 1;
     record->beat = nvt_wall_clock();
     return record;
 }
@@ -113,7 +113,7 @@ static void step_back(admission *self, const nvt_plan *plan)
 {
     int slots = slots_of(self, plan, sessions_of(self, plan));
     stand_in_line(self, slots && plan->need > slots ? plan->need : slots, false);
-    nvt_ledger_ring();
+    nvt_ledger_notify();
 }
 
 static bool still_holds(admission *self, const nvt_plan *plan)
@@ -141,7 +141,7 @@ static bool claim_places(admission *self, const nvt_plan *plan)
     int64_t now = nvt_now();
     uint64_t dice = nvt_hash((uint64_t)self->planner->self.owner, &now, sizeof now);
     self->clashes += self->clashes < MOST_CLASHES;
-    nvt_sleep(self->request->cancel, now + (int64_t)(dice % (uint64_t)(self->clashes * SETTLE_US)));
+    nvt_sleep(self->request->cancel, now + (int64_t)(dice % (uint64_t)(self->clashes * IN_FLUX_US)));
     return false;
 }
 
@@ -154,7 +154,7 @@ static nvt_status call_driver(admission *self, const nvt_plan *plan, size_t memb
     nvt_caps caps = {0};
     nvt_status status = request->ops->probe(request->user, candidate->gpu, &caps, err);
     if (status == NVT_OK)
-        nvt_card_store_caps(candidate->gpu, request->api, &caps);
+        nvt_caps_cache_store(candidate->gpu, request->api, &caps);
     return status;
 }
 
@@ -167,7 +167,7 @@ static void keep_context(admission *self, const nvt_gpu *gpu)
 }
 
 /* Asks the driver until it agrees, or its refusal is explained. */
-static nvt_status insist(admission *self, const nvt_plan *plan, size_t member, nvt_error *err)
+static nvt_status open_with_retries(admission *self, const nvt_plan *plan, size_t member, nvt_error *err)
 {
     nvt_planner *planner = self->planner;
     const nvt_candidate *candidate = chosen(self, plan, member);
@@ -177,7 +177,7 @@ static nvt_status insist(admission *self, const nvt_plan *plan, size_t member, n
         nvt_status status = call_driver(self, plan, member, err);
         if (status != NVT_ERR_SESSION_LIMIT)
             return status;
-        planner->self.flags |= planner->patient ? NVT_RECORD_QUEUED : 0;
+        planner->self.flags |= planner->may_wait ? NVT_RECORD_QUEUED : 0;
         publish(self, plan, NVT_OPENING);
         if (!nvt_planner_look(planner))
             return nvt_no_memory(err);
@@ -187,7 +187,7 @@ static nvt_status insist(admission *self, const nvt_plan *plan, size_t member, n
                             "GPU %d (%s) refuses another NVENC session though no session limit explains it; run fewer "
                             "jobs on it, or update the driver",
                             candidate->gpu->index, candidate->gpu->name);
-        if (planner->patient || verdict == NVT_TRY_AGAIN)
+        if (planner->may_wait || verdict == NVT_TRY_AGAIN)
             keep_context(self, candidate->gpu);
         if (verdict == NVT_POOL_FULL || nvt_now() >= self->deadline)
             return status;
@@ -203,9 +203,9 @@ static nvt_status take_failure(admission *self, nvt_candidate *candidate, uint32
     if (status == NVT_ERR_SESSION_LIMIT || status == NVT_ERR_CANCELLED || status == NVT_ERR_INVALID)
         return status;
     if (status == NVT_ERR_NO_ENCODER)
-        nvt_card_store_no_encoder(candidate->gpu, cause);
+        nvt_caps_cache_store_no_encoder(candidate->gpu, cause);
     if (status == NVT_ERR_DEVICE)
-        nvt_card_suspect(candidate->gpu);
+        nvt_health_suspect(candidate->gpu);
     nvt_log(NVT_LOG_INFO, "not using GPU %d: %s", candidate->gpu->index, cause->message);
     nvt_planner_rule_out(self->planner, candidate, status == NVT_ERR_UNSUPPORTED ? members : UINT32_MAX, cause);
     return NVT_AGAIN;
@@ -216,14 +216,15 @@ static void learn_from_trial(admission *self, const nvt_plan *plan)
 {
     nvt_planner *planner = self->planner;
     size_t count = sessions_of(self, plan), last = count - 1;
-    int before = planner->standing.open;
+    int before = planner->queue_state.open;
     if (!nvt_planner_look(planner))
         return;
-    int sessions = (before < planner->standing.open ? before : planner->standing.open) + slots_of(self, plan, count);
+    int sessions =
+        (before < planner->queue_state.open ? before : planner->queue_state.open) + slots_of(self, plan, count);
     while (last > 0 && !nvt_planner_limited(planner, chosen(self, plan, last)))
         last--;
-    if (sessions > planner->pool.limit)
-        nvt_slot_pool_exceeded(&planner->pool, chosen(self, plan, last)->gpu, sessions);
+    if (sessions > planner->session_limit.limit)
+        nvt_session_limit_exceeded(&planner->session_limit, chosen(self, plan, last)->gpu, sessions);
 }
 
 /* Returns NVT_AGAIN, with nothing held, if the request is to plan anew. */
@@ -233,14 +234,14 @@ static nvt_status carry_out(admission *self, const nvt_plan *plan, nvt_error *er
         return NVT_AGAIN;
     size_t count = sessions_of(self, plan), opened = 0;
     nvt_status status = NVT_OK;
-    while (opened < count && (status = insist(self, plan, opened, err)) == NVT_OK)
+    while (opened < count && (status = open_with_retries(self, plan, opened, err)) == NVT_OK)
         opened++;
     if (status == NVT_OK && plan->trial)
         learn_from_trial(self, plan);
     if (status == NVT_OK && plan->step == NVT_STEP_OPEN) {
         publish(self, plan, NVT_OPEN);
         if (self->planner->self.flags & NVT_RECORD_QUEUED)
-            nvt_ledger_ring();
+            nvt_ledger_notify();
         return NVT_OK;
     }
     for (size_t i = opened; plan->step == NVT_STEP_OPEN && i-- > 0;)
@@ -253,37 +254,37 @@ static nvt_status carry_out(admission *self, const nvt_plan *plan, nvt_error *er
     return take_failure(self, chosen(self, plan, opened), members, err);
 }
 
-static bool bell_rang(int bell)
+static bool was_notified(int notify_fd)
 {
     char events[4096];
-    return bell >= 0 && read(bell, events, sizeof events) > 0;
+    return notify_fd >= 0 && read(notify_fd, events, sizeof events) > 0;
 }
 
 /* Rings that change nothing for this request, as from sessions on other GPUs, make it look less and less often. */
-static int64_t breath(admission *self)
+static int64_t backoff(admission *self)
 {
-    const nvt_standing *standing = &self->planner->standing;
-    uint64_t news = standing->holders + (uint64_t)standing->position;
-    self->idle_rings = news == self->news ? self->idle_rings : 0;
+    const nvt_queue_state *queue_state = &self->planner->queue_state;
+    uint64_t news = queue_state->holders + (uint64_t)queue_state->position;
+    self->idle_wakeups = news == self->news ? self->idle_wakeups : 0;
     self->news = news;
-    return BREATH_US * (int64_t)(1 + standing->position + self->idle_rings);
+    return BACKOFF_US * (int64_t)(1 + queue_state->position + self->idle_wakeups);
 }
 
-static void doze(admission *self)
+static void wait_for_change(admission *self)
 {
-    if (self->bell < 0 && self->planner->standing.position < LISTENERS) {
-        self->bell = nvt_ledger_listen();
-        if (self->bell >= 0)
+    if (self->notify_fd < 0 && self->planner->queue_state.position < LISTENERS) {
+        self->notify_fd = nvt_ledger_listen();
+        if (self->notify_fd >= 0)
             return; /* to look again, in case it rang just before */
     }
     const nvt_cancel *cancel = self->request->cancel;
     int64_t start = nvt_now(), until = start + LOOK_US < self->deadline ? start + LOOK_US : self->deadline;
-    struct pollfd watched[] = {{.fd = self->bell, .events = POLLIN},
+    struct pollfd watched[] = {{.fd = self->notify_fd, .events = POLLIN},
                                {.fd = cancel ? cancel->fd : -1, .events = POLLIN}};
     poll(watched, NVT_COUNT(watched), until > start ? (int)((until - start + 999) / 1000) : 0);
-    int64_t rested = start + breath(self);
+    int64_t rested = start + backoff(self);
     nvt_sleep(cancel, rested < until ? rested : until);
-    self->idle_rings = bell_rang(self->bell) ? self->idle_rings + 1 : 0;
+    self->idle_wakeups = was_notified(self->notify_fd) ? self->idle_wakeups + 1 : 0;
 }
 
 /* Returns NVT_AGAIN after a wait. */
@@ -291,18 +292,18 @@ static nvt_status wait_or_fail(admission *self, const nvt_plan *plan, nvt_error 
 {
     nvt_planner *planner = self->planner;
     bool for_engines = plan->step == NVT_STEP_WAIT_ENGINES, full = for_engines || plan->step == NVT_STEP_WAIT_SLOTS;
-    if (full && !planner->patient && planner->standing.unsettled && nvt_now() < planner->arrived + NVT_STALL_US) {
-        nvt_sleep(self->request->cancel, nvt_now() + SETTLE_US);
+    if (full && !planner->may_wait && planner->queue_state.in_flux && nvt_now() < planner->arrived + NVT_STALL_US) {
+        nvt_sleep(self->request->cancel, nvt_now() + IN_FLUX_US);
         return NVT_AGAIN;
     }
-    if (!full || !planner->patient || nvt_now() >= self->deadline)
+    if (!full || !planner->may_wait || nvt_now() >= self->deadline)
         return nvt_explain_failure(planner, plan, err);
     planner->self.flags |= NVT_RECORD_QUEUED;
     stand_in_line(self, plan->need, for_engines);
     if (!self->announced)
         nvt_explain_wait(planner, plan);
     self->announced = true;
-    doze(self);
+    wait_for_change(self);
     planner->pool_closed = false;
     return NVT_AGAIN;
 }
@@ -348,11 +349,11 @@ static nvt_status prepare(admission *self, nvt_error *err)
 
 nvt_status nvt_scheduler_admit(const nvt_admission *request, nvt_claim **claims, nvt_error *err)
 {
-    admission self = {.request = request, .claims = claims, .deadline = NVT_NEVER, .bell = -1};
+    admission self = {.request = request, .claims = claims, .deadline = NVT_NEVER, .notify_fd = -1};
     nvt_error cause;
     nvt_status status = nvt_planner_create(request, &self.planner, &cause);
     if (status == NVT_OK) {
-        if (self.planner->patient)
+        if (self.planner->may_wait)
             self.deadline = nvt_deadline(request->members[0]->wait_timeout);
         status = prepare(&self, &cause);
     }
@@ -360,8 +361,8 @@ nvt_status nvt_scheduler_admit(const nvt_admission *request, nvt_claim **claims,
         status = take_turn(&self, &cause);
     for (size_t i = 0; status != NVT_OK && i < request->count; i++)
         nvt_claim_release(&claims[i]);
-    if (self.bell >= 0)
-        close(self.bell);
+    if (self.notify_fd >= 0)
+        close(self.notify_fd);
     nvt_context_unref(&self.context);
     nvt_planner_destroy(self.planner);
     return status == NVT_OK ? NVT_OK : nvt_pass_error(err, &cause);

@@ -1,6 +1,6 @@
 #include "scheduler/claim.h"
 
-#include "scheduler/tally.h"
+#include "scheduler/accounting.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -24,7 +24,7 @@ void nvt_claim_release(nvt_claim **claim)
     if (!old)
         return;
     nvt_ledger_drop(&old->entry);
-    nvt_ledger_ring();
+    nvt_ledger_notify();
     pthread_mutex_destroy(&old->mutex);
     free(old);
     *claim = NULL;
@@ -63,9 +63,10 @@ void nvt_claim_update(nvt_claim *claim, const nvt_settings *settings)
 /* A session that shares its engine also waits for the others' frames, which says nothing of its own cost. */
 static bool has_engine_to_itself(const nvt_claim *claim)
 {
-    nvt_view view = {0};
-    bool alone = nvt_ledger_read(&view) && nvt_tally_work(&view, claim->record.gpu, NULL).sessions <= claim->engines;
-    nvt_view_free(&view);
+    nvt_snapshot snapshot = {0};
+    bool alone = nvt_ledger_read(&snapshot) &&
+                 nvt_accounting_work(&snapshot, claim->record.gpu, NULL).sessions <= claim->engines;
+    nvt_snapshot_free(&snapshot);
     return alone;
 }
 

@@ -4,12 +4,12 @@
 #define NVT_SCHEDULER_CLAIM_H
 
 #include "scheduler/cost.h"
-#include "scheduler/ledger.h"
+#include "scheduler/ledger/ledger.h"
 #include "scheduler/scheduler.h"
 
 struct nvt_claim {
     pthread_mutex_t mutex; /* for updates and measurements; admission has the claim to itself */
-    nvt_entry entry;
+    nvt_ledger_entry entry;
     nvt_record record;
     nvt_engine engine;
     int engines;

@@ -10,31 +10,32 @@ enum { NAMES_SIZE = 480, CAUSE_SIZE = 760 };
 static void describe_slots(const nvt_planner *planner, const nvt_plan *plan, char *text, size_t size)
 {
     char names[NAMES_SIZE], others[64] = "", queue[64] = "", limit[96];
-    int ours = nvt_tally_holders(&planner->view, &planner->pool, &planner->self, names, sizeof names);
-    int all = nvt_slot_pool_sessions(&planner->pool);
+    int ours = nvt_accounting_holders(&planner->snapshot, &planner->session_limit, &planner->self, names, sizeof names);
+    int all = nvt_session_limit_sessions(&planner->session_limit);
     all = all > ours ? all : ours;
     const char *comma = ours ? ", " : "";
-    bool hidden = all + planner->standing.promised + plan->need <= planner->pool.limit && planner->refused_at;
+    bool hidden =
+        all + planner->queue_state.promised + plan->need <= planner->session_limit.limit && planner->refused_at;
     if (all > ours)
         snprintf(others, sizeof others, "%s%d by other programs", comma, all - ours);
     else if (hidden)
         snprintf(others, sizeof others, "%s%s by programs out of sight", comma, ours ? "the rest" : "all");
-    if (planner->standing.position)
-        snprintf(queue, sizeof queue, "; %d waiting ahead", planner->standing.position);
+    if (planner->queue_state.position)
+        snprintf(queue, sizeof queue, "; %d waiting ahead", planner->queue_state.position);
     if (hidden)
         snprintf(limit, sizeof limit, "the driver's NVENC session limit is reached");
     else if (plan->need > 1)
-        snprintf(limit, sizeof limit, "the NVENC session limit of %d leaves no room for %d more", planner->pool.limit,
-                 plan->need);
+        snprintf(limit, sizeof limit, "the NVENC session limit of %d leaves no room for %d more",
+                 planner->session_limit.limit, plan->need);
     else
-        snprintf(limit, sizeof limit, "the NVENC session limit of %d is reached", planner->pool.limit);
+        snprintf(limit, sizeof limit, "the NVENC session limit of %d is reached", planner->session_limit.limit);
     snprintf(text, size, "%s (held: %s%s%s)", limit, *names || *others ? names : "none", others, queue);
 }
 
 static void describe_engines(const nvt_planner *planner, char *text, size_t size)
 {
     char names[NAMES_SIZE];
-    int streams = nvt_tally_holders(&planner->view, NULL, &planner->self, names, sizeof names);
+    int streams = nvt_accounting_holders(&planner->snapshot, NULL, &planner->self, names, sizeof names);
     snprintf(text, size, "the NVENC engines cannot carry this stream in real time beside %s%s%s",
              streams ? "those running (" : "other programs' work", names, streams ? ")" : "");
 }
@@ -52,7 +53,7 @@ static nvt_status explain_full(const nvt_planner *planner, const nvt_plan *plan,
     char cause[CAUSE_SIZE];
     describe(planner, plan, cause, sizeof cause);
     nvt_status status = plan->step == NVT_STEP_WAIT_ENGINES ? NVT_ERR_OVERLOADED : NVT_ERR_SESSION_LIMIT;
-    if (planner->patient)
+    if (planner->may_wait)
         return nvt_fail(err, status, "wait-timeout ran out: %s; try again later, or wait longer", cause);
     if (planner->request->members[0]->when_full == NVT_FULL_SOFTWARE)
         return nvt_fail(err, status, "%s", cause);
@@ -68,7 +69,7 @@ nvt_status nvt_explain_failure(const nvt_planner *planner, const nvt_plan *plan,
         return nvt_fail(err, NVT_ERR_SESSION_LIMIT,
                         "%d sessions at once can never fit under the NVENC session limit of %d; ask for fewer, or set "
                         "NVT_SESSION_LIMIT if the driver allows more",
-                        plan->need, planner->pool.limit);
+                        plan->need, planner->session_limit.limit);
     case NVT_STEP_TOO_HEAVY:
         return nvt_fail(err, NVT_ERR_OVERLOADED,
                         "even idle NVENC engines could not carry this in real time; lower the size, the frame rate or "

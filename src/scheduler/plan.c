@@ -43,8 +43,8 @@ static void add_candidate(nvt_planner *planner, const nvt_gpu *gpu)
     nvt_candidate *candidate = &planner->candidates[planner->count++];
     *candidate = (nvt_candidate){.gpu = gpu,
                                  .key = nvt_gpu_key(gpu->uuid),
-                                 .engine = nvt_card_engine(gpu),
-                                 .health = nvt_card_health(gpu),
+                                 .engine = nvt_engine_of(gpu),
+                                 .health = nvt_health_of(gpu),
                                  .members = all_members(planner),
                                  .seen = nvt_nvml_read_load(NULL)};
     if (candidate->health == NVT_FAILED) {
@@ -70,7 +70,7 @@ nvt_status nvt_planner_create(const nvt_admission *request, nvt_planner **planne
     if (!fresh)
         return nvt_no_memory(err);
     fresh->request = request;
-    fresh->patient = request->members[0]->when_full == NVT_FULL_WAIT;
+    fresh->may_wait = request->members[0]->when_full == NVT_FULL_WAIT;
     fresh->arrived = fresh->moved_at = nvt_now();
     fresh->self = (nvt_record){.ticket = INT64_MAX, .since = nvt_wall_clock(), .correction = 1};
     nvt_ledger_sign(&fresh->self);
@@ -84,7 +84,7 @@ nvt_status nvt_planner_create(const nvt_admission *request, nvt_planner **planne
 void nvt_planner_destroy(nvt_planner *planner)
 {
     if (planner)
-        nvt_view_free(&planner->view);
+        nvt_snapshot_free(&planner->snapshot);
     free(planner);
 }
 
@@ -92,7 +92,8 @@ void nvt_planner_destroy(nvt_planner *planner)
 static void sample(nvt_planner *planner)
 {
     bool matters = planner->count > 1 || planner->request->members[0]->realtime == NVT_REALTIME_STRICT;
-    if (!matters || (planner->sampled_at && (planner->standing.behind || nvt_now() < planner->sampled_at + SAMPLE_US)))
+    if (!matters ||
+        (planner->sampled_at && (planner->queue_state.behind || nvt_now() < planner->sampled_at + SAMPLE_US)))
         return;
     for (int i = 0; i < planner->count; i++)
         if (planner->candidates[i].members)
@@ -103,19 +104,19 @@ static void sample(nvt_planner *planner)
 bool nvt_planner_look(nvt_planner *planner)
 {
     sample(planner);
-    nvt_slot_pool_read(&planner->pool);
-    if (!nvt_ledger_read(&planner->view))
+    nvt_session_limit_read(&planner->session_limit);
+    if (!nvt_ledger_read(&planner->snapshot))
         return false;
-    uint64_t holders = planner->standing.holders;
-    planner->standing = nvt_tally_standing(&planner->view, &planner->pool, &planner->self);
-    if (planner->standing.holders != holders)
+    uint64_t holders = planner->queue_state.holders;
+    planner->queue_state = nvt_accounting_queue_state(&planner->snapshot, &planner->session_limit, &planner->self);
+    if (planner->queue_state.holders != holders)
         planner->moved_at = nvt_now();
     return true;
 }
 
 bool nvt_planner_limited(const nvt_planner *planner, const nvt_candidate *candidate)
 {
-    return planner->pool.cards[candidate->gpu->index].kind != NVT_CARD_UNLIMITED;
+    return planner->session_limit.cards[candidate->gpu->index].kind != NVT_CARD_UNLIMITED;
 }
 
 /* Some other process may have asked the card since the last time. */
@@ -123,7 +124,7 @@ static void learn_caps(nvt_planner *planner, nvt_candidate *candidate)
 {
     const nvt_admission *request = planner->request;
     nvt_error cause;
-    nvt_status status = nvt_card_caps(candidate->gpu, request->api, &candidate->caps, &cause);
+    nvt_status status = nvt_caps_cache_get(candidate->gpu, request->api, &candidate->caps, &cause);
     if (status < 0)
         nvt_planner_rule_out(planner, candidate, UINT32_MAX, &cause);
     candidate->known = status == NVT_OK;
@@ -144,16 +145,16 @@ static bool last_resort(const nvt_candidate *candidate)
 /* Fills in the members that each candidate is considered for, and returns those that have one. */
 static uint32_t shortlist(nvt_planner *planner, uint32_t *offers)
 {
-    uint32_t sound = 0, any = 0;
+    uint32_t healthy = 0, any = 0;
     for (int i = 0; i < planner->count; i++) {
         nvt_candidate *candidate = &planner->candidates[i];
         if (candidate->members && !candidate->known)
             learn_caps(planner, candidate);
         any |= candidate->members;
-        sound |= last_resort(candidate) ? 0 : candidate->members;
+        healthy |= last_resort(candidate) ? 0 : candidate->members;
     }
     for (int i = 0; i < planner->count; i++)
-        offers[i] = planner->candidates[i].members & (last_resort(&planner->candidates[i]) ? ~sound : UINT32_MAX);
+        offers[i] = planner->candidates[i].members & (last_resort(&planner->candidates[i]) ? ~healthy : UINT32_MAX);
     return any;
 }
 
@@ -197,7 +198,7 @@ static void add_work(nvt_planner *planner, int index)
     nvt_placement *problem = &planner->problem;
     nvt_candidate *candidate = &planner->candidates[index];
     nvt_place_gpu *gpu = &problem->gpus[index];
-    nvt_work work = nvt_tally_work(&planner->view, candidate->key, &planner->self);
+    nvt_work work = nvt_accounting_work(&planner->snapshot, candidate->key, &planner->self);
     candidate->correction = work.correction;
     gpu->load = work.load + nvt_other_load(&candidate->seen, gpu->engines, work.load);
     gpu->live_load = work.live_load;
@@ -207,7 +208,7 @@ static void add_work(nvt_planner *planner, int index)
     gpu->decoder_load = fmax(0, candidate->seen.decoder_percent / 100.0);
     gpu->free_memory = candidate->seen.memory_free;
     bool spoken_for =
-        problem->realtime == NVT_REALTIME_STRICT && planner->standing.engine_gpus & nvt_gpu_bit(candidate->key);
+        problem->realtime == NVT_REALTIME_STRICT && planner->queue_state.engine_gpus & nvt_gpu_bit(candidate->key);
     for (int member = 0; member < problem->session_count; member++) {
         double *cost = &problem->sessions[member].cost[index];
         if (*cost < 0 || !candidate->known || spoken_for)
@@ -220,19 +221,19 @@ static void add_work(nvt_planner *planner, int index)
 /* A lower limit than expected may be owed to hidden sessions that have ended since, so an idle pool is asked first. */
 static bool beyond_limit(const nvt_planner *planner, int need)
 {
-    const nvt_slot_pool *pool = &planner->pool;
-    bool proven = pool->counted && (planner->refused_at || planner->standing.taken > 0);
-    return need > pool->limit && (need > pool->expected || proven);
+    const nvt_session_limit *session_limit = &planner->session_limit;
+    bool proven = session_limit->counted && (planner->refused_at || planner->queue_state.taken > 0);
+    return need > session_limit->limit && (need > session_limit->expected || proven);
 }
 
 static int free_slots(const nvt_planner *planner)
 {
-    const nvt_standing *standing = &planner->standing;
-    if (planner->pool_closed || (planner->patient && standing->behind))
+    const nvt_queue_state *queue_state = &planner->queue_state;
+    if (planner->pool_closed || (planner->may_wait && queue_state->behind))
         return 0;
-    int slots = planner->pool.limit - standing->taken - standing->promised;
+    int slots = planner->session_limit.limit - queue_state->taken - queue_state->promised;
     if (slots > 0 && planner->refused_at) { /* so other programs have sessions too */
-        int others = nvt_slot_pool_sessions(&planner->pool) - standing->taken;
+        int others = nvt_session_limit_sessions(&planner->session_limit) - queue_state->taken;
         slots -= others > 0 ? others : 0;
     }
     return slots;
@@ -241,20 +242,21 @@ static int free_slots(const nvt_planner *planner)
 /* The slots to ask the driver for although the pool looks full, so that a wrong belief strands none for good. */
 static int trial_slots(const nvt_planner *planner)
 {
-    const nvt_slot_pool *pool = &planner->pool;
-    const nvt_standing *standing = &planner->standing;
-    if (planner->pool_closed || standing->behind || standing->promised || standing->taken != standing->open)
+    const nvt_session_limit *session_limit = &planner->session_limit;
+    const nvt_queue_state *queue_state = &planner->queue_state;
+    if (planner->pool_closed || queue_state->behind || queue_state->promised || queue_state->taken != queue_state->open)
         return 0;
     int64_t now = nvt_now();
-    if (pool->limit < pool->expected) {
-        bool due = !planner->patient || !nvt_recent(pool->refused_at, planner->view.now, RECHECK_US);
-        return due ? pool->expected - standing->taken : 0;
+    if (session_limit->limit < session_limit->expected) {
+        bool due = !planner->may_wait || !nvt_recent(session_limit->refused_at, planner->snapshot.now, RECHECK_US);
+        return due ? session_limit->expected - queue_state->taken : 0;
     }
     if (planner->refused_at && now < planner->refused_at + STANDSTILL_US)
         return 0;
     bool overdue = now > planner->moved_at + STANDSTILL_US || now > planner->arrived + LONG_WAIT_US;
-    bool higher = !pool->imposed && !pool->refused_at && (pool->rising || !planner->patient || overdue);
-    return pool->limit + higher - standing->taken;
+    bool higher = !session_limit->imposed && !session_limit->refused_at &&
+                  (session_limit->rising || !planner->may_wait || overdue);
+    return session_limit->limit + higher - queue_state->taken;
 }
 
 /* Returns whether there is a step to take with that many slots. */

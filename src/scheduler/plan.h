@@ -3,9 +3,10 @@
 #ifndef NVT_SCHEDULER_PLAN_H
 #define NVT_SCHEDULER_PLAN_H
 
-#include "scheduler/cards.h"
+#include "scheduler/accounting.h"
+#include "scheduler/caps_cache.h"
+#include "scheduler/health.h"
 #include "scheduler/placement.h"
-#include "scheduler/tally.h"
 
 /** A GPU that the request may use. */
 typedef struct nvt_candidate {
@@ -39,7 +40,7 @@ typedef struct nvt_plan {
 
 typedef struct nvt_planner {
     const nvt_admission *request;
-    bool patient;       /* it may wait */
+    bool may_wait;      /* it may wait */
     nvt_record self;    /* the request; its ticket is INT64_MAX until it has one */
     int64_t arrived;    /* these three by nvt_now() */
     int64_t moved_at;   /* when the pool's holders last changed */
@@ -48,9 +49,9 @@ typedef struct nvt_planner {
     nvt_error reason;   /* the most telling one why a GPU was ruled out */
 
     /* As of the last look: */
-    nvt_view view;
-    nvt_slot_pool pool;
-    nvt_standing standing;
+    nvt_snapshot snapshot;
+    nvt_session_limit session_limit;
+    nvt_queue_state queue_state;
 
     int64_t sampled_at;
     nvt_placement problem;

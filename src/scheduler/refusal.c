@@ -20,25 +20,25 @@ static bool hopeless(const nvt_planner *planner, int seen)
 /* A card that we took for unlimited may be limited after all, unless it already has more than any limit allows. */
 static nvt_verdict judge_unlimited(const nvt_planner *planner, const nvt_candidate *candidate)
 {
-    if (nvt_tally_work(&planner->view, candidate->key, &planner->self).sessions > planner->pool.limit)
+    if (nvt_accounting_work(&planner->snapshot, candidate->key, &planner->self).sessions > planner->session_limit.limit)
         return NVT_CARD_EXHAUSTED;
-    nvt_slot_pool_join(candidate->gpu);
+    nvt_session_limit_join(candidate->gpu);
     return NVT_TRY_AGAIN;
 }
 
 nvt_verdict nvt_refusal_judge(nvt_planner *planner, const nvt_candidate *candidate, nvt_refusals *run, int64_t asked_at)
 {
-    const nvt_slot_pool *pool = &planner->pool;
+    const nvt_session_limit *session_limit = &planner->session_limit;
     int64_t now = nvt_now();
     planner->refused_at = now;
     run->first_at = run->first_at ? run->first_at : now;
     if (!nvt_planner_limited(planner, candidate))
         return now < run->first_at + RUN_US ? judge_unlimited(planner, candidate) : NVT_CARD_EXHAUSTED;
-    int seen = nvt_slot_pool_sessions(pool), sessions = planner->standing.open + run->opened;
+    int seen = nvt_session_limit_sessions(session_limit), sessions = planner->queue_state.open + run->opened;
     sessions = seen > sessions ? seen : sessions;
-    if (run->trial && (sessions >= pool->limit || pool->limit < pool->expected))
-        nvt_slot_pool_refused(pool->limit, pool->counted);
-    if (sessions >= pool->limit || (run->trial && pool->limit < pool->expected))
+    if (run->trial && (sessions >= session_limit->limit || session_limit->limit < session_limit->expected))
+        nvt_session_limit_refused(session_limit->limit, session_limit->counted);
+    if (sessions >= session_limit->limit || (run->trial && session_limit->limit < session_limit->expected))
         return NVT_POOL_FULL;
 
     if (!run->quiet_since || sessions != run->sessions || planner->moved_at > run->quiet_since)
@@ -48,9 +48,10 @@ nvt_verdict nvt_refusal_judge(nvt_planner *planner, const nvt_candidate *candida
         return now < run->first_at + RUN_US ? NVT_TRY_AGAIN : NVT_POOL_FULL;
     if (sessions == 0)
         return hopeless(planner, seen) ? NVT_CARD_EXHAUSTED : NVT_POOL_FULL;
-    if (planner->standing.taken == planner->standing.open) { /* else a session that is just opening may be uncounted */
+    if (planner->queue_state.taken ==
+        planner->queue_state.open) { /* else a session that is just opening may be uncounted */
         nvt_log(NVT_LOG_INFO, "the driver refuses to go beyond %d NVENC sessions", sessions);
-        nvt_slot_pool_refused(sessions, seen >= 0);
+        nvt_session_limit_refused(sessions, seen >= 0);
     }
     return NVT_POOL_FULL;
 }

@@ -7,9 +7,7 @@
 #include "core/settings.h"
 #include "core/wait.h"
 #include "gpu/device.h"
-
-/** The most sessions in one request. */
-#define NVT_MAX_GROUP 32
+#include "scheduler/ledger/record.h"
 
 /** One session's slot and share of a GPU, as other processes see it. */
 typedef struct nvt_claim nvt_claim;

@@ -2,7 +2,7 @@
 
 #include "selftest/pattern.h"
 
-enum { PATIENCE_MS = 120000 };
+enum { TIMEOUT_MS = 120000 };
 
 nvt_status nvt_clip_set(nvt_config *config, const char *const *options, nvt_error *err)
 {
@@ -58,7 +58,7 @@ static nvt_status receive(nvt_clip *clip, int timeout_ms, nvt_error *err)
 {
     const nvt_packet *packet;
     nvt_status status = nvt_encoder_receive(clip->encoder, &packet, timeout_ms, err);
-    if (status == NVT_AGAIN && timeout_ms == PATIENCE_MS)
+    if (status == NVT_AGAIN && timeout_ms == TIMEOUT_MS)
         return nvt_fail(err, NVT_ERR_DEVICE, "packet %d never came", clip->count);
     if (status != NVT_OK)
         return status;
@@ -111,11 +111,11 @@ nvt_status nvt_clip_update(nvt_clip *clip, const char *const *options, nvt_error
     nvt_config *changes = nvt_config_create();
     nvt_status status = nvt_clip_set(changes, options, err);
     while (status == NVT_OK && clip->count < clip->sent)
-        status = receive(clip, PATIENCE_MS, err);
+        status = receive(clip, TIMEOUT_MS, err);
     if (status == NVT_OK)
         status = nvt_encoder_update(clip->encoder, changes, err);
     if (status == NVT_AGAIN) /* the GPU has failed, and receive says how */
-        status = receive(clip, PATIENCE_MS, err);
+        status = receive(clip, TIMEOUT_MS, err);
     nvt_config_destroy(&changes);
     return status;
 }
@@ -124,7 +124,7 @@ nvt_status nvt_clip_end(nvt_clip *clip, nvt_error *err)
 {
     nvt_status status = nvt_encoder_drain(clip->encoder, err);
     while (status == NVT_OK)
-        status = receive(clip, PATIENCE_MS, err);
+        status = receive(clip, TIMEOUT_MS, err);
     nvt_encoder_close(&clip->encoder);
     if (status == NVT_END && clip->count < clip->sent)
         return nvt_fail(err, NVT_ERR_DEVICE, "%d pictures gave only %d packets", clip->sent, clip->count);

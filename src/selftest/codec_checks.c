@@ -1,7 +1,7 @@
 /* Clips are encoded in one way or another, decoded, and compared with what went in. */
 #include "selftest/checks.h"
 #include "selftest/playback.h"
-#include "transcode/nvdec.h"
+#include "transcode/video/nvdec.h"
 
 #define OPTIONS(...) ((const char *const[]){__VA_ARGS__, NULL})
 

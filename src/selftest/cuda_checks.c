@@ -1,5 +1,5 @@
 /* Pictures go to the GPU and come back, as they are or scaled. */
-#include "gpu/converter.h"
+#include "convert/converter.h"
 #include "selftest/checks.h"
 #include "selftest/pattern.h"
 

@@ -1,8 +1,8 @@
 #include "selftest/pattern.h"
 
+#include "convert/converter.h"
 #include "core/pixel_format.h"
-#include "gpu/converter.h"
-#include "gpu/pool.h"
+#include "gpu/frame_pool.h"
 
 #include <libavutil/pixdesc.h>
 
@@ -67,12 +67,12 @@ static void paint(const nvt_image *image, int index)
 nvt_status nvt_pattern_blank(nvt_context *context, nvt_memory memory, const nvt_image *like, nvt_frame **frame,
                              nvt_error *err)
 {
-    nvt_pool *pool = NULL;
-    nvt_status status =
-        nvt_pool_create(&(nvt_pool_params){context, memory, like->format, like->width, like->height, 1}, &pool, err);
+    nvt_frame_pool *pool = NULL;
+    nvt_status status = nvt_frame_pool_create(
+        &(nvt_frame_pool_params){context, memory, like->format, like->width, like->height, 1}, &pool, err);
     if (status == NVT_OK)
-        status = nvt_pool_get(pool, frame, err);
-    nvt_pool_destroy(&pool);
+        status = nvt_frame_pool_get(pool, frame, err);
+    nvt_frame_pool_destroy(&pool);
     return status;
 }
 

@@ -10,7 +10,7 @@
 
 #define NVT_PATTERN_MAX_WIDTH 1920
 
-/** A picture's neighbours are about 22 dB from it, and a sound encoding over 40. */
+/** A picture's neighbours are about 22 dB from it, and a correct encoding over 40. */
 #define NVT_PATTERN_MIN_PSNR 30.0
 
 /** Memory for one picture; @p context is NULL for ordinary memory. */

@@ -1,7 +1,7 @@
 #include "selftest/playback.h"
 
 #include "selftest/pattern.h"
-#include "transcode/nvdec.h"
+#include "transcode/video/nvdec.h"
 
 #include <libavutil/hwcontext.h>
 #include <libavutil/pixdesc.h>
@@ -14,7 +14,7 @@ typedef struct player {
     nvt_playback *seen;
 } player;
 
-static enum AVPixelFormat insist_on_nvdec(AVCodecContext *codec, const enum AVPixelFormat *offered)
+static enum AVPixelFormat require_nvdec(AVCodecContext *codec, const enum AVPixelFormat *offered)
 {
     player *p = codec->opaque;
     p->refused = !nvt_nvdec_suits(codec, offered);
@@ -39,7 +39,7 @@ static nvt_status open_player(player *p, nvt_codec codec, nvt_context *nvdec, nv
     p->codec->thread_count = 1;
     p->codec->err_recognition = AV_EF_EXPLODE;
     if (nvdec) {
-        p->codec->get_format = insist_on_nvdec;
+        p->codec->get_format = require_nvdec;
         nvt_status status = nvt_nvdec_device(nvdec, &p->codec->hw_device_ctx, err);
         if (status != NVT_OK)
             return status;

@@ -57,7 +57,7 @@ static bool attempt(run *r, const char *name, const char *codec, check_fn *check
                 &said);
 }
 
-/* A GPU with no NVENC, or no free session, is sound as far as can be told. */
+/* A GPU with no NVENC, or no free session, is healthy as far as can be told. */
 static bool has_nvenc(run *r)
 {
     const nvt_device *device = r->subject.device;
@@ -69,8 +69,8 @@ static bool has_nvenc(run *r)
     nvt_set_error(&said, device->status, "%s", device->problem);
     if (!is_full(r->unchecked.status))
         r->unchecked = said;
-    bool sound = device->status == NVT_ERR_NO_ENCODER || is_full(device->status);
-    return tell(r, "nvenc", "", sound ? NVT_CHECK_SKIPPED : NVT_CHECK_FAILED, &said);
+    bool acceptable = device->status == NVT_ERR_NO_ENCODER || is_full(device->status);
+    return tell(r, "nvenc", "", acceptable ? NVT_CHECK_SKIPPED : NVT_CHECK_FAILED, &said);
 }
 
 static void check_nvenc(run *r)

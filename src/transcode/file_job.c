@@ -3,10 +3,10 @@
 #include "core/error.h"
 #include "core/log.h"
 #include "transcode/chunks/chunks.h"
-#include "transcode/gather.h"
-#include "transcode/io/name.h"
-#include "transcode/pipeline.h"
-#include "transcode/tracks.h"
+#include "transcode/common/url.h"
+#include "transcode/ladder_output.h"
+#include "transcode/tracks/tracks.h"
+#include "transcode/video/pipeline.h"
 
 #include <math.h>
 
@@ -23,21 +23,21 @@ typedef struct job {
     nvt_container container;
     nvt_ladder ladder;
     nvt_config *rungs[NVT_MAX_RUNGS];
-    nvt_recipe recipe;
-    nvt_survey survey;
+    nvt_video_params video_params;
+    nvt_probe probe;
     double segment;
     bool live, can_repeat, uncuttable;
-    nvt_gather output;
+    nvt_ladder_output output;
 
     /* Of the present pass. */
-    nvt_reader *reader;
+    nvt_input *input;
     nvt_pipeline *pipeline;
     nvt_chunks *chunks; /* in its place */
     nvt_tracks *tracks;
     AVPacket *packet;
     double done_before, share; /* fractions of all the work */
 
-    nvt_notes changes, losses;
+    nvt_message_list changes, losses;
     bool told;
     nvt_progress_fn *progress;
     void *user;
@@ -54,7 +54,8 @@ static void update_report(job *j)
         nvt_chunks_report(j->chunks, r);
     if (j->pipeline || j->chunks) {
         r->frames = j->output.frames;
-        r->position = j->done_before * r->duration + j->share * (double)j->output.reached * av_q2d(j->recipe.time_base);
+        r->position =
+            j->done_before * r->duration + j->share * (double)j->output.reached * av_q2d(j->video_params.time_base);
     }
     if (j->output.sink)
         r->bytes = nvt_sink_bytes(j->output.sink);
@@ -73,9 +74,9 @@ static void show_progress(job *j)
 
 static nvt_status open_input(job *j, nvt_error *err)
 {
-    av_frame_free(&j->survey.picture);
-    nvt_status status = nvt_reader_open(j->settings, j->cancel, &j->reader, err);
-    return status == NVT_OK ? nvt_survey_take(j->reader, &j->survey, err) : status;
+    av_frame_free(&j->probe.picture);
+    nvt_status status = nvt_input_open(j->settings, j->cancel, &j->input, err);
+    return status == NVT_OK ? nvt_probe_video(j->input, &j->probe, err) : status;
 }
 
 static nvt_status set_all(job *j, const char *name, const char *value, nvt_error *err)
@@ -92,7 +93,7 @@ static nvt_status configure_rungs(job *j, nvt_error *err)
     j->segment = j->container.segment > 0 ? j->container.segment : j->ladder.named ? s->segment : 0;
     nvt_status status = NVT_OK;
     for (int i = 0; i < j->ladder.count && status == NVT_OK; i++)
-        status = nvt_ladder_configure(&j->ladder, i, j->config, &j->recipe, j->segment, &j->rungs[i], err);
+        status = nvt_ladder_configure(&j->ladder, i, j->config, &j->video_params, j->segment, &j->rungs[i], err);
     /* The encoder's own failover loses the frames that were in the GPU. The pipeline's does not, but takes longer. */
     if (status == NVT_OK && !j->live)
         status = set_all(j, "failover", "off", err);
@@ -113,40 +114,40 @@ static nvt_status prepare(job *j, nvt_error *err)
     if (status == NVT_OK)
         status = open_input(j, err);
     if (status == NVT_OK)
-        status = nvt_recipe_make(j->reader, &j->survey, &j->recipe, &j->changes, err);
+        status = nvt_video_params_make(j->input, &j->probe, &j->video_params, &j->changes, err);
     if (status != NVT_OK)
         return status;
-    j->live = j->reader->info.live;
-    j->can_repeat = j->reader->info.seekable && !j->live;
+    j->live = j->input->info.live;
+    j->can_repeat = j->input->info.seekable && !j->live;
     if (*j->settings->work_dir && (!j->can_repeat || j->container.live))
         return nvt_fail(err, NVT_ERR_INVALID,
                         "work-dir needs an input that can be read again, and no live output; leave it out");
-    j->report.duration = j->survey.duration;
-    nvt_ladder_fit(&j->ladder, &j->recipe, &j->changes);
+    j->report.duration = j->probe.duration;
+    nvt_ladder_fit(&j->ladder, &j->video_params, &j->changes);
     status = configure_rungs(j, err);
     if (status != NVT_OK || *j->settings->shard)
         return status;
-    return nvt_gather_open(&j->output, j->reader, &j->ladder, err);
+    return nvt_ladder_output_open(&j->output, j->input, &j->ladder, err);
 }
 
 static nvt_pipeline_params pipeline_params(job *j, int first, int count)
 {
-    const nvt_recipe *recipe = &j->recipe;
-    int64_t end = j->survey.end;
+    const nvt_video_params *video_params = &j->video_params;
+    int64_t end = j->probe.end;
     return (nvt_pipeline_params){
         .settings = j->settings,
-        .recipe = recipe,
-        .stream = j->reader->video,
+        .video_params = video_params,
+        .stream = j->input->video,
         .encoders = {.configs = j->rungs + first,
                      .count = count,
                      .cancel = j->cancel,
-                     .take = nvt_gather_take,
+                     .take = nvt_ladder_output_take,
                      .user = &j->output},
         .live = j->live,
         .from = j->settings->start > 0 ? 0 : INT64_MIN,
-        .to = end == INT64_MAX
-                  ? end
-                  : nvt_ticks(recipe->origin + end, recipe->time_base) - nvt_ticks(recipe->origin, recipe->time_base),
+        .to = end == INT64_MAX ? end
+                               : nvt_ticks(video_params->origin + end, video_params->time_base) -
+                                     nvt_ticks(video_params->origin, video_params->time_base),
         .segment = j->segment,
         .fixed_headers = !j->container.header_changes,
         .can_start_over = j->can_repeat && j->container.restartable,
@@ -189,7 +190,7 @@ static nvt_status open_encoders(job *j, int left, int *first, nvt_error *err)
     nvt_status status = j->settings->join ? NVT_OK : open_rungs(j, left, first, err);
     if (status != NVT_OK || j->uncuttable)
         return status;
-    nvt_chunks_params params = {pipeline_params(j, *first, left - *first), j->reader, j->survey.duration, *first};
+    nvt_chunks_params params = {pipeline_params(j, *first, left - *first), j->input, j->probe.duration, *first};
     return nvt_chunks_open(&params, &j->pipeline, &j->chunks, err);
 }
 
@@ -197,12 +198,13 @@ static nvt_status begin_pass(job *j, int first, int count, nvt_error *err)
 {
     nvt_status status = NVT_OK;
     for (int i = 0; i < count && status == NVT_OK; i++) {
-        AVStream *stream = j->output.layout->streams[first + i];
+        AVStream *stream = j->output.stream_list->streams[first + i];
         status = j->chunks ? nvt_chunks_describe(j->chunks, i, stream, err)
-                           : nvt_bank_describe(nvt_pipeline_bank(j->pipeline), i, stream, err);
+                           : nvt_encoder_group_describe(nvt_pipeline_encoder_group(j->pipeline), i, stream, err);
     }
-    return status == NVT_OK ? nvt_gather_begin_pass(&j->output, first, count, &j->recipe, j->reader->video, err)
-                            : status;
+    return status == NVT_OK
+               ? nvt_ladder_output_begin_pass(&j->output, first, count, &j->video_params, j->input->video, err)
+               : status;
 }
 
 static nvt_status feed_video(job *j, AVPacket *packet, nvt_error *err)
@@ -210,28 +212,28 @@ static nvt_status feed_video(job *j, AVPacket *packet, nvt_error *err)
     return j->chunks ? nvt_chunks_feed(j->chunks, packet, err) : nvt_pipeline_feed(j->pipeline, packet, err);
 }
 
-static void note_size(job *j)
+static void report_size(job *j)
 {
-    const AVCodecParameters *out = j->output.layout->streams[0]->codecpar;
+    const AVCodecParameters *out = j->output.stream_list->streams[0]->codecpar;
     bool own_size = !j->ladder.named && !j->settings->size.width && !j->settings->size.shorter;
-    int cut_x = j->recipe.width - out->width, cut_y = j->recipe.height - out->height;
+    int cut_x = j->video_params.width - out->width, cut_y = j->video_params.height - out->height;
     if (own_size && (cut_x || cut_y) && cut_x >= 0 && cut_x <= 1 && cut_y >= 0 && cut_y <= 1)
-        nvt_note(&j->changes, "cut %dx%d to the even %dx%d", j->recipe.width, j->recipe.height, out->width,
-                 out->height);
+        nvt_message_add(&j->changes, "cut %dx%d to the even %dx%d", j->video_params.width, j->video_params.height,
+                        out->width, out->height);
 }
 
 static nvt_status start_output(job *j, nvt_error *err)
 {
-    nvt_track_setup setup = {j->settings, &j->container, j->output.layout, &j->changes};
+    nvt_track_setup setup = {j->settings, &j->container, j->output.stream_list, &j->changes};
     int64_t length = j->settings->duration >= 0 ? llround(fmin(j->settings->duration, 1e9) * NVT_SECOND) : INT64_MAX;
-    note_size(j);
-    nvt_status status = nvt_tracks_open(j->reader, &setup, j->recipe.origin, length, &j->tracks, err);
+    report_size(j);
+    nvt_status status = nvt_tracks_open(j->input, &setup, j->video_params.origin, length, &j->tracks, err);
     if (status == NVT_OK)
-        status = nvt_sink_start(j->output.sink, j->output.layout, err);
+        status = nvt_sink_start(j->output.sink, j->output.stream_list, err);
     if (status != NVT_OK)
         return status;
     if (j->changes.text[0] && !j->told)
-        nvt_log(NVT_LOG_NOTICE, "%s: %s", j->reader->info.name, j->changes.text);
+        nvt_log(NVT_LOG_NOTICE, "%s: %s", j->input->info.name, j->changes.text);
     j->told = true;
     return nvt_tracks_start(j->tracks, j->output.sink, err);
 }
@@ -241,7 +243,7 @@ static bool needs_more(const job *j)
 {
     int64_t lag = j->live ? MAX_LIVE_AUDIO_LAG : MAX_AUDIO_LAG;
     return j->tracks && !nvt_tracks_complete(j->tracks) &&
-           j->reader->clock.now < j->recipe.origin + j->survey.end + lag;
+           j->input->timestamps.now < j->video_params.origin + j->probe.end + lag;
 }
 
 /* Until the input or the range ends. */
@@ -252,10 +254,10 @@ static nvt_status feed(job *j, nvt_error *err)
     while (status == NVT_OK && (!video_done || needs_more(j))) {
         if (nvt_cancelled(j->cancel))
             return NVT_ERR_CANCELLED;
-        status = nvt_reader_read(j->reader, j->packet, err);
+        status = nvt_input_read(j->input, j->packet, err);
         if (status != NVT_OK)
             return status;
-        if (j->packet->stream_index == j->reader->video->index)
+        if (j->packet->stream_index == j->input->video->index)
             status = feed_video(j, j->packet, err);
         else if (j->tracks)
             status = nvt_tracks_send(j->tracks, j->packet, err);
@@ -269,27 +271,27 @@ static nvt_status feed(job *j, nvt_error *err)
 
 static void count_losses(job *j, bool reached_end)
 {
-    nvt_audit audit = j->reader->audit;
-    audit.cut &= reached_end; /* looking ahead may have found one that does not matter */
+    nvt_damage damage = j->input->damage;
+    damage.cut &= reached_end; /* looking ahead may have found one that does not matter */
     bool checked = j->chunks ? nvt_chunks_tell(j->chunks, &j->losses) : nvt_pipeline_tell(j->pipeline, &j->losses);
-    nvt_audit_tell(&audit, checked, &j->losses);
+    nvt_damage_tell(&damage, checked, &j->losses);
 }
 
 static nvt_status complete_output(job *j, bool stopped, nvt_error *err)
 {
     nvt_status status = nvt_tracks_finish(j->tracks, &j->losses, err);
     if (status == NVT_OK && !j->output.frames && !stopped)
-        return nvt_fail(err, NVT_ERR_INPUT, "%s has no picture %s", j->reader->info.name,
+        return nvt_fail(err, NVT_ERR_INPUT, "%s has no picture %s", j->input->info.name,
                         j->settings->start > 0 || j->settings->duration >= 0 ? "in that range; change start or duration"
                                                                              : "that decodes; it is damaged");
     update_report(j);
     nvt_pipeline_close(&j->pipeline); /* others may be waiting for its sessions */
     nvt_chunks_close(&j->chunks);
     if (status == NVT_OK)
-        status = nvt_gather_finish(&j->output, !stopped || (j->live && j->output.frames), err);
+        status = nvt_ladder_output_finish(&j->output, !stopped || (j->live && j->output.frames), err);
     /* A live stream is expected to ride out a drop, but exit 0 for a file promises all of it. */
     if (status == NVT_OK && !j->live && nvt_sink_gaps(j->output.sink) > 0)
-        nvt_note(&j->losses, "what was being sent when the connection dropped");
+        nvt_message_add(&j->losses, "what was being sent when the connection dropped");
     return status;
 }
 
@@ -307,7 +309,7 @@ static nvt_status run_shard(job *j, nvt_error *err)
 static nvt_status run_pass(job *j, int *left, nvt_error *err)
 {
     int first;
-    nvt_status status = j->reader ? NVT_OK : open_input(j, err);
+    nvt_status status = j->input ? NVT_OK : open_input(j, err);
     if (status == NVT_OK)
         status = open_encoders(j, *left, &first, err);
     if (status != NVT_OK)
@@ -332,7 +334,7 @@ static nvt_status run_pass(job *j, int *left, nvt_error *err)
     if (status != NVT_END)
         return status;
     /* A cancel cuts the last pictures of these short. */
-    stopped |= (j->recipe.constant_rate || j->chunks) && nvt_cancelled(j->cancel);
+    stopped |= (j->video_params.constant_rate || j->chunks) && nvt_cancelled(j->cancel);
     count_losses(j, fed == NVT_END);
     status = first == 0 ? complete_output(j, stopped, err) : NVT_OK;
     return status == NVT_OK && stopped ? NVT_ERR_CANCELLED : status;
@@ -344,7 +346,7 @@ static void end_pass(job *j)
     nvt_pipeline_close(&j->pipeline);
     nvt_chunks_close(&j->chunks);
     nvt_tracks_close(&j->tracks);
-    nvt_reader_close(&j->reader);
+    nvt_input_close(&j->input);
 }
 
 static nvt_status start_over(job *j, nvt_error *err)
@@ -359,9 +361,9 @@ static nvt_status start_over(job *j, nvt_error *err)
                 why);
     if (!shard && !j->container.restartable)
         return nvt_fail(err, NVT_ERR_DEVICE, "a GPU failed; run this again, and it goes on from the finished chunks");
-    j->losses = (nvt_notes){0};
+    j->losses = (nvt_message_list){0};
     j->report.chunks = 1;
-    return shard ? NVT_OK : nvt_gather_start_over(&j->output, err);
+    return shard ? NVT_OK : nvt_ladder_output_start_over(&j->output, err);
 }
 
 static nvt_status run_passes(job *j, nvt_error *err)
@@ -385,10 +387,10 @@ static nvt_status run_passes(job *j, nvt_error *err)
 static void clean_up(job *j)
 {
     end_pass(j);
-    nvt_gather_close(&j->output);
+    nvt_ladder_output_close(&j->output);
     for (int i = 0; i < NVT_MAX_RUNGS; i++)
         nvt_config_destroy(&j->rungs[i]);
-    av_frame_free(&j->survey.picture);
+    av_frame_free(&j->probe.picture);
     av_packet_free(&j->packet);
 }
 
@@ -401,8 +403,8 @@ nvt_status nvt_file_job_run(const nvt_config *config, const nvt_cancel *cancel, 
              .progress = progress,
              .user = user};
     j.started = j.reported = nvt_now();
-    char *input = nvt_name_shown(j.settings->input),
-         *output = nvt_name_shown(*j.settings->shard ? j.settings->work_dir : j.settings->output);
+    char *input = nvt_url_redact(j.settings->input),
+         *output = nvt_url_redact(*j.settings->shard ? j.settings->work_dir : j.settings->output);
     j.report = (nvt_report){.input = input ? input : "",
                             .output = output ? output : "",
                             .message = "",
@@ -420,7 +422,7 @@ nvt_status nvt_file_job_run(const nvt_config *config, const nvt_cancel *cancel, 
         nvt_set_error(&outcome, status, "the job was stopped");
     if (status == NVT_OK && j.losses.text[0])
         status = nvt_fail(&outcome, NVT_DAMAGED, "part of %s was lost: %s",
-                          nvt_name_kind_of(j.settings->input) == NVT_NAME_PIPE ? "standard input" : j.report.input,
+                          nvt_url_kind_of(j.settings->input) == NVT_URL_PIPE ? "standard input" : j.report.input,
                           j.losses.text);
     j.report.finished = true;
     j.report.status = status;

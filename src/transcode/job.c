@@ -2,10 +2,10 @@
 
 #include "core/error.h"
 #include "core/resolve.h"
-#include "transcode/chunks/folder.h"
+#include "transcode/batch.h"
 #include "transcode/file_job.h"
-#include "transcode/io/batch.h"
 #include "transcode/ladder.h"
+#include "transcode/workdir/workdir.h"
 
 struct nvt_job {
     nvt_config *config;
@@ -54,7 +54,7 @@ nvt_status nvt_job_create(const nvt_config *config, nvt_job **job, nvt_error *er
     if (!config || !job)
         return nvt_fail(err, NVT_ERR_INVALID, "nvt_job_create needs a config and a place for the job");
     const nvt_settings *s = nvt_config_settings(config);
-    nvt_status status = nvt_folder_check_options(s, err);
+    nvt_status status = nvt_workdir_check_options(s, err);
     if (status == NVT_OK && !s->join) /* whose options are in the work folder */
         status = check(s, err);
     if (status != NVT_OK)
@@ -81,7 +81,7 @@ static nvt_status run_file(void *cancel, const nvt_config *config, nvt_progress_
 
 static nvt_status join(nvt_job *job, nvt_progress_fn *progress, void *user, nvt_error *err)
 {
-    nvt_status status = nvt_folder_recall(job->config, err);
+    nvt_status status = nvt_workdir_load_config(job->config, err);
     if (status == NVT_OK)
         status = check(nvt_config_settings(job->config), err);
     return status == NVT_OK ? nvt_file_job_run(job->config, &job->cancel, progress, user, err) : status;

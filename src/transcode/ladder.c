@@ -71,33 +71,33 @@ nvt_status nvt_ladder_parse(const nvt_settings *s, nvt_ladder *ladder, nvt_error
 }
 
 /* By how much the rung would enlarge the picture as it is displayed. */
-static double growth(const nvt_rung *rung, const nvt_recipe *recipe)
+static double growth(const nvt_rung *rung, const nvt_video_params *video_params)
 {
-    double aspect = av_q2d(recipe->pixel_aspect);
-    double width = recipe->width * fmax(aspect, 1), height = recipe->height / fmin(aspect, 1);
+    double aspect = av_q2d(video_params->pixel_aspect);
+    double width = video_params->width * fmax(aspect, 1), height = video_params->height / fmin(aspect, 1);
     if (!rung->size.shorter)
         return fmax(rung->size.width / round(width), rung->size.height / round(height));
     return rung->size.shorter / round(fmin(width, height));
 }
 
-void nvt_ladder_fit(nvt_ladder *ladder, const nvt_recipe *recipe, nvt_notes *changes)
+void nvt_ladder_fit(nvt_ladder *ladder, const nvt_video_params *video_params, nvt_message_list *changes)
 {
     if (!ladder->named)
         return;
     int kept = 0, lowest = 0;
     for (int i = 1; i < ladder->count; i++)
-        if (growth(&ladder->rungs[i], recipe) < growth(&ladder->rungs[lowest], recipe))
+        if (growth(&ladder->rungs[i], video_params) < growth(&ladder->rungs[lowest], video_params))
             lowest = i;
     nvt_rung *last_resort = &ladder->rungs[lowest];
-    if (growth(last_resort, recipe) > 1) {
-        nvt_note(changes, "kept the input's size for the rung %s", last_resort->name);
+    if (growth(last_resort, video_params) > 1) {
+        nvt_message_add(changes, "kept the input's size for the rung %s", last_resort->name);
         last_resort->size = (nvt_size){0};
     }
     for (int i = 0; i < ladder->count; i++) {
-        if (growth(&ladder->rungs[i], recipe) <= 1)
+        if (growth(&ladder->rungs[i], video_params) <= 1)
             ladder->rungs[kept++] = ladder->rungs[i];
         else
-            nvt_note(changes, "left out the rung %s, which is larger than the input", ladder->rungs[i].name);
+            nvt_message_add(changes, "left out the rung %s, which is larger than the input", ladder->rungs[i].name);
     }
     ladder->count = kept;
 }
@@ -121,7 +121,8 @@ static nvt_status set_rung(const nvt_rung *rung, nvt_config *config, nvt_error *
 }
 
 /* Each encoder would find scene cuts of its own, and count a GOP of its own length. */
-static nvt_status align_key_frames(const nvt_recipe *recipe, double segment, nvt_config *config, nvt_error *err)
+static nvt_status align_key_frames(const nvt_video_params *video_params, double segment, nvt_config *config,
+                                   nvt_error *err)
 {
     const nvt_settings *s = nvt_config_settings(config);
     bool open =
@@ -130,18 +131,19 @@ static nvt_status align_key_frames(const nvt_recipe *recipe, double segment, nvt
     if (status != NVT_OK || !open)
         return status;
     return nvt_config_setf(config, err, "gop", "%d",
-                           (int)fmin(ceil(2 * segment * av_q2d(recipe->frame_rate)) + 1, 100000));
+                           (int)fmin(ceil(2 * segment * av_q2d(video_params->frame_rate)) + 1, 100000));
 }
 
-nvt_status nvt_ladder_configure(const nvt_ladder *ladder, int index, const nvt_config *job, const nvt_recipe *recipe,
-                                double segment, nvt_config **config, nvt_error *err)
+nvt_status nvt_ladder_configure(const nvt_ladder *ladder, int index, const nvt_config *job,
+                                const nvt_video_params *video_params, double segment, nvt_config **config,
+                                nvt_error *err)
 {
     *config = nvt_config_copy(job);
-    nvt_status status = *config ? nvt_recipe_configure(recipe, *config, err) : nvt_no_memory(err);
+    nvt_status status = *config ? nvt_video_params_configure(video_params, *config, err) : nvt_no_memory(err);
     if (status == NVT_OK && ladder->named)
         status = set_rung(&ladder->rungs[index], *config, err);
     if (status == NVT_OK && segment > 0)
-        status = align_key_frames(recipe, segment, *config, err);
+        status = align_key_frames(video_params, segment, *config, err);
     return status;
 }
 

@@ -3,8 +3,8 @@
 #ifndef NVT_TRANSCODE_LADDER_H
 #define NVT_TRANSCODE_LADDER_H
 
-#include "transcode/io/sink.h"
-#include "transcode/recipe.h"
+#include "transcode/output/sink.h"
+#include "transcode/video/video_params.h"
 
 typedef struct nvt_rung {
     char name[40]; /* "720p"; "720p-3M" where two have one size */
@@ -21,12 +21,13 @@ typedef struct nvt_ladder {
 nvt_status nvt_ladder_parse(const nvt_settings *settings, nvt_ladder *ladder, nvt_error *err);
 
 /** Leaves out the rungs that would scale up. If all would, the lowest stays, at the input's size. */
-void nvt_ladder_fit(nvt_ladder *ladder, const nvt_recipe *recipe, nvt_notes *changes);
+void nvt_ladder_fit(nvt_ladder *ladder, const nvt_video_params *video_params, nvt_message_list *changes);
 
 /** Makes a rung's config from the job's, for the caller to destroy, also on failure.
  *  @param segment seconds between the IDRs that the job forces, or 0. */
-nvt_status nvt_ladder_configure(const nvt_ladder *ladder, int index, const nvt_config *job, const nvt_recipe *recipe,
-                                double segment, nvt_config **config, nvt_error *err);
+nvt_status nvt_ladder_configure(const nvt_ladder *ladder, int index, const nvt_config *job,
+                                const nvt_video_params *video_params, double segment, nvt_config **config,
+                                nvt_error *err);
 
 /** The most rungs that the machine's session limit lets run at once, or NVT_MAX_RUNGS. */
 int nvt_ladder_room(const nvt_settings *settings);

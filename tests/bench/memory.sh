@@ -11,7 +11,7 @@ trap 'rm -rf "$folder"' EXIT
 cd "$folder"
 export NVT_STATE_DIR=$folder/state
 
-ff -f lavfi -i "$(picture "${1:-20}" 25 320x240)" -f lavfi -i "$(sound "${1:-20}")" "${x264[@]}" -g 50 -c:a mp2 short.mkv
+ff -f lavfi -i "$(picture "${1:-20}" 25 320x240)" -f lavfi -i "$(beeps "${1:-20}")" "${x264[@]}" -g 50 -c:a mp2 short.mkv
 ff -stream_loop 9 -i short.mkv -c copy long.mkv
 
 # row NAME COMMAND...: the word INPUT stands for each input. Leaves the growth, in tenths of a percent, in $growth.

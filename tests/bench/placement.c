@@ -101,7 +101,7 @@ static void run(enum policy policy, int count)
     *shared = (struct shared){0};
     for (stream = 0; stream < count; stream++)
         clients[stream] = start_stream(policy);
-    fleet_view view = fleet_look();
+    fleet_snapshot snapshot = fleet_look();
     shared->start = fleet_now() + 0.2;
     int carried = 0;
     for (int i = 0; i < count; i++) {
@@ -112,10 +112,12 @@ static void run(enum policy policy, int count)
     for (int i = 0; i < count; i++)
         fleet_kill(clients[i]);
     printf("| %d | %s | %d | %.0f%%, %.0f%%, %.0f%% |\n", count, names[policy], carried,
-           100 * view.devices[0].live_load, 100 * view.devices[1].live_load, 100 * view.devices[2].live_load);
+           100 * snapshot.devices[0].live_load, 100 * snapshot.devices[1].live_load,
+           100 * snapshot.devices[2].live_load);
     /* The engines still have the frames of the late streams to do. */
-    while (view = fleet_look(),
-           view.devices[0].encoder_percent + view.devices[1].encoder_percent + view.devices[2].encoder_percent > 0)
+    while (snapshot = fleet_look(), snapshot.devices[0].encoder_percent + snapshot.devices[1].encoder_percent +
+                                            snapshot.devices[2].encoder_percent >
+                                        0)
         sleep(1);
 }
 

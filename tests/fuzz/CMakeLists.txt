@@ -7,13 +7,13 @@ if(NVT_FUZZ)
     add_compile_options(-fsanitize=fuzzer-no-link -ffunction-sections -fdata-sections)
     add_link_options(-fsanitize=fuzzer -Wl,--gc-sections,-z,start-stop-gc)
     add_library(nvt_parsers STATIC ${core}
-        ${src}/backend/units.c ${src}/encoder/metadata.c ${src}/encoder/packet.c ${src}/encoder/parameter_sets.c
-        ${src}/scheduler/ledger.c ${src}/scheduler/ledger_file.c ${src}/scheduler/pool.c
-        ${src}/scheduler/record.c ${src}/scheduler/tally.c
-        ${src}/transcode/chunks/manifest.c ${src}/transcode/chunks/piece.c ${src}/transcode/chunks/plan.c
-        ${src}/transcode/chunks/sheet.c
-        ${src}/transcode/ladder.c ${src}/transcode/notes.c ${src}/transcode/recipe.c
-        ${src}/transcode/io/name.c ${src}/transcode/io/network.c ${src}/transcode/io/playlist.c)
+        ${src}/bitstream/nal.c ${src}/bitstream/sei.c ${src}/encoder/packet.c ${src}/bitstream/parameter_sets.c
+        ${src}/scheduler/ledger/ledger.c ${src}/scheduler/ledger/file.c ${src}/scheduler/session_limit.c
+        ${src}/scheduler/ledger/record.c ${src}/scheduler/accounting.c
+        ${src}/transcode/workdir/manifest.c ${src}/transcode/workdir/chunk_file.c ${src}/transcode/chunks/plan.c ${src}/transcode/workdir/shard.c
+        ${src}/transcode/workdir/keyfile.c
+        ${src}/transcode/ladder.c ${src}/transcode/common/message_list.c ${src}/transcode/video/video_params.c
+        ${src}/transcode/common/url.c ${src}/transcode/common/network.c ${src}/transcode/output/playlist.c)
     target_include_directories(nvt_parsers PUBLIC $<TARGET_PROPERTY:nvt_layers,INCLUDE_DIRECTORIES>)
     target_link_libraries(nvt_parsers PUBLIC $<TARGET_PROPERTY:nvt_layers,LINK_LIBRARIES>)
     add_custom_target(fuzzers)

@@ -1,7 +1,7 @@
 /* A byte of settings, some side data, and a back end's output: packing it stays in bounds and loses no picture. */
 #include "fuzz.h"
 
-#include "backend/units.h"
+#include "bitstream/nal.h"
 #include "encoder/packet.h"
 
 enum { SIDE_BYTES = 24 };
@@ -9,12 +9,12 @@ enum { SIDE_BYTES = 24 };
 /* The bytes in picture units. */
 static size_t walk(nvt_codec codec, const uint8_t *data, size_t size)
 {
-    nvt_units units = {codec, data, data + size};
+    nvt_nal_reader units = {codec, data, data + size};
     const uint8_t *end = data;
     size_t picture_bytes = 0;
-    for (nvt_unit unit; nvt_units_next(&units, &unit); end = unit.data + unit.size) {
+    for (nvt_nal_unit unit; nvt_nal_next(&units, &unit); end = unit.data + unit.size) {
         CHECK(unit.size > 0 && unit.data >= end && unit.size <= (size_t)(data + size - unit.data));
-        picture_bytes += unit.kind >= NVT_UNIT_PICTURE ? unit.size : 0;
+        picture_bytes += unit.kind >= NVT_NAL_PICTURE ? unit.size : 0;
     }
     return picture_bytes;
 }
@@ -31,11 +31,11 @@ static void check_lengths(const nvt_packet *packet)
 
 static nvt_side_data *side_data(nvt_side_type type, const uint8_t bytes[SIDE_BYTES], nvt_side_data *next)
 {
-    nvt_side_data *entry = malloc(sizeof *entry + SIDE_BYTES);
-    CHECK(entry);
-    *entry = (nvt_side_data){.next = next, .type = type, .size = SIDE_BYTES};
-    memcpy(entry->data, bytes, SIDE_BYTES);
-    return entry;
+    nvt_side_data *queued = malloc(sizeof *queued + SIDE_BYTES);
+    CHECK(queued);
+    *queued = (nvt_side_data){.next = next, .type = type, .size = SIDE_BYTES};
+    memcpy(queued->data, bytes, SIDE_BYTES);
+    return queued;
 }
 
 static void pack(nvt_packet_parts parts, const uint8_t side[SIDE_BYTES])
@@ -46,14 +46,14 @@ static void pack(nvt_packet_parts parts, const uint8_t side[SIDE_BYTES])
     nvt_side_data *list = side_data(NVT_SIDE_USER_SEI, side, side_data(NVT_SIDE_CAPTIONS, side, NULL));
     parts.hdr = &hdr;
     parts.side_data = list;
-    nvt_parcel *parcel = nvt_parcel_build(&parts);
-    CHECK(parcel);
+    nvt_packet_node *node = nvt_packet_node_build(&parts);
+    CHECK(node);
     nvt_codec codec = parts.packing->codec;
     if (parts.packing->length_prefixed)
-        check_lengths(&parcel->packet);
+        check_lengths(&node->packet);
     else if (codec != NVT_AV1) /* an OBU that was cut short swallows whatever is put after it */
-        CHECK(walk(codec, parcel->packet.data, parcel->packet.size) == walk(codec, parts.data, parts.size));
-    free(parcel);
+        CHECK(walk(codec, node->packet.data, node->packet.size) == walk(codec, parts.data, parts.size));
+    free(node);
     free(list->next);
     free(list);
 }
@@ -71,7 +71,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     bool found = nvt_parameter_sets_find(codec, data, size, &sets);
     if (found) {
         CHECK(nvt_parameter_sets_find(codec, sets.data, sets.size, &again) && nvt_parameter_sets_equal(&sets, &again));
-        free(nvt_parcel_of_headers(&packing, &sets));
+        free(nvt_packet_node_of_headers(&packing, &sets));
     }
     pack((nvt_packet_parts){.packing = &packing,
                             .data = data,

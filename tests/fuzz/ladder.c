@@ -21,7 +21,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     nvt_error err = {0};
     if (fuzz_ok(nvt_ladder_parse(&(nvt_settings){.ladder = text}, &ladder, &err), &err)) {
         check_rungs(&ladder);
-        nvt_ladder_fit(&ladder, &(nvt_recipe){.width = 720, .height = 576, .pixel_aspect = {64, 45}}, &(nvt_notes){0});
+        nvt_ladder_fit(&ladder, &(nvt_video_params){.width = 720, .height = 576, .pixel_aspect = {64, 45}},
+                       &(nvt_message_list){0});
         check_rungs(&ladder);
     }
     free(text);

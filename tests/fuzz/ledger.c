@@ -1,14 +1,14 @@
 /* A ledger's header, then its records, as another user may have written them: sums over them stay within reason. */
 #include "fuzz.h"
 
-#include "scheduler/ledger_file.h"
-#include "scheduler/tally.h"
+#include "scheduler/accounting.h"
+#include "scheduler/ledger/file.h"
 
 #include <fcntl.h>
 #include <math.h>
 #include <unistd.h>
 
-enum { HEADER = 16, NOTE_BYTES = 64 * 8 * 512, RECORDS_AT = NVT_LEDGER_HEADER + NOTE_BYTES };
+enum { HEADER = 16, VALUE_BYTES = 64 * 8 * 512, RECORDS_AT = NVT_LEDGER_HEADER + VALUE_BYTES };
 
 static char folder[] = "/dev/shm/nvt-fuzz-XXXXXX", path[64];
 static int file = -1;
@@ -54,17 +54,18 @@ static void write_records(const uint8_t *data, size_t size)
     }
 }
 
-static void check_sums(const nvt_view *view, const nvt_record *self)
+static void check_sums(const nvt_snapshot *snapshot, const nvt_record *self)
 {
-    static const nvt_slot_pool pool = {.card_count = 2,
-                                       .cards = {{1, NVT_CARD_LIMITED, NULL}, {2, NVT_CARD_UNLIMITED, NULL}}};
-    nvt_standing standing = nvt_tally_standing(view, &pool, self);
-    CHECK(standing.open <= standing.taken && (size_t)standing.taken <= view->count && standing.promised >= 0);
-    CHECK(standing.last_ticket >= 0 && standing.last_ticket < INT64_MAX - 1);
-    nvt_work work = nvt_tally_work(view, 1, self);
+    static const nvt_session_limit session_limit = {
+        .card_count = 2, .cards = {{1, NVT_CARD_LIMITED, NULL}, {2, NVT_CARD_UNLIMITED, NULL}}};
+    nvt_queue_state queue_state = nvt_accounting_queue_state(snapshot, &session_limit, self);
+    CHECK(queue_state.open <= queue_state.taken && (size_t)queue_state.taken <= snapshot->count &&
+          queue_state.promised >= 0);
+    CHECK(queue_state.last_ticket >= 0 && queue_state.last_ticket < INT64_MAX - 1);
+    nvt_work work = nvt_accounting_work(snapshot, 1, self);
     CHECK(isfinite(work.load) && work.live_load >= 0 && work.live_load <= work.load && isfinite(work.correction));
     char holders[120];
-    CHECK(nvt_tally_holders(view, &pool, self, holders, sizeof holders) == standing.taken);
+    CHECK(nvt_accounting_holders(snapshot, &session_limit, self, holders, sizeof holders) == queue_state.taken);
     for (const char *c = holders; *c; c++)
         CHECK(*c >= ' ' && *c <= '~');
 }
@@ -78,18 +79,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     check_header(header);
 
     /* A note is kept whatever its bucket held before. */
-    int64_t key = 1, note = 0;
+    int64_t key = 1, kv_entry = 0;
     CHECK(pwrite(file, data, size, NVT_LEDGER_HEADER) == (ssize_t)size);
-    nvt_note_read(key, &note, sizeof note);
-    nvt_note_write(key, &key, sizeof key);
-    CHECK(nvt_note_read(key, &note, sizeof note) && note == key);
+    nvt_ledger_load_value(key, &kv_entry, sizeof kv_entry);
+    nvt_ledger_store_value(key, &key, sizeof key);
+    CHECK(nvt_ledger_load_value(key, &kv_entry, sizeof kv_entry) && kv_entry == key);
 
     write_records(data, size);
-    nvt_view view = {0};
-    CHECK(nvt_ledger_read(&view) && nvt_ledger_shared());
-    check_sums(&view, NULL);
-    if (view.count > 0)
-        check_sums(&view, &view.rows[0].record);
-    nvt_view_free(&view);
+    nvt_snapshot snapshot = {0};
+    CHECK(nvt_ledger_read(&snapshot) && nvt_ledger_shared());
+    check_sums(&snapshot, NULL);
+    if (snapshot.count > 0)
+        check_sums(&snapshot, &snapshot.rows[0].record);
+    nvt_snapshot_free(&snapshot);
     return 0;
 }

@@ -1,8 +1,8 @@
-/* Lines of NAME=VALUE: what is accepted reads back in a form that means the same, and resolves to a sound stream. */
+/* Lines of NAME=VALUE: what is accepted reads back in a form that means the same, and resolves to a valid stream. */
 #include "fuzz.h"
 
 #include "core/resolve.h"
-#include "transcode/recipe.h"
+#include "transcode/video/video_params.h"
 
 enum { MAX_VALUE = 1 << 16 };
 

@@ -1,7 +1,7 @@
 /* An input's tags, codec headers and a draft manifest: none of them can add a line or a quote to a playlist. */
 #include "fuzz.h"
 
-#include "transcode/io/playlist.h"
+#include "transcode/output/playlist.h"
 
 enum { STREAMS = 2, MASTER_LINES = 6 };
 
@@ -18,7 +18,7 @@ static void check_printing(const nvt_presentation *presentation, const char *dra
     AVBPrint out;
     av_bprint_init(&out, 0, AV_BPRINT_SIZE_UNLIMITED);
     nvt_print_master(presentation, &out);
-    bool language = nvt_stream_language(presentation->layout->streams[1]);
+    bool language = nvt_playlist_language(presentation->stream_list->streams[1]);
     CHECK(count(out.str, "\r\n") == MASTER_LINES && count(out.str, "\"") == (language ? 14 : 12));
     av_bprint_clear(&out);
     nvt_print_manifest(presentation, draft, &out);
@@ -41,8 +41,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         nvt_rendition_add(&renditions[i], (nvt_segment_size){.bytes = 1000, .seconds = 2}, 2);
     }
     nvt_rendition_read_init(&renditions[0], data, size);
-    AVFormatContext layout = {.nb_streams = STREAMS, .streams = list};
-    check_printing(&(nvt_presentation){&layout, 1, renditions, "film"}, text);
+    AVFormatContext stream_list = {.nb_streams = STREAMS, .streams = list};
+    check_printing(&(nvt_presentation){&stream_list, 1, renditions, "film"}, text);
     av_dict_free(&streams[1].metadata);
     free(text);
     return 0;

@@ -171,47 +171,47 @@ void fleet_kill(fleet_client *client)
     waitpid(client->pid, NULL, 0);
 }
 
-static void read_counts(fleet_view *view)
+static void read_counts(fleet_snapshot *snapshot)
 {
     void *driver = dlopen("libcuda.so.1", RTLD_NOW);
     int64_t (*count)(const char *) = driver ? (int64_t(*)(const char *))dlsym(driver, "nvsim_count") : NULL;
     check(count, "the simulated driver is not loaded");
-    view->opened = count("machine.opened");
-    view->refusals = count("machine.refusals");
-    view->peak_pool = count("machine.peak_pool");
-    view->driver_sessions = count("machine.sessions");
+    snapshot->opened = count("machine.opened");
+    snapshot->refusals = count("machine.refusals");
+    snapshot->peak_pool = count("machine.peak_pool");
+    snapshot->driver_sessions = count("machine.sessions");
 }
 
-static void read_view(fleet_view *view)
+static void read_snapshot(fleet_snapshot *snapshot)
 {
     const nvt_machine *machine;
     nvt_error err;
     check(nvt_machine_read(&machine, &err) == NVT_OK, err.message);
-    view->limit = machine->session_limit;
-    view->learnt = strcmp(machine->limit_source, "learnt") == 0;
-    view->slots_used = machine->slots_used;
-    view->session_count = (int)machine->session_count;
-    view->queue_length = (int)machine->queue_length;
+    snapshot->limit = machine->session_limit;
+    snapshot->learnt = strcmp(machine->limit_source, "learnt") == 0;
+    snapshot->slots_used = machine->slots_used;
+    snapshot->session_count = (int)machine->session_count;
+    snapshot->queue_length = (int)machine->queue_length;
     for (size_t i = 0; i < machine->session_count && i < FLEET_MOST; i++)
-        view->sessions[i] = machine->sessions[i]->pid;
+        snapshot->sessions[i] = machine->sessions[i]->pid;
     for (size_t i = 0; i < machine->queue_length && i < FLEET_MOST; i++)
-        view->queue[i] = machine->queue[i]->pid;
+        snapshot->queue[i] = machine->queue[i]->pid;
     for (size_t i = 0; i < machine->device_count; i++)
-        view->devices[i] = *machine->devices[i];
+        snapshot->devices[i] = *machine->devices[i];
     nvt_machine_free(&machine);
-    read_counts(view);
+    read_counts(snapshot);
 }
 
-fleet_view fleet_look(void)
+fleet_snapshot fleet_look(void)
 {
-    fleet_view *shared = shared_memory(sizeof *shared);
+    fleet_snapshot *shared = shared_memory(sizeof *shared);
     pid_t pid = fork_child();
     if (pid == 0) {
-        read_view(shared);
+        read_snapshot(shared);
         exit(0);
     }
     check(exited_well(pid), "the look at the machine failed");
-    fleet_view view = *shared;
+    fleet_snapshot snapshot = *shared;
     munmap(shared, sizeof *shared);
-    return view;
+    return snapshot;
 }

@@ -53,14 +53,14 @@ bool fleet_join(fleet_client *client);
 void fleet_kill(fleet_client *client);
 
 /** What nvt_machine_read() and the simulated driver say. */
-typedef struct fleet_view {
+typedef struct fleet_snapshot {
     int limit, slots_used, session_count, queue_length;
     bool learnt;
     pid_t sessions[FLEET_MOST], queue[FLEET_MOST];
     nvt_device devices[8]; /* their strings are of no use */
     int64_t opened, refusals, peak_pool, driver_sessions;
-} fleet_view;
+} fleet_snapshot;
 
-fleet_view fleet_look(void);
+fleet_snapshot fleet_look(void);
 
 #endif

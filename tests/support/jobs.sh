@@ -17,14 +17,14 @@ picture() {
     echo "testsrc2=d=${1:-0.6}:r=${2:-25}:s=192x144,format=yuv444p,scroll=h=0.073,scale=${3:-192x144},setsar=1"
 }
 
-# sound [SECONDS [HZ [SAMPLE_RATE]]]: beeps that speed up, so that any shift shows.
-sound() {
+# beeps [SECONDS [HZ [SAMPLE_RATE]]]: beeps that speed up, so that any shift shows.
+beeps() {
     echo "aevalsrc='0.4*sin(2*PI*${2:-440}*t)*gt(sin(t*(${2:-440}/20+11*t)),0)':d=${1:-0.6}:s=${3:-48000}"
 }
 
 # clip FILE SECONDS [FFMPEG_OPTION...]: H.264 with B-frames, and AAC unless the options say otherwise.
 clip() {
-    ff -f lavfi -i "$(picture "$2")" -f lavfi -i "$(sound "$2")" "${x264[@]}" -c:a aac -aac_coder fast "${@:3}" "$1"
+    ff -f lavfi -i "$(picture "$2")" -f lavfi -i "$(beeps "$2")" "${x264[@]}" -c:a aac -aac_coder fast "${@:3}" "$1"
 }
 
 # still FILE [FFMPEG_OPTION...]: a few frames with no sound.

@@ -99,7 +99,7 @@ TEST(an_idle_encoder_never_wakes)
     test_stream stream = {0};
     test_stream_feed(&stream, encoder, 0, 5);
     test_stream_drain(&stream, encoder);
-    /* The supervisor would look twice a second, so a second with no switch shows that it too has gone to sleep. */
+    /* The watchdog would look twice a second, so a second with no switch shows that it too has gone to sleep. */
     int threads, tries = 0;
     for (long before = -1, now; (now = library_switches(&threads)) != before; before = now) {
         REQUIRE(++tries < 20);

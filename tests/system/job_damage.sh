@@ -16,7 +16,7 @@ blank() {
 test_refusals_leave_nothing() {
     : >empty.mp4
     echo 'These are notes about a video.' >text.mp4
-    ff -f lavfi -i "$(sound 0.1)" audio.wav
+    ff -f lavfi -i "$(beeps 0.1)" audio.wav
     ff -f lavfi -i 'color=s=16400x16:d=0.04' -c:v ffv1 huge.mkv
     clip noise.mp4 0.2 -movflags +faststart -an -bsf:v noise=amount=1
     local row

@@ -4,7 +4,7 @@
 source "$(dirname "$0")/../support/jobs.sh"
 
 test_variable_rate() {
-    ff -f lavfi -i "$(picture 1.5 60)" -f lavfi -i "$(sound 1.5)" -fps_mode passthrough "${x264[@]}" -c:a aac \
+    ff -f lavfi -i "$(picture 1.5 60)" -f lavfi -i "$(beeps 1.5)" -fps_mode passthrough "${x264[@]}" -c:a aac \
         -vf "select='lt(n,8)+between(n,8,50)*not(mod(n,7))+gt(n,75)'" in.mp4
     faithful in.mp4 out.mp4
     faithful in.mp4 out.mkv
@@ -19,11 +19,11 @@ test_edit_list_hides_the_key_frame() {
 }
 
 test_late_starts() {
-    ff -f lavfi -i "$(picture 1)" -itsoffset 0.3 -f lavfi -i "$(sound 0.7)" "${x264[@]}" -c:a flac \
+    ff -f lavfi -i "$(picture 1)" -itsoffset 0.3 -f lavfi -i "$(beeps 0.7)" "${x264[@]}" -c:a flac \
         -output_ts_offset 100 audio-late.mkv
     faithful audio-late.mkv out.mp4
     has start=0.000
-    ff -itsoffset 0.32 -f lavfi -i "$(picture)" -f lavfi -i "$(sound 1)" -fps_mode passthrough "${x264[@]}" -c:a aac \
+    ff -itsoffset 0.32 -f lavfi -i "$(picture)" -f lavfi -i "$(beeps 1)" -fps_mode passthrough "${x264[@]}" -c:a aac \
         video-late.ts
     faithful video-late.ts out.mp4
     has 'start=0.3[24].'
@@ -73,7 +73,7 @@ test_recording_begins_between_key_frames() {
 
 test_audio_keeps_to_its_clock() {
     # Packets claim 2% more time than their samples last, and a quarter of a second is missing.
-    ff -f lavfi -i "$(picture 4 5)" -f lavfi -i "$(sound 4 440 8000)" "${x264[@]}" -c:a pcm_s16le \
+    ff -f lavfi -i "$(picture 4 5)" -f lavfi -i "$(beeps 4 440 8000)" "${x264[@]}" -c:a pcm_s16le \
         -af "asetnsamples=200,aselect='not(between(t,1,1.25))',asetpts=PTS*1.02" in.mkv
     faithful in.mkv out.mp4
 }

@@ -7,7 +7,7 @@ film() {
     printf '1\n00:00:00,200 --> 00:00:00,500\nHello\n\n2\n00:00:00,700 --> 00:00:00,950\nGoodbye\n' >text.srt
     printf ';FFMETADATA1\ntitle=A film\n' >tags.txt
     printf '[CHAPTER]\nTIMEBASE=1/1000\nSTART=%s\nEND=%s\ntitle=%s\n' 0 600 Opening 600 1000 Ending >>tags.txt
-    ff -f lavfi -i "$(picture 1)" -f lavfi -i "$(sound 1)" -f lavfi -i "$(sound 1 880)" -i text.srt -i tags.txt \
+    ff -f lavfi -i "$(picture 1)" -f lavfi -i "$(beeps 1)" -f lavfi -i "$(beeps 1 880)" -i text.srt -i tags.txt \
         -map 0 -map 1 -map 2 -map 3 -map_metadata 4 -map_chapters 4 "${x264[@]}" -g 5 -c:a:0 aac -c:a:1 ac3 -ac:a:1 6 \
         -metadata:s:a:0 language=eng -metadata:s:a:1 language=jpn -metadata:s:s:0 language=fin \
         -disposition:a:0 0 -disposition:a:1 default -disposition:s:0 forced -c:s srt -attach text.srt \
@@ -93,13 +93,13 @@ test_cover_art_is_not_the_video() {
     has size=192x144 cover=png
     faithful out.mkv back.mp4
     has size=192x144 cover=png
-    ff -f lavfi -i "$(sound)" -i in.mp4 -map 0 -map 1:1 -c:v copy -disposition:v attached_pic song.m4a
+    ff -f lavfi -i "$(beeps)" -i in.mp4 -map 0 -map 1:1 -c:v copy -disposition:v attached_pic song.m4a
     job 1 song.m4a song.mp4
     said 'no video stream'
 }
 
 test_one_programme_of_a_broadcast() {
-    ff -f lavfi -i "$(picture 0.6 25 96x72)" -f lavfi -i "$(sound)" -f lavfi -i "$(picture)" -f lavfi -i "$(sound 0.6 880)" \
+    ff -f lavfi -i "$(picture 0.6 25 96x72)" -f lavfi -i "$(beeps)" -f lavfi -i "$(picture)" -f lavfi -i "$(beeps 0.6 880)" \
         -map 0 -map 1 -map 2 -map 3 "${x264[@]}" -c:a mp2 -program st=0:st=1 -program st=2:st=3 in.ts \
         -map 2 -map 3 "${x264[@]}" -c:a mp2 reference.ts
     job 0 in.ts out.mkv

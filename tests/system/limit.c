@@ -19,8 +19,8 @@ static void check_lower_limit(void)
 {
     fleet_client *holder = HOLDER(.sessions = 3);
     require_refused((fleet_client){.options = AT_ONCE}, NVT_ERR_SESSION_LIMIT, "session limit of 3");
-    fleet_view view = fleet_look();
-    REQUIRE(view.limit == 3 && view.learnt);
+    fleet_snapshot snapshot = fleet_look();
+    REQUIRE(snapshot.limit == 3 && snapshot.learnt);
     require_refused((fleet_client){.sessions = 4}, NVT_ERR_SESSION_LIMIT, "never fit");
     fleet_client *waiter = WAITER(.work = encode_and_verify);
     REQUIRE(fleet_finish(holder));
@@ -67,8 +67,8 @@ TEST(a_guess_that_is_too_low_is_raised)
     fleet_client *clients[] = {HOLDER(.sessions = 3), HOLDER(.options = AT_ONCE), HOLDER(0)};
     for (int i = 0; i < 3; i++)
         require_refused((fleet_client){.options = AT_ONCE}, NVT_ERR_SESSION_LIMIT, "session limit of 5");
-    fleet_view view = fleet_look();
-    REQUIRE(view.limit == 5 && view.learnt && view.refusals == 1);
+    fleet_snapshot snapshot = fleet_look();
+    REQUIRE(snapshot.limit == 5 && snapshot.learnt && snapshot.refusals == 1);
     finish_all(clients, 3);
 }
 
@@ -126,8 +126,9 @@ TEST(a_professional_card_is_outside_the_pool_and_its_queue)
     test_use_simulator("NVT_SESSION_LIMIT=2", "NVSIM_CARDS=rtx4090,t4,h200,rtx4060", NULL);
     fleet_client *clients[] = {HOLDER(.options = "gpu=0"), HOLDER(.options = "gpu=3"), WAITER(.options = "gpu=0"),
                                HOLDER(.sessions = 5, .options = AT_ONCE)};
-    fleet_view view = fleet_look();
-    REQUIRE(clients[3]->gpu == 1 && view.slots_used == 2 && view.session_count == 7 && view.queue_length == 1);
+    fleet_snapshot snapshot = fleet_look();
+    REQUIRE(clients[3]->gpu == 1 && snapshot.slots_used == 2 && snapshot.session_count == 7 &&
+            snapshot.queue_length == 1);
     REQUIRE(fleet_finish(clients[2]) && fleet_finish(clients[3]));
     finish_all(clients, 2);
 }
@@ -136,10 +137,10 @@ TEST(a_full_machine_is_shown_without_taking_a_slot)
 {
     test_use_simulator("NVT_SESSION_LIMIT=2", "NVSIM_CARDS=rtx4090,rtx4060", NULL);
     fleet_client *holder = HOLDER(.options = "gpu=0"), *waiter = WAITER(.sessions = 2, .options = "gpu=0");
-    fleet_view view = fleet_look();
-    REQUIRE(view.devices[0].status == NVT_OK && view.devices[0].engines == 2);
-    REQUIRE_EQ(view.devices[1].status, NVT_ERR_SESSION_LIMIT);
-    REQUIRE_EQ(view.opened, 2); /* the holder's probe and its session */
+    fleet_snapshot snapshot = fleet_look();
+    REQUIRE(snapshot.devices[0].status == NVT_OK && snapshot.devices[0].engines == 2);
+    REQUIRE_EQ(snapshot.devices[1].status, NVT_ERR_SESSION_LIMIT);
+    REQUIRE_EQ(snapshot.opened, 2); /* the holder's probe and its session */
     REQUIRE(fleet_finish(waiter) && fleet_finish(holder));
     REQUIRE_EQ(fleet_look().devices[1].engines, 1);
 }
@@ -153,9 +154,9 @@ TEST(processes_agree_on_a_gpu_however_they_number_it)
 {
     test_use_simulator("NVSIM_CARDS=l4,l4", NULL);
     fleet_client *clients[] = {HOLDER(.options = QUARTER, .prepare = hide_first_gpu), HOLDER(.options = QUARTER)};
-    fleet_view view = fleet_look();
+    fleet_snapshot snapshot = fleet_look();
     REQUIRE(clients[0]->gpu == 0 && clients[1]->gpu == 0);
-    REQUIRE(view.devices[0].sessions == 1 && view.devices[1].sessions == 1);
+    REQUIRE(snapshot.devices[0].sessions == 1 && snapshot.devices[1].sessions == 1);
     finish_all(clients, 2);
 }
 
@@ -167,9 +168,10 @@ TEST(streams_that_start_at_once_spread_by_engines)
         clients[i] = fleet_start((fleet_client){.options = "realtime=on"});
     for (int i = 0; i < 24; i++)
         require_holding(clients[i]);
-    fleet_view view = fleet_look();
+    fleet_snapshot snapshot = fleet_look();
     for (int i = 0; i < 3; i++)
-        REQUIRE_MSG(abs(view.devices[i].sessions - 4 * (i + 1)) <= 1, "GPU %d has %d", i, view.devices[i].sessions);
+        REQUIRE_MSG(abs(snapshot.devices[i].sessions - 4 * (i + 1)) <= 1, "GPU %d has %d", i,
+                    snapshot.devices[i].sessions);
     finish_all(clients, 24);
 }
 

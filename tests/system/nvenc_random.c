@@ -48,7 +48,7 @@ static bool try_mix(const char *words)
     return true;
 }
 
-TEST(a_mix_of_settings_is_refused_or_sound)
+TEST(a_mix_of_settings_is_refused_or_valid)
 {
     test_use_simulator("NVSIM_CARDS=gtx1080,t4,rtx4090,rtx5090", "NVSIM_TOKEN=1", NULL);
     test_nvenc_api(); /* probes the cards */

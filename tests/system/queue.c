@@ -19,38 +19,38 @@ static fleet_client *by_pid(fleet_client **clients, int count, pid_t pid)
 }
 
 /* Starts them all at once, and lets them go a whole pool at a time. Returns the last view. */
-static fleet_view run_crowd(int count, int limit)
+static fleet_snapshot run_crowd(int count, int limit)
 {
     fleet_client *clients[FLEET_MOST];
     for (int i = 0; i < count; i++)
         clients[i] = fleet_start((fleet_client){.work = encode_and_verify});
     for (int i = 0; i < count; i++)
         REQUIRE(fleet_await(clients[i], FLEET_WAITING) != FLEET_STARTING);
-    fleet_view view = fleet_look();
-    for (double until = fleet_now() + 60; view.session_count < limit && fleet_now() < until; usleep(50000))
-        view = fleet_look();
-    REQUIRE_EQ(view.session_count, limit);
-    REQUIRE_EQ(view.queue_length, count - limit);
-    const fleet_view first = view;
-    for (int served = 0; view.session_count; served += view.session_count) {
-        for (int i = 0; i < view.session_count; i++)
-            require_holding(by_pid(clients, count, view.sessions[i]));
-        for (int i = 0; i < view.session_count; i++)
-            kill(view.sessions[i], SIGUSR1);
-        for (int i = 0; i < view.session_count; i++)
-            REQUIRE(fleet_join(by_pid(clients, count, view.sessions[i])));
+    fleet_snapshot snapshot = fleet_look();
+    for (double until = fleet_now() + 60; snapshot.session_count < limit && fleet_now() < until; usleep(50000))
+        snapshot = fleet_look();
+    REQUIRE_EQ(snapshot.session_count, limit);
+    REQUIRE_EQ(snapshot.queue_length, count - limit);
+    const fleet_snapshot first = snapshot;
+    for (int served = 0; snapshot.session_count; served += snapshot.session_count) {
+        for (int i = 0; i < snapshot.session_count; i++)
+            require_holding(by_pid(clients, count, snapshot.sessions[i]));
+        for (int i = 0; i < snapshot.session_count; i++)
+            kill(snapshot.sessions[i], SIGUSR1);
+        for (int i = 0; i < snapshot.session_count; i++)
+            REQUIRE(fleet_join(by_pid(clients, count, snapshot.sessions[i])));
         int wave = first.queue_length - served < limit ? first.queue_length - served : limit;
         for (int i = 0; i < wave; i++)
             require_holding(by_pid(clients, count, first.queue[served + i]));
-        view = fleet_look();
-        REQUIRE_EQ(view.session_count, wave);
+        snapshot = fleet_look();
+        REQUIRE_EQ(snapshot.session_count, wave);
         for (int i = 0; i < wave; i++)
-            REQUIRE_EQ(view.sessions[i], first.queue[served + i]);
+            REQUIRE_EQ(snapshot.sessions[i], first.queue[served + i]);
     }
     for (int i = 0; i < count; i++)
         REQUIRE(clients[i]->notices <= 1 && clients[i]->warnings == 0);
-    REQUIRE_EQ(view.peak_pool, limit);
-    return view;
+    REQUIRE_EQ(snapshot.peak_pool, limit);
+    return snapshot;
 }
 
 TEST(a_crowd_is_served_in_order_under_a_limit_of_3)
@@ -74,8 +74,8 @@ TEST(the_ledger_alone_keeps_to_the_limit)
 TEST(slots_that_free_late_do_not_lower_the_limit)
 {
     test_use_simulator("NVSIM_SESSION_LIMIT=3", "NVT_SESSION_LIMIT=3", "NVSIM_SLOT_DELAY_MS=500", NULL);
-    fleet_view view = run_crowd(test_rounds(9, 40), 3);
-    REQUIRE(view.limit == 3 && !view.learnt);
+    fleet_snapshot snapshot = run_crowd(test_rounds(9, 40), 3);
+    REQUIRE(snapshot.limit == 3 && !snapshot.learnt);
 }
 
 TEST(the_queue_is_in_order_of_arrival_and_says_why)
@@ -131,8 +131,9 @@ TEST(random_kills_leak_no_slot)
     }
     for (int i = 0; i < ALIVE; i++)
         fleet_kill(clients[i]);
-    fleet_view view = fleet_look();
-    REQUIRE(view.limit == 3 && view.slots_used == 0 && view.session_count == 0 && view.queue_length == 0);
+    fleet_snapshot snapshot = fleet_look();
+    REQUIRE(snapshot.limit == 3 && snapshot.slots_used == 0 && snapshot.session_count == 0 &&
+            snapshot.queue_length == 0);
     fleet_client *all = HOLDER(.sessions = 3, .options = "when-full=fail"), *next = WAITER(.work = encode_and_verify);
     fleet_kill(all);
     require_holding(next);

@@ -87,7 +87,7 @@ static double sample_at(const AVFrame *frame, int channel, int index)
                                          : 0;
 }
 
-static void take_sound(track *t, const AVFrame *frame, double time)
+static void take_audio(track *t, const AVFrame *frame, double time)
 {
     for (int i = 0; i < frame->nb_samples; i++) {
         long bin = lround((time - t->first + (double)i / frame->sample_rate) * BIN_RATE);
@@ -108,7 +108,7 @@ static void decode(media *m, track *t, const AVPacket *packet, AVFrame *frame)
         if (t == m->video)
             take_picture(m, t, frame, time);
         else
-            take_sound(t, frame, time);
+            take_audio(t, frame, time);
     }
 }
 
@@ -251,7 +251,7 @@ static double likeness(const track *a, const track *b, long offset)
     return both / sqrt(first * second);
 }
 
-static void compare_sound(const track *a, double a_zero, const track *b, double b_zero)
+static void compare_audio(const track *a, double a_zero, const track *b, double b_zero)
 {
     long offset = lround(((b->first - b_zero) - (a->first - a_zero)) * BIN_RATE), best = 0;
     double most = 0;
@@ -287,7 +287,7 @@ static void compare_tracks(const media *a, const media *b, enum AVMediaType type
     for (int n = 0; x = nth(a, type, n), y = nth(b, type, n), x && y; n++) {
         const char *before = tag(x->stream->metadata, "language"), *after = tag(y->stream->metadata, "language");
         EXPECT(!strcmp(before, after), "the language '%s' became '%s'", before, after);
-        (type == AVMEDIA_TYPE_AUDIO ? compare_sound : compare_cues)(x, a->times[0], y, b->times[0]);
+        (type == AVMEDIA_TYPE_AUDIO ? compare_audio : compare_cues)(x, a->times[0], y, b->times[0]);
     }
     EXPECT(!x && !y, "the number of %s tracks changed", av_get_media_type_string(type));
 }

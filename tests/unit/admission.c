@@ -2,8 +2,8 @@
 #include "core/error.h"
 #include "core/resolve.h"
 #include "scheduler/claim.h"
-#include "scheduler/pool.h"
-#include "scheduler/survey.h"
+#include "scheduler/query.h"
+#include "scheduler/session_limit.h"
 #include "support/test.h"
 
 #include <math.h>
@@ -99,7 +99,7 @@ TEST(the_first_guess_follows_the_driver_and_the_card)
                                 "Quadro GV100"}};
     for (int kind = NVT_CARD_UNLIMITED; kind <= NVT_CARD_LIMITED; kind++)
         for (const char *const *name = names[kind]; *name; name++)
-            REQUIRE_MSG((int)nvt_card_kind_of(NVT_BRAND_UNKNOWN, *name) == kind, "%s", *name);
+            REQUIRE_MSG((int)nvt_limit_kind_of(NVT_BRAND_UNKNOWN, *name) == kind, "%s", *name);
 }
 
 TEST(a_group_that_fails_halfway_moves_whole_or_holds_nothing)
@@ -112,7 +112,7 @@ TEST(a_group_that_fails_halfway_moves_whole_or_holds_nothing)
     release(3, claims);
     open_result[1] = NVT_ERR_UNSUPPORTED;
     REQUIRE(admit(3, claims) == NVT_ERR_NO_MEMORY && sessions == 0 && !claims[0] && !claims[2]);
-    REQUIRE(nvt_scheduler_vacancy(API, NULL).idle == 4);
+    REQUIRE(nvt_scheduler_capacity(API, NULL).idle == 4);
 }
 
 TEST(a_gpu_that_failed_is_avoided)
@@ -155,17 +155,17 @@ TEST(measured_times_correct_the_model)
     settings.frame_rate = (nvt_ratio){354, 1}; /* 0.4 of an engine that does 885 */
     nvt_claim *claims[4] = {0};
     REQUIRE_EQ(admit(1, claims), NVT_OK);
-    REQUIRE(fabs(nvt_scheduler_vacancy(API, NULL).idle - 1.6) < 0.01);
+    REQUIRE(fabs(nvt_scheduler_capacity(API, NULL).idle - 1.6) < 0.01);
     for (int second = 0; second < 30; second++)
         nvt_claim_measure(claims[0], 354, 0.6);
-    REQUIRE(fabs(nvt_scheduler_vacancy(API, NULL).idle - 1.4) < 0.01);
+    REQUIRE(fabs(nvt_scheduler_capacity(API, NULL).idle - 1.4) < 0.01);
     REQUIRE_EQ(admit(3, claims + 1), NVT_ERR_OVERLOADED);
     REQUIRE_EQ(admit(2, claims + 1), NVT_OK);
     nvt_claim_measure(claims[0], 354, 1); /* now it shares an engine, so this is no news of its cost */
-    REQUIRE(fabs(nvt_scheduler_vacancy(API, NULL).idle - 0.2) < 0.01);
+    REQUIRE(fabs(nvt_scheduler_capacity(API, NULL).idle - 0.2) < 0.01);
     settings.frame_rate.num /= 2;
     nvt_claim_update(claims[0], &settings);
-    REQUIRE(fabs(nvt_scheduler_vacancy(API, NULL).idle - 0.5) < 0.01);
+    REQUIRE(fabs(nvt_scheduler_capacity(API, NULL).idle - 0.5) < 0.01);
     release(3, claims);
 }
 
@@ -189,13 +189,13 @@ TEST(a_borrower_sees_what_is_free_and_who_waits)
     settings.when_full = NVT_FULL_WAIT;
     nvt_claim *claims[2] = {0};
     REQUIRE_EQ(admit(1, claims), NVT_OK);
-    nvt_vacancy vacancy = nvt_scheduler_vacancy(API, NULL);
-    REQUIRE(vacancy.slots == 1 && vacancy.engines == 2 && vacancy.idle == 1 && !nvt_scheduler_contended());
+    nvt_capacity capacity = nvt_scheduler_capacity(API, NULL);
+    REQUIRE(capacity.slots == 1 && capacity.engines == 2 && capacity.idle == 1 && !nvt_scheduler_contended());
     pthread_t waiter;
     REQUIRE(pthread_create(&waiter, NULL, admit_and_release, &(int){2}) == 0);
     while (!nvt_scheduler_contended())
         usleep(1000);
-    REQUIRE_EQ(nvt_scheduler_vacancy(API, NULL).slots, 0);
+    REQUIRE_EQ(nvt_scheduler_capacity(API, NULL).slots, 0);
     release(1, claims);
     void *failed;
     REQUIRE(pthread_join(waiter, &failed) == 0 && !failed && !nvt_scheduler_contended());
@@ -214,7 +214,7 @@ TEST(threads_keep_to_the_limit)
         void *failed;
         REQUIRE(pthread_join(threads[i], &failed) == 0 && !failed);
     }
-    REQUIRE(peak <= 3 && sessions == 0 && nvt_scheduler_vacancy(API, NULL).slots == 3);
+    REQUIRE(peak <= 3 && sessions == 0 && nvt_scheduler_capacity(API, NULL).slots == 3);
 }
 
 static void *admit_one(void *claim)

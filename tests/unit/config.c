@@ -193,7 +193,7 @@ static nvt_status resolve(const char *words, const char *name, char value[64], n
     return status;
 }
 
-TEST(what_is_left_open_is_settled_as_documented)
+TEST(what_is_left_open_is_resolved_as_documented)
 {
     static const char *const cases[][3] = {
         {"", "rate-control", "quality"},

@@ -3,9 +3,9 @@
 #ifndef TESTS_UNIT_GPU_SUPPORT_H
 #define TESTS_UNIT_GPU_SUPPORT_H
 
+#include "convert/converter.h"
 #include "gpu/buffer.h"
-#include "gpu/converter.h"
-#include "gpu/pool.h"
+#include "gpu/frame_pool.h"
 #include "support/sim.h"
 #include "support/test.h"
 #include "support/video.h"
@@ -39,11 +39,11 @@ static inline nvt_context *context_on(int index)
 
 static inline nvt_frame *frame_in(nvt_context *context, nvt_memory memory, nvt_format format, int width, int height)
 {
-    nvt_pool *pool;
+    nvt_frame_pool *pool;
     nvt_frame *frame;
-    REQUIRE_OK(nvt_pool_create(&(nvt_pool_params){context, memory, format, width, height, 1}, &pool, &err));
-    REQUIRE_OK(nvt_pool_get(pool, &frame, &err));
-    nvt_pool_destroy(&pool);
+    REQUIRE_OK(nvt_frame_pool_create(&(nvt_frame_pool_params){context, memory, format, width, height, 1}, &pool, &err));
+    REQUIRE_OK(nvt_frame_pool_get(pool, &frame, &err));
+    nvt_frame_pool_destroy(&pool);
     return frame;
 }
 

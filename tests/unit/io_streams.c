@@ -1,9 +1,9 @@
 #include "support/test.h"
 
 #include "core/log.h"
-#include "transcode/io/playlist.h"
-#include "transcode/io/sink.h"
-#include "transcode/io/splice.h"
+#include "transcode/input/splice.h"
+#include "transcode/output/playlist.h"
+#include "transcode/output/sink.h"
 
 #include <arpa/inet.h>
 #include <signal.h>
@@ -38,10 +38,10 @@ static void start_output(output *out, const char *name)
     REQUIRE_EQ(nvt_cancel_init(&out->cancel, NULL), NVT_OK);
     nvt_sink_params params = {nvt_config_settings(out->config), &out->cancel, .live_input = true, .rungs = 1};
     REQUIRE_EQ(nvt_sink_create(&params, &out->sink, NULL), NVT_OK);
-    AVFormatContext *layout = avformat_alloc_context();
-    add_stream(layout, AV_CODEC_ID_H264, 25);
-    REQUIRE_EQ(nvt_sink_start(out->sink, layout, NULL), NVT_OK);
-    avformat_free_context(layout);
+    AVFormatContext *stream_list = avformat_alloc_context();
+    add_stream(stream_list, AV_CODEC_ID_H264, 25);
+    REQUIRE_EQ(nvt_sink_start(out->sink, stream_list, NULL), NVT_OK);
+    avformat_free_context(stream_list);
 }
 
 static void close_output(output *out)

@@ -1,7 +1,7 @@
 /* The ledger among processes, and in a folder that cannot be trusted. */
-#include "scheduler/ledger.h"
-#include "scheduler/ledger_file.h"
-#include "scheduler/tally.h"
+#include "scheduler/ledger/ledger.h"
+#include "scheduler/accounting.h"
+#include "scheduler/ledger/file.h"
 #include "support/test.h"
 
 #include <nvtranscode/base.h>
@@ -21,7 +21,7 @@
 enum { RECORDS_AT = 266240, NOBODY = 65534 };
 
 static int warnings;
-static nvt_entry entry;
+static nvt_ledger_entry entry;
 
 static void count_warning(void *user, nvt_log_level level, const char *line)
 {
@@ -38,10 +38,10 @@ static void put(void)
 
 static int rows(void)
 {
-    nvt_view view = {0};
-    REQUIRE(nvt_ledger_read(&view));
-    int count = (int)view.count;
-    nvt_view_free(&view);
+    nvt_snapshot snapshot = {0};
+    REQUIRE(nvt_ledger_read(&snapshot));
+    int count = (int)snapshot.count;
+    nvt_snapshot_free(&snapshot);
     return count;
 }
 
@@ -82,8 +82,8 @@ static void require_one_warning_and_service(bool shared)
     for (int round = 0; round < 3; round++) {
         int value = 0;
         put();
-        nvt_note_write(7, &round, sizeof round);
-        REQUIRE(nvt_note_read(7, &value, sizeof value) && value == round);
+        nvt_ledger_store_value(7, &round, sizeof round);
+        REQUIRE(nvt_ledger_load_value(7, &value, sizeof value) && value == round);
         REQUIRE_EQ(rows(), 1);
         nvt_ledger_drop(&entry);
         REQUIRE_EQ(rows(), 0);
@@ -95,9 +95,9 @@ static void require_one_warning_and_service(bool shared)
 TEST(a_record_lasts_as_long_as_its_process)
 {
     pid_t child = start(put);
-    nvt_view view = {0};
-    REQUIRE(nvt_ledger_read(&view) && view.count == 1 && view.rows[0].pid == child);
-    nvt_view_free(&view);
+    nvt_snapshot snapshot = {0};
+    REQUIRE(nvt_ledger_read(&snapshot) && snapshot.count == 1 && snapshot.rows[0].pid == child);
+    nvt_snapshot_free(&snapshot);
     kill(child, SIGSTOP);
     put();
     REQUIRE_EQ(rows(), 2);
@@ -263,7 +263,7 @@ TEST(nor_does_a_lock_on_the_whole_file)
 TEST(forged_records_give_sane_sums)
 {
     uint64_t seed = 4;
-    nvt_slot_pool pool = {.limit = 3};
+    nvt_session_limit session_limit = {.limit = 3};
     int passed = 0;
     for (int round = test_rounds(20000, 2000000); round > 0; round--) {
         nvt_row row = {.record = {.owner = NVT_FIRST_OWNER, .state = 1 + round % 4, .flags = (uint8_t)(round / 4)}};
@@ -273,12 +273,12 @@ TEST(forged_records_give_sane_sums)
         if (!nvt_record_valid(&row.record))
             continue;
         passed++;
-        nvt_view view = {.rows = &row, .count = 1, .now = 1000};
-        nvt_work work = nvt_tally_work(&view, row.record.gpu, NULL);
+        nvt_snapshot snapshot = {.rows = &row, .count = 1, .now = 1000};
+        nvt_work work = nvt_accounting_work(&snapshot, row.record.gpu, NULL);
         char names[64];
-        nvt_tally_holders(&view, &pool, NULL, names, sizeof names);
+        nvt_accounting_holders(&snapshot, &session_limit, NULL, names, sizeof names);
         REQUIRE(isfinite(work.load) && work.load >= 0 && isfinite(work.correction) && !strpbrk(names, "\n\033\xff"));
-        REQUIRE(nvt_tally_standing(&view, &pool, NULL).promised <= 32);
+        REQUIRE(nvt_accounting_queue_state(&snapshot, &session_limit, NULL).promised <= 32);
     }
     REQUIRE(passed > 1000);
 }

@@ -41,10 +41,10 @@ static void configure(NV_ENC_CONFIG *config, nvt_settings *settings)
         nvenc_set_layers(&config->encodeCodecConfig, NVT_AV1, settings->temporal_layers);
 }
 
-static void mark(NV_ENC_CODEC_PIC_PARAMS *params, const nvenc_marks *marks)
+static void mark(NV_ENC_CODEC_PIC_PARAMS *params, const nvenc_pic_params *pic_params)
 {
-    params->av1PicParams.forceIntraRefreshWithFrameCnt = marks->refresh_length;
-    nvenc_av1_set_ltr(params, marks);
+    params->av1PicParams.forceIntraRefreshWithFrameCnt = pic_params->refresh_length;
+    nvenc_av1_set_ltr(params, pic_params);
 }
 
 const nvenc_codec nvenc_av1 = {&NV_ENC_CODEC_AV1_GUID, level_tenths, configure, mark};

@@ -15,7 +15,7 @@ typedef struct nvenc_codec {
      *  and the references where the preset states them. */
     void (*configure)(NV_ENC_CONFIG *config, nvt_settings *settings);
 
-    void (*mark)(NV_ENC_CODEC_PIC_PARAMS *params, const nvenc_marks *marks);
+    void (*mark)(NV_ENC_CODEC_PIC_PARAMS *params, const nvenc_pic_params *pic_params);
 } nvenc_codec;
 
 extern const nvenc_codec nvenc_h264 PER_API(nvenc_h264);

@@ -35,19 +35,19 @@ static bool read_word(const nvt_picture *picture, nvt_side_type type, uint32_t *
     return found != NULL;
 }
 
-static void set_marks(const nvt_settings *settings, const nvt_picture *picture, NV_ENC_PIC_PARAMS *params)
+static void set_pic_params(const nvt_settings *settings, const nvt_picture *picture, NV_ENC_PIC_PARAMS *params)
 {
-    nvenc_marks marks = {.slices = nvenc_slices(settings)};
+    nvenc_pic_params pic_params = {.slices = nvenc_slices(settings)};
     bool idr = picture->flags & NVT_FRAME_IDR;
     if (idr)
         params->encodePicFlags = NV_ENC_PIC_FLAG_FORCEIDR;
     else if (picture->flags & NVT_FRAME_REFRESH && settings->intra_refresh.frames > 0)
-        marks.refresh_length = settings->refresh_length;
+        pic_params.refresh_length = settings->refresh_length;
     if (settings->ltr_frames > 0) {
-        marks.mark = read_word(picture, NVT_SIDE_LTR_MARK, &marks.mark_index);
-        marks.use = !idr && read_word(picture, NVT_SIDE_LTR_USE, &marks.use_bitmap);
+        pic_params.mark = read_word(picture, NVT_SIDE_LTR_MARK, &pic_params.mark_index);
+        pic_params.use = !idr && read_word(picture, NVT_SIDE_LTR_USE, &pic_params.use_bitmap);
     }
-    nvenc_codec_of(settings->codec)->mark(&params->codecPicParams, &marks);
+    nvenc_codec_of(settings->codec)->mark(&params->codecPicParams, &pic_params);
 }
 
 static void set_qp_map(const nvt_settings *settings, const nvt_picture *picture, int8_t *map, NV_ENC_PIC_PARAMS *params)
@@ -93,7 +93,7 @@ static nvt_status submit_slot(nvenc_session *session, nvenc_slot *slot, const nv
                                 .outputBitstream = slot->output,
                                 .bufferFmt = session->format,
                                 .pictureStruct = NV_ENC_PIC_STRUCT_FRAME};
-    set_marks(settings, picture, &params);
+    set_pic_params(settings, picture, &params);
     set_qp_map(settings, picture, slot->qp_map, &params);
     NVENCSTATUS result = encode(&session->handle, &params);
     /* "More input" means that the picture was taken and its output must wait for a later success. */
@@ -158,7 +158,7 @@ static char picture_type(NV_ENC_PIC_TYPE type)
     return type == NV_ENC_PIC_TYPE_B || type == NV_ENC_PIC_TYPE_BI ? 'B' : 'P';
 }
 
-static nvt_status take_output(nvenc_session *session, nvt_output_fn *take, void *user, nvt_error *err)
+static nvt_status take_output(nvenc_session *session, nvt_coded_picture_fn *take, void *user, nvt_error *err)
 {
     nvenc_slot *slot = nvenc_slot_at(session, session->collected);
     NV_ENC_LOCK_BITSTREAM lock;
@@ -166,13 +166,13 @@ static nvt_status take_output(nvenc_session *session, nvt_output_fn *take, void 
     if (status != NVT_OK)
         return status;
     session->collected++;
-    nvt_output output = {.id = lock.outputTimeStamp,
-                         .data = lock.bitstreamBufferPtr,
-                         .size = lock.bitstreamSizeInBytes,
-                         .key = lock.pictureType == NV_ENC_PIC_TYPE_IDR,
-                         .type = picture_type(lock.pictureType),
-                         .qp = (int)lock.frameAvgQP,
-                         .temporal_layer = session->layered ? (int)lock.temporalId : 0};
+    nvt_coded_picture output = {.id = lock.outputTimeStamp,
+                                .data = lock.bitstreamBufferPtr,
+                                .size = lock.bitstreamSizeInBytes,
+                                .key = lock.pictureType == NV_ENC_PIC_TYPE_IDR,
+                                .type = picture_type(lock.pictureType),
+                                .qp = (int)lock.frameAvgQP,
+                                .temporal_layer = session->layered ? (int)lock.temporalId : 0};
     if (output.key)
         session->collected_key = output.id;
     if (take)
@@ -180,7 +180,7 @@ static nvt_status take_output(nvenc_session *session, nvt_output_fn *take, void 
     return nvenc_slot_unlock(session, slot, err);
 }
 
-nvt_status nvenc_collect(nvt_session *base, nvt_output_fn *take, void *user, nvt_error *err)
+nvt_status nvenc_collect(nvt_session *base, nvt_coded_picture_fn *take, void *user, nvt_error *err)
 {
     nvenc_session *session = (nvenc_session *)base;
     nvt_status status = nvt_context_push(session->context, err);

@@ -70,12 +70,12 @@ static void configure(NV_ENC_CONFIG *config, nvt_settings *settings)
     set_recovery(h264, settings);
 }
 
-static void mark(NV_ENC_CODEC_PIC_PARAMS *params, const nvenc_marks *marks)
+static void mark(NV_ENC_CODEC_PIC_PARAMS *params, const nvenc_pic_params *pic_params)
 {
-    params->h264PicParams.forceIntraRefreshWithFrameCnt = marks->refresh_length;
+    params->h264PicParams.forceIntraRefreshWithFrameCnt = pic_params->refresh_length;
     params->h264PicParams.sliceMode = NVENC_SLICE_COUNT_MODE;
-    params->h264PicParams.sliceModeData = marks->slices;
-    NVENC_SET_LTR(params->h264PicParams, marks);
+    params->h264PicParams.sliceModeData = pic_params->slices;
+    NVENC_SET_LTR(params->h264PicParams, pic_params);
 }
 
 const nvenc_codec nvenc_h264 = {&NV_ENC_CODEC_H264_GUID, level_tenths, configure, mark};

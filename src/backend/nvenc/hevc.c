@@ -53,12 +53,12 @@ static void configure(NV_ENC_CONFIG *config, nvt_settings *settings)
     set_recovery(&config->encodeCodecConfig, settings);
 }
 
-static void mark(NV_ENC_CODEC_PIC_PARAMS *params, const nvenc_marks *marks)
+static void mark(NV_ENC_CODEC_PIC_PARAMS *params, const nvenc_pic_params *pic_params)
 {
-    params->hevcPicParams.forceIntraRefreshWithFrameCnt = marks->refresh_length;
+    params->hevcPicParams.forceIntraRefreshWithFrameCnt = pic_params->refresh_length;
     params->hevcPicParams.sliceMode = NVENC_SLICE_COUNT_MODE;
-    params->hevcPicParams.sliceModeData = marks->slices;
-    NVENC_SET_LTR(params->hevcPicParams, marks);
+    params->hevcPicParams.sliceModeData = pic_params->slices;
+    NVENC_SET_LTR(params->hevcPicParams, pic_params);
 }
 
 const nvenc_codec nvenc_hevc = {&NV_ENC_CODEC_HEVC_GUID, level_tenths, configure, mark};

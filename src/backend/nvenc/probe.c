@@ -11,7 +11,7 @@
 
 enum {
     MAX_CODECS = 16,
-    FIRST_SOUND_SPLIT = 555, /* earlier drivers tear split frames */
+    FIRST_WORKING_SPLIT = 555, /* earlier drivers tear split frames */
 };
 
 static const struct {
@@ -96,7 +96,7 @@ static int most_strips(const nvt_caps *caps, nvt_codec codec)
     if (codec == NVT_H264 || engines < 2 || !caps->of[NVT_AV1][NVT_CAP_SUPPORTED])
         return 0;
     long driver = strtol(nvt_nvml_driver_version(), NULL, 10);
-    if (driver > 0 && driver < FIRST_SOUND_SPLIT)
+    if (driver > 0 && driver < FIRST_WORKING_SPLIT)
         return 0;
     return engines < 4 ? engines : 4;
 }

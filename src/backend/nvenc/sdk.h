@@ -144,27 +144,27 @@ static inline void nvenc_av1_enable_ltr(NV_ENC_CODEC_CONFIG *config, int frames)
 }
 
 /** What is said anew with each picture. */
-typedef struct nvenc_marks {
+typedef struct nvenc_pic_params {
     uint32_t refresh_length; /* 0 for no wave */
     uint32_t slices;
     bool mark, use;
     uint32_t mark_index, use_bitmap;
-} nvenc_marks;
+} nvenc_pic_params;
 
 /** The codecs' picture structs differ in type and share these names. */
-#define NVENC_SET_LTR(params, marks)                      \
-    do {                                                  \
-        (params).ltrMarkFrame = (marks)->mark;            \
-        (params).ltrMarkFrameIdx = (marks)->mark_index;   \
-        (params).ltrUseFrames = (marks)->use;             \
-        (params).ltrUseFrameBitmap = (marks)->use_bitmap; \
+#define NVENC_SET_LTR(params, pic_params)                      \
+    do {                                                       \
+        (params).ltrMarkFrame = (pic_params)->mark;            \
+        (params).ltrMarkFrameIdx = (pic_params)->mark_index;   \
+        (params).ltrUseFrames = (pic_params)->use;             \
+        (params).ltrUseFrameBitmap = (pic_params)->use_bitmap; \
     } while (0)
 
-static inline void nvenc_av1_set_ltr(NV_ENC_CODEC_PIC_PARAMS *params, const nvenc_marks *marks)
+static inline void nvenc_av1_set_ltr(NV_ENC_CODEC_PIC_PARAMS *params, const nvenc_pic_params *pic_params)
 {
-    (void)params, (void)marks;
+    (void)params, (void)pic_params;
 #if NVENC_API >= 1300
-    NVENC_SET_LTR(params->av1PicParams, marks);
+    NVENC_SET_LTR(params->av1PicParams, pic_params);
 #endif
 }
 

@@ -6,7 +6,7 @@
 #include "core/error.h"
 #include "driver/lock.h"
 #include "gpu/context.h"
-#include "scheduler/cards.h"
+#include "scheduler/caps_cache.h"
 #include "scheduler/placement.h"
 
 #include <stdlib.h>
@@ -96,7 +96,7 @@ static nvt_status start(nvenc_session *session, nvt_error *err)
 /* Left to itself the driver splits only large frames at fast presets, whether or not one engine keeps up. */
 static bool needs_split(const nvt_card *card, const nvt_settings *s)
 {
-    nvt_engine engine = nvt_card_engine(card->gpu);
+    nvt_engine engine = nvt_engine_of(card->gpu);
     return s->split_frame == NVT_SPLIT_AUTO && card->caps->of[s->codec][NVT_CAP_SPLIT_FRAME] > 1 &&
            s->weighted_prediction != 1 && s->realtime != NVT_REALTIME_OFF && nvt_cost(&engine, s) > NVT_LIVE_SHARE;
 }

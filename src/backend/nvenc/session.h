@@ -7,9 +7,9 @@
 
 #include "backend/backend.h"
 #include "backend/nvenc/config.h"
+#include "convert/converter.h"
 #include "driver/cuda.h"
-#include "gpu/converter.h"
-#include "gpu/pool.h"
+#include "gpu/frame_pool.h"
 
 typedef struct nvenc_slot {
     nvt_frame *surface;
@@ -30,7 +30,7 @@ typedef struct nvenc_session {
     bool layered; /* for the collector, which must not read the settings while an update writes them */
 
     CUstream stream; /* for the driver's own kernels; it keeps this field's address */
-    nvt_pool *pool;
+    nvt_frame_pool *pool;
     nvt_converter *converter;
     nvenc_slot *slots; /* base.depth of them */
     uint64_t staged, submitted;
@@ -76,7 +76,8 @@ nvt_status nvenc_stage(nvt_session *base, const nvt_picture *picture, nvt_error 
 nvt_status nvenc_submit(nvt_session *base, const nvt_picture *picture, int *ready, nvt_error *err)
     PER_API(nvenc_submit);
 nvt_status nvenc_drain(nvt_session *base, int *ready, nvt_error *err) PER_API(nvenc_drain);
-nvt_status nvenc_collect(nvt_session *base, nvt_output_fn *take, void *user, nvt_error *err) PER_API(nvenc_collect);
+nvt_status nvenc_collect(nvt_session *base, nvt_coded_picture_fn *take, void *user, nvt_error *err)
+    PER_API(nvenc_collect);
 
 /** Flushes and waits for what is in the engine, as the driver wants before anything is freed. Needs the context. */
 void nvenc_discard_outputs(nvenc_session *session) PER_API(nvenc_discard_outputs);

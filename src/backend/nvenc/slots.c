@@ -24,7 +24,7 @@ static NV_ENC_BUFFER_FORMAT buffer_format(nvt_format surface)
 /* The driver finds chroma from the registered height, which is the allocation's whatever size is being encoded. */
 static nvt_status create_surface(nvenc_session *session, nvenc_slot *slot, nvt_error *err)
 {
-    nvt_status status = nvt_pool_get(session->pool, &slot->surface, err);
+    nvt_status status = nvt_frame_pool_get(session->pool, &slot->surface, err);
     if (status != NVT_OK)
         return status;
     const nvt_image *image = &slot->surface->image;
@@ -71,17 +71,17 @@ nvt_status nvenc_slots_create(nvenc_session *session, nvt_error *err)
 {
     const nvt_settings *settings = &session->settings;
     int count = session->base.depth;
-    nvt_pool_params pool = {.context = session->context,
-                            .memory = NVT_MEMORY_CUDA,
-                            .format = nvt_settings_surface(settings),
-                            .width = settings->max_size.width,
-                            .height = settings->max_size.height,
-                            .limit = count};
+    nvt_frame_pool_params pool = {.context = session->context,
+                                  .memory = NVT_MEMORY_CUDA,
+                                  .format = nvt_settings_surface(settings),
+                                  .width = settings->max_size.width,
+                                  .height = settings->max_size.height,
+                                  .limit = count};
     session->format = buffer_format(pool.format);
     session->slots = calloc(count, sizeof *session->slots);
     if (!session->slots)
         return nvt_no_memory(err);
-    nvt_status status = nvt_pool_create(&pool, &session->pool, err);
+    nvt_status status = nvt_frame_pool_create(&pool, &session->pool, err);
     for (int i = 0; i < count && status == NVT_OK; i++) {
         status = create_surface(session, &session->slots[i], err);
         if (status == NVT_OK && !settings->motion_only)
@@ -159,5 +159,5 @@ void nvenc_slots_destroy(nvenc_session *session)
         free(session->slots[i].qp_map);
     }
     free(session->slots);
-    nvt_pool_destroy(&session->pool);
+    nvt_frame_pool_destroy(&session->pool);
 }

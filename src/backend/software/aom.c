@@ -1,5 +1,5 @@
 /* libaom. SVT-AV1 is faster, but only the environment can silence it, and FFmpeg 5 cannot force its key frames. */
-#include "backend/software/coder.h"
+#include "backend/software/codec.h"
 
 #include "core/resolve.h"
 
@@ -33,7 +33,7 @@ static nvt_status fit(nvt_settings *settings, bool quiet, nvt_error *err)
     NVT_LACKS(settings->cabac == 0, cabac, NVT_AUTO, LACKING);
     settings->bframes = 0;
     if (settings->lookahead == NVT_AUTO)
-        settings->lookahead = real_time(settings) || nvt_coder_low_latency(settings) ? 0 : DEFAULT_LAG;
+        settings->lookahead = real_time(settings) || nvt_software_codec_low_latency(settings) ? 0 : DEFAULT_LAG;
     return NVT_OK;
 }
 
@@ -86,4 +86,4 @@ static int delay(const nvt_settings *settings)
     return settings->lookahead ? 2 * settings->lookahead + 2 : 0;
 }
 
-const nvt_coder nvt_aom = {"libaom-av1", "aom-params", 2, 16384, fit, configure, delay, NULL};
+const nvt_software_codec nvt_aom = {"libaom-av1", "aom-params", 2, 16384, fit, configure, delay, NULL};

@@ -1,11 +1,11 @@
 /* The software back end: encoding happens in submit, and collect only hands over what came out. */
-#include "backend/software/coder.h"
+#include "backend/software/codec.h"
 #include "backend/software/picture.h"
-#include "backend/units.h"
+#include "bitstream/nal.h"
+#include "convert/converter.h"
 #include "core/error.h"
 #include "core/resolve.h"
-#include "gpu/converter.h"
-#include "gpu/pool.h"
+#include "gpu/frame_pool.h"
 
 #include <libavutil/intreadwrite.h>
 
@@ -21,7 +21,7 @@ typedef struct session {
     bool fed;              /* the codec has had a picture, so a new one would cost a key frame */
     AVFrame *frame;
     nvt_converter *converter;
-    nvt_pool *pool;
+    nvt_frame_pool *pool;
     nvt_frame *staged[NVT_MAX_STAGED]; /* by id; NULL where the caller's frame serves as it is */
     /* Each slot passes from the feeder to the collector by being reported ready, and back by being collected. */
     AVPacket *packets[NVT_MAX_DEPTH];
@@ -49,29 +49,29 @@ static void close_session(nvt_session *base)
     for (int i = 0; i < NVT_MAX_DEPTH; i++)
         av_packet_free(&self->packets[i]);
     av_frame_free(&self->frame);
-    nvt_pool_destroy(&self->pool);
+    nvt_frame_pool_destroy(&self->pool);
     free(self);
 }
 
 /* Opens the encoder and its pool, in place of any before; a failure changes nothing. */
 static nvt_status restart(session *self, const nvt_settings *settings, nvt_error *err)
 {
-    nvt_pool_params params = {.memory = NVT_MEMORY_HOST,
-                              .format = self->format,
-                              .width = settings->size.width,
-                              .height = settings->size.height,
-                              .limit = SURFACES};
-    nvt_pool *pool = NULL;
+    nvt_frame_pool_params params = {.memory = NVT_MEMORY_HOST,
+                                    .format = self->format,
+                                    .width = settings->size.width,
+                                    .height = settings->size.height,
+                                    .limit = SURFACES};
+    nvt_frame_pool *pool = NULL;
     AVCodecContext *codec = NULL;
-    nvt_status status = nvt_pool_create(&params, &pool, err);
+    nvt_status status = nvt_frame_pool_create(&params, &pool, err);
     if (status == NVT_OK)
-        status = nvt_coder_open(settings, self->format, &codec, err);
+        status = nvt_software_codec_open(settings, self->format, &codec, err);
     if (status != NVT_OK) {
-        nvt_pool_destroy(&pool);
+        nvt_frame_pool_destroy(&pool);
         return status;
     }
     avcodec_free_context(&self->codec);
-    nvt_pool_destroy(&self->pool);
+    nvt_frame_pool_destroy(&self->pool);
     self->codec = codec;
     self->fed = false;
     self->pool = pool;
@@ -85,7 +85,7 @@ static nvt_status open_session(const nvt_card *card, nvt_context *context, nvt_s
     session *self = calloc(1, sizeof *self);
     if (!self)
         return nvt_no_memory(err);
-    int delay = FFMIN(nvt_coder_for(settings->codec)->delay(settings), NVT_MAX_DEPTH - SLACK);
+    int delay = FFMIN(nvt_software_codec_for(settings->codec)->delay(settings), NVT_MAX_DEPTH - SLACK);
     int reorder = settings->b_ref == NVT_BREF_OFF ? 1 : 2;
     self->base = (nvt_session){.backend = nvt_software_backend(),
                                .depth = delay + SLACK,
@@ -123,22 +123,22 @@ static nvt_status sequence_header(session *self, uint8_t *data, size_t *size, nv
     AVCodecContext *twin = NULL;
     AVPacket *packet = av_packet_alloc();
     nvt_frame *blank = NULL;
-    nvt_status status = packet ? nvt_pool_get(self->pool, &blank, err) : nvt_no_memory(err);
+    nvt_status status = packet ? nvt_frame_pool_get(self->pool, &blank, err) : nvt_no_memory(err);
     if (status == NVT_OK)
-        status = nvt_coder_open(&self->settings, self->format, &twin, err);
+        status = nvt_software_codec_open(&self->settings, self->format, &twin, err);
     if (status == NVT_OK) {
         for (int plane = 0; plane < 3; plane++)
             memset(blank->image.planes[plane], 0,
                    (size_t)blank->image.strides[plane] * (size_t)nvt_plane_rows(&blank->image, plane));
-        nvt_unit unit = {0};
+        nvt_nal_unit unit = {0};
         if (nvt_software_picture(&self->settings, &(nvt_picture){0}, blank, self->frame) &&
             avcodec_send_frame(twin, self->frame) >= 0 && avcodec_send_frame(twin, NULL) >= 0 &&
             avcodec_receive_packet(twin, packet) >= 0) {
-            nvt_units units = {NVT_AV1, packet->data, packet->data + packet->size};
-            while (unit.kind != NVT_UNIT_SPS && nvt_units_next(&units, &unit))
+            nvt_nal_reader units = {NVT_AV1, packet->data, packet->data + packet->size};
+            while (unit.kind != NVT_NAL_SPS && nvt_nal_next(&units, &unit))
                 continue;
         }
-        status = copy_headers(unit.data, unit.kind == NVT_UNIT_SPS ? unit.size : 0, data, size, err);
+        status = copy_headers(unit.data, unit.kind == NVT_NAL_SPS ? unit.size : 0, data, size, err);
     }
     av_frame_unref(self->frame);
     av_packet_free(&packet);
@@ -149,7 +149,7 @@ static nvt_status sequence_header(session *self, uint8_t *data, size_t *size, nv
 
 static nvt_status revive(session *self, nvt_error *err)
 {
-    return self->codec ? NVT_OK : nvt_coder_open(&self->settings, self->format, &self->codec, err);
+    return self->codec ? NVT_OK : nvt_software_codec_open(&self->settings, self->format, &self->codec, err);
 }
 
 static nvt_status headers(nvt_session *base, uint8_t data[NVT_MAX_HEADERS], size_t *size, nvt_error *err)
@@ -183,7 +183,7 @@ static nvt_status stage(nvt_session *base, const nvt_picture *picture, nvt_error
     if (serves_as_it_is(self, picture->frame))
         return NVT_OK;
     nvt_frame **surface = &self->staged[picture->id % NVT_MAX_STAGED];
-    nvt_status status = nvt_pool_get(self->pool, surface, err);
+    nvt_status status = nvt_frame_pool_get(self->pool, surface, err);
     if (status == NVT_AGAIN)
         return nvt_fail(err, NVT_ERR_CODEC, "the software encoder keeps the pictures it is lent; report this");
     if (status != NVT_OK)
@@ -206,7 +206,8 @@ static nvt_status encode(session *self, const AVFrame *frame, int *ready, nvt_er
             ++*ready;
         }
     }
-    return result == AVERROR(EAGAIN) || result == AVERROR_EOF ? NVT_OK : nvt_coder_error(self->codec_id, result, err);
+    return result == AVERROR(EAGAIN) || result == AVERROR_EOF ? NVT_OK
+                                                              : nvt_software_codec_error(self->codec_id, result, err);
 }
 
 static nvt_status submit(nvt_session *base, const nvt_picture *picture, int *ready, nvt_error *err)
@@ -242,23 +243,23 @@ static bool is_idr(nvt_codec codec, const AVPacket *packet)
 {
     if (!(packet->flags & AV_PKT_FLAG_KEY) || codec == NVT_AV1)
         return packet->flags & AV_PKT_FLAG_KEY;
-    nvt_units units = {codec, packet->data, packet->data + packet->size};
-    for (nvt_unit unit; nvt_units_next(&units, &unit);)
-        if (unit.kind >= NVT_UNIT_PICTURE)
-            return unit.kind == NVT_UNIT_IDR;
+    nvt_nal_reader units = {codec, packet->data, packet->data + packet->size};
+    for (nvt_nal_unit unit; nvt_nal_next(&units, &unit);)
+        if (unit.kind >= NVT_NAL_PICTURE)
+            return unit.kind == NVT_NAL_IDR;
     return false;
 }
 
-static nvt_status collect(nvt_session *base, nvt_output_fn *take, void *user, nvt_error *err)
+static nvt_status collect(nvt_session *base, nvt_coded_picture_fn *take, void *user, nvt_error *err)
 {
     (void)err;
     session *self = (session *)base;
     AVPacket *packet = self->packets[self->collected++ % NVT_MAX_DEPTH];
-    nvt_output output = {.id = (uint64_t)packet->pts,
-                         .data = packet->data,
-                         .size = (size_t)packet->size,
-                         .key = is_idr(self->codec_id, packet),
-                         .qp = -1};
+    nvt_coded_picture output = {.id = (uint64_t)packet->pts,
+                                .data = packet->data,
+                                .size = (size_t)packet->size,
+                                .key = is_idr(self->codec_id, packet),
+                                .qp = -1};
     output.type = output.key ? 'I' : 'P';
     size_t size;
     const uint8_t *stats = av_packet_get_side_data(packet, AV_PKT_DATA_QUALITY_STATS, &size);
@@ -282,17 +283,17 @@ static bool same_rate(const nvt_settings *a, const nvt_settings *b)
 static nvt_status update(nvt_session *base, const nvt_settings *settings, nvt_error *err)
 {
     session *self = (session *)base;
-    const nvt_coder *coder = nvt_coder_for(self->codec_id);
+    const nvt_software_codec *adapter = nvt_software_codec_for(self->codec_id);
     if (!self->fed || nvt_settings_reshaped(&self->settings, settings)) {
         nvt_error cause;
         if (restart(self, settings, &cause) != NVT_OK)
             return nvt_fail(err, NVT_ERR_UNSUPPORTED, "%s", cause.message);
     } else if (!same_rate(settings, &self->settings) &&
-               !(coder->change_rate && coder->change_rate(settings, self->codec))) {
+               !(adapter->change_rate && adapter->change_rate(settings, self->codec))) {
         return nvt_fail(err, NVT_ERR_UNSUPPORTED,
                         "%s cannot make this change of rate while it runs; drain first, which costs "
                         "a key frame, or use NVENC, or H.264 with rate-control=cbr",
-                        coder->name);
+                        adapter->name);
     }
     self->settings = *settings;
     return NVT_OK;

@@ -1,5 +1,5 @@
 /* x264 and x265, whose settings are much alike. */
-#include "backend/software/coder.h"
+#include "backend/software/codec.h"
 
 #include "core/resolve.h"
 
@@ -28,7 +28,7 @@ static nvt_status fit_both(nvt_settings *settings, bool quiet, nvt_error *err)
               "software encoders cannot refresh on request; give a period");
     NVT_LACKS(settings->intra_refresh.frames > 0 && settings->refresh_length != settings->intra_refresh.frames - 1,
               refresh_length, settings->intra_refresh.frames - 1, "in software a wave takes the whole period");
-    bool at_once = nvt_coder_low_latency(settings);
+    bool at_once = nvt_software_codec_low_latency(settings);
     if (settings->bframes == NVT_AUTO)
         settings->bframes = at_once || lossless ? 0 : efforts[settings->effort - 1].bframes;
     if (settings->lookahead == NVT_AUTO)
@@ -50,7 +50,7 @@ static void configure_both(const nvt_settings *settings, AVCodecContext *codec, 
 {
     av_dict_set(options, "preset", efforts[settings->effort - 1].preset, 0);
     av_dict_set(options, "forced-idr", "1", 0);
-    if (nvt_coder_low_latency(settings))
+    if (nvt_software_codec_low_latency(settings))
         av_dict_set(options, "tune", "zerolatency", 0);
     if (settings->rate_control == NVT_RC_QP) {
         av_dict_set_int(options, "qp", settings->qp.p, 0);
@@ -70,7 +70,7 @@ static void configure_both(const nvt_settings *settings, AVCodecContext *codec, 
     else if (settings->spatial_aq == 1 && settings->effort <= 2)
         av_dict_set(params, "aq-mode", "1", 0);
     if (settings->aq_strength != NVT_AUTO)
-        nvt_coder_set_real(params, "aq-strength", settings->aq_strength / 8.0);
+        nvt_software_codec_set_real(params, "aq-strength", settings->aq_strength / 8.0);
     set_unless_auto(params, "b-adapt", settings->b_adapt);
     set_unless_auto(params, "ref", settings->refs);
     set_unless_auto(params, "slices", settings->slices);
@@ -99,7 +99,7 @@ static void configure_x264(const nvt_settings *settings, AVCodecContext *codec, 
 {
     static const char *const profiles[NVT_PROFILE_REXT + 1] = {NULL, "baseline", "main", "high", "high10", "high444"};
     configure_both(settings, codec, options, params);
-    bool at_once = nvt_coder_low_latency(settings);
+    bool at_once = nvt_software_codec_low_latency(settings);
     /* Threads on slices keep the delay at none, but make as many slices. */
     codec->thread_type = at_once ? FF_THREAD_SLICE : FF_THREAD_FRAME;
     if (at_once && (settings->single_slice || settings->slices != NVT_AUTO))
@@ -127,7 +127,7 @@ static void configure_x264(const nvt_settings *settings, AVCodecContext *codec, 
 
 static int delay_x264(const nvt_settings *settings)
 {
-    if (nvt_coder_low_latency(settings))
+    if (nvt_software_codec_low_latency(settings))
         return 0;
     int decision = settings->effort == 7 ? FFMAX(settings->bframes, 3) * 4 : settings->bframes;
     return FFMAX(decision, settings->lookahead) + settings->threads + settings->bframes + 1;
@@ -139,7 +139,7 @@ static bool change_rate_x264(const nvt_settings *settings, AVCodecContext *codec
 {
     int64_t average = codec->bit_rate, peak = codec->rc_max_rate;
     int buffer = codec->rc_buffer_size;
-    nvt_coder_set_rates(settings, codec);
+    nvt_software_codec_set_rates(settings, codec);
     bool possible = settings->rate_control == NVT_RC_QUALITY
                         ? (peak > 0) == (codec->rc_max_rate > 0)
                         : average > 0 && average / 1000 == peak / 1000 && codec->bit_rate == codec->rc_max_rate;
@@ -153,7 +153,8 @@ static bool change_rate_x264(const nvt_settings *settings, AVCodecContext *codec
     return possible;
 }
 
-const nvt_coder nvt_x264 = {"libx264", "x264-params", 2, 16384, fit_x264, configure_x264, delay_x264, change_rate_x264};
+const nvt_software_codec nvt_x264 = {"libx264", "x264-params",  2,          16384,
+                                     fit_x264,  configure_x264, delay_x264, change_rate_x264};
 
 static nvt_status fit_x265(nvt_settings *settings, bool quiet, nvt_error *err)
 {
@@ -168,7 +169,7 @@ static nvt_status fit_x265(nvt_settings *settings, bool quiet, nvt_error *err)
 
 static int frame_threads(const nvt_settings *settings)
 {
-    return nvt_coder_low_latency(settings) ? 1 : av_clip(settings->threads / 4 + 1, 1, MAX_FRAME_THREADS);
+    return nvt_software_codec_low_latency(settings) ? 1 : av_clip(settings->threads / 4 + 1, 1, MAX_FRAME_THREADS);
 }
 
 static void configure_x265(const nvt_settings *settings, AVCodecContext *codec, AVDictionary **options,
@@ -195,7 +196,9 @@ static void configure_x265(const nvt_settings *settings, AVCodecContext *codec, 
 
 static int delay_x265(const nvt_settings *settings)
 {
-    return nvt_coder_low_latency(settings) ? 0 : settings->lookahead + settings->bframes + frame_threads(settings) + 3;
+    return nvt_software_codec_low_latency(settings)
+               ? 0
+               : settings->lookahead + settings->bframes + frame_threads(settings) + 3;
 }
 
-const nvt_coder nvt_x265 = {"libx265", "x265-params", 16, 16384, fit_x265, configure_x265, delay_x265, NULL};
+const nvt_software_codec nvt_x265 = {"libx265", "x265-params", 16, 16384, fit_x265, configure_x265, delay_x265, NULL};

@@ -4,14 +4,14 @@
 #ifndef NVT_TRANSCODE_CHUNKS_CHUNKS_H
 #define NVT_TRANSCODE_CHUNKS_CHUNKS_H
 
-#include "transcode/pipeline.h"
+#include "transcode/video/pipeline.h"
 
 typedef struct nvt_chunks nvt_chunks;
 
 /** What it points to must outlive the chunks. */
 typedef struct nvt_chunks_params {
     nvt_pipeline_params serial; /* as the pipeline was opened */
-    nvt_reader *reader;
+    nvt_input *input;
     double duration; /* in seconds, or 0 */
     int first_rung;  /* of this pass */
 } nvt_chunks_params;
@@ -21,7 +21,7 @@ typedef struct nvt_chunks_params {
 nvt_status nvt_chunks_open(const nvt_chunks_params *params, nvt_pipeline **pipeline, nvt_chunks **chunks,
                            nvt_error *err);
 
-/** As nvt_bank_describe(). */
+/** As nvt_encoder_group_describe(). */
 nvt_status nvt_chunks_describe(const nvt_chunks *chunks, int index, AVStream *stream, nvt_error *err);
 
 /** As nvt_pipeline_feed(): hands on the video up to this packet's time, or with NULL all of it. */
@@ -37,7 +37,7 @@ bool nvt_chunks_uncuttable(nvt_chunks *chunks);
 void nvt_chunks_report(const nvt_chunks *chunks, nvt_report *report);
 
 /** As nvt_pipeline_tell(). */
-bool nvt_chunks_tell(const nvt_chunks *chunks, nvt_notes *losses);
+bool nvt_chunks_tell(const nvt_chunks *chunks, nvt_message_list *losses);
 
 void nvt_chunks_close(nvt_chunks **chunks);
 

@@ -2,31 +2,17 @@
 
 #include "core/error.h"
 #include "core/resolve.h"
+#include "transcode/workdir/shard.h"
 
 #include <math.h>
 
 #define LONGEST 20.0 /* another job may have to wait this much video for a borrowed session */
 #define SHORTEST 2.0
-#define RUN_UP 2.0
+#define PREROLL 2.0
 #define LEAST_TOTAL 10.0
 #define MOST_BYTES 64e6 /* of input, which waits in memory */
 
-enum { MAX_SHARDS = 10000, FOLDER_CHUNKS = 16, CHUNKS_TO_A_SHARD = 4 };
-
-nvt_status nvt_shard_parse(const char *text, nvt_shard *shard, nvt_error *err)
-{
-    *shard = (nvt_shard){0};
-    if (!*text)
-        return NVT_OK;
-    size_t first = strspn(text, "0123456789"), second = text[first] == '/' ? strspn(text + first + 1, "0123456789") : 0;
-    if (first >= 1 && first <= 5 && second >= 1 && second <= 5 && !text[first + 1 + second])
-        *shard = (nvt_shard){(int)strtol(text, NULL, 10), (int)strtol(text + first + 1, NULL, 10)};
-    if (shard->index < shard->count && shard->count <= MAX_SHARDS)
-        return NVT_OK;
-    return nvt_fail(err, NVT_ERR_INVALID,
-                    "shard=%.40s is not a share; write I/N, with I from 0 to N-1 and N up to %d, such as 0/4", text,
-                    MAX_SHARDS);
-}
+enum { FOLDER_CHUNKS = 16, CHUNKS_TO_A_SHARD = 4 };
 
 static nvt_settings resolved(const nvt_config *rung)
 {
@@ -54,7 +40,7 @@ static double buffer_of(const nvt_settings *s)
 static void set_grid(const nvt_pipeline_params *serial, nvt_chunk_plan *plan)
 {
     nvt_settings s = resolved(serial->encoders.configs[0]);
-    double frame = av_q2d(av_inv_q(serial->recipe->frame_rate));
+    double frame = av_q2d(av_inv_q(serial->video_params->frame_rate));
     if (serial->segment > 0) {
         plan->grid = serial->segment;
         plan->early = 1e-7;
@@ -64,8 +50,9 @@ static void set_grid(const nvt_pipeline_params *serial, nvt_chunk_plan *plan)
     }
 }
 
-/* How many seconds of its peak rate the fullest buffer holds; negative if seams are against the settings' purpose. */
-static double longest_buffer(const nvt_bank_params *encoders, bool asked)
+/* How many seconds of its peak rate the fullest buffer holds; negative if boundaries are against the settings' purpose.
+ */
+static double longest_buffer(const nvt_encoder_group_params *encoders, bool asked)
 {
     double seconds = 0;
     for (int i = 0; i < encoders->count; i++) {
@@ -90,7 +77,7 @@ bool nvt_chunk_plan_make(const nvt_pipeline_params *serial, double total, int64_
     for (int i = 0; i < serial->encoders.count; i++) {
         nvt_settings rung = resolved(serial->encoders.configs[i]);
         if (rung.rate_control == NVT_RC_VBR || rung.rate_control == NVT_RC_CBR || peak_of(&rung) > 0)
-            plan->run_up = RUN_UP;
+            plan->preroll = PREROLL;
     }
     if (plan->tapers) {
         plan->least = fmax(SHORTEST, 5 * buffer); /* which costs a tenth of the peak rate */
@@ -117,7 +104,7 @@ double nvt_chunk_plan_target(const nvt_chunk_plan *plan, double from, int worker
         target = from + (left > 0 ? av_clipd(left / (2 * workers), plan->least, plan->length) : plan->length);
     else
         target = fmax((floor(from / plan->length + slack) + 1 - slack) * plan->length, from + plan->least);
-    /* No seam for the sake of a few frames, unless the input turns out longer than it says. */
+    /* No boundary for the sake of a few frames, unless the input turns out longer than it says. */
     return fabs(plan->total - target) < plan->least / 2 ? plan->total + plan->least / 2 : target;
 }
 

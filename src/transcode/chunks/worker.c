@@ -2,10 +2,10 @@
 
 #include "core/error.h"
 #include "core/log.h"
-#include "transcode/chunks/entrance.h"
-#include "transcode/spool.h"
+#include "transcode/chunks/random_access.h"
+#include "transcode/common/packet_file.h"
 
-#define PATIENCE 0.1
+#define IDLE_TIMEOUT 0.1
 
 enum { CPU_THREADS = 4 };
 
@@ -14,16 +14,16 @@ static nvt_status keep(void *user, AVPacket *packet, nvt_error *err)
     nvt_worker *w = user;
     if (packet->pts < w->start)
         return NVT_OK;
-    int code = nvt_piece_add(&w->chunk->pieces[packet->stream_index], packet);
+    int code = nvt_chunk_file_add(&w->chunk->files[packet->stream_index], packet);
     if (code < 0)
-        return nvt_board_fail(w->board, code, err);
-    nvt_board_wake(w->board, &w->board->for_joiner);
+        return nvt_chunk_queue_fail(w->queue, code, err);
+    nvt_chunk_queue_wake(w->queue, &w->queue->for_stitcher);
     return NVT_OK;
 }
 
 static nvt_pipeline_params params_of(nvt_worker *w)
 {
-    nvt_pipeline_params params = w->board->serial;
+    nvt_pipeline_params params = w->queue->serial;
     bool helps_nvdec = w->settings.decoder != params.settings->decoder;
     params.settings = &w->settings;
     params.encoders.configs = w->configs;
@@ -36,17 +36,17 @@ static nvt_pipeline_params params_of(nvt_worker *w)
 
 static nvt_status copy_configs(nvt_worker *w, bool *changed, nvt_error *err)
 {
-    const nvt_board *b = w->board;
+    const nvt_chunk_queue *q = w->queue;
     nvt_status status = NVT_OK;
-    for (int i = 0; i < b->serial.encoders.count && status == NVT_OK; i++) {
+    for (int i = 0; i < q->serial.encoders.count && status == NVT_OK; i++) {
         nvt_config_destroy(&w->configs[i]);
-        w->configs[i] = nvt_config_copy(b->serial.encoders.configs[i]);
-        status = w->configs[i] ? nvt_chunk_plan_tighten(&b->plan, w->configs[i], changed, err) : nvt_no_memory(err);
+        w->configs[i] = nvt_config_copy(q->serial.encoders.configs[i]);
+        status = w->configs[i] ? nvt_chunk_plan_tighten(&q->plan, w->configs[i], changed, err) : nvt_no_memory(err);
     }
     return status;
 }
 
-static void note_place(nvt_worker *w)
+static void publish_place(nvt_worker *w)
 {
     nvt_report report;
     nvt_pipeline_report(w->pipeline, &report);
@@ -65,20 +65,20 @@ static nvt_status pin(nvt_config *config, int place, bool borrowed, nvt_error *e
 nvt_status nvt_worker_open(nvt_worker *w, int place, bool borrowed, bool cpu_decodes, nvt_error *err)
 {
     nvt_pipeline_close(&w->pipeline);
-    w->settings = *w->board->serial.settings;
+    w->settings = *w->queue->serial.settings;
     if (cpu_decodes)
         w->settings.decoder = NVT_DECODER_SOFTWARE;
     nvt_status status = copy_configs(w, &(bool){false}, err);
-    for (int i = 0; i < w->board->serial.encoders.count && status == NVT_OK && place != NVT_ANYWHERE; i++)
+    for (int i = 0; i < w->queue->serial.encoders.count && status == NVT_OK && place != NVT_ANYWHERE; i++)
         status = pin(w->configs[i], place, borrowed, err);
     nvt_pipeline_params params = params_of(w);
     if (borrowed)
-        params.encoders.cancel = &w->board->stop;
+        params.encoders.cancel = &w->queue->stop;
     if (status == NVT_OK)
         status = nvt_pipeline_open(&params, &w->pipeline, err);
     if (status != NVT_OK)
         return status;
-    note_place(w);
+    publish_place(w);
     return copy_configs(w, &(bool){false}, err); /* should its GPU fail, it may go anywhere */
 }
 
@@ -87,8 +87,8 @@ nvt_status nvt_worker_adopt(nvt_worker *w, nvt_pipeline **pipeline, nvt_error *e
     bool changed = false;
     w->pipeline = *pipeline;
     *pipeline = NULL;
-    w->settings = *w->board->serial.settings;
-    note_place(w);
+    w->settings = *w->queue->serial.settings;
+    publish_place(w);
     nvt_status status = copy_configs(w, &changed, err);
     return status == NVT_OK && changed ? nvt_worker_open(w, w->gpu < 0 ? -1 : NVT_ANYWHERE, false, false, err) : status;
 }
@@ -99,7 +99,8 @@ bool nvt_worker_matches(const nvt_worker *w, const AVFormatContext *streams)
     for (unsigned i = 0; i < streams->nb_streams && same; i++) {
         const AVCodecParameters *wanted = streams->streams[i]->codecpar;
         const nvt_packet *own = NULL;
-        same = nvt_encoder_headers(nvt_bank_encoder(nvt_pipeline_bank(w->pipeline), (int)i), &own, NULL) == NVT_OK &&
+        same = nvt_encoder_headers(nvt_encoder_group_encoder(nvt_pipeline_encoder_group(w->pipeline), (int)i), &own,
+                                   NULL) == NVT_OK &&
                own->size == (size_t)wanted->extradata_size && !memcmp(own->data, wanted->extradata, own->size);
         nvt_packet_free(&own);
     }
@@ -108,61 +109,61 @@ bool nvt_worker_matches(const nvt_worker *w, const AVFormatContext *streams)
 
 static nvt_status take_chunk(nvt_worker *w)
 {
-    nvt_board *b = w->board;
-    int64_t deadline = nvt_deadline(PATIENCE);
-    pthread_mutex_lock(&b->lock);
-    while (!b->untaken && !b->all_dealt && !nvt_cancelled(&b->stop) &&
-           nvt_cond_wait(&b->for_workers, &b->lock, deadline))
+    nvt_chunk_queue *q = w->queue;
+    int64_t deadline = nvt_deadline(IDLE_TIMEOUT);
+    pthread_mutex_lock(&q->lock);
+    while (!q->untaken && !q->all_filled && !nvt_cancelled(&q->stop) &&
+           nvt_cond_wait(&q->for_workers, &q->lock, deadline))
         continue;
-    nvt_status status = nvt_cancelled(&b->stop) ? NVT_END : b->untaken ? NVT_OK : b->all_dealt ? NVT_END : NVT_AGAIN;
+    nvt_status status = nvt_cancelled(&q->stop) ? NVT_END : q->untaken ? NVT_OK : q->all_filled ? NVT_END : NVT_AGAIN;
     if (status == NVT_OK) {
-        for (w->chunk = b->head; w->chunk->taken;)
+        for (w->chunk = q->head; w->chunk->taken;)
             w->chunk = w->chunk->next;
         w->chunk->taken = true;
-        b->untaken--;
-        pthread_cond_signal(&b->for_dealer);
+        q->untaken--;
+        pthread_cond_signal(&q->for_producer);
     }
-    pthread_mutex_unlock(&b->lock);
+    pthread_mutex_unlock(&q->lock);
     return status;
 }
 
-/* False at the chunk's end, or if the board has stopped. */
+/* False at the chunk's end, or if the queue has stopped. */
 static bool take_packet(nvt_worker *w)
 {
-    nvt_board *b = w->board;
+    nvt_chunk_queue *q = w->queue;
     nvt_chunk *chunk = w->chunk;
     av_packet_unref(w->packet);
-    pthread_mutex_lock(&b->lock);
-    while (!chunk->packets.count && !chunk->dealt && !nvt_cancelled(&b->stop)) {
-        b->hungry = 1;
-        pthread_cond_signal(&b->for_dealer);
-        nvt_cond_wait(&b->for_workers, &b->lock, NVT_NEVER);
+    pthread_mutex_lock(&q->lock);
+    while (!chunk->packets.count && !chunk->filled && !nvt_cancelled(&q->stop)) {
+        q->worker_starved = 1;
+        pthread_cond_signal(&q->for_producer);
+        nvt_cond_wait(&q->for_workers, &q->lock, NVT_NEVER);
     }
-    bool found = chunk->packets.count && !nvt_cancelled(&b->stop);
+    bool found = chunk->packets.count && !nvt_cancelled(&q->stop);
     if (found) {
-        b->bytes -= chunk->packets.bytes;
-        nvt_backlog_take(&chunk->packets, w->packet);
-        b->bytes += chunk->packets.bytes;
-        pthread_cond_signal(&b->for_dealer);
+        q->bytes -= chunk->packets.bytes;
+        nvt_packet_queue_take(&chunk->packets, w->packet);
+        q->bytes += chunk->packets.bytes;
+        pthread_cond_signal(&q->for_producer);
     }
-    w->end = chunk->label.to;
-    pthread_mutex_unlock(&b->lock);
+    w->end = chunk->trailer.to;
+    pthread_mutex_unlock(&q->lock);
     return found;
 }
 
-static nvt_status open_pieces(nvt_worker *w, nvt_error *err)
+static nvt_status open_files(nvt_worker *w, nvt_error *err)
 {
-    const nvt_board *b = w->board;
+    const nvt_chunk_queue *q = w->queue;
     int code = 0;
-    for (int i = 0; i < b->serial.encoders.count && code == 0; i++) {
-        nvt_piece *piece = &w->chunk->pieces[i];
-        piece->temporary = !b->folder.path;
-        if (b->folder.path)
-            code = nvt_folder_begin_piece(&b->folder, piece);
-        else if ((piece->file.fd = nvt_spool_file(b->serial.settings->output)) < 0)
+    for (int i = 0; i < q->serial.encoders.count && code == 0; i++) {
+        nvt_chunk_file *chunk_file = &w->chunk->files[i];
+        chunk_file->temporary = !q->workdir.path;
+        if (q->workdir.path)
+            code = nvt_workdir_begin_chunk_file(&q->workdir, chunk_file);
+        else if ((chunk_file->file.fd = nvt_packet_file_create_fd(q->serial.settings->output)) < 0)
             code = AVERROR(errno);
     }
-    return code < 0 ? nvt_board_fail(b, code, err) : NVT_OK;
+    return code < 0 ? nvt_chunk_queue_fail(q, code, err) : NVT_OK;
 }
 
 /* With the chunk's first packet in hand. */
@@ -170,11 +171,11 @@ static nvt_status restart(nvt_worker *w, nvt_error *err)
 {
     const nvt_chunk *chunk = w->chunk;
     nvt_pipeline_params params = params_of(w);
-    params.from = chunk->label.from;
-    params.encoders.cancel = &w->board->stop;
+    params.from = chunk->trailer.from;
+    params.encoders.cancel = &w->queue->stop;
     if (chunk->index && !w->warm)
-        params.run_up = nvt_ticks((int64_t)(w->board->plan.run_up * NVT_SECOND), params.recipe->time_base);
-    w->start = params.run_up ? nvt_pipeline_start(&params) : INT64_MIN;
+        params.preroll = nvt_ticks((int64_t)(w->queue->plan.preroll * NVT_SECOND), params.video_params->time_base);
+    w->start = params.preroll ? nvt_pipeline_start(&params) : INT64_MIN;
     bool at_idr = w->warm && chunk->index > w->previous + 1 && nvt_is_idr(params.stream->codecpar, w->packet);
     w->warm = w->gpu >= 0; /* a software encoder starts anew after a drain */
     w->previous = chunk->index;
@@ -183,7 +184,7 @@ static nvt_status restart(nvt_worker *w, nvt_error *err)
 
 static nvt_status encode(nvt_worker *w, nvt_error *err)
 {
-    w->skipped = w->warm ? w->chunk->run_up : 0;
+    w->skipped = w->warm ? w->chunk->preroll : 0;
     bool more = take_packet(w);
     for (int64_t i = 0; i < w->skipped && more; i++)
         more = take_packet(w);
@@ -200,53 +201,53 @@ static nvt_status encode(nvt_worker *w, nvt_error *err)
     return status;
 }
 
-/* Its label is complete only when all its packets have been dealt. */
-static void wait_until_dealt(nvt_worker *w)
+/* Its trailer is complete only when all its packets have been emitted. */
+static void wait_until_filled(nvt_worker *w)
 {
-    nvt_board *b = w->board;
+    nvt_chunk_queue *q = w->queue;
     nvt_chunk *chunk = w->chunk;
-    pthread_mutex_lock(&b->lock);
-    chunk->sated = true;
-    b->bytes -= chunk->packets.bytes;
-    nvt_backlog_drop(&chunk->packets, chunk->packets.count);
-    pthread_cond_signal(&b->for_dealer);
-    while (!chunk->dealt && !nvt_cancelled(&b->stop))
-        nvt_cond_wait(&b->for_workers, &b->lock, NVT_NEVER);
-    pthread_mutex_unlock(&b->lock);
+    pthread_mutex_lock(&q->lock);
+    chunk->needs_no_input = true;
+    q->bytes -= chunk->packets.bytes;
+    nvt_packet_queue_drop(&chunk->packets, chunk->packets.count);
+    pthread_cond_signal(&q->for_producer);
+    while (!chunk->filled && !nvt_cancelled(&q->stop))
+        nvt_cond_wait(&q->for_workers, &q->lock, NVT_NEVER);
+    pthread_mutex_unlock(&q->lock);
 }
 
-/* Packets can be wrong about their pictures. Both sides of a seam must have found the same one there. */
-static bool seams_hold(const nvt_chunk *chunk, int64_t skipped, const nvt_pipeline_result *r)
+/* Packets can be wrong about their pictures. Both sides of a boundary must have found the same one there. */
+static bool boundaries_hold(const nvt_chunk *chunk, int64_t skipped, const nvt_pipeline_result *r)
 {
     return (!chunk->opening ||
-            (skipped + r->opening.packet == chunk->opening && r->opening.time == chunk->label.from)) &&
-           (!chunk->closing || (skipped + r->closing.packet == chunk->closing && r->closing.time == chunk->label.to));
+            (skipped + r->opening.packet == chunk->opening && r->opening.time == chunk->trailer.from)) &&
+           (!chunk->closing || (skipped + r->closing.packet == chunk->closing && r->closing.time == chunk->trailer.to));
 }
 
 static nvt_status complete(nvt_worker *w, nvt_error *err)
 {
-    nvt_board *b = w->board;
+    nvt_chunk_queue *q = w->queue;
     nvt_chunk *chunk = w->chunk;
-    wait_until_dealt(w);
-    if (nvt_cancelled(&b->stop))
+    wait_until_filled(w);
+    if (nvt_cancelled(&q->stop))
         return NVT_ERR_CANCELLED;
     nvt_pipeline_result result = nvt_pipeline_outcome(w->pipeline);
-    if (!seams_hold(chunk, w->skipped, &result)) {
-        pthread_mutex_lock(&b->lock);
-        b->uncuttable = true;
-        pthread_mutex_unlock(&b->lock);
+    if (!boundaries_hold(chunk, w->skipped, &result)) {
+        pthread_mutex_lock(&q->lock);
+        q->uncuttable = true;
+        pthread_mutex_unlock(&q->lock);
         return NVT_AGAIN;
     }
-    note_place(w);
-    chunk->label.broken = (uint32_t)result.broken;
-    chunk->label.mistimed = (uint32_t)result.mistimed;
-    chunk->label.flags = result.checked ? 0 : NVT_PIECE_UNCHECKED;
-    chunk->label.flags |= (w->on_nvdec ? NVT_PIECE_NVDEC : 0) | (w->gpu >= 0 ? NVT_PIECE_NVENC : 0);
+    publish_place(w);
+    chunk->trailer.broken = (uint32_t)result.broken;
+    chunk->trailer.mistimed = (uint32_t)result.mistimed;
+    chunk->trailer.flags = result.checked ? 0 : NVT_CHUNK_FILE_UNCHECKED;
+    chunk->trailer.flags |= (w->on_nvdec ? NVT_CHUNK_FILE_NVDEC : 0) | (w->gpu >= 0 ? NVT_CHUNK_FILE_NVENC : 0);
     int code = 0;
-    for (int i = 0; b->folder.path && i < b->serial.encoders.count && code == 0; i++)
-        code = nvt_folder_store(&b->folder, chunk->index, b->first_rung + i, &chunk->pieces[i], &chunk->label);
+    for (int i = 0; q->workdir.path && i < q->serial.encoders.count && code == 0; i++)
+        code = nvt_workdir_store(&q->workdir, chunk->index, q->first_rung + i, &chunk->files[i], &chunk->trailer);
     if (code < 0)
-        return nvt_board_fail(b, code, err);
+        return nvt_chunk_queue_fail(q, code, err);
     nvt_log(NVT_LOG_DEBUG, "encoded chunk %" PRId64 " on GPU %d, decoded by %s", chunk->index, (int)w->gpu,
             w->on_nvdec ? "NVDEC" : "the CPU");
     return NVT_OK;
@@ -254,27 +255,27 @@ static nvt_status complete(nvt_worker *w, nvt_error *err)
 
 nvt_status nvt_worker_step(nvt_worker *w)
 {
-    nvt_board *b = w->board;
+    nvt_chunk_queue *q = w->queue;
     nvt_status status = take_chunk(w);
     if (status != NVT_OK)
         return status;
     nvt_error cause = {0};
     if (!w->packet)
         w->packet = av_packet_alloc();
-    status = w->packet ? open_pieces(w, &cause) : nvt_no_memory(&cause);
+    status = w->packet ? open_files(w, &cause) : nvt_no_memory(&cause);
     if (status == NVT_OK)
         status = encode(w, &cause);
     if (status == NVT_END)
         status = complete(w, &cause);
     cause.status = status;
     if (status != NVT_OK) {
-        nvt_board_stop(b, &cause);
+        nvt_chunk_queue_stop(q, &cause);
         nvt_pipeline_close(&w->pipeline); /* its threads may still be adding to the chunk */
     }
-    pthread_mutex_lock(&b->lock);
+    pthread_mutex_lock(&q->lock);
     w->chunk->done = true;
-    pthread_cond_signal(&b->for_joiner);
-    pthread_mutex_unlock(&b->lock);
+    pthread_cond_signal(&q->for_stitcher);
+    pthread_mutex_unlock(&q->lock);
     return status == NVT_OK ? NVT_OK : NVT_END;
 }
 

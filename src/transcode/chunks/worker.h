@@ -3,20 +3,20 @@
 #ifndef NVT_TRANSCODE_CHUNKS_WORKER_H
 #define NVT_TRANSCODE_CHUNKS_WORKER_H
 
-#include "transcode/chunks/board.h"
-#include "transcode/io/sink.h"
+#include "transcode/chunks/chunk_queue.h"
+#include "transcode/output/sink.h"
 
 #define NVT_ANYWHERE (-2) /* beside a GPU's index, and -1 for software */
 
-/** Start it zeroed but for the board. */
+/** Start it zeroed but for the queue. */
 typedef struct nvt_worker {
-    nvt_board *board;
+    nvt_chunk_queue *queue;
     nvt_settings settings;
     nvt_config *configs[NVT_MAX_RUNGS];
     nvt_pipeline *pipeline;
     nvt_chunk *chunk;
     AVPacket *packet;
-    int64_t skipped;    /* packets of the run-up that were left out */
+    int64_t skipped;    /* packets of the preroll that were left out */
     int64_t start, end; /* the PTS of the first packet to keep; the chunk's end, as far as it is known */
     int64_t previous;   /* the index of the chunk before */
     bool warm;
@@ -36,7 +36,7 @@ nvt_status nvt_worker_open(nvt_worker *worker, int place, bool borrowed, bool cp
 /** Whether its encoders have the parameter sets of these streams, one for each rung. */
 bool nvt_worker_matches(const nvt_worker *worker, const AVFormatContext *streams);
 
-/** Encodes the next chunk. NVT_AGAIN if none came for a moment, and NVT_END if none will. A failure stops the board. */
+/** Encodes the next chunk. NVT_AGAIN if none came for a moment, and NVT_END if none will. A failure stops the queue. */
 nvt_status nvt_worker_step(nvt_worker *worker);
 
 void nvt_worker_close(nvt_worker *worker);

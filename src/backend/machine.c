@@ -1,0 +1,266 @@
+#include <nvtranscode/machine.h>
+
+#include "backend/backend.h"
+#include "core/error.h"
+#include "scheduler/caps_cache.h"
+#include "scheduler/ledger/file.h"
+#include "scheduler/plan.h"
+#include "scheduler/query.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct card_state {
+    nvt_device shown;
+    nvt_caps caps;
+    nvt_error problem;
+} card_state;
+
+typedef struct machine_state {
+    nvt_machine shown;
+    nvt_error problem;
+    char *state_dir;
+    nvt_snapshot snapshot; /* the clients' names point into it */
+    nvt_session_limit session_limit;
+    card_state *devices;
+    const nvt_device *device_list[NVT_MAX_GPUS];
+    nvt_client *clients;
+    const nvt_client **client_list; /* the sessions, then the queue */
+} machine_state;
+
+static const char *const cap_keys[] = {
+#define X(id, key) key,
+    NVT_CAPS(X)
+#undef X
+};
+
+static void ask_device(machine_state *self, const nvt_gpu *gpu, const nvt_backend *backend)
+{
+    card_state *item = &self->devices[gpu->index];
+    if (!backend)
+        item->problem = self->problem;
+    else
+        nvt_scheduler_caps(gpu, backend->api, backend->probe, &item->caps, &item->problem);
+    item->shown = (nvt_device){.index = gpu->index,
+                               .uuid = gpu->uuid,
+                               .name = gpu->name,
+                               .bus_id = gpu->bus_id,
+                               .compute_major = gpu->compute_major,
+                               .compute_minor = gpu->compute_minor,
+                               .copy_engines = gpu->copy_engines,
+                               .gpudirect_rdma = gpu->gpudirect_rdma,
+                               .memory = gpu->memory,
+                               .problem = item->problem.message,
+                               .avoided = nvt_health_of(gpu) != NVT_HEALTHY};
+    self->device_list[gpu->index] = &item->shown;
+}
+
+static void measure_device(machine_state *self, card_state *item)
+{
+    nvt_device *out = &item->shown;
+    const nvt_limit_card *card = &self->session_limit.cards[out->index];
+    nvt_nvml_load seen = nvt_nvml_read_load(card->nvml);
+    if (seen.lost)
+        nvt_set_error(&item->problem, NVT_ERR_DEVICE,
+                      "GPU %d (%s) has fallen off the bus; look for Xid errors in the kernel's log, and reset it",
+                      out->index, out->name);
+    nvt_work work = nvt_accounting_work(&self->snapshot, card->key, NULL);
+    out->status = item->problem.status;
+    out->engines = out->status == NVT_OK ? nvt_caps_engines(&item->caps) : 0;
+    out->limited = card->kind != NVT_CARD_UNLIMITED && out->status != NVT_ERR_NO_ENCODER;
+    out->other_sessions = seen.sessions > out->sessions ? seen.sessions - out->sessions : 0;
+    out->free_memory = seen.memory_free;
+    out->encoder_percent = seen.encoder_percent;
+    out->decoder_percent = seen.decoder_percent;
+    int engines = out->engines ? out->engines : 1;
+    out->load = (work.load + nvt_other_load(&seen, engines, work.load)) / engines;
+    out->live_load = work.live_load / engines;
+}
+
+/* One that could not be asked is taken to work, since it refused only for want of a slot. */
+static void sum_up_devices(machine_state *self)
+{
+    bool works = false, limited = false;
+    for (size_t i = 0; i < self->shown.device_count; i++) {
+        card_state *item = &self->devices[i];
+        measure_device(self, item);
+        works |= item->problem.status == NVT_OK || item->problem.status == NVT_ERR_SESSION_LIMIT;
+        limited |= item->shown.limited;
+        if (nvt_reason_rank(item->problem.status) > nvt_reason_rank(self->problem.status))
+            self->problem = item->problem;
+    }
+    if (works)
+        self->problem = (nvt_error){0};
+    if (!limited)
+        return;
+    const nvt_session_limit *session_limit = &self->session_limit;
+    int ours = nvt_accounting_queue_state(&self->snapshot, session_limit, NULL).open,
+        all = nvt_session_limit_sessions(session_limit);
+    self->shown.session_limit = session_limit->limit;
+    self->shown.slots_used = all > ours ? all : ours;
+    self->shown.limit_source = session_limit->limit != session_limit->expected ? "learnt"
+                               : session_limit->imposed                        ? "environment"
+                                                                               : "driver-version";
+}
+
+static bool is_session(const nvt_record *record)
+{
+    return record->state == NVT_OPEN;
+}
+
+static int compare_rows(const void *a, const void *b)
+{
+    const nvt_record *first = &((const nvt_row *)a)->record, *second = &((const nvt_row *)b)->record;
+    if (is_session(first) != is_session(second))
+        return is_session(first) ? -1 : 1;
+    if (is_session(first) && first->since != second->since)
+        return first->since < second->since ? -1 : 1;
+    return nvt_record_before(second, first) - nvt_record_before(first, second);
+}
+
+static void locate_session(machine_state *self, const nvt_record *record, nvt_client *client)
+{
+    client->load = nvt_record_load(record, nvt_accounting_work(&self->snapshot, record->gpu, NULL).file_load);
+    for (int i = 0; i < self->session_limit.card_count; i++) {
+        const nvt_limit_card *card = &self->session_limit.cards[i];
+        if (card->key != record->gpu)
+            continue;
+        if ((size_t)i < self->shown.device_count) {
+            client->gpu = i;
+            client->gpu_uuid = self->devices[i].shown.uuid;
+            self->devices[i].shown.sessions++;
+        } else if (card->nvml) {
+            client->gpu_uuid = card->nvml->uuid;
+        }
+    }
+}
+
+static void list_clients(machine_state *self)
+{
+    nvt_snapshot *snapshot = &self->snapshot;
+    if (snapshot->count)
+        qsort(snapshot->rows, snapshot->count, sizeof *snapshot->rows, compare_rows);
+    size_t count = 0;
+    for (size_t i = 0; i < snapshot->count; i++) {
+        const nvt_record *record = &snapshot->rows[i].record;
+        if (!is_session(record) && !(record->flags & NVT_RECORD_QUEUED))
+            continue;
+        nvt_client *client = &self->clients[count];
+        *client = (nvt_client){.pid = snapshot->rows[i].pid,
+                               .uid = (int)record->uid,
+                               .process = record->process,
+                               .gpu = -1,
+                               .gpu_uuid = "",
+                               .codec = nvt_codec_name(record->codec),
+                               .width = (int)record->width,
+                               .height = (int)record->height,
+                               .frame_rate = record->frame_rate,
+                               .realtime = record->flags & NVT_RECORD_LIVE,
+                               .count = record->count,
+                               .seconds = fmax(0, (double)(snapshot->now - record->since) / 1e6),
+                               .fps = record->fps,
+                               .stalled = nvt_record_stalled(record, snapshot->now)};
+        if (is_session(record))
+            locate_session(self, record, client);
+        self->client_list[count++] = client;
+        self->shown.session_count += is_session(record);
+    }
+    self->shown.queue_length = count - self->shown.session_count;
+    self->shown.sessions = self->client_list;
+    self->shown.queue = self->client_list + self->shown.session_count;
+}
+
+static bool fill(machine_state *self, const nvt_gpu *gpus, int count)
+{
+    const nvt_backend *backend;
+    if (nvt_nvenc_backend(&backend, &self->problem) != NVT_OK)
+        backend = NULL;
+    self->shown.nvenc_api = backend ? backend->api : 0;
+    self->devices = calloc((size_t)count, sizeof *self->devices);
+    if (!self->devices)
+        return false;
+    self->shown.device_count = (size_t)count;
+    for (int i = 0; i < count; i++)
+        ask_device(self, &gpus[i], backend);
+    nvt_session_limit_read(&self->session_limit);
+    if (!nvt_ledger_read(&self->snapshot))
+        return false;
+    self->clients = calloc(self->snapshot.count + 1, sizeof *self->clients);
+    self->client_list = calloc(self->snapshot.count + 1, sizeof *self->client_list);
+    self->state_dir = strdup(nvt_ledger_shared() ? nvt_ledger_folder() : "");
+    if (!self->clients || !self->client_list || !self->state_dir)
+        return false;
+    for (char *c = self->state_dir; *c; c++)
+        if ((unsigned char)*c < ' ' || *c == '\x7f')
+            *c = '?';
+    self->shown.state_dir = self->state_dir;
+    list_clients(self);
+    sum_up_devices(self);
+    return true;
+}
+
+nvt_status nvt_machine_read(const nvt_machine **machine, nvt_error *err)
+{
+    if (!machine)
+        return nvt_fail(err, NVT_ERR_INVALID, "nvt_machine_read needs a place for the snapshot");
+    *machine = NULL;
+    machine_state *self = calloc(1, sizeof *self);
+    if (!self)
+        return nvt_no_memory(err);
+    self->shown = (nvt_machine){.problem = self->problem.message,
+                                .driver_version = nvt_nvml_driver_version(),
+                                .state_dir = "",
+                                .limit_source = "",
+                                .devices = self->device_list};
+    *machine = &self->shown;
+    const nvt_gpu *gpus;
+    int count;
+    if (nvt_gpu_list(&gpus, &count, &self->problem) == NVT_OK && !fill(self, gpus, count)) {
+        nvt_machine_free(machine);
+        return nvt_no_memory(err);
+    }
+    self->shown.status = self->problem.status;
+    return NVT_OK;
+}
+
+void nvt_machine_free(const nvt_machine **machine)
+{
+    if (!machine || !*machine)
+        return;
+    machine_state *self = (machine_state *)*machine;
+    nvt_snapshot_free(&self->snapshot);
+    free(self->state_dir);
+    free(self->devices);
+    free(self->clients);
+    free(self->client_list);
+    free(self);
+    *machine = NULL;
+}
+
+const char *nvt_capability_at(size_t index)
+{
+    return index < NVT_COUNT(cap_keys) ? cap_keys[index] : NULL;
+}
+
+nvt_status nvt_device_capability(const nvt_device *device, const char *codec, const char *key, int *value,
+                                 nvt_error *err)
+{
+    if (!device || !codec || !key || !value)
+        return nvt_fail(err, NVT_ERR_INVALID, "nvt_device_capability needs a device, a codec, a key and a value");
+    *value = 0;
+    int row = 0, column = 0;
+    while (row < NVT_CODEC_COUNT && strcmp(codec, nvt_codec_name(row)) != 0)
+        row++;
+    while (column < NVT_CAP_COUNT && strcmp(key, cap_keys[column]) != 0)
+        column++;
+    if (row == NVT_CODEC_COUNT)
+        return nvt_fail(err, NVT_ERR_INVALID, "there is no codec '%s'; use h264, hevc or av1", codec);
+    if (column == NVT_CAP_COUNT)
+        return nvt_fail(err, NVT_ERR_INVALID, "there is no capability '%s'; nvt_capability_at() lists them", key);
+    const card_state *item = (const card_state *)device;
+    if (item->problem.status != NVT_OK)
+        return nvt_pass_error(err, &item->problem);
+    *value = item->caps.of[row][column];
+    return NVT_OK;
+}

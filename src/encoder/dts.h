@@ -1,0 +1,25 @@
+/** @file
+ *  Decoding times, which no back end gives. With pictures reordered by up to D places, packet n takes the PTS of
+ *  frame n - D: that rises, never passes the packet's own PTS, and suits a variable frame rate. */
+#ifndef NVT_ENCODER_DTS_H
+#define NVT_ENCODER_DTS_H
+
+#include "backend/backend.h"
+
+/** Starts zeroed. */
+typedef struct nvt_dts_generator {
+    int64_t due[2 * NVT_MAX_DEPTH];
+    unsigned first, count;
+    bool started;
+    int64_t last_pts, last_dts;
+} nvt_dts_generator;
+
+/** Before the first frame of a segment, with no picture in flight. DTS goes on rising if PTS does. */
+void nvt_dts_begin(nvt_dts_generator *dts_generator, int64_t pts, int64_t duration, int reorder);
+
+void nvt_dts_add(nvt_dts_generator *dts_generator, int64_t pts);
+
+/** The next packet's DTS. */
+int64_t nvt_dts_take(nvt_dts_generator *dts_generator);
+
+#endif

@@ -1,0 +1,186 @@
+#include "gpu/frame_pool.h"
+
+#include "core/error.h"
+#include "gpu/buffer.h"
+#include "gpu/context.h"
+
+#include <stdlib.h>
+
+typedef struct entry {
+    nvt_frame frame;
+    nvt_image image;
+    nvt_buffer buffer;
+    nvt_frame_pool *pool;
+    struct entry *next;
+} entry;
+
+struct nvt_frame_pool {
+    nvt_frame_pool_params params;
+    pthread_mutex_t mutex;
+    entry *idle; /* the most recently used first, as it is the likeliest to be in a cache */
+    int out;
+    bool closed;
+};
+
+nvt_status nvt_frame_pool_create(const nvt_frame_pool_params *params, nvt_frame_pool **out, nvt_error *err)
+{
+    *out = NULL;
+    if (!nvt_format_describe(params->format) || params->width < 1 || params->width > NVT_MAX_SIDE ||
+        params->height < 1 || params->height > NVT_MAX_SIDE || (params->memory != NVT_MEMORY_HOST && !params->context))
+        return nvt_fail(err, NVT_ERR_INVALID, "no pool can hold frames of %dx%d in format %d", params->width,
+                        params->height, params->format);
+    nvt_frame_pool *pool = malloc(sizeof *pool);
+    if (!pool)
+        return nvt_no_memory(err);
+    *pool = (nvt_frame_pool){.params = *params, .mutex = PTHREAD_MUTEX_INITIALIZER};
+    pool->params.context = params->memory == NVT_MEMORY_CUDA ? nvt_context_ref(params->context) : NULL;
+    /* Pinned memory goes with the context that it came from, and these frames may outlive a caller's. */
+    if (params->memory == NVT_MEMORY_PINNED) {
+        nvt_status status = nvt_context_shared(nvt_context_gpu(params->context), &pool->params.context, err);
+        if (status != NVT_OK) {
+            free(pool);
+            return status;
+        }
+    }
+    if (pool->params.context)
+        nvt_context_keep(pool->params.context);
+    *out = pool;
+    return NVT_OK;
+}
+
+static nvt_status allocate_surface(entry *item, nvt_error *err)
+{
+    int planes = nvt_format_describe(item->image.format)->planes;
+    size_t width = 0, rows = 0, pitch = 0;
+    for (int i = 0; i < planes; i++) {
+        size_t bytes = nvt_plane_bytes(&item->image, i);
+        width = bytes > width ? bytes : width;
+        rows += nvt_plane_rows(&item->image, i);
+    }
+    CUdeviceptr address = 0;
+    nvt_status status = NVT_CU(err, cuMemAllocPitch, &address, &pitch, width, rows, 16);
+    if (status != NVT_OK)
+        return status;
+    item->buffer = (nvt_buffer){(uint8_t *)(uintptr_t)address, pitch * rows, NVT_MEMORY_CUDA};
+    for (int i = 0; i < planes; i++)
+        item->image.strides[i] = (int)pitch;
+    return NVT_OK;
+}
+
+static nvt_status allocate_pixels(const nvt_frame_pool_params *params, entry *item, nvt_error *err)
+{
+    nvt_status status = params->context ? nvt_context_push(params->context, err) : NVT_OK;
+    if (status != NVT_OK)
+        return status;
+    item->image = (nvt_image){.format = params->format, .width = params->width, .height = params->height};
+    if (params->memory == NVT_MEMORY_CUDA)
+        status = allocate_surface(item, err);
+    else
+        status = nvt_buffer_allocate(&item->buffer, params->memory, nvt_image_measure(&item->image), err);
+    if (params->context)
+        nvt_context_pop(params->context);
+    if (status == NVT_OK)
+        nvt_image_place(&item->image, item->buffer.data);
+    return status;
+}
+
+static void free_entries(const nvt_context *context, entry *list)
+{
+    if (!list)
+        return;
+    bool reachable = !context || nvt_context_push_to_free(context);
+    while (list) {
+        entry *item = list;
+        list = item->next;
+        if (reachable)
+            nvt_buffer_free(&item->buffer);
+        free(item);
+    }
+    if (context && reachable)
+        nvt_context_pop(context);
+}
+
+/* Ends one loan, of @p item or of nothing. The last one to end after the pool was closed frees it. */
+static void end_loan(nvt_frame_pool *pool, entry *item)
+{
+    pthread_mutex_lock(&pool->mutex);
+    if (item) {
+        item->next = pool->idle;
+        pool->idle = item;
+    }
+    bool last = --pool->out == 0 && pool->closed;
+    pthread_mutex_unlock(&pool->mutex);
+    if (!last)
+        return;
+    free_entries(pool->params.context, pool->idle);
+    nvt_context_unref(&pool->params.context);
+    pthread_mutex_destroy(&pool->mutex);
+    free(pool);
+}
+
+static void release(void *user)
+{
+    entry *item = user;
+    end_loan(item->pool, item);
+}
+
+static nvt_status create_entry(nvt_frame_pool *pool, entry **out, nvt_error *err)
+{
+    entry *item = calloc(1, sizeof *item);
+    if (!item)
+        return nvt_no_memory(err);
+    item->pool = pool;
+    nvt_status status = allocate_pixels(&pool->params, item, err);
+    if (status == NVT_OK)
+        *out = item;
+    else
+        free(item);
+    return status;
+}
+
+nvt_status nvt_frame_pool_get(nvt_frame_pool *pool, nvt_frame **frame, nvt_error *err)
+{
+    *frame = NULL;
+    pthread_mutex_lock(&pool->mutex);
+    entry *item = pool->idle;
+    bool allowed = pool->out < pool->params.limit;
+    pool->out += allowed;
+    if (allowed && item)
+        pool->idle = item->next;
+    pthread_mutex_unlock(&pool->mutex);
+    if (!allowed)
+        return NVT_AGAIN;
+    nvt_status status = item ? NVT_OK : create_entry(pool, &item, err);
+    if (status != NVT_OK) {
+        end_loan(pool, NULL);
+        return status;
+    }
+    nvt_frame_init(&item->frame, &item->image, pool->params.memory, release, item);
+    if (pool->params.memory == NVT_MEMORY_CUDA) {
+        item->frame.cuda_context = nvt_context_cuda(pool->params.context);
+        item->frame.complete = true;
+    }
+    *frame = &item->frame;
+    return NVT_OK;
+}
+
+void nvt_frame_pool_destroy(nvt_frame_pool **pointer)
+{
+    nvt_frame_pool *pool = *pointer;
+    *pointer = NULL;
+    if (!pool)
+        return;
+    pthread_mutex_lock(&pool->mutex);
+    entry *idle = pool->idle;
+    pool->idle = NULL;
+    pool->closed = true;
+    pool->out++; /* so that a frame returning now does not free the pool under us */
+    pthread_mutex_unlock(&pool->mutex);
+    free_entries(pool->params.context, idle);
+    end_loan(pool, NULL);
+}
+
+bool nvt_frame_pool_owns(const nvt_frame *frame)
+{
+    return frame->release == release;
+}

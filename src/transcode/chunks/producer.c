@@ -1,0 +1,209 @@
+#include "transcode/chunks/producer.h"
+
+#include "core/error.h"
+#include "transcode/chunks/chunk_queue.h"
+#include "transcode/chunks/splitter.h"
+
+enum { MAX_UNTAKEN = 3, CHUNKS_TO_A_WORKER = 3, MAX_FILES = 256, MAX_BYTES = 512 << 20 };
+
+typedef struct producer {
+    nvt_chunk_queue *queue;
+    nvt_splitter splitter;
+    nvt_chunk *chunk; /* NULL while it is another shard's */
+    int64_t chunks, packets;
+    nvt_chunk_trailer trailer; /* as far as the input tells it */
+    AVPacket *copy;
+    nvt_error error;
+} producer;
+
+static void limit(void *user, int64_t time)
+{
+    producer *p = user;
+    p->trailer.to = time;
+    pthread_mutex_lock(&p->queue->lock);
+    if (p->chunk && !p->chunk->stored)
+        p->chunk->trailer.to = time;
+    pthread_mutex_unlock(&p->queue->lock);
+}
+
+static nvt_status complete_chunk(producer *p)
+{
+    nvt_chunk_queue *q = p->queue;
+    nvt_chunk *chunk = p->chunk;
+    if (!chunk)
+        return NVT_OK;
+    const nvt_chunk_trailer *kept = &chunk->trailer;
+    if (chunk->stored &&
+        (kept->from != p->trailer.from || kept->to != p->trailer.to || kept->input != p->trailer.input))
+        return nvt_fail(&p->error, NVT_ERR_INPUT,
+                        "the input has changed since chunk %" PRId64 " in %s was made; use an empty work-dir",
+                        chunk->index, q->workdir.path);
+    p->chunk = NULL;
+    pthread_mutex_lock(&q->lock);
+    chunk->trailer.input = p->trailer.input;
+    chunk->filled = true;
+    chunk->done |= chunk->stored;
+    pthread_cond_broadcast(&q->for_workers);
+    pthread_cond_broadcast(&q->for_stitcher);
+    pthread_mutex_unlock(&q->lock);
+    return NVT_OK;
+}
+
+static bool load(const nvt_chunk_queue *q, nvt_chunk *chunk)
+{
+    int rungs = q->serial.encoders.count, loaded = 0;
+    nvt_chunk_trailer trailer;
+    while (loaded < rungs &&
+           nvt_workdir_load(&q->workdir, chunk->index, q->first_rung + loaded, &chunk->files[loaded], &trailer))
+        loaded++;
+    for (int i = 0; loaded < rungs && i < loaded; i++) {
+        nvt_atomic_file_close(&chunk->files[i].file);
+        chunk->files[i].size = 0;
+    }
+    if (loaded == rungs)
+        chunk->trailer = trailer;
+    return loaded == rungs;
+}
+
+static bool wait_for_room(nvt_chunk_queue *q)
+{
+    int most = FFMAX(2, MAX_FILES / q->serial.encoders.count);
+    pthread_mutex_lock(&q->lock);
+    while (!nvt_cancelled(&q->stop) &&
+           (q->untaken >= MAX_UNTAKEN || q->count >= FFMIN(most, CHUNKS_TO_A_WORKER * (q->workers + 1))))
+        nvt_cond_wait(&q->for_producer, &q->lock, NVT_NEVER);
+    pthread_mutex_unlock(&q->lock);
+    return !nvt_cancelled(&q->stop);
+}
+
+static void post(nvt_chunk_queue *q, nvt_chunk *chunk)
+{
+    pthread_mutex_lock(&q->lock);
+    *(q->head ? &q->tail->next : &q->head) = chunk;
+    q->tail = chunk;
+    q->count++;
+    q->untaken += !chunk->stored;
+    pthread_cond_broadcast(&q->for_workers);
+    pthread_cond_broadcast(&q->for_stitcher);
+    pthread_mutex_unlock(&q->lock);
+}
+
+static nvt_status begin(void *user, int64_t time, int64_t preroll)
+{
+    producer *p = user;
+    nvt_chunk_queue *q = p->queue;
+    nvt_status status = complete_chunk(p);
+    int64_t index = p->chunks++;
+    p->trailer = (nvt_chunk_trailer){.from = time, .to = q->serial.to};
+    p->packets = 0;
+    nvt_shard shard = q->workdir.shard;
+    if (status != NVT_OK || (shard.count && index % shard.count != shard.index))
+        return status;
+    if (!wait_for_room(q))
+        return NVT_ERR_CANCELLED;
+    nvt_chunk *chunk = nvt_chunk_create(q);
+    if (!chunk)
+        return NVT_ERR_NO_MEMORY;
+    chunk->index = index;
+    chunk->preroll = preroll;
+    chunk->first = index ? p->splitter.first : INT64_MIN;
+    chunk->trailer = p->trailer;
+    chunk->taken = chunk->needs_no_input = chunk->stored = q->workdir.path && load(q, chunk);
+    if (!chunk->stored && q->serial.settings->join) {
+        nvt_chunk_destroy(q, &chunk);
+        int shards = FFMAX(q->workdir.shards, 1);
+        return nvt_fail(&p->error, NVT_ERR_INPUT,
+                        "chunk %" PRId64 " in %s is missing or damaged; run shard %d/%d, then join again", index,
+                        q->workdir.path, (int)(index % shards), shards);
+    }
+    post(q, p->chunk = chunk);
+    return NVT_OK;
+}
+
+static nvt_status emit(void *user, const AVPacket *packet, bool boundary)
+{
+    producer *p = user;
+    nvt_chunk_queue *q = p->queue;
+    nvt_chunk *chunk = p->chunk;
+    if (!chunk)
+        return NVT_OK;
+    if (q->workdir.path)
+        p->trailer.input = nvt_crc(p->trailer.input, packet->data, (size_t)packet->size);
+    if (av_packet_ref(p->copy, packet) < 0)
+        return NVT_ERR_NO_MEMORY;
+    p->packets++;
+    pthread_mutex_lock(&q->lock);
+    while (q->bytes > MAX_BYTES && !q->worker_starved && !chunk->needs_no_input && !nvt_cancelled(&q->stop))
+        nvt_cond_wait(&q->for_producer, &q->lock, NVT_NEVER);
+    if (boundary)
+        *(chunk->index && !chunk->opening ? &chunk->opening : &chunk->closing) = p->packets;
+    size_t before = chunk->packets.bytes;
+    bool added = chunk->needs_no_input || nvt_packet_queue_add(&chunk->packets, p->copy);
+    q->bytes += chunk->packets.bytes - before;
+    if (q->worker_starved)
+        pthread_cond_broadcast(&q->for_workers);
+    q->worker_starved = 0;
+    pthread_mutex_unlock(&q->lock);
+    av_packet_unref(p->copy);
+    return added ? NVT_OK : NVT_ERR_NO_MEMORY;
+}
+
+static int count_workers(void *user)
+{
+    return ((producer *)user)->queue->workers;
+}
+
+static nvt_status open_input(producer *p, nvt_input **input)
+{
+    const nvt_settings *s = p->queue->serial.settings;
+    nvt_status status = nvt_input_open(s, &p->queue->stop, input, &p->error);
+    nvt_probe probe = {0};
+    if (status == NVT_OK && s->start > 0)
+        status = nvt_probe_video(*input, &probe, &p->error);
+    av_frame_free(&probe.picture);
+    return status;
+}
+
+static nvt_status cut_all(producer *p, nvt_input *input, AVPacket *packet)
+{
+    nvt_status status = begin(p, p->queue->serial.from, 0);
+    while (status == NVT_OK && (status = nvt_input_read(input, packet, &p->error)) == NVT_OK) {
+        if (packet->stream_index == input->video->index)
+            status = nvt_splitter_feed(&p->splitter, packet);
+        av_packet_unref(packet);
+    }
+    if (status == NVT_END)
+        status = nvt_splitter_feed(&p->splitter, NULL);
+    if (status == NVT_OK)
+        status = complete_chunk(p);
+    const nvt_workdir *workdir = &p->queue->workdir;
+    return status == NVT_OK && workdir->path ? nvt_workdir_store_end(workdir, p->chunks, &p->error) : status;
+}
+
+void *nvt_producer_run(void *queue)
+{
+    static const nvt_splitter_ops ops = {limit, begin, emit, count_workers};
+    nvt_chunk_queue *q = queue;
+    producer p = {.queue = q, .copy = av_packet_alloc()};
+    AVPacket *packet = av_packet_alloc();
+    nvt_input *input = NULL;
+    nvt_splitter_init(&p.splitter, &q->serial, &q->plan, &ops, &p);
+    nvt_status status = packet && p.copy ? open_input(&p, &input) : NVT_ERR_NO_MEMORY;
+    if (status == NVT_OK)
+        status = cut_all(&p, input, packet);
+    if (status == NVT_ERR_NO_MEMORY)
+        (void)nvt_no_memory(&p.error);
+    p.error.status = status;
+    if (status != NVT_OK)
+        nvt_chunk_queue_stop(q, &p.error);
+    pthread_mutex_lock(&q->lock);
+    q->all_filled = status == NVT_OK;
+    pthread_cond_broadcast(&q->for_workers);
+    pthread_cond_broadcast(&q->for_stitcher);
+    pthread_mutex_unlock(&q->lock);
+    nvt_splitter_free(&p.splitter);
+    nvt_input_close(&input);
+    av_packet_free(&packet);
+    av_packet_free(&p.copy);
+    return NULL;
+}

@@ -1,0 +1,182 @@
+#include "transcode/chunks/splitter.h"
+
+#include <math.h>
+
+enum { MAX_REORDER = 32, MAX_LEAD_BYTES = 128 << 20 };
+
+#define NONE AV_NOPTS_VALUE /* which is below every time */
+
+void nvt_splitter_init(nvt_splitter *s, const nvt_pipeline_params *serial, const nvt_chunk_plan *plan,
+                       const nvt_splitter_ops *ops, void *user)
+{
+    const AVCodecDescriptor *about = avcodec_descriptor_get(serial->stream->codecpar->codec_id);
+    *s = (nvt_splitter){
+        .serial = serial,
+        .plan = plan,
+        .ops = ops,
+        .user = user,
+    };
+    s->access_point = s->preroll = s->next_preroll = -1;
+    s->random_access.codec = serial->stream->codecpar;
+    s->reach = about && !(about->props & AV_CODEC_PROP_REORDER) ? 1 : MAX_REORDER;
+    s->times_unreliable = !nvt_random_access_known(serial->stream->codecpar->codec_id);
+    s->latest_emitted = s->peak = s->first_key = s->first = s->from = NONE;
+}
+
+static int64_t time_at(const nvt_splitter *s, size_t index)
+{
+    return nvt_packet_queue_at(&s->window, index)->time;
+}
+
+static double seconds(const nvt_splitter *s, int64_t ticks)
+{
+    return (double)ticks * av_q2d(s->serial->video_params->time_base);
+}
+
+static double cell_of(const nvt_splitter *s, int64_t time)
+{
+    return floor((seconds(s, time - s->first) + s->plan->early) / s->plan->grid);
+}
+
+/* The time of the picture that is shown before the next packet's; NONE if those around it leave any doubt. */
+static int64_t predecessor(const nvt_splitter *s)
+{
+    int64_t own = time_at(s, s->next), before = NONE;
+    size_t start = s->next - FFMIN(s->next, s->reach), end = FFMIN(s->next + s->reach + 1, s->window.count);
+    for (size_t i = start; i < end; i++) {
+        for (size_t k = start; k < i; k++)
+            if (time_at(s, i) == time_at(s, k) && time_at(s, i) != NONE)
+                return NONE;
+        if (time_at(s, i) < own)
+            before = FFMAX(before, time_at(s, i));
+    }
+    return before;
+}
+
+static bool is_boundary(const nvt_splitter *s)
+{
+    int64_t time = time_at(s, s->next), from = FFMAX(s->from, s->first);
+    if (s->times_unreliable || s->access_point < 0 || s->first == NONE || time <= from || time >= s->serial->to)
+        return false;
+    size_t access_point = (size_t)(s->access_point - s->passed);
+    int64_t key = time_at(s, access_point);
+    bool on_grid = s->plan->grid > 0;
+    /* Pictures between the key frame and the boundary are decoded twice. */
+    if (on_grid ? key > time || key <= from || time - key > key - from : access_point != s->next)
+        return false;
+    if (seconds(s, time) < nvt_chunk_plan_target(s->plan, seconds(s, from), s->ops->workers(s->user)))
+        return false;
+    int64_t before = predecessor(s);
+    return before != NONE && (!on_grid || cell_of(s, before) < cell_of(s, time));
+}
+
+static nvt_status emit(nvt_splitter *s, size_t first, size_t last, bool at_boundary)
+{
+    nvt_status status = NVT_OK;
+    for (size_t i = first; i <= last && status == NVT_OK; i++)
+        status = s->ops->emit(s->user, nvt_packet_queue_at(&s->window, i)->packet, at_boundary && i == s->next);
+    return status;
+}
+
+static nvt_status cut(nvt_splitter *s)
+{
+    size_t last = s->next;
+    s->from = time_at(s, s->next);
+    for (size_t i = s->next; i < s->window.count; i++)
+        if (time_at(s, i) != NONE && time_at(s, i) < s->from)
+            last = i;
+    /* These push the boundary out of a decoder that is not to be drained. */
+    last = FFMIN(last + s->reach / 2, s->window.count - 1);
+    s->ops->limit(s->user, s->from);
+    nvt_status status = emit(s, s->next, last, true);
+    int64_t start = s->preroll >= 0 ? s->preroll : s->access_point;
+    if (status == NVT_OK)
+        status = s->ops->begin(s->user, s->from, s->access_point - start);
+    return status == NVT_OK ? emit(s, (size_t)(start - s->passed), s->next, true) : status;
+}
+
+static void track_access_point(nvt_splitter *s, int64_t time)
+{
+    s->access_point = s->passed + (int64_t)s->next;
+    if (s->plan->preroll <= 0)
+        return;
+    if (s->preroll < 0)
+        s->preroll = s->next_preroll = s->access_point;
+    if (seconds(s, time - time_at(s, (size_t)(s->next_preroll - s->passed))) >= s->plan->preroll) {
+        s->preroll = s->next_preroll;
+        s->next_preroll = s->access_point;
+    }
+}
+
+static void track_next(nvt_splitter *s)
+{
+    const nvt_packet_queue_entry *entry = nvt_packet_queue_at(&s->window, s->next);
+    if (nvt_is_random_access_point(&s->random_access, entry->packet) && entry->time > s->peak)
+        track_access_point(s, entry->time);
+    s->peak = FFMAX(s->peak, entry->time);
+    if (s->first_key == NONE && (entry->packet->flags & AV_PKT_FLAG_KEY))
+        s->first_key = FFMAX(entry->time, NONE + 1);
+    bool shown = s->first_key != NONE && entry->time >= FFMAX(s->first_key, s->serial->from);
+    if (shown && s->from == NONE && (s->first == NONE || entry->time < s->first))
+        s->first = FFMAX(entry->time, 0);
+}
+
+static void forget_emitted(nvt_splitter *s)
+{
+    bool too_far = s->times_unreliable || s->window.bytes > MAX_LEAD_BYTES;
+    if (s->plan->grid <= 0 || (too_far && s->preroll < 0))
+        s->access_point = -1;
+    if (too_far)
+        s->preroll = -1;
+    size_t count = s->next - FFMIN(s->next, s->reach);
+    if (s->access_point >= 0)
+        count = FFMIN(count, (size_t)(s->access_point - s->passed));
+    if (s->preroll >= 0)
+        count = FFMIN(count, (size_t)(s->preroll - s->passed));
+    nvt_packet_queue_drop(&s->window, count);
+    s->passed += (int64_t)count;
+    s->next -= count;
+}
+
+static nvt_status emit_next(nvt_splitter *s)
+{
+    track_next(s);
+    nvt_status status = is_boundary(s) ? cut(s) : emit(s, s->next, s->next, false);
+    s->latest_emitted = FFMAX(s->latest_emitted, time_at(s, s->next));
+    s->next++;
+    forget_emitted(s);
+    return status;
+}
+
+static bool add(nvt_splitter *s, AVPacket *packet)
+{
+    const nvt_video_params *video_params = s->serial->video_params;
+    bool hidden = packet->flags & AV_PKT_FLAG_DISCARD;
+    int64_t time = NONE;
+    if (!hidden && packet->pts != NONE)
+        time = av_rescale_q(packet->pts, s->serial->stream->time_base, video_params->time_base) -
+               nvt_ticks(video_params->origin, video_params->time_base);
+    s->times_unreliable |= !hidden && time <= s->latest_emitted;
+    s->beyond = time >= s->serial->to ? s->beyond + 1 : 0;
+    if (!nvt_packet_queue_add(&s->window, packet))
+        return false;
+    nvt_packet_queue_at(&s->window, s->window.count - 1)->time = time;
+    return true;
+}
+
+nvt_status nvt_splitter_feed(nvt_splitter *s, AVPacket *packet)
+{
+    if (packet && !packet->size) { /* the decoder does not count it */
+        av_packet_unref(packet);
+        return NVT_OK;
+    }
+    nvt_status status = !packet || add(s, packet) ? NVT_OK : NVT_ERR_NO_MEMORY;
+    while (status == NVT_OK && s->next + (packet ? s->reach : 0) < s->window.count)
+        status = emit_next(s);
+    return status == NVT_OK && packet && s->beyond > s->reach ? NVT_END : status;
+}
+
+void nvt_splitter_free(nvt_splitter *s)
+{
+    nvt_packet_queue_free(&s->window);
+}

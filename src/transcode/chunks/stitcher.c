@@ -1,0 +1,137 @@
+#include "transcode/chunks/stitcher.h"
+
+#include "core/error.h"
+
+nvt_status nvt_stitcher_init(nvt_stitcher *s, nvt_chunk_queue *queue, nvt_error *err)
+{
+    s->queue = queue;
+    for (int i = 0; i < queue->serial.encoders.count; i++) {
+        nvt_rung_state *rung = &s->rungs[i];
+        rung->last_dts = rung->latest_pts = rung->chunk_start = INT64_MIN;
+        rung->next = av_packet_alloc();
+        if (!rung->next)
+            return nvt_no_memory(err);
+    }
+    return NVT_OK;
+}
+
+/* With the lock. Whether each rung's next packet is known, or that it has none. */
+static bool is_ready(const nvt_stitcher *s, const nvt_chunk *chunk)
+{
+    for (int i = 0; i < s->queue->serial.encoders.count && !chunk->done; i++)
+        if (!s->rungs[i].loaded && !nvt_chunk_file_has_more(&chunk->files[i]))
+            return false;
+    return true;
+}
+
+static nvt_status wait_for_head(nvt_stitcher *s, nvt_chunk **chunk, nvt_error *err)
+{
+    nvt_chunk_queue *q = s->queue;
+    nvt_status status = NVT_OK;
+    pthread_mutex_lock(&q->lock);
+    while ((status = q->error.status) == NVT_OK && !((*chunk = q->head) && is_ready(s, *chunk))) {
+        bool in_work = *chunk && (*chunk)->taken && !(*chunk)->stored; /* its worker will bring it to an end */
+        if (!in_work && (nvt_cancelled(&q->stop) || (!*chunk && q->all_filled))) {
+            status = NVT_END;
+            break;
+        }
+        nvt_cond_wait(&q->for_stitcher, &q->lock, NVT_NEVER);
+    }
+    if (status < 0)
+        nvt_pass_error(err, &q->error);
+    pthread_mutex_unlock(&q->lock);
+    return status;
+}
+
+/* An encoder makes up the DTS values that lie before its first picture. In one run they are the PTS values of the last
+ * pictures before it. */
+static void restamp(nvt_rung_state *rung, AVPacket *packet)
+{
+    if (rung->chunk_start == INT64_MIN)
+        rung->chunk_start = packet->pts;
+    int64_t known = FFMIN(rung->count, (int64_t)NVT_COUNT(rung->recent)), earliest = rung->chunk_start;
+    for (int64_t i = 0; i < known; i++)
+        if (rung->recent[i] > rung->last_dts)
+            earliest = FFMIN(earliest, rung->recent[i]);
+    bool made_up = packet->dts < rung->chunk_start;
+    if (made_up && earliest < rung->chunk_start)
+        packet->dts = earliest;
+    if (rung->count)
+        packet->dts = FFMAX(packet->dts, rung->last_dts + 1);
+    packet->pts = FFMAX(packet->pts, packet->dts);
+    rung->last_dts = packet->dts;
+    rung->recent[rung->count++ % (int64_t)NVT_COUNT(rung->recent)] = packet->pts;
+}
+
+/* Finds the rung whose packet comes next; NULL at the chunk's end. */
+static nvt_status load(nvt_stitcher *s, nvt_chunk *chunk, bool stopping, nvt_rung_state **first, nvt_error *err)
+{
+    *first = NULL;
+    for (int i = 0; i < s->queue->serial.encoders.count; i++) {
+        nvt_rung_state *rung = &s->rungs[i];
+        if (!rung->loaded && nvt_chunk_file_has_more(&chunk->files[i])) {
+            int code = nvt_chunk_file_take(&chunk->files[i], rung->next);
+            if (code < 0)
+                return nvt_chunk_queue_fail(s->queue, code, err);
+            rung->next->stream_index = i;
+            rung->loaded = true;
+            restamp(rung, rung->next);
+        }
+        bool may_end = stopping && rung->next->pts > rung->latest_pts && rung->latest_pts != INT64_MIN;
+        if (rung->loaded && !may_end && (!*first || rung->next->dts < (*first)->next->dts))
+            *first = rung;
+    }
+    return NVT_OK;
+}
+
+static void retire(nvt_stitcher *s, nvt_chunk *chunk)
+{
+    nvt_chunk_queue *q = s->queue;
+    pthread_mutex_lock(&q->lock);
+    q->head = chunk->next;
+    q->count--;
+    pthread_cond_signal(&q->for_producer);
+    pthread_mutex_unlock(&q->lock);
+    s->chunks++;
+    s->sums.broken += chunk->trailer.broken;
+    s->sums.mistimed += chunk->trailer.mistimed;
+    s->sums.flags |= chunk->trailer.flags;
+    for (int i = 0; i < q->serial.encoders.count; i++)
+        s->rungs[i].chunk_start = INT64_MIN;
+    nvt_chunk_destroy(q, &chunk);
+}
+
+nvt_status nvt_stitcher_advance(nvt_stitcher *s, int64_t until, nvt_error *err)
+{
+    const nvt_encoder_group_params *out = &s->queue->serial.encoders;
+    for (;;) {
+        if (nvt_cancelled(out->cancel))
+            nvt_chunk_queue_stop(s->queue, NULL);
+        nvt_chunk *chunk = NULL;
+        nvt_rung_state *rung = NULL;
+        nvt_status status = wait_for_head(s, &chunk, err);
+        bool stopping = nvt_cancelled(&s->queue->stop);
+        if (status == NVT_OK)
+            status = load(s, chunk, stopping, &rung, err);
+        if (status != NVT_OK || (rung && rung->next->dts > until))
+            return status;
+        if (!rung && stopping) /* the chunk may have been cut short, so none can follow it */
+            return nvt_cancelled(out->cancel) ? NVT_END : wait_for_head(s, &chunk, err);
+        if (!rung) {
+            retire(s, chunk);
+            continue;
+        }
+        rung->latest_pts = FFMAX(rung->latest_pts, rung->next->pts);
+        rung->loaded = false;
+        status = out->take(out->user, rung->next, err);
+        av_packet_unref(rung->next);
+        if (status != NVT_OK)
+            return status;
+    }
+}
+
+void nvt_stitcher_free(nvt_stitcher *s)
+{
+    for (int i = 0; i < NVT_MAX_RUNGS; i++)
+        av_packet_free(&s->rungs[i].next);
+}

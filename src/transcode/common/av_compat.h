@@ -1,0 +1,158 @@
+/** @file
+ *  What differs between the FFmpeg versions that jobs build with, from 5.1 on. */
+#ifndef NVT_TRANSCODE_COMMON_AV_COMPAT_H
+#define NVT_TRANSCODE_COMMON_AV_COMPAT_H
+
+#include <libavcodec/avcodec.h>
+#include <libavformat/avformat.h>
+
+#include <stdbool.h>
+
+#define NVT_HAS_FRAME_FLAGS (LIBAVUTIL_VERSION_INT >= AV_VERSION_INT(58, 7, 100))
+#define NVT_HAS_PACKET_OPAQUE (LIBAVCODEC_VERSION_MAJOR >= 60)
+#define NVT_HAS_CODED_SIDE_DATA (LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 30, 100))
+#define NVT_HAS_SUPPORTED_CONFIG (LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(61, 13, 100))
+
+static inline bool nvt_av_is_key(const AVFrame *frame)
+{
+#if NVT_HAS_FRAME_FLAGS
+    return frame->flags & AV_FRAME_FLAG_KEY;
+#else
+    return frame->key_frame;
+#endif
+}
+
+static inline bool nvt_av_is_interlaced(const AVFrame *frame)
+{
+#if NVT_HAS_FRAME_FLAGS
+    return frame->flags & AV_FRAME_FLAG_INTERLACED;
+#else
+    return frame->interlaced_frame;
+#endif
+}
+
+static inline bool nvt_av_is_top_first(const AVFrame *frame)
+{
+#if NVT_HAS_FRAME_FLAGS
+    return frame->flags & AV_FRAME_FLAG_TOP_FIELD_FIRST;
+#else
+    return frame->top_field_first;
+#endif
+}
+
+static inline int64_t *nvt_av_duration(AVFrame *frame)
+{
+#if LIBAVUTIL_VERSION_MAJOR >= 58
+    return &frame->duration;
+#else
+    return &frame->pkt_duration;
+#endif
+}
+
+/** Before a decoder is opened: lets a number travel from each packet to its frame. */
+static inline void nvt_av_carry_tags(AVCodecContext *codec)
+{
+#if NVT_HAS_PACKET_OPAQUE
+    codec->flags |= AV_CODEC_FLAG_COPY_OPAQUE;
+#else
+    (void)codec;
+#endif
+}
+
+/** Makes frames refer to NVDEC's surfaces, as they always do in FFmpeg 5. Later ones would copy each picture once more,
+ *  and not tell if that failed. */
+static inline void nvt_av_lend_surfaces(AVCodecContext *codec)
+{
+#ifdef AV_HWACCEL_FLAG_UNSAFE_OUTPUT
+    codec->hwaccel_flags |= AV_HWACCEL_FLAG_UNSAFE_OUTPUT;
+#else
+    (void)codec;
+#endif
+}
+
+/** The decoder must have given all its frames before. */
+static inline int nvt_av_send_tagged(AVCodecContext *codec, AVPacket *packet, int64_t tag)
+{
+#if NVT_HAS_PACKET_OPAQUE
+    packet->opaque = (void *)(intptr_t)tag;
+#else
+    codec->reordered_opaque = tag;
+#endif
+    return avcodec_send_packet(codec, packet);
+}
+
+static inline int64_t nvt_av_tag(const AVFrame *frame)
+{
+#if NVT_HAS_PACKET_OPAQUE
+    return (intptr_t)frame->opaque;
+#else
+    return frame->reordered_opaque;
+#endif
+}
+
+static inline void nvt_av_retag(AVFrame *frame, int64_t tag)
+{
+#if NVT_HAS_PACKET_OPAQUE
+    frame->opaque = (void *)(intptr_t)tag;
+#else
+    frame->reordered_opaque = tag;
+#endif
+}
+
+/** NULL unless the stream has at least @p size bytes of it. */
+static inline const AVPacketSideData *nvt_av_side_data(const AVStream *stream, enum AVPacketSideDataType type,
+                                                       size_t size)
+{
+#if NVT_HAS_CODED_SIDE_DATA
+    const AVPacketSideData *list = stream->codecpar->coded_side_data;
+    int count = stream->codecpar->nb_coded_side_data;
+#else
+    const AVPacketSideData *list = stream->side_data;
+    int count = stream->nb_side_data;
+#endif
+    for (int i = 0; i < count; i++)
+        if (list[i].type == type && list[i].size >= size)
+            return &list[i];
+    return NULL;
+}
+
+/** False if memory ran out. */
+static inline bool nvt_av_add_side_data(AVStream *stream, enum AVPacketSideDataType type, const void *data, size_t size)
+{
+#if NVT_HAS_CODED_SIDE_DATA
+    AVPacketSideData *entry = av_packet_side_data_new(&stream->codecpar->coded_side_data,
+                                                      &stream->codecpar->nb_coded_side_data, type, size, 0);
+    uint8_t *copy = entry ? entry->data : NULL;
+#else
+    uint8_t *copy = av_stream_new_side_data(stream, type, size);
+#endif
+    if (copy)
+        memcpy(copy, data, size);
+    return copy;
+}
+
+/** Ended by 0; NULL if the encoder takes any. */
+static inline const int *nvt_av_sample_rates(const AVCodec *codec)
+{
+#if NVT_HAS_SUPPORTED_CONFIG
+    const void *rates = NULL;
+    avcodec_get_supported_config(NULL, codec, AV_CODEC_CONFIG_SAMPLE_RATE, 0, &rates, NULL);
+    return rates;
+#else
+    return codec->supported_samplerates;
+#endif
+}
+
+/** Ended by AV_SAMPLE_FMT_NONE; NULL if the encoder takes any. */
+static inline const enum AVSampleFormat *nvt_av_sample_formats(const AVCodec *codec)
+{
+#if NVT_HAS_SUPPORTED_CONFIG
+    const void *formats = NULL;
+    avcodec_get_supported_config(NULL, codec, AV_CODEC_CONFIG_SAMPLE_FORMAT, 0, &formats, NULL);
+    return formats;
+#else
+    return codec->sample_fmts;
+#endif
+}
+
+#endif

@@ -1,0 +1,240 @@
+#include "transcode/input/input.h"
+
+#include "core/error.h"
+#include "core/log.h"
+#include "transcode/common/url.h"
+
+#define PREROLL NVT_SECOND /* for audio decoders to settle */
+
+static bool is_video(const AVStream *stream)
+{
+    return stream->codecpar->codec_type == AVMEDIA_TYPE_VIDEO &&
+           !(stream->disposition & (AV_DISPOSITION_ATTACHED_PIC | AV_DISPOSITION_TIMED_THUMBNAILS));
+}
+
+/* Among equals the first wins, except that of a broadcast's or playlist's programmes the largest does. */
+static int64_t merit(const AVFormatContext *format, const AVStream *stream)
+{
+    const AVCodecParameters *p = stream->codecpar;
+    int rank = 8 * (avcodec_find_decoder(p->codec_id) != NULL) + 4 * (p->width > 0) +
+               2 * (stream->nb_frames != 1 && !(stream->disposition & AV_DISPOSITION_STILL_IMAGE)) +
+               !!(stream->disposition & AV_DISPOSITION_DEFAULT);
+    return ((int64_t)rank << 32) + (format->nb_programs > 1 ? av_clip64((int64_t)p->width * p->height, 0, INT_MAX) : 0);
+}
+
+static nvt_status choose_video(nvt_input *in, nvt_error *err)
+{
+    const AVFormatContext *format = in->info.format;
+    bool audio = false;
+    for (unsigned i = 0; i < format->nb_streams; i++) {
+        AVStream *stream = format->streams[i];
+        audio |= stream->codecpar->codec_type == AVMEDIA_TYPE_AUDIO;
+        if (is_video(stream) && (!in->video || merit(format, stream) > merit(format, in->video)))
+            in->video = stream;
+    }
+    if (!in->video)
+        return nvt_fail(err, NVT_ERR_INPUT, "%s has no video stream%s; give a video file", in->info.name,
+                        audio ? ", only audio" : "");
+    if (!avcodec_find_decoder(in->video->codecpar->codec_id))
+        return nvt_fail(err, NVT_ERR_INPUT, "%s: this FFmpeg has no decoder for its video (%s); install one that has",
+                        in->info.name, avcodec_get_name(in->video->codecpar->codec_id));
+    return NVT_OK;
+}
+
+bool nvt_input_includes(const nvt_input *in, const AVStream *stream)
+{
+    AVProgram *own = av_find_program_from_stream(in->info.format, NULL, in->video->index);
+    if (!own || !av_find_program_from_stream(in->info.format, NULL, stream->index))
+        return true;
+    for (unsigned i = 0; i < own->nb_stream_indexes; i++)
+        if (own->stream_index[i] == (unsigned)stream->index)
+            return true;
+    return false;
+}
+
+static bool is_wanted(const nvt_input *in, const AVStream *stream)
+{
+    enum AVMediaType type = stream->codecpar->codec_type;
+    return stream == in->video || (nvt_input_includes(in, stream) && type != AVMEDIA_TYPE_DATA && !is_video(stream) &&
+                                   (type != AVMEDIA_TYPE_AUDIO || in->settings->audio != NVT_AUDIO_NONE));
+}
+
+static void forget(nvt_input *in)
+{
+    const AVInputFormat *kind = in->info.format->iformat;
+    nvt_timestamps_init(&in->timestamps,
+                        in->info.live || (kind->flags & AVFMT_TS_DISCONT) || !strcmp(kind->name, "flv"));
+    nvt_packet_queue_drop(&in->ahead, in->ahead.count);
+    in->damage = (nvt_damage){0};
+    in->ended = false;
+}
+
+nvt_status nvt_input_open(const nvt_settings *settings, const nvt_cancel *cancel, nvt_input **input, nvt_error *err)
+{
+    nvt_input *in = *input = calloc(1, sizeof *in);
+    if (!in)
+        return nvt_no_memory(err);
+    in->settings = settings;
+    in->cancel = cancel;
+    in->packet = av_packet_alloc();
+    nvt_status status = in->packet ? nvt_source_open(settings, cancel, &in->source, err) : nvt_no_memory(err);
+    if (status == NVT_OK) {
+        in->info = *nvt_source_describe(in->source);
+        status = choose_video(in, err);
+    }
+    if (status != NVT_OK) {
+        nvt_input_close(input);
+        return status;
+    }
+    AVFormatContext *format = in->info.format;
+    for (unsigned i = 0; i < format->nb_streams && !nvt_damage_needs_all(format); i++)
+        if (!is_wanted(in, format->streams[i]))
+            format->streams[i]->discard = AVDISCARD_ALL;
+    forget(in);
+    return NVT_OK;
+}
+
+static void end(nvt_input *in, const nvt_error *cause)
+{
+    in->ended = true;
+    if (cause) {
+        nvt_log(NVT_LOG_WARNING, "%s", cause->message);
+        in->damage.cut = true;
+    }
+    const char *name = in->settings->input;
+    bool file = in->info.seekable && nvt_url_kind_of(name) == NVT_URL_FILE;
+    if (!in->info.live)
+        nvt_damage_end(&in->damage, in->info.format, in->video, file ? name : NULL);
+}
+
+static nvt_status fetch(nvt_input *in, AVPacket *packet, nvt_error *err)
+{
+    while (!in->ended) {
+        if (nvt_cancelled(in->cancel))
+            return nvt_fail(err, NVT_ERR_CANCELLED, "the job was stopped");
+        nvt_error cause;
+        bool resumed;
+        nvt_status status = nvt_source_read(in->source, packet, &resumed, &cause);
+        if (status == NVT_OK) {
+            const AVStream *stream = in->info.format->streams[packet->stream_index];
+            nvt_damage_packet(&in->damage, in->info.format, packet,
+                              nvt_timestamps_repair(&in->timestamps, stream, packet));
+            return NVT_OK;
+        }
+        if (status == NVT_DAMAGED)
+            in->damage.holes++;
+        else if (status == NVT_END || status == NVT_ERR_INPUT)
+            end(in, status == NVT_END ? NULL : &cause);
+        else
+            return nvt_pass_error(err, &cause);
+    }
+    return NVT_END;
+}
+
+nvt_status nvt_input_read(nvt_input *in, AVPacket *packet, nvt_error *err)
+{
+    if (!in->ahead.count)
+        return fetch(in, packet, err);
+    nvt_packet_queue_take(&in->ahead, packet);
+    return NVT_OK;
+}
+
+nvt_status nvt_input_peek(nvt_input *in, size_t *index, const AVPacket **packet, nvt_error *err)
+{
+    do {
+        if (*index == in->ahead.count) {
+            nvt_status status = nvt_packet_queue_full(&in->ahead) ? NVT_END : fetch(in, in->packet, err);
+            if (status != NVT_OK)
+                return status;
+            if (!nvt_packet_queue_add(&in->ahead, in->packet))
+                return nvt_no_memory(err);
+        }
+        *packet = nvt_packet_queue_at(&in->ahead, (*index)++)->packet;
+    } while ((*packet)->stream_index != in->video->index);
+    return NVT_OK;
+}
+
+/* Whether decoding from this packet on gives every picture from @p time on. A DTS runs ahead of its picture. */
+static bool leads_to(const nvt_input *in, const AVPacket *packet, int64_t time)
+{
+    int64_t own = nvt_packet_time(packet, in->video);
+    int64_t lead = packet->pts == AV_NOPTS_VALUE ? NVT_SECOND : 0;
+    return (packet->flags & AV_PKT_FLAG_KEY) && own != AV_NOPTS_VALUE && own + lead <= time;
+}
+
+/* Containers land behind the target at times, so each try is checked, and the next goes further back. */
+static nvt_status seek(nvt_input *in, int64_t time, int64_t beginning, nvt_error *err)
+{
+    for (int64_t margin = PREROLL;; margin *= 4) {
+        int64_t target = FFMAX(time - margin, beginning);
+        nvt_status status = nvt_source_seek(in->source, in->video->index, nvt_ticks(target, in->video->time_base), err);
+        if (status != NVT_OK) /* reading on will get there, unless an earlier try has gone too far */
+            return status == NVT_ERR_CANCELLED || margin > PREROLL ? status : NVT_OK;
+        forget(in);
+        size_t index = 0;
+        const AVPacket *packet;
+        status = nvt_input_peek(in, &index, &packet, err);
+        if (status < 0)
+            return status;
+        if (target == beginning || (status == NVT_OK && leads_to(in, packet, time)))
+            return NVT_OK;
+    }
+}
+
+typedef struct goal {
+    const nvt_input *input;
+    int64_t time;
+} goal;
+
+static bool matters(void *user, const AVPacket *packet)
+{
+    const goal *g = user;
+    const AVStream *stream = g->input->info.format->streams[packet->stream_index];
+    int64_t time = nvt_packet_time(packet, stream);
+    return stream != g->input->video && time != AV_NOPTS_VALUE &&
+           time + nvt_microseconds(packet->duration, stream->time_base) > g->time - PREROLL;
+}
+
+nvt_status nvt_input_skip_to(nvt_input *in, int64_t time, int64_t *first, nvt_error *err)
+{
+    size_t index = 0;
+    const AVPacket *packet;
+    *first = AV_NOPTS_VALUE;
+    nvt_status status = nvt_input_peek(in, &index, &packet, err);
+    if (status != NVT_OK || (in->info.format->iformat->flags & AVFMT_NOTIMESTAMPS))
+        return status < 0 ? status : NVT_OK;
+    int64_t beginning = nvt_packet_time(packet, in->video);
+    if (in->info.seekable && !in->timestamps.may_jump && beginning != AV_NOPTS_VALUE && time - beginning > 2 * PREROLL)
+        status = seek(in, time, beginning, err);
+
+    bool timed = true;
+    for (index = 0; status == NVT_OK && (status = nvt_input_peek(in, &index, &packet, err)) == NVT_OK;) {
+        if (leads_to(in, packet, time)) {
+            index -= nvt_packet_queue_sift(&in->ahead, index - 1, matters, &(goal){in, time});
+            in->damage.holes = in->damage.doubts = 0;
+            memset(in->damage.doubted_lately, 0, sizeof in->damage.doubted_lately);
+        }
+        int64_t own = nvt_packet_time(packet, in->video), dts = nvt_microseconds(packet->dts, in->video->time_base);
+        if (own >= time && !(packet->flags & AV_PKT_FLAG_DISCARD)) {
+            *first = *first == AV_NOPTS_VALUE ? own : FFMIN(*first, own);
+            timed &= packet->pts != AV_NOPTS_VALUE;
+        }
+        if (*first != AV_NOPTS_VALUE && (dts >= *first || own > *first + NVT_MAX_PAUSE))
+            break;
+    }
+    if (!timed)
+        *first = AV_NOPTS_VALUE;
+    return status < 0 ? status : NVT_OK;
+}
+
+void nvt_input_close(nvt_input **input)
+{
+    nvt_input *in = *input;
+    if (!in)
+        return;
+    nvt_packet_queue_free(&in->ahead);
+    av_packet_free(&in->packet);
+    nvt_source_close(&in->source);
+    free(in);
+    *input = NULL;
+}

@@ -1,0 +1,41 @@
+/** @file
+ *  A source with its main video chosen, its times mended, its damage counted, and a way to look ahead. */
+#ifndef NVT_TRANSCODE_INPUT_INPUT_H
+#define NVT_TRANSCODE_INPUT_INPUT_H
+
+#include "transcode/common/packet_queue.h"
+#include "transcode/input/damage.h"
+
+typedef struct nvt_input {
+    const nvt_settings *settings;
+    const nvt_cancel *cancel;
+    nvt_source *source;
+    nvt_source_info info;
+    AVStream *video;
+    nvt_timestamps timestamps;
+    nvt_damage damage;
+    nvt_packet_queue ahead;
+    AVPacket *packet;
+    bool ended;
+} nvt_input;
+
+/** NVT_ERR_INPUT if the input holds no video. The arguments must outlive the reader. */
+nvt_status nvt_input_open(const nvt_settings *settings, const nvt_cancel *cancel, nvt_input **input, nvt_error *err);
+
+/** Whether a stream belongs with the main video, and not to another programme of a broadcast. */
+bool nvt_input_includes(const nvt_input *input, const AVStream *stream);
+
+/** Fills a blank packet. NVT_END also where the rest cannot be read, which damage detection then tells. */
+nvt_status nvt_input_read(nvt_input *input, AVPacket *packet, nvt_error *err);
+
+/** Lends the first video packet at or after place *index among the packets still to be read, and sets *index behind it.
+ *  NVT_END also when that lies too far ahead to be kept. */
+nvt_status nvt_input_peek(nvt_input *input, size_t *index, const AVPacket **packet, nvt_error *err);
+
+/** Passes over what is not needed to show @p time, by seeking where that is exact and else by reading.
+ *  @param first the time of the first picture at or after it; AV_NOPTS_VALUE if the packets do not tell. */
+nvt_status nvt_input_skip_to(nvt_input *input, int64_t time, int64_t *first, nvt_error *err);
+
+void nvt_input_close(nvt_input **input);
+
+#endif

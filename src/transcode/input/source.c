@@ -1,0 +1,240 @@
+#include "transcode/input/source.h"
+
+#include "core/error.h"
+#include "core/log.h"
+#include "transcode/common/url.h"
+#include "transcode/input/demo.h"
+#include "transcode/input/demuxer.h"
+#include "transcode/input/splice.h"
+
+#include <libavutil/avstring.h>
+
+/* Failed reads in a row, after which the rest counts as unreadable. */
+#define MAX_FAILURES 1000
+
+struct nvt_source {
+    nvt_source_info info;
+    nvt_settings settings; /* of its texts, only input is ours */
+    char *name, *shown;
+    AVFormatContext *demo;
+    int64_t demo_position;
+    nvt_demuxer demuxer;
+    nvt_splice splice; /* has streams if a dropped connection is to be retried */
+    nvt_retry retry;
+    unsigned streams; /* how many there were at opening */
+    int failures;
+    int64_t packet_end; /* the position after the last packet */
+    bool ended, told_of_late_stream;
+};
+
+static bool is_format(const nvt_demuxer *demuxer, const char *names)
+{
+    return av_match_name(demuxer->format->iformat->name, names);
+}
+
+static bool is_live(const nvt_demuxer *demuxer)
+{
+    if (!demuxer->scheme)
+        return !demuxer->seekable && demuxer->settings->realtime != NVT_REALTIME_OFF;
+    bool endless = demuxer->format->duration <= 0;
+    switch (demuxer->scheme->transport) {
+    case NVT_HTTP:
+        return endless && (is_format(demuxer, "hls") ||
+                           (avio_size(demuxer->io) <= 0 && is_format(demuxer, "flv,live_flv,mpegts,mpjpeg")));
+    case NVT_RTSP:
+        return endless;
+    default:
+        return true;
+    }
+}
+
+static nvt_status open_demuxer(nvt_source *source, nvt_error *err)
+{
+    nvt_demuxer *demuxer = &source->demuxer;
+    nvt_status status = nvt_demuxer_open(demuxer, nvt_connect_time(source->name, &source->settings), err);
+    if (status != NVT_OK)
+        return status;
+    source->info.format = demuxer->format;
+    source->info.live = is_live(demuxer);
+    source->info.seekable = demuxer->seekable && !source->info.live;
+    source->packet_end = -1;
+    if (!source->info.live || !demuxer->scheme)
+        return NVT_OK;
+    if (!nvt_splice_start(&source->splice, demuxer->format))
+        return nvt_no_memory(err);
+    source->info.format = source->splice.streams;
+    return NVT_OK;
+}
+
+static nvt_status open_source(nvt_source *source, const nvt_cancel *cancel, nvt_error *err)
+{
+    nvt_url_kind kind = nvt_url_kind_of(source->name);
+    source->shown = kind == NVT_URL_PIPE ? strdup("standard input") : nvt_url_redact(source->name);
+    if (!source->shown)
+        return nvt_no_memory(err);
+    source->settings.input = source->name;
+    source->info.name = source->shown;
+    source->demuxer = (nvt_demuxer){.settings = &source->settings, .shown = source->shown, .watch.cancel = cancel};
+    if (kind != NVT_URL_DEMO)
+        return open_demuxer(source, err);
+    source->info.format = source->demo = nvt_demo_describe();
+    source->info.seekable = true;
+    return source->demo ? NVT_OK : nvt_no_memory(err);
+}
+
+nvt_status nvt_source_open(const nvt_settings *settings, const nvt_cancel *cancel, nvt_source **source, nvt_error *err)
+{
+    nvt_source *made = *source = calloc(1, sizeof *made);
+    if (!made)
+        return nvt_no_memory(err);
+    made->settings = *settings;
+    made->name = strdup(settings->input);
+    if (made->name)
+        nvt_url_guard(made->name, true);
+    nvt_status status = made->name ? open_source(made, cancel, err) : nvt_no_memory(err);
+    if (status == NVT_OK)
+        made->streams = made->info.format->nb_streams;
+    else
+        nvt_source_close(source);
+    return status;
+}
+
+const nvt_source_info *nvt_source_describe(const nvt_source *source)
+{
+    return &source->info;
+}
+
+/* NVT_AGAIN once it is back. */
+static nvt_status reconnect(nvt_source *source, int code, nvt_error *err)
+{
+    nvt_demuxer *demuxer = &source->demuxer;
+    /* Over HTTP, unlike the others, a stream that has ended can be told from one that broke off. */
+    if (code == AVERROR_EOF && demuxer->scheme->transport == NVT_HTTP)
+        return NVT_END;
+    /* A connection that brought no picture does not start the time again. */
+    if (!source->splice.needs_key) {
+        char text[AV_ERROR_MAX_STRING_SIZE];
+        nvt_log(NVT_LOG_WARNING, "lost %s (%s)%s", source->shown, nvt_watch_cause(&demuxer->watch, code, text),
+                source->settings.reconnect == 0 ? "" : "; reconnecting");
+        source->retry = nvt_retry_start(source->settings.reconnect);
+    }
+    nvt_demuxer_close(demuxer);
+    while (nvt_retry_wait(&source->retry, demuxer->watch.cancel)) {
+        nvt_error cause;
+        if (nvt_demuxer_open(demuxer, source->settings.network_timeout, &cause) != NVT_OK) {
+            nvt_log(NVT_LOG_INFO, "%s", cause.message);
+            continue;
+        }
+        if (!nvt_splice_resume(&source->splice, demuxer->format))
+            return nvt_fail(err, NVT_ERR_INPUT, "%s came back with another video codec; start again", source->shown);
+        nvt_log(NVT_LOG_NOTICE, "reconnected to %s", source->shown);
+        return NVT_AGAIN;
+    }
+    if (nvt_cancelled(demuxer->watch.cancel))
+        return nvt_fail(err, NVT_ERR_CANCELLED, "cancelled");
+    nvt_log(NVT_LOG_NOTICE, "%s has not come back, so the stream ends here", source->shown);
+    return NVT_END;
+}
+
+static bool wanted(nvt_source *source, const AVPacket *packet)
+{
+    const AVStream *stream = source->info.format->streams[packet->stream_index];
+    if ((unsigned)packet->stream_index < source->streams)
+        return stream->discard < AVDISCARD_ALL;
+    if (!source->told_of_late_stream)
+        nvt_log(NVT_LOG_NOTICE, "%s: left out a stream (%s) that begins only part-way", source->shown,
+                avcodec_get_name(stream->codecpar->codec_id));
+    source->told_of_late_stream = true;
+    return false;
+}
+
+/* Y4M's demuxer takes half a picture for the end. */
+static bool ends_in_picture(nvt_source *source)
+{
+    const nvt_demuxer *demuxer = &source->demuxer;
+    bool cut =
+        source->packet_end >= 0 && is_format(demuxer, "yuv4mpegpipe") && avio_tell(demuxer->io) > source->packet_end;
+    source->packet_end = -1;
+    return cut;
+}
+
+static nvt_status handle_failure(nvt_source *source, int code, nvt_error *err)
+{
+    nvt_demuxer *demuxer = &source->demuxer;
+    if (nvt_cancelled(demuxer->watch.cancel) || demuxer->strayed)
+        return nvt_demuxer_fail(demuxer, code, err);
+    if ((code == AVERROR(EAGAIN) || code == AVERROR_INVALIDDATA) && ++source->failures < MAX_FAILURES)
+        return code == AVERROR(EAGAIN) ? NVT_AGAIN : NVT_DAMAGED;
+    if (source->splice.streams)
+        return reconnect(source, code, err);
+    if (code == AVERROR_EOF)
+        return ends_in_picture(source) ? NVT_DAMAGED : NVT_END;
+    return nvt_demuxer_fail(demuxer, code, err);
+}
+
+/* NVT_AGAIN if there is nothing to hand on yet. */
+static nvt_status read_once(nvt_source *source, AVPacket *packet, bool *resumed, nvt_error *err)
+{
+    if (nvt_cancelled(source->demuxer.watch.cancel))
+        return nvt_fail(err, NVT_ERR_CANCELLED, "cancelled");
+    if (source->ended)
+        return NVT_END;
+    if (source->demo) {
+        int code = nvt_demo_packet(source->demo_position++, packet);
+        if (code < 0)
+            return code == AVERROR_EOF ? NVT_END : nvt_no_memory(err);
+    } else {
+        int code = nvt_demuxer_read(&source->demuxer, packet);
+        if (code < 0)
+            return handle_failure(source, code, err);
+        source->failures = 0;
+        source->packet_end = source->demuxer.io ? avio_tell(source->demuxer.io) : -1;
+    }
+    if (source->splice.streams ? nvt_splice_packet(&source->splice, packet, resumed) : wanted(source, packet))
+        return NVT_OK;
+    av_packet_unref(packet);
+    return NVT_AGAIN;
+}
+
+nvt_status nvt_source_read(nvt_source *source, AVPacket *packet, bool *resumed, nvt_error *err)
+{
+    *resumed = false;
+    nvt_status status = NVT_AGAIN;
+    while (status == NVT_AGAIN)
+        status = read_once(source, packet, resumed, err);
+    source->ended |= status != NVT_OK && status != NVT_DAMAGED;
+    return status;
+}
+
+nvt_status nvt_source_seek(nvt_source *source, int stream, int64_t time, nvt_error *err)
+{
+    if (!source->info.seekable)
+        return nvt_fail(err, NVT_ERR_INPUT, "%s can only be read from start to end", source->shown);
+    source->ended = false;
+    source->failures = 0;
+    source->packet_end = -1;
+    if (source->demo) {
+        source->demo_position =
+            nvt_demo_find(av_rescale_q(time, source->demo->streams[stream]->time_base, AV_TIME_BASE_Q));
+        return NVT_OK;
+    }
+    nvt_watch_start(&source->demuxer.watch, NVT_NO_LIMIT);
+    int code = av_seek_frame(source->demuxer.format, stream, time, AVSEEK_FLAG_BACKWARD);
+    return code < 0 ? nvt_demuxer_fail(&source->demuxer, code, err) : NVT_OK;
+}
+
+void nvt_source_close(nvt_source **source)
+{
+    nvt_source *closing = *source;
+    if (!closing)
+        return;
+    nvt_demuxer_close(&closing->demuxer);
+    avformat_free_context(closing->splice.streams);
+    avformat_free_context(closing->demo);
+    if (closing->name)
+        nvt_url_guard(closing->name, false);
+    free(closing->name);
+    free(closing->shown);
+    free(closing);
+    *source = NULL;
+}

@@ -1,0 +1,109 @@
+#include "transcode/input/splice.h"
+
+#include "core/log.h"
+#include "transcode/common/stream_list.h"
+
+/* Times further back than this have jumped or wrapped, and are not merely out of order. */
+#define REORDER_LIMIT (10 * (int64_t)AV_TIME_BASE)
+
+static bool is_video(const AVStream *stream)
+{
+    return stream->codecpar->codec_type == AVMEDIA_TYPE_VIDEO;
+}
+
+bool nvt_splice_start(nvt_splice *splice, const AVFormatContext *from)
+{
+    *splice = (nvt_splice){.from = from, .streams = avformat_alloc_context()};
+    if (!splice->streams || nvt_stream_list_copy(splice->streams, from, 0) < 0)
+        return false;
+    splice->streams->iformat = from->iformat;
+    splice->streams->start_time = from->start_time;
+    splice->streams->duration = AV_NOPTS_VALUE;
+    for (unsigned i = 0; i < NVT_MAX_STREAMS; i++)
+        splice->map[i] = i < from->nb_streams ? (int)i : -1;
+    return true;
+}
+
+bool nvt_splice_resume(nvt_splice *splice, const AVFormatContext *from)
+{
+    bool video = false;
+    for (int i = 0; i < NVT_MAX_STREAMS; i++)
+        splice->map[i] = -1;
+    for (unsigned ours = 0; ours < splice->streams->nb_streams; ours++) {
+        const AVStream *stream = splice->streams->streams[ours];
+        unsigned i = 0;
+        while (i < from->nb_streams &&
+               (splice->map[i] >= 0 || from->streams[i]->codecpar->codec_id != stream->codecpar->codec_id))
+            i++;
+        if (i < from->nb_streams) {
+            splice->map[i] = (int)ours;
+            video |= is_video(stream) && stream->discard < AVDISCARD_ALL;
+        } else if (stream->discard < AVDISCARD_ALL && !is_video(stream)) {
+            nvt_log(NVT_LOG_WARNING, "the input came back without its stream %u (%s)", ours,
+                    avcodec_get_name(stream->codecpar->codec_id));
+        }
+        splice->joining[ours] = true;
+    }
+    splice->from = from;
+    splice->needs_key = true;
+    return video;
+}
+
+static void attach_extradata(AVPacket *packet, const AVCodecParameters *now, const AVCodecParameters *first)
+{
+    int size = now->extradata_size;
+    if (size == 0 || av_packet_get_side_data(packet, AV_PKT_DATA_NEW_EXTRADATA, NULL))
+        return;
+    /* Video gets its own in any case, since the connection in between may have had others. */
+    if (now->codec_type != AVMEDIA_TYPE_VIDEO && size == first->extradata_size &&
+        memcmp(now->extradata, first->extradata, size) == 0)
+        return;
+    uint8_t *data = av_packet_new_side_data(packet, AV_PKT_DATA_NEW_EXTRADATA, size);
+    if (data)
+        memcpy(data, now->extradata, size);
+}
+
+static void track_end(nvt_splice *splice, const AVPacket *packet, const AVStream *stream)
+{
+    int64_t pts = packet->pts == AV_NOPTS_VALUE ? packet->dts : packet->pts;
+    if (pts == AV_NOPTS_VALUE)
+        return;
+    int64_t end = av_rescale_q(av_sat_add64(pts, FFMAX(packet->duration, 1)), stream->time_base, AV_TIME_BASE_Q);
+    if (end > splice->end || av_sat_sub64(splice->end, end) > REORDER_LIMIT)
+        splice->end = end;
+}
+
+bool nvt_splice_packet(nvt_splice *splice, AVPacket *packet, bool *resumed)
+{
+    int index = packet->stream_index < NVT_MAX_STREAMS ? splice->map[packet->stream_index] : -1;
+    if (index < 0 || splice->streams->streams[index]->discard >= AVDISCARD_ALL)
+        return false;
+    const AVStream *from = splice->from->streams[packet->stream_index], *to = splice->streams->streams[index];
+    int64_t stamp = packet->pts == AV_NOPTS_VALUE ? packet->dts : packet->pts;
+    int64_t time = stamp == AV_NOPTS_VALUE ? 0 : av_rescale_q(stamp, from->time_base, AV_TIME_BASE_Q);
+    if (splice->needs_key) {
+        if (!is_video(to) || !(packet->flags & AV_PKT_FLAG_KEY))
+            return false;
+        splice->needs_key = false;
+        splice->boundary = time;
+        splice->shift = av_sat_sub64(splice->end, time);
+        *resumed = true;
+    }
+    if (splice->joining[index]) {
+        if (time < splice->boundary && av_sat_sub64(splice->boundary, time) < REORDER_LIMIT)
+            return false;
+        splice->joining[index] = false;
+        attach_extradata(packet, from->codecpar, to->codecpar);
+    }
+
+    packet->stream_index = index;
+    av_packet_rescale_ts(packet, from->time_base, to->time_base);
+    int64_t shift = av_rescale_q(splice->shift, AV_TIME_BASE_Q, to->time_base);
+    if (packet->pts != AV_NOPTS_VALUE)
+        packet->pts = av_sat_add64(packet->pts, shift);
+    if (packet->dts != AV_NOPTS_VALUE)
+        packet->dts = av_sat_add64(packet->dts, shift);
+    if (is_video(to))
+        track_end(splice, packet, to);
+    return true;
+}

@@ -1,0 +1,115 @@
+#include "transcode/ladder_output.h"
+
+#include "core/error.h"
+#include "transcode/common/av_compat.h"
+#include "transcode/tracks/tags.h"
+
+static nvt_status make_stream_list(nvt_ladder_output *o, nvt_error *err)
+{
+    o->stream_list = avformat_alloc_context();
+    for (int i = 0; i < o->rungs && o->stream_list; i++)
+        if (!avformat_new_stream(o->stream_list, NULL))
+            return nvt_no_memory(err);
+    return o->stream_list ? NVT_OK : nvt_no_memory(err);
+}
+
+nvt_status nvt_ladder_output_open(nvt_ladder_output *o, const nvt_input *input, const nvt_ladder *ladder,
+                                  nvt_error *err)
+{
+    const char *names[NVT_MAX_RUNGS];
+    for (int i = 0; i < ladder->count; i++)
+        names[i] = ladder->rungs[i].name;
+    nvt_sink_params params = {input->settings, input->cancel, input->info.live, ladder->count,
+                              ladder->named ? names : NULL};
+    o->settings = input->settings;
+    o->rungs = ladder->count;
+    o->packet = av_packet_alloc();
+    nvt_status status = o->packet ? make_stream_list(o, err) : nvt_no_memory(err);
+    return status == NVT_OK ? nvt_sink_create(&params, &o->sink, err) : status;
+}
+
+static nvt_status carry_over(AVStream *stream, const AVStream *source, const nvt_video_params *video_params,
+                             nvt_error *err)
+{
+    static const enum AVPacketSideDataType kept[] = {AV_PKT_DATA_STEREO3D, AV_PKT_DATA_SPHERICAL};
+    for (size_t i = 0; i < NVT_COUNT(kept) && !video_params->crop.width; i++) {
+        const AVPacketSideData *data = nvt_av_side_data(source, kept[i], 1);
+        if (data && !nvt_av_add_side_data(stream, data->type, data->data, data->size))
+            return nvt_no_memory(err);
+    }
+    stream->disposition = AV_DISPOSITION_DEFAULT;
+    nvt_status status = nvt_tags_copy(&stream->metadata, source->metadata, err);
+    return status == NVT_OK && video_params->keep_hdr ? nvt_hdr10_to_stream(&video_params->hdr, stream, err) : status;
+}
+
+nvt_status nvt_ladder_output_begin_pass(nvt_ladder_output *o, int first, int count,
+                                        const nvt_video_params *video_params, const AVStream *source, nvt_error *err)
+{
+    o->first = first;
+    o->frames = o->reached = 0;
+    nvt_status status = NVT_OK;
+    for (int i = 0; i < count && status == NVT_OK; i++) {
+        status = carry_over(o->stream_list->streams[first + i], source, video_params, err);
+        if (status == NVT_OK && first > 0)
+            status = nvt_packet_file_open(o->settings->output, &o->packet_files[first + i], err);
+    }
+    return status;
+}
+
+static nvt_status write_earlier_passes(nvt_ladder_output *o, int64_t until, nvt_error *err)
+{
+    nvt_status status = NVT_OK;
+    for (int i = 0; i < o->rungs && status >= 0; i++) {
+        while (o->packet_files[i] && status >= 0 &&
+               (status = nvt_packet_file_take(o->packet_files[i], until, o->packet, err)) == NVT_OK) {
+            o->packet->stream_index = i;
+            status = nvt_sink_write(o->sink, o->packet, err);
+        }
+    }
+    return status < 0 ? status : NVT_OK;
+}
+
+nvt_status nvt_ladder_output_take(void *output, AVPacket *packet, nvt_error *err)
+{
+    nvt_ladder_output *o = output;
+    bool leads = packet->stream_index == 0;
+    if (leads) {
+        int64_t reached = o->reached;
+        o->reached = FFMAX(reached, packet->pts + packet->duration);
+        o->frames++;
+    }
+    if (!o->sink) /* a shard only counts */
+        return NVT_OK;
+    if (o->first > 0)
+        return nvt_packet_file_add(o->packet_files[o->first + packet->stream_index], packet, err);
+    nvt_status status = leads ? write_earlier_passes(o, packet->dts, err) : NVT_OK;
+    return status == NVT_OK ? nvt_sink_write(o->sink, packet, err) : status;
+}
+
+nvt_status nvt_ladder_output_finish(nvt_ladder_output *o, bool whole, nvt_error *err)
+{
+    nvt_status status = whole ? write_earlier_passes(o, INT64_MAX, err) : NVT_OK;
+    return status == NVT_OK ? nvt_sink_finish(o->sink, whole, err) : status;
+}
+
+static void clear(nvt_ladder_output *o)
+{
+    for (int i = 0; i < o->rungs; i++)
+        nvt_packet_file_close(&o->packet_files[i]);
+    avformat_free_context(o->stream_list);
+    o->stream_list = NULL;
+}
+
+nvt_status nvt_ladder_output_start_over(nvt_ladder_output *o, nvt_error *err)
+{
+    clear(o);
+    nvt_status status = make_stream_list(o, err);
+    return status == NVT_OK ? nvt_sink_start_over(o->sink, err) : status;
+}
+
+void nvt_ladder_output_close(nvt_ladder_output *o)
+{
+    clear(o);
+    nvt_sink_close(&o->sink);
+    av_packet_free(&o->packet);
+}

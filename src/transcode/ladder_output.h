@@ -1,0 +1,42 @@
+/** @file
+ *  Gathers a job's rungs for its sink. Those of earlier passes wait in packet files, and are muxed along with the last.
+ */
+#ifndef NVT_TRANSCODE_LADDER_OUTPUT_H
+#define NVT_TRANSCODE_LADDER_OUTPUT_H
+
+#include "transcode/common/packet_file.h"
+#include "transcode/ladder.h"
+#include "transcode/video/encoder_group.h"
+
+/** Start it zeroed. */
+typedef struct nvt_ladder_output {
+    const nvt_settings *settings;
+    nvt_sink *sink;
+    AVFormatContext *stream_list; /* a stream for each rung, then the tracks */
+    int rungs;
+    int first; /* the present pass's first rung; the pass that has rung 0 is the last */
+    nvt_packet_file *packet_files[NVT_MAX_RUNGS];
+    AVPacket *packet;
+    _Atomic int64_t frames, reached; /* of the pass's first rung; the latter in its time base */
+} nvt_ladder_output;
+
+/** Refuses an output that cannot be written. */
+nvt_status nvt_ladder_output_open(nvt_ladder_output *output, const nvt_input *input, const nvt_ladder *ladder,
+                                  nvt_error *err);
+
+/** Begins a pass over the rungs from @p first on, whose streams in the stream list have been described. */
+nvt_status nvt_ladder_output_begin_pass(nvt_ladder_output *output, int first, int count,
+                                        const nvt_video_params *video_params, const AVStream *source, nvt_error *err);
+
+/** The nvt_take_fn for that pass's encoders. */
+nvt_status nvt_ladder_output_take(void *output, AVPacket *packet, nvt_error *err);
+
+/** After the last pass: writes what the packet files still hold, or unless @p whole leaves that out. */
+nvt_status nvt_ladder_output_finish(nvt_ladder_output *output, bool whole, nvt_error *err);
+
+/** Throws away all that was written. */
+nvt_status nvt_ladder_output_start_over(nvt_ladder_output *output, nvt_error *err);
+
+void nvt_ladder_output_close(nvt_ladder_output *output);
+
+#endif

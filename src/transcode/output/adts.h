@@ -1,0 +1,38 @@
+/** @file
+ *  AAC from MPEG-TS describes itself in a header on each packet (ADTS). Other containers want that once, in front, so
+ *  the output's start is put off until each such stream has shown its first packet. Results are FFmpeg's codes. */
+#ifndef NVT_TRANSCODE_OUTPUT_ADTS_H
+#define NVT_TRANSCODE_OUTPUT_ADTS_H
+
+#include <libavcodec/bsf.h>
+#include <libavformat/avformat.h>
+#include <libavutil/fifo.h>
+
+#include <stdbool.h>
+
+/** Zeroed, it does nothing. */
+typedef struct nvt_adts {
+    AVFormatContext *stream_list; /* borrowed; its streams get their extradata here */
+    AVBSFContext **filters;       /* for each stream, or NULL */
+    int awaited;                  /* streams that have no extradata yet */
+    AVFifo *held;
+    int64_t held_bytes;
+} nvt_adts;
+
+int nvt_adts_start(nvt_adts *adts, AVFormatContext *stream_list);
+
+/** Takes the header off; false if the packet is beyond use. */
+bool nvt_adts_strip(nvt_adts *adts, AVPacket *packet);
+
+/** False once all are described, or too much is held to wait on. */
+bool nvt_adts_waiting(const nvt_adts *adts);
+
+/** Keeps a reference to the packet. Only while waiting. */
+int nvt_adts_hold(nvt_adts *adts, AVPacket *packet);
+
+/** The oldest held packet, for the caller to free, or NULL. */
+AVPacket *nvt_adts_release(nvt_adts *adts);
+
+void nvt_adts_end(nvt_adts *adts);
+
+#endif

@@ -1,0 +1,47 @@
+/** @file
+ *  One place that a sink writes to. Threading: one thread at a time. */
+#ifndef NVT_TRANSCODE_OUTPUT_OUTPUT_H
+#define NVT_TRANSCODE_OUTPUT_OUTPUT_H
+
+#include "transcode/output/sink.h"
+
+#define NVT_RUNG_MARK "{rung}"
+
+/** The sink fills it in, and keeps it in one place for as long as the output lives. */
+typedef struct nvt_output {
+    const nvt_settings *settings;
+    const nvt_container *container;
+    const nvt_cancel *cancel;
+    bool live_input;
+    char *name, *shown;
+    AVFormatContext *stream_list; /* from start on */
+    int rungs;                    /* how many of its streams, the first, are video */
+
+    void *state;   /* the output's own */
+    int64_t bytes; /* set by complete, where it is known */
+    int gaps;      /* times that it reconnected, losing what was under way; to be read after complete */
+} nvt_output;
+
+typedef struct nvt_output_ops {
+    /** Refuses what can be seen to fail. */
+    nvt_status (*create)(nvt_output *output, nvt_error *err);
+    nvt_status (*start)(nvt_output *output, nvt_error *err);
+    /** May take the packet's reference. */
+    nvt_status (*write)(nvt_output *output, AVPacket *packet, nvt_error *err);
+    /** Does all that can fail for want of space, so that several outputs get their names together or not at all. */
+    nvt_status (*complete)(nvt_output *output, nvt_error *err);
+    /** May be NULL. */
+    nvt_status (*publish)(nvt_output *output, bool whole, nvt_error *err);
+    /** Takes a state that create left half built. */
+    void (*destroy)(nvt_output *output);
+} nvt_output_ops;
+
+extern const nvt_output_ops nvt_file_output, nvt_segment_output, nvt_live_output;
+
+/** Whether the name is that of a pipe or a device, which is written as it is. */
+bool nvt_output_is_pipe(const char *name);
+
+/** Turns FFmpeg's code, or AVERROR(errno), into an error that names the output. */
+nvt_status nvt_output_fail(const nvt_output *output, int code, nvt_error *err);
+
+#endif

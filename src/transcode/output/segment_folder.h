@@ -1,0 +1,22 @@
+/** @file
+ *  The folder beside an HLS or DASH playlist that holds its segments. Results that are an int are 0 or AVERROR(errno);
+ *  paths are freed with av_free(). */
+#ifndef NVT_TRANSCODE_OUTPUT_SEGMENT_FOLDER_H
+#define NVT_TRANSCODE_OUTPUT_SEGMENT_FOLDER_H
+
+#include "core/settings.h"
+
+/** NAME-hls or NAME-dash, by @p kind. Its last component has only characters that mean the same in a URL and a path. */
+char *nvt_segment_folder_name(const char *playlist, const char *kind);
+
+/** Refuses a folder that is there already, unless it may be replaced and holds only segments, none of them the input.
+ */
+nvt_status nvt_segment_folder_check(const char *folder, const nvt_settings *settings, nvt_error *err);
+
+/** Moves @p from to @p to, in the place of an earlier folder of segments if @p replace. */
+int nvt_segment_folder_move(const char *from, const char *to, bool replace);
+
+/** Removes the segments, and the folder if nothing else is in it. */
+void nvt_segment_folder_remove(const char *folder);
+
+#endif

@@ -1,0 +1,277 @@
+#include "transcode/output/sink.h"
+
+#include "core/error.h"
+#include "core/log.h"
+#include "transcode/common/stream_list.h"
+#include "transcode/common/url.h"
+#include "transcode/output/adts.h"
+#include "transcode/output/output.h"
+
+#include <libavutil/avstring.h>
+
+struct nvt_sink {
+    nvt_container container;
+    const nvt_output_ops *ops;
+    nvt_output outputs[NVT_MAX_RUNGS]; /* one, or one for each rung */
+    int count, rungs;
+    AVPacket *copy;
+
+    pthread_mutex_t lock;
+    AVFormatContext *stream_list;
+    nvt_adts adts;
+    bool started, has_video;
+    nvt_error error;
+    atomic_int_least64_t bytes;
+};
+
+nvt_status nvt_output_fail(const nvt_output *output, int code, nvt_error *err)
+{
+    const char *remedy = "";
+    switch (code) {
+    case AVERROR_EXIT:
+        return nvt_fail(err, NVT_ERR_CANCELLED, "cancelled while nothing was reading %s", output->shown);
+    case AVERROR(ENOMEM):
+        return nvt_no_memory(err);
+    case AVERROR(ENOSPC):
+    case AVERROR(EDQUOT):
+    case AVERROR(EFBIG):
+        remedy = "; free some space, or write to another disk";
+        break;
+    case AVERROR(EPIPE):
+        remedy = "; the program that read it has ended";
+        break;
+    case AVERROR(ENOENT):
+        remedy = "; make its folder first";
+        break;
+    case AVERROR(EEXIST):
+        remedy = "; something took that name meanwhile, and was left alone";
+        break;
+    case AVERROR(EINVAL):
+    case AVERROR_INVALIDDATA:
+    case AVERROR_PATCHWELCOME:
+        remedy = "; the container refused a stream, so try another, or audio=aac";
+        break;
+    default:
+        break;
+    }
+    return nvt_fail(err, NVT_ERR_OUTPUT, "cannot write %s: %s%s", output->shown, av_err2str(code), remedy);
+}
+
+static nvt_status name_output(nvt_sink *sink, const nvt_sink_params *params, int index, nvt_error *err)
+{
+    const char *pattern = params->settings->output;
+    nvt_output *output = &sink->outputs[index];
+    *output = (nvt_output){
+        .settings = params->settings,
+        .container = &sink->container,
+        .cancel = params->cancel,
+        .live_input = params->live_input,
+        .rungs = sink->rungs / sink->count,
+        .name =
+            params->rung_names ? av_strireplace(pattern, NVT_RUNG_MARK, params->rung_names[index]) : av_strdup(pattern),
+    };
+    if (!output->name)
+        return nvt_no_memory(err);
+    nvt_url_guard(output->name, true);
+    bool piped = nvt_url_kind_of(pattern) == NVT_URL_PIPE;
+    output->shown = piped ? strdup("standard output") : nvt_url_redact(output->name);
+    return output->shown ? NVT_OK : nvt_no_memory(err);
+}
+
+static nvt_status create_targets(nvt_sink *sink, nvt_error *err)
+{
+    nvt_status status = NVT_OK;
+    for (int i = 0; status == NVT_OK && i < sink->count; i++)
+        status = sink->ops->create(&sink->outputs[i], err);
+    return status;
+}
+
+/* The last goes first, since an earlier one may have made a folder that they share. */
+static void destroy_targets(nvt_sink *sink)
+{
+    nvt_adts_end(&sink->adts);
+    avformat_free_context(sink->stream_list);
+    sink->stream_list = NULL;
+    sink->started = false;
+    for (int i = sink->count - 1; i >= 0; i--) {
+        nvt_output *output = &sink->outputs[i];
+        if (output->state)
+            sink->ops->destroy(output);
+        avformat_free_context(output->stream_list);
+        output->state = NULL;
+        output->stream_list = NULL;
+        output->bytes = 0;
+    }
+}
+
+static nvt_status build(nvt_sink *sink, const nvt_sink_params *params, nvt_error *err)
+{
+    if (params->rungs < 1 || params->rungs > NVT_MAX_RUNGS)
+        return nvt_fail(err, NVT_ERR_INVALID, "a ladder has from 1 to %d rungs", NVT_MAX_RUNGS);
+    nvt_status status = nvt_container_choose(params->settings, &sink->container, err);
+    if (status != NVT_OK)
+        return status;
+    sink->copy = av_packet_alloc();
+    if (!sink->copy)
+        return nvt_no_memory(err);
+    sink->ops = sink->container.live          ? &nvt_live_output
+                : sink->container.segment > 0 ? &nvt_segment_output
+                                              : &nvt_file_output;
+    sink->rungs = params->rungs;
+    sink->count = params->rung_names && strstr(params->settings->output, NVT_RUNG_MARK) ? params->rungs : 1;
+    for (int i = 0; status == NVT_OK && i < sink->count; i++)
+        status = name_output(sink, params, i, err);
+    return status == NVT_OK ? create_targets(sink, err) : status;
+}
+
+nvt_status nvt_sink_create(const nvt_sink_params *params, nvt_sink **sink, nvt_error *err)
+{
+    *sink = calloc(1, sizeof **sink);
+    if (!*sink)
+        return nvt_no_memory(err);
+    pthread_mutex_init(&(*sink)->lock, NULL);
+    nvt_status status = build(*sink, params, err);
+    if (status != NVT_OK)
+        nvt_sink_close(sink);
+    return status;
+}
+
+static nvt_status deliver(nvt_sink *sink, AVPacket *packet, nvt_error *err)
+{
+    int index = packet->stream_index;
+    if (sink->count == 1)
+        return sink->ops->write(&sink->outputs[0], packet, err);
+    if (index < sink->rungs) {
+        packet->stream_index = 0;
+        return sink->ops->write(&sink->outputs[index], packet, err);
+    }
+    packet->stream_index = index - sink->rungs + 1;
+    nvt_status status = NVT_OK;
+    for (int i = 0; status == NVT_OK && i < sink->count; i++) {
+        if (av_packet_ref(sink->copy, packet) < 0)
+            return nvt_no_memory(err);
+        status = sink->ops->write(&sink->outputs[i], sink->copy, err);
+        av_packet_unref(sink->copy);
+    }
+    return status;
+}
+
+static nvt_status start_targets(nvt_sink *sink, nvt_error *err)
+{
+    const AVFormatContext *stream_list = sink->stream_list;
+    sink->started = true;
+    nvt_status status = NVT_OK;
+    for (int i = 0; status == NVT_OK && i < sink->count; i++) {
+        nvt_output *output = &sink->outputs[i];
+        output->stream_list = avformat_alloc_context();
+        bool one_rung = sink->count > 1;
+        if (!output->stream_list ||
+            (one_rung && nvt_stream_list_add_stream(output->stream_list, stream_list->streams[i]) < 0) ||
+            nvt_stream_list_copy(output->stream_list, stream_list, one_rung ? sink->rungs : 0) < 0)
+            return nvt_no_memory(err);
+        status = sink->ops->start(output, err);
+    }
+    for (AVPacket *held; status == NVT_OK && (held = nvt_adts_release(&sink->adts)); av_packet_free(&held))
+        status = deliver(sink, held, err);
+    return status;
+}
+
+nvt_status nvt_sink_start(nvt_sink *sink, const AVFormatContext *stream_list, nvt_error *err)
+{
+    const char *format = sink->container.format->name;
+    bool keeps_adts = av_match_name(format, "mpegts,hls,null") && sink->container.header_changes;
+    sink->stream_list = avformat_alloc_context();
+    if (!sink->stream_list || nvt_stream_list_copy(sink->stream_list, stream_list, 0) < 0 ||
+        (!keeps_adts && nvt_adts_start(&sink->adts, sink->stream_list) < 0))
+        return nvt_no_memory(err);
+    return nvt_adts_waiting(&sink->adts) ? NVT_OK : start_targets(sink, err);
+}
+
+static nvt_status take(nvt_sink *sink, AVPacket *packet, nvt_error *err)
+{
+    if (!nvt_adts_strip(&sink->adts, packet)) {
+        nvt_log(NVT_LOG_WARNING, "left out an AAC packet whose header is damaged");
+        return NVT_OK;
+    }
+    if (sink->started)
+        return deliver(sink, packet, err);
+    if (nvt_adts_hold(&sink->adts, packet) < 0)
+        return nvt_no_memory(err);
+    return nvt_adts_waiting(&sink->adts) ? NVT_OK : start_targets(sink, err);
+}
+
+nvt_status nvt_sink_write(nvt_sink *sink, AVPacket *packet, nvt_error *err)
+{
+    pthread_mutex_lock(&sink->lock);
+    if (sink->error.status == NVT_OK) {
+        sink->has_video |= packet->stream_index < sink->rungs;
+        sink->bytes += packet->size;
+        take(sink, packet, &sink->error);
+    }
+    nvt_status status = sink->error.status == NVT_OK ? NVT_OK : nvt_pass_error(err, &sink->error);
+    pthread_mutex_unlock(&sink->lock);
+    av_packet_unref(packet);
+    return status;
+}
+
+int64_t nvt_sink_bytes(nvt_sink *sink)
+{
+    return sink->bytes;
+}
+
+int nvt_sink_gaps(const nvt_sink *sink)
+{
+    int gaps = 0;
+    for (int i = 0; i < sink->count; i++)
+        gaps += sink->outputs[i].gaps;
+    return gaps;
+}
+
+nvt_status nvt_sink_start_over(nvt_sink *sink, nvt_error *err)
+{
+    if (!sink->container.restartable)
+        return nvt_fail(err, NVT_ERR_OUTPUT, "what was sent to %s cannot be taken back", sink->outputs[0].shown);
+    destroy_targets(sink);
+    sink->has_video = false;
+    sink->error.status = NVT_OK;
+    sink->bytes = 0;
+    return create_targets(sink, err);
+}
+
+nvt_status nvt_sink_finish(nvt_sink *sink, bool whole, nvt_error *err)
+{
+    if (sink->error.status != NVT_OK)
+        return nvt_pass_error(err, &sink->error);
+    if (!sink->has_video)
+        return whole ? nvt_fail(err, NVT_ERR_INPUT, "the input gave no picture to write") : NVT_OK;
+    nvt_status status = sink->started ? NVT_OK : start_targets(sink, err);
+    int64_t bytes = 0;
+    for (int i = 0; status == NVT_OK && i < sink->count; i++) {
+        status = sink->ops->complete(&sink->outputs[i], err);
+        bytes += sink->outputs[i].bytes;
+    }
+    for (int i = 0; status == NVT_OK && sink->ops->publish && i < sink->count; i++)
+        status = sink->ops->publish(&sink->outputs[i], whole, err);
+    if (bytes > 0)
+        sink->bytes = bytes;
+    return status;
+}
+
+void nvt_sink_close(nvt_sink **sink)
+{
+    nvt_sink *closing = *sink;
+    if (!closing)
+        return;
+    destroy_targets(closing);
+    for (int i = 0; i < closing->count; i++) {
+        nvt_output *output = &closing->outputs[i];
+        if (output->name)
+            nvt_url_guard(output->name, false);
+        av_free(output->name);
+        free(output->shown);
+    }
+    av_packet_free(&closing->copy);
+    pthread_mutex_destroy(&closing->lock);
+    free(closing);
+    *sink = NULL;
+}

@@ -1,0 +1,193 @@
+#include "transcode/scan.h"
+
+#include "core/error.h"
+#include "core/log.h"
+#include "transcode/common/url.h"
+
+#include <libavformat/avformat.h>
+#include <libavutil/avstring.h>
+
+#include <errno.h>
+#include <fts.h>
+#include <sys/stat.h>
+
+#define VIDEO_EXTENSIONS                                                                                            \
+    "mp4,m4v,mov,qt,3gp,3g2,mkv,webm,avi,divx,wmv,asf,flv,f4v,ts,m2ts,mts,m2t,mpg,mpeg,m2v,vob,mod,tod,mxf,dv,ogv," \
+    "ogm,"                                                                                                          \
+    "rm,rmvb,wtv,nut,y4m,ivf,obu,h264,264,hevc,h265,265,gif"
+
+typedef struct walk {
+    nvt_scan *scan;
+    struct stat output; /* zero if it is not there yet */
+    size_t others;
+} walk;
+
+static bool same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static bool add(nvt_scan *scan, const char *path, int error)
+{
+    if (scan->count == scan->room) {
+        nvt_scan_entry *entries = av_realloc_array(scan->entries, scan->room * 2 + 64, sizeof *entries);
+        if (!entries)
+            return false;
+        scan->entries = entries;
+        scan->room = scan->room * 2 + 64;
+    }
+    scan->entries[scan->count] = (nvt_scan_entry){.input = av_strdup(path), .error = error};
+    return scan->entries[scan->count++].input != NULL;
+}
+
+/* Links to files are followed, and links to folders are not. False if memory ran out. */
+static bool visit(walk *state, FTS *walker, FTSENT *node)
+{
+    if (node->fts_info == FTS_DP)
+        return true;
+    bool hidden = node->fts_level > 0 && node->fts_name[0] == '.';
+    if (hidden || (node->fts_info == FTS_D && same_file(node->fts_statp, &state->output)))
+        return fts_set(walker, node, FTS_SKIP) == 0;
+    if (node->fts_info == FTS_DNR || node->fts_info == FTS_ERR || node->fts_info == FTS_NS)
+        return add(state->scan, node->fts_path, AVERROR(node->fts_errno));
+    if (node->fts_info == FTS_D)
+        return true;
+    struct stat about;
+    bool special = stat(node->fts_path, &about) == 0 && !S_ISREG(about.st_mode);
+    if (!special && av_match_ext(node->fts_name, VIDEO_EXTENSIONS))
+        return add(state->scan, node->fts_path, 0);
+    nvt_log(NVT_LOG_INFO, "passed over %s", node->fts_path);
+    state->others++;
+    return true;
+}
+
+static nvt_status find_videos(walk *state, char *root, const nvt_cancel *cancel, nvt_error *err)
+{
+    FTS *walker = fts_open((char *[]){root, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
+    bool fits = walker != NULL;
+    for (FTSENT *node; fits && !nvt_cancelled(cancel) && (node = fts_read(walker));)
+        fits = visit(state, walker, node);
+    if (walker)
+        fts_close(walker);
+    if (nvt_cancelled(cancel))
+        return nvt_fail(err, NVT_ERR_CANCELLED, "cancelled");
+    if (!fits)
+        return nvt_no_memory(err);
+    if (state->scan->count == 0)
+        return nvt_fail(err, NVT_ERR_INPUT, "no file under %s is named like a video, such as .mp4 or .mkv", root);
+    if (state->others > 0)
+        nvt_log(NVT_LOG_NOTICE, "passed over %zu %s not named like a video", state->others,
+                state->others == 1 ? "file that is" : "files that are");
+    return NVT_OK;
+}
+
+static int by_input(const void *a, const void *b)
+{
+    return strcmp(((const nvt_scan_entry *)a)->input, ((const nvt_scan_entry *)b)->input);
+}
+
+static int by_output(const void *a, const void *b)
+{
+    return strcmp(((const nvt_scan_entry *)a)->output, ((const nvt_scan_entry *)b)->output);
+}
+
+static bool keeps_name(const nvt_scan_entry *entry, const char *extension)
+{
+    return av_match_ext(entry->input, extension) && strcmp(av_basename(entry->input), av_basename(entry->output)) == 0;
+}
+
+/* a.avi and a.mkv would both become a.mp4, so they become a.avi.mp4 and a.mkv.mp4. False if memory ran out. */
+static bool part_twins(nvt_scan *scan, const char *extension)
+{
+    for (bool clashed = true; clashed;) {
+        clashed = false;
+        qsort(scan->entries, scan->count, sizeof *scan->entries, by_output);
+        for (size_t first = 0, end; first < scan->count; first = end) {
+            for (end = first + 1; end < scan->count && by_output(&scan->entries[first], &scan->entries[end]) == 0;)
+                end++;
+            for (size_t i = first; end - first > 1 && i < end; i++) {
+                nvt_scan_entry *entry = &scan->entries[i];
+                const char *own = nvt_url_extension(entry->input);
+                if (keeps_name(entry, extension))
+                    continue;
+                char *longer = av_asprintf("%.*s%s.%s", (int)(nvt_url_extension(entry->output) - entry->output),
+                                           entry->output, own, extension);
+                if (!longer)
+                    return false;
+                av_free(entry->output);
+                entry->output = longer;
+                clashed = true;
+            }
+        }
+    }
+    return true;
+}
+
+static int length_without_slashes(const char *path)
+{
+    size_t length = strlen(path);
+    while (length > 0 && path[length - 1] == '/')
+        length--;
+    return (int)length;
+}
+
+static bool name_outputs(nvt_scan *scan, const nvt_settings *settings, const char *extension)
+{
+    for (size_t i = 0; i < scan->count; i++) {
+        const char *rest = scan->entries[i].input + length_without_slashes(settings->input);
+        rest += strspn(rest, "/");
+        scan->entries[i].output = av_asprintf("%.*s/%.*s.%s", length_without_slashes(settings->output),
+                                              settings->output, (int)(nvt_url_extension(rest) - rest), rest, extension);
+        if (!scan->entries[i].output)
+            return false;
+    }
+    if (!part_twins(scan, extension))
+        return false;
+    qsort(scan->entries, scan->count, sizeof *scan->entries, by_input);
+    return true;
+}
+
+/* With the input inside the output, one file's output can be another's input. */
+static nvt_status check_apart(const nvt_scan *scan, const nvt_settings *settings, nvt_error *err)
+{
+    char *root = realpath(settings->input, NULL);
+    nvt_status status = NVT_OK;
+    for (size_t i = 0; root && status == NVT_OK && i < scan->count; i++) {
+        char *real = realpath(scan->entries[i].output, NULL), *top = real ? realpath(settings->output, NULL) : NULL;
+        const char *rest;
+        if (top && !av_strstart(top, root, NULL) && av_strstart(real, root, &rest) && *rest == '/')
+            status = nvt_fail(err, NVT_ERR_INVALID, "%s lies among the inputs; use another output folder",
+                              scan->entries[i].output);
+        free(real);
+        free(top);
+    }
+    free(root);
+    return status;
+}
+
+nvt_status nvt_scan_list(const nvt_settings *settings, const char *extension, const nvt_cancel *cancel, nvt_scan *scan,
+                         nvt_error *err)
+{
+    walk state = {.scan = scan};
+    struct stat input;
+    if (stat(settings->output, &state.output) == 0 && stat(settings->input, &input) == 0 &&
+        same_file(&input, &state.output))
+        return nvt_fail(err, NVT_ERR_INVALID,
+                        "the input and the output are the same folder; use another output folder");
+    char *root = av_strdup(settings->input);
+    nvt_status status = root ? find_videos(&state, root, cancel, err) : nvt_no_memory(err);
+    av_free(root);
+    if (status != NVT_OK)
+        return status;
+    return name_outputs(scan, settings, extension) ? check_apart(scan, settings, err) : nvt_no_memory(err);
+}
+
+void nvt_scan_free(nvt_scan *scan)
+{
+    for (size_t i = 0; i < scan->count; i++) {
+        av_free(scan->entries[i].input);
+        av_free(scan->entries[i].output);
+    }
+    av_freep(&scan->entries);
+    scan->count = scan->room = 0;
+}

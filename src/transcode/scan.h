@@ -1,0 +1,26 @@
+/** @file
+ *  The videos under a folder, and the name of each one's output. */
+#ifndef NVT_TRANSCODE_SCAN_H
+#define NVT_TRANSCODE_SCAN_H
+
+#include "core/settings.h"
+#include "core/wait.h"
+
+typedef struct nvt_scan_entry {
+    char *input, *output;
+    int error;        /* AVERROR(errno) for a folder or file that could not be looked at */
+    int folders_made; /* the user's to count */
+} nvt_scan_entry;
+
+typedef struct nvt_scan {
+    nvt_scan_entry *entries; /* in order of their names; no two have the same output */
+    size_t count, room;
+} nvt_scan;
+
+/** Fills a zeroed tree, which is to be freed even on failure. */
+nvt_status nvt_scan_list(const nvt_settings *settings, const char *extension, const nvt_cancel *cancel, nvt_scan *scan,
+                         nvt_error *err);
+
+void nvt_scan_free(nvt_scan *scan);
+
+#endif

@@ -1,0 +1,55 @@
+#include "transcode/tracks/tags.h"
+
+#include "core/error.h"
+#include "transcode/input/timestamps.h"
+
+#include <libavutil/avstring.h>
+
+static bool is_stale(const char *key)
+{
+    static const char *const starts[] = {
+        "encoder", "major_brand", "minor_version", "compatible_brands", "vendor_id", "rotate",          "duration",
+        "bps",     "number_of_",  "_statistics_",  "source_id",         "filesize",  "variant_bitrate", "alpha_mode"};
+    for (size_t i = 0; i < NVT_COUNT(starts); i++)
+        if (av_stristart(key, starts[i], NULL))
+            return true;
+    return false;
+}
+
+nvt_status nvt_tags_copy(AVDictionary **to, const AVDictionary *from, nvt_error *err)
+{
+    for (const AVDictionaryEntry *tag = NULL; (tag = av_dict_get(from, "", tag, AV_DICT_IGNORE_SUFFIX));) {
+        /* Phones use a key of their own, which the MP4 muxer would leave out. */
+        const char *key = strcmp(tag->key, "com.apple.quicktime.location.ISO6709") ? tag->key : "location";
+        if (!is_stale(key) && av_dict_set(to, key, tag->value, 0) < 0)
+            return nvt_no_memory(err);
+    }
+    return NVT_OK;
+}
+
+nvt_status nvt_chapters_copy(AVFormatContext *to, const AVFormatContext *from, int64_t origin, int64_t length,
+                             nvt_error *err)
+{
+    const AVRational base = {1, 1000};
+    int64_t earliest = 0;
+    for (unsigned i = 0; i < from->nb_chapters; i++) {
+        const AVChapter *in = from->chapters[i];
+        int64_t start = nvt_microseconds(in->start, in->time_base), end = nvt_microseconds(in->end, in->time_base);
+        if (start == AV_NOPTS_VALUE || start - origin >= length || (start < origin && end <= origin))
+            continue;
+        AVChapter *out = av_mallocz(sizeof *out);
+        int count = (int)to->nb_chapters;
+        if (!out || av_dynarray_add_nofree(&to->chapters, &count, out) < 0) {
+            av_free(out);
+            return nvt_no_memory(err);
+        }
+        out->id = to->nb_chapters = (unsigned)count;
+        out->time_base = base;
+        out->start = FFMAX(nvt_ticks(start - origin, base), earliest);
+        out->end = FFMAX(nvt_ticks(FFMIN(FFMAX(start, end) - origin, length), base), out->start);
+        earliest = out->start + 1;
+        if (av_dict_copy(&out->metadata, in->metadata, 0) < 0)
+            return nvt_no_memory(err);
+    }
+    return NVT_OK;
+}

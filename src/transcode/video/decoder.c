@@ -1,0 +1,435 @@
+#include "transcode/video/decoder.h"
+
+#include "core/error.h"
+#include "core/log.h"
+#include "transcode/common/av_compat.h"
+#include "transcode/common/packet_queue.h"
+#include "transcode/input/timestamps.h"
+#include "transcode/video/nvdec.h"
+
+#include <libavutil/pixdesc.h>
+
+enum { MAX_ERRORS_IN_A_ROW = 64 };
+
+/* One run of a libavcodec decoder, from a key frame on. */
+typedef struct decode_run {
+    AVCodecContext *codec;
+    bool on_gpu;
+    bool refused;         /* NVDEC does not take the stream, so the codec has turned to the CPU with one thread */
+    bool fed, flushed;    /* it has had a packet; the end */
+    bool at_key;          /* the packet that it works on is a key frame's */
+    bool showing;         /* its frames are whole pictures, no longer leftovers from before the first key frame */
+    int64_t key, key_pts; /* the number of its first key packet, or 0 */
+    bool key_hidden;
+    int64_t packet_pts;
+    int errors_in_a_row;
+} decode_run;
+
+struct nvt_decoder {
+    nvt_decoder_params params;
+    AVCodecParameters *parameters; /* as they are at the journal's start */
+    decode_run run;
+    bool strict, used_gpu;
+
+    /* Packets are numbered from 1. An entry's time is that of its frame. */
+    nvt_packet_queue journal;
+    int64_t oldest, next; /* the journal's first, and the one to send */
+    int64_t base;         /* those before this one came before a jump */
+    int64_t judged;       /* those before this one have had their errors counted */
+    int64_t repeated;     /* those before this one were sent in an earlier run */
+    bool whole, ended;    /* the journal reaches back to the settled time; forward to the stream's end */
+
+    int64_t last, given; /* the latest time of any frame, and that of the one given last */
+    int64_t following;   /* the end of that latest frame, in the stream's time base */
+    int broken, mistimed;
+};
+
+static enum AVPixelFormat choose_format(AVCodecContext *codec, const enum AVPixelFormat *offered)
+{
+    nvt_decoder *d = codec->opaque;
+    /* These can change size between key frames, and a new NVDEC decoder would lack the references. */
+    bool resized =
+        (codec->codec_id == AV_CODEC_ID_VP9 || codec->codec_id == AV_CODEC_ID_AV1) && d->run.key && !d->run.at_key;
+    if (!resized && nvt_nvdec_suits(codec, offered)) {
+        nvt_nvdec_reserve(codec, d->params.held);
+        return AV_PIX_FMT_CUDA;
+    }
+    d->run.refused = true;
+    while (*offered != AV_PIX_FMT_NONE && (av_pix_fmt_desc_get(*offered)->flags & AV_PIX_FMT_FLAG_HWACCEL))
+        offered++;
+    return *offered;
+}
+
+static nvt_status open_codec(nvt_decoder *d, const AVCodec *kind, AVBufferRef *device, nvt_error *err)
+{
+    avcodec_free_context(&d->run.codec);
+    AVCodecContext *codec = avcodec_alloc_context3(kind);
+    d->run = (decode_run){.codec = codec, .on_gpu = device != NULL};
+    d->repeated = FFMAX(d->repeated, d->next);
+    d->next = d->oldest;
+    if (!codec || avcodec_parameters_to_context(codec, d->parameters) < 0) {
+        av_buffer_unref(&device);
+        return nvt_no_memory(err);
+    }
+    nvt_av_carry_tags(codec);
+    codec->opaque = d;
+    codec->pkt_timebase = d->params.stream->time_base;
+    codec->flags |= AV_CODEC_FLAG_UNALIGNED; /* or cropping at the left is rounded */
+    codec->max_pixels = (int64_t)NVT_MAX_INPUT_SIDE * NVT_MAX_INPUT_SIDE;
+    codec->err_recognition = d->strict ? AV_EF_EXPLODE : 0;
+    codec->thread_count = device ? 1 : d->params.threads; /* each would take one of NVDEC's 32 surfaces */
+    codec->thread_type = device || d->params.prompt ? FF_THREAD_SLICE : FF_THREAD_SLICE | FF_THREAD_FRAME;
+    if (device) {
+        codec->hw_device_ctx = device;
+        codec->get_format = choose_format;
+        nvt_av_lend_surfaces(codec);
+    }
+    int result = avcodec_open2(codec, kind, NULL);
+    if (result < 0)
+        return nvt_fail(err, NVT_ERR_INPUT,
+                        "the %s decoder does not take the video's headers (%s); the input is damaged", kind->name,
+                        av_err2str(result));
+    return NVT_OK;
+}
+
+static nvt_status start_on_cpu(nvt_decoder *d, nvt_error *err)
+{
+    nvt_context_unref(&d->params.context);
+    return open_codec(d, avcodec_find_decoder(d->parameters->codec_id), NULL, err);
+}
+
+static nvt_status give_up_gpu(nvt_decoder *d, nvt_status status, const char *why, nvt_error *err)
+{
+    if (d->params.nvdec_only)
+        return nvt_fail(err, status, "decoder=nvdec: %s; set decoder to auto, and the CPU steps in", why);
+    nvt_log(d->used_gpu ? NVT_LOG_NOTICE : NVT_LOG_INFO, "decoding on the CPU%s: %s", d->used_gpu ? " from here" : "",
+            why);
+    nvt_context_unref(&d->params.context);
+    return NVT_OK;
+}
+
+static nvt_status start(nvt_decoder *d, nvt_error *err)
+{
+    if (!d->params.context && !d->params.nvdec_only)
+        return start_on_cpu(d, err);
+    enum AVCodecID id = d->parameters->codec_id;
+    const AVCodec *kind = nvt_nvdec_codec(id);
+    AVBufferRef *device = NULL;
+    nvt_error cause;
+    nvt_status status = !d->params.context ? nvt_fail(&cause, NVT_ERR_DEVICE, "no working GPU is left")
+                        : !kind
+                            ? nvt_fail(&cause, NVT_ERR_UNSUPPORTED, "NVDEC does not decode %s", avcodec_get_name(id))
+                            : nvt_nvdec_device(d->params.context, &device, &cause);
+    if (status == NVT_OK)
+        status = open_codec(d, kind, device, &cause);
+    if (status == NVT_OK)
+        return NVT_OK;
+    status = give_up_gpu(d, status, cause.message, err);
+    return status == NVT_OK ? start_on_cpu(d, err) : status;
+}
+
+nvt_status nvt_decoder_open(const nvt_decoder_params *params, nvt_decoder **decoder, nvt_error *err)
+{
+    nvt_decoder *d = *decoder = calloc(1, sizeof *d);
+    if (!d)
+        return nvt_no_memory(err);
+    d->params = *params;
+    nvt_context_ref(d->params.context);
+    d->oldest = d->next = d->base = 1;
+    d->whole = true;
+    d->last = d->given = INT64_MIN;
+    d->following = AV_NOPTS_VALUE;
+    /* The HEVC decoder tells of errors only when it may also give up on the picture. */
+    d->strict = params->stream->codecpar->codec_id == AV_CODEC_ID_HEVC;
+    d->parameters = avcodec_parameters_alloc();
+    bool copied = d->parameters && avcodec_parameters_copy(d->parameters, params->stream->codecpar) >= 0;
+    nvt_status status = copied ? start(d, err) : nvt_no_memory(err);
+    if (status != NVT_OK)
+        nvt_decoder_close(decoder);
+    return status;
+}
+
+static void keep_extradata(AVCodecParameters *parameters, const AVPacket *packet)
+{
+    size_t size;
+    const uint8_t *data = av_packet_get_side_data(packet, AV_PKT_DATA_NEW_EXTRADATA, &size);
+    uint8_t *copy = data ? av_mallocz(size + AV_INPUT_BUFFER_PADDING_SIZE) : NULL;
+    if (!copy)
+        return;
+    av_free(parameters->extradata);
+    parameters->extradata = memcpy(copy, data, size);
+    parameters->extradata_size = (int)size;
+}
+
+static void forget(nvt_decoder *d, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        keep_extradata(d->parameters, nvt_packet_queue_at(&d->journal, i)->packet);
+    nvt_packet_queue_drop(&d->journal, count);
+    d->oldest += (int64_t)count;
+}
+
+void nvt_decoder_release_before(nvt_decoder *d, int64_t time)
+{
+    time = FFMIN(time, d->given);
+    for (size_t i = (size_t)(d->next - d->oldest); i-- > 0;) {
+        const nvt_packet_queue_entry *entry = nvt_packet_queue_at(&d->journal, i);
+        if ((entry->packet->flags & AV_PKT_FLAG_KEY) && entry->time != AV_NOPTS_VALUE && entry->time <= time) {
+            forget(d, i);
+            d->whole = true;
+            return;
+        }
+    }
+}
+
+nvt_status nvt_decoder_send(nvt_decoder *d, AVPacket *packet, nvt_error *err)
+{
+    d->ended = !packet;
+    if (!packet)
+        return NVT_OK;
+    if (!packet->size) { /* it would end the stream */
+        av_packet_unref(packet);
+        return NVT_OK;
+    }
+    bool needed = d->run.on_gpu || d->strict || d->params.rewindable || d->given < d->last;
+    if (nvt_packet_queue_full(&d->journal) || (!needed && d->next > d->repeated + MAX_ERRORS_IN_A_ROW)) {
+        forget(d, (size_t)(d->next - d->oldest));
+        d->whole = false;
+    }
+    return nvt_packet_queue_add(&d->journal, packet) ? NVT_OK : nvt_no_memory(err);
+}
+
+/* AVERROR(EAGAIN) if there is nothing to send. */
+static int feed(nvt_decoder *d)
+{
+    decode_run *r = &d->run;
+    r->errors_in_a_row = 0;
+    d->judged = FFMAX(d->judged, d->next);
+    if (d->next - d->oldest == (int64_t)d->journal.count) {
+        if (!d->ended || r->flushed)
+            return r->flushed ? AVERROR_EOF : AVERROR(EAGAIN);
+        r->flushed = true;
+        return avcodec_send_packet(r->codec, NULL);
+    }
+    AVPacket *packet = nvt_packet_queue_at(&d->journal, (size_t)(d->next - d->oldest))->packet;
+    r->at_key = packet->flags & AV_PKT_FLAG_KEY;
+    r->packet_pts = packet->pts;
+    if (r->at_key && !r->key) {
+        r->key = d->next;
+        r->key_pts = packet->pts;
+        r->key_hidden = packet->flags & AV_PKT_FLAG_DISCARD;
+    }
+    /* The H.264 decoder holds leftovers back by itself. */
+    r->showing |= (!r->fed && r->at_key) || r->codec->codec_id == AV_CODEC_ID_H264;
+    r->fed = true;
+    int result = nvt_av_send_tagged(r->codec, packet, d->next++);
+    return result == AVERROR(EAGAIN) || result == AVERROR_EOF ? AVERROR_INVALIDDATA : result;
+}
+
+static nvt_status leave_gpu(nvt_decoder *d, int result, nvt_error *err)
+{
+    const AVCodecContext *codec = d->run.codec;
+    const char *gpu = nvt_context_gpu(d->params.context)->name, *format = av_get_pix_fmt_name(codec->sw_pix_fmt);
+    char why[256];
+    if (d->run.refused)
+        snprintf(why, sizeof why, "NVDEC of %s does not take this stream (%s, %dx%d, %s)", gpu,
+                 avcodec_get_name(codec->codec_id), codec->width, codec->height, format ? format : "unknown format");
+    else
+        snprintf(why, sizeof why, "NVDEC of %s failed (%s)", gpu, av_err2str(result));
+    nvt_status status = give_up_gpu(d, d->run.refused ? NVT_ERR_UNSUPPORTED : NVT_ERR_DEVICE, why, err);
+    if (status != NVT_OK)
+        return status;
+    if (d->whole)
+        return start_on_cpu(d, err);
+    if (d->run.refused && result >= 0) {
+        d->run.on_gpu = d->run.refused = false;
+        return NVT_OK;
+    }
+    return nvt_fail(err, NVT_ERR_DEVICE, "%s, too long after a key frame to go on; set decoder to software", why);
+}
+
+/* Pictures that come before the first key frame are no loss. */
+static bool is_leftover(const decode_run *r)
+{
+    if (!r->key)
+        return true;
+    return r->packet_pts != AV_NOPTS_VALUE && r->key_pts != AV_NOPTS_VALUE && r->packet_pts < r->key_pts;
+}
+
+static nvt_status handle_error(nvt_decoder *d, int result, nvt_error *err)
+{
+    d->run.errors_in_a_row++;
+    if (is_leftover(&d->run))
+        return NVT_OK;
+    if (d->run.on_gpu && result != AVERROR_INVALIDDATA && d->params.context)
+        return leave_gpu(d, result, err);
+    if (result == AVERROR(ENOMEM))
+        return nvt_no_memory(err);
+    if (d->next > d->judged || d->run.flushed) {
+        d->broken++;
+        d->judged = d->next;
+    }
+    if (!d->strict)
+        return NVT_OK;
+    d->strict = false;
+    d->run.codec->err_recognition = 0;
+    return d->whole ? start(d, err) : NVT_OK;
+}
+
+/* A frame with no time follows the one before it, and so does one whose time is far back. */
+static int64_t find_time(nvt_decoder *d, const AVFrame *frame, int64_t duration)
+{
+    AVRational from = d->params.stream->time_base, to = d->params.time_base;
+    int64_t pts = frame->best_effort_timestamp, own = nvt_microseconds(pts, from);
+    int64_t expected = nvt_microseconds(d->following, from);
+    bool far_back = own != AV_NOPTS_VALUE && expected != AV_NOPTS_VALUE && d->last != INT64_MIN &&
+                    av_rescale_q(d->last, to, AV_TIME_BASE_Q) + d->params.origin - own > NVT_MAX_PAUSE;
+    d->mistimed += far_back;
+    if (own == AV_NOPTS_VALUE || far_back)
+        pts = expected != AV_NOPTS_VALUE ? d->following : 0;
+    d->following = pts + duration;
+    int64_t time = FFMAX(av_rescale_q(pts, from, to) - nvt_ticks(d->params.origin, to), d->params.earliest);
+    /* A whole millisecond, which Matroska and FLV can tell apart. */
+    return time > d->last ? time : d->last + av_rescale_rnd(1, to.den, 1000 * (int64_t)to.num, AV_ROUND_UP);
+}
+
+/* The H.264 decoder passes in silence over all that follows a first key frame which it cannot use. */
+static bool skipped_first_group(const decode_run *r, const nvt_packet_queue_entry *first_shown, int64_t tag)
+{
+    return r->key && !r->key_hidden && tag > r->key && first_shown && (first_shown->packet->flags & AV_PKT_FLAG_KEY);
+}
+
+/* VP9 and AV1 can show a picture that an earlier packet held. FFmpeg then gives it the later packet's time, but the
+ * earlier one's tag. */
+static void tag_by_showing_packet(nvt_decoder *d, AVFrame *frame)
+{
+    enum AVCodecID codec = d->parameters->codec_id;
+    if ((codec != AV_CODEC_ID_VP9 && codec != AV_CODEC_ID_AV1) || frame->pts == AV_NOPTS_VALUE)
+        return;
+    for (int64_t tag = FFMAX(nvt_av_tag(frame), d->oldest); tag < d->next; tag++) {
+        if (nvt_packet_queue_at(&d->journal, (size_t)(tag - d->oldest))->packet->pts == frame->pts) {
+            nvt_av_retag(frame, tag);
+            return;
+        }
+    }
+}
+
+/* Whether to give the frame. */
+static bool admit(nvt_decoder *d, AVFrame *frame)
+{
+    tag_by_showing_packet(d, frame);
+    int64_t tag = nvt_av_tag(frame);
+    d->run.showing |= nvt_av_is_key(frame) || (d->run.key && tag == d->run.key);
+    if (!d->run.showing || (d->base > 1 && tag < d->base))
+        return false;
+    AVRational base = d->params.stream->time_base;
+    int64_t *duration = nvt_av_duration(frame);
+    if (*duration <= 0)
+        *duration = FFMAX(1, av_rescale_q(1, av_inv_q(d->params.frame_rate), base));
+    nvt_packet_queue_entry *entry =
+        tag >= d->oldest && tag < d->next ? nvt_packet_queue_at(&d->journal, (size_t)(tag - d->oldest)) : NULL;
+    if (entry && tag < d->repeated && entry->time != AV_NOPTS_VALUE) {
+        frame->pts = entry->time;
+    } else {
+        d->broken += d->last == INT64_MIN && skipped_first_group(&d->run, entry, tag);
+        d->last = frame->pts = find_time(d, frame, *duration);
+        d->broken += frame->decode_error_flags || (frame->flags & AV_FRAME_FLAG_CORRUPT);
+        if (entry)
+            entry->time = frame->pts;
+    }
+    *duration = FFMAX(1, av_rescale_q(*duration, base, d->params.time_base));
+    if (frame->pts <= d->given)
+        return false;
+    d->given = frame->pts;
+    d->used_gpu |= frame->format == AV_PIX_FMT_CUDA;
+    return true;
+}
+
+nvt_status nvt_decoder_receive(nvt_decoder *d, AVFrame *frame, nvt_error *err)
+{
+    for (;;) {
+        bool stuck = d->run.errors_in_a_row > MAX_ERRORS_IN_A_ROW;
+        int result = stuck ? AVERROR(EAGAIN) : avcodec_receive_frame(d->run.codec, frame);
+        if (result == 0 && admit(d, frame))
+            return NVT_OK;
+        av_frame_unref(frame);
+        if (result == AVERROR(EAGAIN))
+            result = feed(d);
+        nvt_status status = NVT_OK;
+        if (d->run.refused && d->params.context)
+            status = leave_gpu(d, result, err);
+        else if (result == AVERROR(EAGAIN) || result == AVERROR_EOF)
+            return result == AVERROR_EOF ? NVT_END : NVT_AGAIN;
+        else if (result < 0)
+            status = handle_error(d, result, err);
+        if (status != NVT_OK)
+            return status;
+    }
+}
+
+nvt_status nvt_decoder_rewind(nvt_decoder *d, nvt_context *context, int held, nvt_error *err)
+{
+    nvt_context_unref(&d->params.context);
+    d->params.context = nvt_context_ref(context);
+    d->params.held = held;
+    /* Pictures that lead the key frame would lack their references. */
+    int64_t key_time = d->oldest > 1 && d->journal.count ? nvt_packet_queue_at(&d->journal, 0)->time : AV_NOPTS_VALUE;
+    d->given = key_time != AV_NOPTS_VALUE ? key_time - 1 : INT64_MIN;
+    nvt_status status = start(d, err);
+    return status == NVT_OK && !d->whole ? NVT_DAMAGED : status;
+}
+
+bool nvt_decoder_jump(nvt_decoder *d)
+{
+    if (!d->run.on_gpu || !d->run.fed || d->ended)
+        return false;
+    forget(d, d->journal.count);
+    d->base = d->judged = d->next = d->oldest;
+    d->run.key = 0;
+    d->whole = true;
+    d->last = d->given = INT64_MIN;
+    d->following = AV_NOPTS_VALUE;
+    d->broken = d->mistimed = 0;
+    return true;
+}
+
+int64_t nvt_decoder_packet_of(const nvt_decoder *d, const AVFrame *frame)
+{
+    return nvt_av_tag(frame) - d->base + 1;
+}
+
+bool nvt_decoder_on_gpu(const nvt_decoder *d)
+{
+    return d->run.on_gpu;
+}
+
+bool nvt_decoder_checks(const nvt_decoder *d)
+{
+    return !d->used_gpu;
+}
+
+nvt_decoder_faults nvt_decoder_count_faults(const nvt_decoder *d)
+{
+    return (nvt_decoder_faults){d->broken, d->mistimed};
+}
+
+void nvt_decoder_tell_faults(nvt_decoder_faults faults, nvt_message_list *losses)
+{
+    if (faults.broken)
+        nvt_message_add(losses, "at least %d picture%s did not decode whole", faults.broken, nvt_plural(faults.broken));
+    if (faults.mistimed)
+        nvt_message_add(losses, "%d picture%s had a wrong time", faults.mistimed, nvt_plural(faults.mistimed));
+}
+
+void nvt_decoder_close(nvt_decoder **decoder)
+{
+    nvt_decoder *d = *decoder;
+    if (!d)
+        return;
+    avcodec_free_context(&d->run.codec);
+    avcodec_parameters_free(&d->parameters);
+    nvt_packet_queue_free(&d->journal);
+    nvt_context_unref(&d->params.context);
+    free(d);
+    *decoder = NULL;
+}

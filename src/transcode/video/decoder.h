@@ -1,0 +1,73 @@
+/** @file
+ *  Video packets in, frames with repaired timestamps out.
+ *
+ *  It keeps the packets since the key frame before the oldest frame that is not settled. So it can change from NVDEC to
+ *  the CPU, or give frames again after a GPU has failed, without losing one and without seeking. One thread at a time.
+ */
+#ifndef NVT_TRANSCODE_VIDEO_DECODER_H
+#define NVT_TRANSCODE_VIDEO_DECODER_H
+
+#include "gpu/device.h"
+#include "transcode/common/message_list.h"
+
+#include <libavformat/avformat.h>
+
+/** The longest side of an input's pictures. */
+#define NVT_MAX_INPUT_SIDE 16384
+
+typedef struct nvt_decoder nvt_decoder;
+
+typedef struct nvt_decoder_params {
+    const AVStream *stream; /* must outlive the decoder */
+    nvt_context *context;   /* for NVDEC; NULL for the CPU */
+    bool nvdec_only;
+    int held;        /* frames that the caller refers to at once, each of which occupies one of NVDEC's surfaces */
+    int threads;     /* on the CPU; 0 for one to a core */
+    bool prompt;     /* no threads that delay frames */
+    bool rewindable; /* nvt_decoder_rewind() may be called */
+    AVRational frame_rate;
+
+    /* A frame's time is counted from origin, in time_base, and is at least earliest. */
+    AVRational time_base;
+    int64_t origin, earliest;
+} nvt_decoder_params;
+
+nvt_status nvt_decoder_open(const nvt_decoder_params *params, nvt_decoder **decoder, nvt_error *err);
+
+/** Takes a packet's contents; NULL ends the stream. Receive until NVT_AGAIN before the next. */
+nvt_status nvt_decoder_send(nvt_decoder *decoder, AVPacket *packet, nvt_error *err);
+
+/** Fills a blank frame. Its PTS rises, and it has a duration. Damage is counted and passed over.
+ *  @return NVT_AGAIN if it needs a packet, or NVT_END. */
+nvt_status nvt_decoder_receive(nvt_decoder *decoder, AVFrame *frame, nvt_error *err);
+
+/** Frames before this time will not be asked for again. */
+void nvt_decoder_release_before(nvt_decoder *decoder, int64_t time);
+
+/** Starts anew in another context, or with NULL on the CPU, from a key frame at or before the settled time.
+ *  @return NVT_DAMAGED if that was too long ago, and it goes on from the next key frame instead. */
+nvt_status nvt_decoder_rewind(nvt_decoder *decoder, nvt_context *context, int held, nvt_error *err);
+
+/** Forgets the stream so far, for an IDR further on. That spares NVDEC a new decoder, which holds up all others.
+ *  False, with nothing done, on the CPU or after the stream's end. */
+bool nvt_decoder_jump(nvt_decoder *decoder);
+
+/** Counts from 1, since it was opened or jumped. */
+int64_t nvt_decoder_packet_of(const nvt_decoder *decoder, const AVFrame *frame);
+
+bool nvt_decoder_on_gpu(const nvt_decoder *decoder);
+
+/** Whether it would have noticed a broken picture: NVDEC hides them, and does not tell. */
+bool nvt_decoder_checks(const nvt_decoder *decoder);
+
+typedef struct nvt_decoder_faults {
+    int broken, mistimed; /* pictures */
+} nvt_decoder_faults;
+
+nvt_decoder_faults nvt_decoder_count_faults(const nvt_decoder *decoder);
+
+void nvt_decoder_tell_faults(nvt_decoder_faults faults, nvt_message_list *losses);
+
+void nvt_decoder_close(nvt_decoder **decoder);
+
+#endif

@@ -1,0 +1,97 @@
+#include "transcode/video/nvdec.h"
+
+#include "core/error.h"
+#include "driver/cuda.h"
+
+#include <libavutil/hwcontext.h>
+#include <libavutil/hwcontext_cuda.h>
+#include <libavutil/pixdesc.h>
+
+const AVCodec *nvt_nvdec_codec(enum AVCodecID id)
+{
+    void *state = NULL;
+    for (const AVCodec *codec; (codec = av_codec_iterate(&state));) {
+        /* The cuvid wrappers parse for themselves, and lose side data. */
+        if (codec->id != id || !av_codec_is_decoder(codec) || codec->wrapper_name)
+            continue;
+        const AVCodecHWConfig *config;
+        for (int i = 0; (config = avcodec_get_hw_config(codec, i)); i++)
+            if (config->device_type == AV_HWDEVICE_TYPE_CUDA)
+                return codec;
+    }
+    return NULL;
+}
+
+static void free_device(AVHWDeviceContext *device)
+{
+    nvt_context *context = device->user_opaque;
+    const AVCUDADeviceContext *cuda = device->hwctx;
+    if (cuda->stream && nvt_context_push(context, NULL) == NVT_OK) {
+        NVT_CU(NULL, cuStreamDestroy, cuda->stream);
+        nvt_context_pop(context);
+    }
+    nvt_context_unref(&context);
+}
+
+nvt_status nvt_nvdec_device(nvt_context *context, AVBufferRef **device, nvt_error *err)
+{
+    *device = av_hwdevice_ctx_alloc(AV_HWDEVICE_TYPE_CUDA);
+    if (!*device)
+        return nvt_fail(err, NVT_ERR_UNSUPPORTED, "this FFmpeg was built without CUDA");
+    AVHWDeviceContext *own = (AVHWDeviceContext *)(*device)->data;
+    AVCUDADeviceContext *cuda = own->hwctx;
+    own->user_opaque = nvt_context_ref(context);
+    own->free = free_device;
+    cuda->cuda_ctx = nvt_context_cuda(context);
+
+    /* On the default stream, all decoders of the context would wait for each other's pictures. */
+    nvt_status status = nvt_context_push(context, err);
+    if (status == NVT_OK) {
+        status = NVT_CU(err, cuStreamCreate, &cuda->stream, CU_STREAM_NON_BLOCKING);
+        nvt_context_pop(context);
+    }
+    if (status == NVT_OK && av_hwdevice_ctx_init(*device) < 0)
+        status = nvt_fail(err, NVT_ERR_UNSUPPORTED, "FFmpeg cannot load the CUDA driver");
+    if (status != NVT_OK)
+        av_buffer_unref(device);
+    return status;
+}
+
+bool nvt_nvdec_suits(const AVCodecContext *codec, const enum AVPixelFormat *offered)
+{
+    while (*offered != AV_PIX_FMT_NONE && *offered != AV_PIX_FMT_CUDA)
+        offered++;
+    const AVPixFmtDescriptor *format = av_pix_fmt_desc_get(codec->sw_pix_fmt);
+    if (*offered == AV_PIX_FMT_NONE || !format || format->nb_components != 3 || (format->flags & AV_PIX_FMT_FLAG_RGB))
+        return false;
+    /* NVDEC rounds an odd size up, and FFmpeg then looks for the chroma a row too early. */
+    return format->log2_chroma_w == format->log2_chroma_h && !(codec->coded_width % 2) && !(codec->coded_height % 2);
+}
+
+/* With more than it has, no decoder is made at all. Streams seldom use all the references that they claim, and should
+ * the surfaces run out, the CPU steps in. */
+void nvt_nvdec_reserve(AVCodecContext *codec, int held)
+{
+    enum { MAX_SURFACES = 32 - 3 /* which libavcodec adds afterwards */ };
+    AVBufferRef *frames = NULL;
+    codec->extra_hw_frames = 0;
+    if (avcodec_get_hw_frames_parameters(codec, codec->hw_device_ctx, AV_PIX_FMT_CUDA, &frames) >= 0)
+        held = av_clip(MAX_SURFACES - ((AVHWFramesContext *)frames->data)->initial_pool_size, 0, held);
+    av_buffer_unref(&frames);
+    codec->extra_hw_frames = held;
+}
+
+static const AVHWDeviceContext *device_of(const AVFrame *frame)
+{
+    return ((const AVHWFramesContext *)frame->hw_frames_ctx->data)->device_ctx;
+}
+
+nvt_context *nvt_nvdec_context(const AVFrame *frame)
+{
+    return frame->format == AV_PIX_FMT_CUDA ? device_of(frame)->user_opaque : NULL;
+}
+
+void *nvt_nvdec_stream(const AVFrame *frame)
+{
+    return ((const AVCUDADeviceContext *)device_of(frame)->hwctx)->stream;
+}

@@ -1,0 +1,75 @@
+/** @file
+ *  Decodes a range of a video stream, encodes it for each rung, and hands on the packets. It knows nothing of files, so
+ *  a pipeline can serve a whole input or one chunk. When a GPU fails it goes on from the last frame that it handed on.
+ *  One thread at a time. */
+#ifndef NVT_TRANSCODE_VIDEO_PIPELINE_H
+#define NVT_TRANSCODE_VIDEO_PIPELINE_H
+
+#include <nvtranscode/job.h>
+
+#include "transcode/video/encoder_group.h"
+#include "transcode/video/video_params.h"
+
+typedef struct nvt_pipeline nvt_pipeline;
+
+/** What it points to must outlive the pipeline. */
+typedef struct nvt_pipeline_params {
+    const nvt_settings *settings; /* the job's */
+    const nvt_video_params *video_params;
+    const AVStream *stream;
+    nvt_encoder_group_params encoders;
+    bool live;
+    int decoder_threads; /* or 0 */
+
+    /* In the video's time base. With from at INT64_MIN every frame is taken, and none is put before 0. */
+    int64_t from, to;
+    int64_t preroll; /* this much before from is encoded too, and then comes an IDR; or 0 */
+    double segment;  /* seconds between IDRs that all rungs share, from the first frame; or 0 */
+
+    bool fixed_headers;  /* other parameter sets cannot follow the first */
+    bool can_start_over; /* the caller can redo the range when the pipeline cannot go on */
+} nvt_pipeline_params;
+
+/** The PTS that a picture at from gets. */
+int64_t nvt_pipeline_start(const nvt_pipeline_params *params);
+
+/** Opens the encoders, which may wait for sessions, and then the decoder on their GPU. */
+nvt_status nvt_pipeline_open(const nvt_pipeline_params *params, nvt_pipeline **pipeline, nvt_error *err);
+
+const nvt_encoder_group *nvt_pipeline_encoder_group(const nvt_pipeline *pipeline);
+
+/** Takes a packet's contents, starting at a key frame. NULL ends the input, and waits for the last packets.
+ *  @return NVT_END once the range is complete; NVT_AGAIN if the caller must start over. */
+nvt_status nvt_pipeline_feed(nvt_pipeline *pipeline, AVPacket *packet, nvt_error *err);
+
+/** After NVT_END, or before any packet: begins another range on the same sessions.
+ *  @param first the time of the picture that segments are counted from; INT64_MIN for the range's own first.
+ *  @param at_idr the next packet is an IDR that lies well after those fed so far. */
+nvt_status nvt_pipeline_restart(nvt_pipeline *pipeline, const nvt_pipeline_params *params, int64_t first, bool at_idr,
+                                nvt_error *err);
+
+/** Moves the range's end, before the packet of the picture at that time is fed. */
+void nvt_pipeline_end_at(nvt_pipeline *pipeline, int64_t to);
+
+typedef struct nvt_pipeline_mark {
+    int64_t packet, time; /* the former counts from 1, and is 0 if there was no such picture */
+} nvt_pipeline_mark;
+
+typedef struct nvt_pipeline_result {
+    nvt_pipeline_mark opening, closing; /* the range's first picture, and the first beyond it */
+    int broken, mistimed;
+    bool checked;   /* the decoder would have noticed a broken picture */
+    int64_t waited; /* microseconds, for the encoders, since it was opened */
+} nvt_pipeline_result;
+
+nvt_pipeline_result nvt_pipeline_outcome(const nvt_pipeline *pipeline);
+
+/** Sets backend, gpu and decoder. */
+void nvt_pipeline_report(const nvt_pipeline *pipeline, nvt_report *report);
+
+/** Notes what was lost. Returns whether the decoder would have noticed a broken picture. */
+bool nvt_pipeline_tell(const nvt_pipeline *pipeline, nvt_message_list *losses);
+
+void nvt_pipeline_close(nvt_pipeline **pipeline);
+
+#endif

@@ -1,0 +1,19 @@
+/** @file
+ *  What an input's video really is. Containers are often wrong, so this decodes a picture and measures the rate. */
+#ifndef NVT_TRANSCODE_VIDEO_PROBE_H
+#define NVT_TRANSCODE_VIDEO_PROBE_H
+
+#include "transcode/input/input.h"
+
+typedef struct nvt_probe {
+    AVFrame *picture; /* the first, or the key frame before "start"; the caller frees it, also on failure */
+    AVRational frame_rate;
+    int64_t origin;  /* the input's time that becomes 0 */
+    int64_t end;     /* of the video under "duration", from the origin; else INT64_MAX */
+    double duration; /* in seconds, of what will be taken; 0 if unknown */
+} nvt_probe;
+
+/** Only looks ahead, and leaves the reader at the first packet that "start" needs. */
+nvt_status nvt_probe_video(nvt_input *input, nvt_probe *probe, nvt_error *err);
+
+#endif

@@ -1,0 +1,252 @@
+#include "transcode/video/video_params.h"
+
+#include "core/error.h"
+#include "core/resolve.h"
+#include "transcode/common/av_compat.h"
+#include "transcode/video/frame_import.h"
+
+#include <libavutil/dovi_meta.h>
+#include <libavutil/pixdesc.h>
+
+#include <math.h>
+
+enum { MIN_TICKS = 10000, MAX_TICKS = 120000 /* a whole number of them for every common rate */, HD_HEIGHT = 720 };
+
+static bool read_number(const char **text, const char *separators, int *value)
+{
+    if (separators && (!**text || !strchr(separators, *(*text)++)))
+        return false;
+    size_t digits = strspn(*text, "0123456789");
+    *value = digits <= 5 ? (int)strtol(*text, NULL, 10) : 0;
+    *text += digits;
+    return digits >= 1 && digits <= 5;
+}
+
+nvt_status nvt_crop_parse(const char *text, nvt_rect *crop, nvt_error *err)
+{
+    *crop = (nvt_rect){0};
+    if (!*text)
+        return NVT_OK;
+    const char *at = text;
+    crop->x = crop->y = -1;
+    bool valid = read_number(&at, NULL, &crop->width) && read_number(&at, "xX:", &crop->height) &&
+                 (!*at || (read_number(&at, "+:", &crop->x) && read_number(&at, "+:", &crop->y) && !*at));
+    if (!valid || crop->width < 2 || crop->height < 2)
+        return nvt_fail(err, NVT_ERR_INVALID,
+                        "crop=%s is not a rectangle; write WxH or WxH+X+Y, such as 1920x800+0+140", text);
+    return NVT_OK;
+}
+
+/* The matrix takes a stored x, y to m[0] x + m[3] y, m[1] x + m[4] y. */
+static void decide_turn(nvt_video_params *video_params, const AVStream *stream, const AVFrame *picture,
+                        nvt_message_list *changes)
+{
+    int32_t m[9];
+    const AVPacketSideData *stated = nvt_av_side_data(stream, AV_PKT_DATA_DISPLAYMATRIX, sizeof m);
+    const AVFrameSideData *coded = av_frame_get_side_data(picture, AV_FRAME_DATA_DISPLAYMATRIX);
+    if (!stated && !(coded && coded->size >= sizeof m))
+        return;
+    memcpy(m, stated ? stated->data : coded->data, sizeof m);
+    double straight = fabs((double)m[0]), across = fabs((double)m[1]);
+    video_params->transpose = across > straight;
+    video_params->flip_x = m[video_params->transpose ? 3 : 0] < 0;
+    video_params->flip_y = m[video_params->transpose ? 1 : 4] < 0;
+    if (fmin(straight, across) > fmax(straight, across) / 50)
+        nvt_message_add(changes, "rounded its rotation to a right angle");
+    if (video_params->transpose || video_params->flip_x || video_params->flip_y)
+        nvt_message_add(changes, "turned the picture as it is displayed");
+}
+
+static nvt_status decide_crop(nvt_video_params *video_params, const char *text, nvt_error *err)
+{
+    nvt_rect r;
+    nvt_status status = nvt_crop_parse(text, &r, err);
+    if (status != NVT_OK || !r.width)
+        return status;
+    if (r.x < 0) {
+        r.x = FFMAX(0, video_params->width - r.width) / 4 * 2;
+        r.y = FFMAX(0, video_params->height - r.height) / 4 * 2;
+    }
+    if (r.x + r.width > video_params->width || r.y + r.height > video_params->height)
+        return nvt_fail(err, NVT_ERR_INVALID, "crop=%s reaches beyond the picture of %dx%d; choose a smaller part",
+                        text, video_params->width, video_params->height);
+    if (video_params->flip_x)
+        r.x = video_params->width - r.x - r.width;
+    if (video_params->flip_y)
+        r.y = video_params->height - r.y - r.height;
+    video_params->crop = video_params->transpose ? (nvt_rect){r.y, r.x, r.height, r.width} : r;
+    video_params->width = r.width;
+    video_params->height = r.height;
+    return NVT_OK;
+}
+
+static nvt_status decide_shape(nvt_video_params *video_params, const nvt_input *input, AVFrame *picture,
+                               nvt_message_list *changes, nvt_error *err)
+{
+    video_params->stored_width = video_params->width = picture->width;
+    video_params->stored_height = video_params->height = picture->height;
+    AVRational aspect = av_guess_sample_aspect_ratio(input->info.format, input->video, picture);
+    bool sane = aspect.num > 0 && av_q2d(aspect) < 100 && av_q2d(aspect) > 0.01;
+    video_params->pixel_aspect = sane ? av_d2q(av_q2d(aspect), UINT16_MAX) : (AVRational){1, 1};
+    decide_turn(video_params, input->video, picture, changes);
+    if (video_params->transpose) {
+        FFSWAP(int, video_params->width, video_params->height);
+        video_params->pixel_aspect = av_inv_q(video_params->pixel_aspect);
+    }
+    return decide_crop(video_params, input->settings->crop, err);
+}
+
+/* Many codecs have no flag for it, and then only the container knows. MPEG-2's flags are always right. */
+static nvt_field stated_field(const AVCodecParameters *stated, const AVFrame *picture)
+{
+    if (nvt_av_is_interlaced(picture) || stated->codec_id == AV_CODEC_ID_MPEG2VIDEO || picture->repeat_pict)
+        return NVT_PROGRESSIVE;
+    enum AVFieldOrder order = stated->field_order;
+    return order == AV_FIELD_TT || order == AV_FIELD_TB   ? NVT_TOP_FIRST
+           : order == AV_FIELD_BB || order == AV_FIELD_BT ? NVT_BOTTOM_FIRST
+                                                          : NVT_PROGRESSIVE;
+}
+
+nvt_field nvt_video_params_field(const nvt_video_params *video_params, const AVFrame *picture)
+{
+    if (!nvt_av_is_interlaced(picture))
+        return video_params->field;
+    return nvt_av_is_top_first(picture) ? NVT_TOP_FIRST : NVT_BOTTOM_FIRST;
+}
+
+/* The input's own where it is fine enough, so that times stay exact; MP4 cannot count long spans in a much finer one.
+ */
+static AVRational choose_time_base(AVRational base)
+{
+    int ticks = base.den > MAX_TICKS || base.den <= 0 ? MAX_TICKS : base.den;
+    return (AVRational){1, ticks * ((MIN_TICKS + ticks - 1) / ticks)};
+}
+
+static void decide_time(nvt_video_params *video_params, const nvt_input *input, const nvt_probe *probe)
+{
+    nvt_ratio fps = input->settings->fps;
+    video_params->origin = probe->origin;
+    video_params->stored_rate = probe->frame_rate;
+    video_params->constant_rate = fps.num > 0;
+    AVRational rate = video_params->constant_rate ? (AVRational){fps.num, fps.den} : probe->frame_rate;
+    av_reduce(&video_params->frame_rate.num, &video_params->frame_rate.den, rate.num, rate.den, MAX_TICKS);
+    video_params->time_base =
+        choose_time_base(video_params->constant_rate ? av_inv_q(video_params->frame_rate) : input->video->time_base);
+}
+
+static nvt_status check_dynamic_hdr(const nvt_input *input, const AVFrame *picture, nvt_message_list *changes,
+                                    nvt_error *err)
+{
+    const AVPacketSideData *data =
+        nvt_av_side_data(input->video, AV_PKT_DATA_DOVI_CONF, offsetof(AVDOVIDecoderConfigurationRecord, dv_level));
+    if (data && data->data[offsetof(AVDOVIDecoderConfigurationRecord, dv_profile)] == 5)
+        return nvt_fail(
+            err, NVT_ERR_INPUT,
+            "%s is Dolby Vision profile 5, whose colours are wrong without Dolby's processing; use an HDR10 "
+            "or SDR version",
+            input->info.name);
+    if (data)
+        nvt_message_add(changes, "dropped the Dolby Vision data");
+    if (av_frame_get_side_data(picture, AV_FRAME_DATA_DYNAMIC_HDR_PLUS))
+        nvt_message_add(changes, "dropped the HDR10+ data");
+    return NVT_OK;
+}
+
+/* HDR is described as 10-bit even where it was stored in 8, so that "auto" keeps it. */
+static nvt_format described_format(const nvt_video_params *video_params)
+{
+    return video_params->keep_hdr && nvt_format_describe(video_params->format)->depth == 8 ? NVT_FORMAT_P010
+                                                                                           : video_params->format;
+}
+
+static void report_reductions(const nvt_video_params *video_params, const nvt_settings *out, const AVFrame *picture,
+                              nvt_message_list *changes)
+{
+    const AVPixFmtDescriptor *format = av_pix_fmt_desc_get(picture->format);
+    const nvt_format_info *info = nvt_format_describe(video_params->format);
+    int depth = out->bit_depth == NVT_DEPTH_10 ? 10 : 8;
+    bool raw = NVT_ASKED(out, input_size); /* whose fourth byte is seldom meant as transparency */
+    if (video_params->tone_map)
+        nvt_message_add(changes, "tone-mapped HDR to 8-bit BT.709 (10-bit HEVC or AV1 keeps it)");
+    else if (format->comp[0].depth > depth)
+        nvt_message_add(changes, "reduced %d bits to %d", format->comp[0].depth, depth);
+    if (info->rgb || (!info->shift_y && out->chroma == NVT_CHROMA_420))
+        nvt_message_add(changes, "converted %s to %s", format->name, out->chroma == NVT_CHROMA_420 ? "4:2:0" : "4:4:4");
+    if (!raw && (format->flags & AV_PIX_FMT_FLAG_ALPHA) && !(format->flags & AV_PIX_FMT_FLAG_PAL))
+        nvt_message_add(changes, "dropped the transparency");
+}
+
+static nvt_status decide_color(nvt_video_params *video_params, const nvt_input *input, const AVFrame *picture,
+                               nvt_message_list *changes, nvt_error *err)
+{
+    const AVCodecParameters *p = input->video->codecpar;
+    video_params->stored_color = nvt_frame_importer_color(
+        picture, (nvt_color){p->color_space, p->color_primaries, p->color_trc, p->color_range});
+    video_params->color = video_params->stored_color;
+    video_params->keep_hdr =
+        video_params->color.transfer == NVT_TRANSFER_PQ || video_params->color.transfer == NVT_TRANSFER_HLG;
+    nvt_hdr10_from_stream(&video_params->hdr, input->video);
+    nvt_hdr10_from_frame(&video_params->hdr, picture);
+
+    nvt_settings out = *input->settings;
+    out.input_format = described_format(video_params);
+    out.input_size = (nvt_size){video_params->width, video_params->height, 0};
+    nvt_status status = nvt_settings_resolve(&out, err);
+    if (status != NVT_OK)
+        return status;
+    video_params->tone_map = video_params->keep_hdr && out.bit_depth != NVT_DEPTH_10;
+    video_params->keep_hdr &= !video_params->tone_map;
+    if (video_params->tone_map)
+        video_params->color = (nvt_color){NVT_COLOR_BT709, NVT_COLOR_BT709, NVT_COLOR_BT709, NVT_RANGE_LIMITED};
+    /* Players guess a missing matrix from the size, so state their guess when the size may change. */
+    bool rgb = video_params->color.matrix == NVT_COLOR_GBR, hd = video_params->stored_height >= HD_HEIGHT;
+    bool resized = *out.ladder || hd != (out.size.height >= HD_HEIGHT);
+    if (rgb || (video_params->color.matrix == NVT_COLOR_UNSPECIFIED && resized))
+        video_params->color.matrix = video_params->color.primaries == NVT_COLOR_BT2020 ? NVT_COLOR_BT2020
+                                     : hd                                              ? NVT_COLOR_BT709
+                                                                                       : NVT_COLOR_BT601;
+    if (rgb)
+        video_params->color.range = NVT_RANGE_LIMITED;
+    report_reductions(video_params, &out, picture, changes);
+    return NVT_OK;
+}
+
+nvt_status nvt_video_params_make(const nvt_input *input, const nvt_probe *probe, nvt_video_params *video_params,
+                                 nvt_message_list *changes, nvt_error *err)
+{
+    AVFrame *picture = probe->picture;
+    *video_params = (nvt_video_params){.format = nvt_frame_importer_format(picture),
+                                       .field = stated_field(input->video->codecpar, picture)};
+    decide_time(video_params, input, probe);
+    if (nvt_video_params_field(video_params, picture) != NVT_PROGRESSIVE)
+        nvt_message_add(changes, "deinterlaced");
+    nvt_status status = decide_shape(video_params, input, picture, changes, err);
+    if (status == NVT_OK)
+        status = decide_color(video_params, input, picture, changes, err);
+    return status == NVT_OK ? check_dynamic_hdr(input, picture, changes, err) : status;
+}
+
+nvt_status nvt_video_params_configure(const nvt_video_params *video_params, nvt_config *config, nvt_error *err)
+{
+    const nvt_settings described = {
+        .input_size = {video_params->width, video_params->height, 0},
+        .input_format = described_format(video_params),
+        .frame_rate = {video_params->frame_rate.num, video_params->frame_rate.den},
+        .time_base = {video_params->time_base.num, video_params->time_base.den},
+        .pixel_aspect = {video_params->pixel_aspect.num, video_params->pixel_aspect.den},
+        .color_matrix = video_params->color.matrix,
+        .color_primaries = video_params->color.primaries,
+        .color_transfer = video_params->color.transfer,
+        .color_range = video_params->color.range,
+    };
+    static const nvt_option_id ids[] = {NVT_OPT_input_size,      NVT_OPT_input_format,   NVT_OPT_frame_rate,
+                                        NVT_OPT_time_base,       NVT_OPT_pixel_aspect,   NVT_OPT_color_matrix,
+                                        NVT_OPT_color_primaries, NVT_OPT_color_transfer, NVT_OPT_color_range};
+    nvt_status status = video_params->keep_hdr ? nvt_config_set(config, "bit-depth", "10", err) : NVT_OK;
+    for (size_t i = 0; i < NVT_COUNT(ids) && status == NVT_OK; i++) {
+        char value[64];
+        nvt_settings_print(&described, ids[i], value, sizeof value);
+        status = nvt_config_set(config, nvt_option_at(ids[i])->name, value, err);
+    }
+    return status;
+}

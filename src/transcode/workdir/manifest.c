@@ -1,0 +1,211 @@
+#include "transcode/workdir/manifest.h"
+
+#include "core/error.h"
+#include "transcode/common/url.h"
+#include "transcode/input/timestamps.h"
+#include "transcode/workdir/chunk_file.h"
+#include "transcode/workdir/shard.h"
+
+#include <libavutil/avstring.h>
+
+#include <fcntl.h>
+#include <math.h>
+#include <unistd.h>
+
+enum { SAMPLES = 64, SAMPLE_SIZE = 16384, MAX_VALUE = 4096 };
+
+#define MAX_SPAN ((int64_t)1 << 53)
+
+/* They do not change the video, or show in its parameter sets. */
+#define FREE_OPTIONS                                                                                                   \
+    "input,output,overwrite,preset,backend,gpu,when-full,wait-timeout,failover,hang-timeout,threads,decoder,parallel," \
+    "network-timeout,reconnect,work-dir,shard,join"
+/* They are kept for join, but may differ from one run to the next. */
+#define OUTPUT_OPTIONS "format,audio-bitrate"
+/* Beside the options that only jobs have, these say what is done to pictures before the encoder. */
+#define PICTURE_OPTIONS "codec,bit-depth,chroma,size,input-size,input-format,frame-rate"
+
+static bool is_among(const char *name, const char *list)
+{
+    return av_match_list(name, list, ',') > 0;
+}
+
+/* The size, and a sum over blocks from all of the file. Its date is left out, since a copy is as good. Changes that the
+ * blocks miss show in the sums that the chunks hold. */
+static int identify(const char *input, char *text, size_t size)
+{
+    if (nvt_url_kind_of(input) != NVT_URL_FILE) {
+        av_strlcpy(text, "remote", size);
+        return 0;
+    }
+    int fd = open(input, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct stat file = {0};
+    int code = fd < 0 || fstat(fd, &file) != 0 ? AVERROR(errno) : 0;
+    uint32_t crc = 0;
+    for (int i = 0; i <= SAMPLES && code == 0; i++) {
+        uint8_t block[SAMPLE_SIZE];
+        ssize_t count = pread(fd, block, sizeof block, av_rescale(FFMAX(0, file.st_size - SAMPLE_SIZE), i, SAMPLES));
+        code = count < 0 ? AVERROR(errno) : 0;
+        crc = nvt_crc(crc, block, (size_t)FFMAX(count, 0));
+    }
+    if (fd >= 0)
+        close(fd);
+    snprintf(text, size, "%" PRId64 "-%08" PRIx32, (int64_t)file.st_size, crc);
+    return code;
+}
+
+/* So that join works from any folder. A URL is left out: it may hold a password. */
+static bool add_path(AVDictionary **manifest, const char *name, const char *path)
+{
+    if (nvt_url_kind_of(path) != NVT_URL_FILE)
+        return true;
+    char *here = path[0] == '/' ? NULL : getcwd(NULL, 0), *whole = av_append_path_component(here, path);
+    free(here);
+    return whole && av_dict_set(manifest, name, whole, AV_DICT_DONT_STRDUP_VAL) >= 0;
+}
+
+static bool add_options(AVDictionary **manifest, const nvt_settings *s)
+{
+    nvt_config *blank = nvt_config_create();
+    bool done = blank != NULL;
+    for (int id = 0; id < NVT_OPTION_COUNT && done; id++) {
+        const char *name = nvt_option_at((size_t)id)->name;
+        char value[MAX_VALUE], usual[MAX_VALUE], key[64];
+        done = nvt_settings_print(nvt_config_settings(blank), id, usual, sizeof usual);
+        if (is_among(name, FREE_OPTIONS) || !nvt_settings_print(s, id, value, sizeof value) || !strcmp(value, usual))
+            continue;
+        snprintf(key, sizeof key, "option.%s", name);
+        done &= av_dict_set(manifest, key, value, 0) >= 0;
+    }
+    nvt_config_destroy(&blank);
+    return done;
+}
+
+static bool add_span(AVDictionary **manifest, const char *name, double seconds)
+{
+    return av_dict_set_int(manifest, name, llround(fmin(seconds, 1e9) * NVT_SECOND), 0) >= 0;
+}
+
+nvt_status nvt_manifest_make(const nvt_settings *s, const nvt_chunk_plan *plan, AVDictionary **manifest, nvt_error *err)
+{
+    char identity[64];
+    int code = identify(s->input, identity, sizeof identity);
+    if (code < 0)
+        return nvt_fail(err, NVT_ERR_INPUT, "cannot read %s: %s", s->input, av_err2str(code));
+    nvt_shard shard;
+    nvt_shard_parse(s->shard, &shard, NULL);
+    bool done = av_dict_set_int(manifest, "nvtranscode-work-folder", NVT_WORKDIR_FORMAT, 0) >= 0 &&
+                add_path(manifest, "input", s->input) && add_path(manifest, "output", s->output) &&
+                av_dict_set(manifest, "identity", identity, 0) >= 0 &&
+                av_dict_set_int(manifest, "shards", shard.count, 0) >= 0 && add_span(manifest, "total", plan->total) &&
+                add_span(manifest, "length", plan->length) && add_span(manifest, "least", plan->least) &&
+                add_span(manifest, "grid", plan->grid) && add_span(manifest, "early", plan->early) &&
+                add_span(manifest, "run-up", plan->preroll) && add_options(manifest, s);
+    return done ? NVT_OK : nvt_no_memory(err);
+}
+
+static bool read_span(const AVDictionary *manifest, const char *name, int64_t least, double *seconds)
+{
+    int64_t number;
+    bool read = nvt_keyfile_number(manifest, name, least, MAX_SPAN, &number);
+    *seconds = (double)number / NVT_SECOND;
+    return read;
+}
+
+nvt_status nvt_manifest_read(const AVDictionary *manifest, const char *workdir, nvt_chunk_plan *plan, int *shards,
+                             nvt_error *err)
+{
+    int64_t format, count;
+    bool ours = nvt_keyfile_number(manifest, "nvtranscode-work-folder", 1, INT_MAX, &format);
+    if (ours && format > NVT_WORKDIR_FORMAT)
+        return nvt_fail(err, NVT_ERR_INPUT,
+                        "the work folder %s has format %d, and this release reads up to %d; update nvtranscode",
+                        workdir, (int)format, NVT_WORKDIR_FORMAT);
+    *plan = (nvt_chunk_plan){0};
+    if (!ours || !nvt_keyfile_number(manifest, "shards", 0, INT_MAX, &count) ||
+        !read_span(manifest, "total", 0, &plan->total) || !read_span(manifest, "length", 1, &plan->length) ||
+        !read_span(manifest, "least", 1, &plan->least) || !read_span(manifest, "grid", 0, &plan->grid) ||
+        !read_span(manifest, "early", 0, &plan->early) || !read_span(manifest, "run-up", 0, &plan->preroll))
+        return nvt_fail(err, NVT_ERR_INPUT, "%s/job is damaged, or is not nvtranscode's; use an empty work-dir",
+                        workdir);
+    plan->early = fmax(plan->early, 1e-7);
+    *shards = (int)count;
+    return NVT_OK;
+}
+
+/* An option of @p some that @p others have otherwise, or NULL. */
+static const char *find_difference(const AVDictionary *some, const AVDictionary *others)
+{
+    for (const AVDictionaryEntry *e = NULL; (e = av_dict_get(some, "option.", e, AV_DICT_IGNORE_SUFFIX));)
+        if (strcmp(e->value, nvt_keyfile_text(others, e->key)) != 0 &&
+            !is_among(e->key + strlen("option."), OUTPUT_OPTIONS))
+            return e->key;
+    return NULL;
+}
+
+static const char *shown(const char *value)
+{
+    return *value ? value : "its default";
+}
+
+nvt_status nvt_manifest_compare(const AVDictionary *kept, const AVDictionary *ours, bool joining, const char *workdir,
+                                nvt_error *err)
+{
+    if (strcmp(nvt_keyfile_text(kept, "identity"), nvt_keyfile_text(ours, "identity")) != 0)
+        return nvt_fail(err, NVT_ERR_INPUT,
+                        "the work folder %s was begun with another input, or the input has changed; use an empty one",
+                        workdir);
+    const char *key = find_difference(kept, ours);
+    if (!key)
+        key = find_difference(ours, kept);
+    if (key && !joining)
+        return nvt_fail(err, NVT_ERR_INVALID,
+                        "the work folder %s was begun with %s at %s, not %s; set it as before, or use an empty folder",
+                        workdir, key + strlen("option."), shown(nvt_keyfile_text(kept, key)),
+                        shown(nvt_keyfile_text(ours, key)));
+    if (!joining && strcmp(nvt_keyfile_text(kept, "grid"), nvt_keyfile_text(ours, "grid")) != 0)
+        return nvt_fail(err, NVT_ERR_INVALID,
+                        "the work folder %s was begun for an output with other segments; use an empty folder", workdir);
+    return NVT_OK;
+}
+
+static nvt_status load_option(const AVDictionary *manifest, nvt_option_id id, nvt_config *config, nvt_error *err)
+{
+    const nvt_option *option = nvt_option_at(id);
+    char key[64], given[MAX_VALUE] = "";
+    snprintf(key, sizeof key, "option.%s", option->name);
+    const char *value = nvt_keyfile_text(manifest, key);
+    const nvt_settings *s = nvt_config_settings(config);
+    if (s->origin[id] != NVT_FROM_USER) {
+        bool matters = !(option->flags & NVT_OPTION_ENCODER) || is_among(option->name, PICTURE_OPTIONS);
+        return *value && matters ? nvt_config_set(config, option->name, value, err) : NVT_OK;
+    }
+    nvt_config *blank = nvt_config_create();
+    char usual[MAX_VALUE] = "";
+    if (blank)
+        nvt_settings_print(nvt_config_settings(blank), id, usual, sizeof usual);
+    nvt_config_destroy(&blank);
+    nvt_settings_print(s, id, given, sizeof given);
+    if (is_among(option->name, OUTPUT_OPTIONS) || !strcmp(given, *value ? value : usual))
+        return NVT_OK;
+    return nvt_fail(err, NVT_ERR_INVALID, "the chunks were made with %s at %s, which join cannot change; leave it out",
+                    option->name, shown(value));
+}
+
+nvt_status nvt_manifest_load_config(const AVDictionary *manifest, const char *workdir, nvt_config *config,
+                                    nvt_error *err)
+{
+    nvt_status status = NVT_OK;
+    for (int id = 0; id < NVT_OPTION_COUNT && status == NVT_OK; id++)
+        if (!is_among(nvt_option_at((size_t)id)->name, FREE_OPTIONS))
+            status = load_option(manifest, id, config, err);
+    for (int i = 0; i < 2 && status == NVT_OK; i++) {
+        const char *name = i ? "output" : "input", *path = nvt_keyfile_text(manifest, name);
+        if (*(i ? nvt_config_settings(config)->output : nvt_config_settings(config)->input))
+            continue;
+        status = path[0] == '/' ? nvt_config_set(config, name, path, err)
+                                : nvt_fail(err, NVT_ERR_INVALID, "the work folder %s names no file as the %s; set %s",
+                                           workdir, name, name);
+    }
+    return status;
+}

@@ -1,0 +1,198 @@
+#include "transcode/workdir/workdir.h"
+
+#include "core/error.h"
+#include "core/log.h"
+#include "transcode/common/message_list.h"
+#include "transcode/common/url.h"
+#include "transcode/workdir/manifest.h"
+
+#include <libavutil/avstring.h>
+
+#include <fcntl.h>
+#include <unistd.h>
+
+enum { MAX_CHUNKS = 10000000, NAME_ROOM = 40 };
+
+typedef struct path {
+    char text[PATH_MAX];
+} path;
+
+static path path_of(const char *workdir, const char *name)
+{
+    path whole;
+    snprintf(whole.text, sizeof whole.text, "%s/%s", workdir, name);
+    return whole;
+}
+
+static path chunk_file_path(const nvt_workdir *f, int64_t chunk, int rung)
+{
+    char name[NAME_ROOM];
+    snprintf(name, sizeof name, "chunk-%06" PRId64 "-%d", chunk, rung);
+    return path_of(f->path, name);
+}
+
+static nvt_status fail(const char *file, int code, nvt_error *err)
+{
+    if (code == AVERROR_INVALIDDATA)
+        return nvt_fail(err, NVT_ERR_INPUT, "%s is damaged, or is not nvtranscode's; use an empty work-dir", file);
+    return nvt_fail(err, NVT_ERR_OUTPUT, "cannot use %s: %s; check work-dir", file, av_err2str(code));
+}
+
+nvt_status nvt_workdir_check_options(const nvt_settings *s, nvt_error *err)
+{
+    nvt_shard shard;
+    if (!*s->work_dir && (*s->shard || s->join))
+        return nvt_fail(err, NVT_ERR_INVALID, "%s needs work-dir, a folder that all shards share",
+                        s->join ? "join" : "shard");
+    if (*s->shard && s->join)
+        return nvt_fail(err, NVT_ERR_INVALID, "join takes the chunks of all shards; leave shard out");
+    if (strlen(s->work_dir) > PATH_MAX - 2 * NAME_ROOM ||
+        (*s->work_dir && nvt_url_kind_of(s->work_dir) != NVT_URL_FILE))
+        return nvt_fail(err, NVT_ERR_INVALID, "work-dir must be the path of a folder");
+    return nvt_shard_parse(s->shard, &shard, err);
+}
+
+static nvt_status read_manifest(const char *workdir, AVDictionary **manifest, nvt_error *err)
+{
+    path file = path_of(workdir, "job");
+    int code = nvt_keyfile_read(file.text, manifest);
+    if (code == AVERROR(ENOENT))
+        return nvt_fail(err, NVT_ERR_INPUT, "no shard has begun in %s; check work-dir, or run the shards", workdir);
+    return code < 0 ? fail(file.text, code, err) : NVT_OK;
+}
+
+nvt_status nvt_workdir_load_config(nvt_config *config, nvt_error *err)
+{
+    char workdir[PATH_MAX]; /* the config's own text moves when that is changed */
+    av_strlcpy(workdir, nvt_config_settings(config)->work_dir, sizeof workdir);
+    AVDictionary *manifest = NULL;
+    nvt_status status = read_manifest(workdir, &manifest, err);
+    if (status == NVT_OK)
+        status = nvt_manifest_read(manifest, workdir, &(nvt_chunk_plan){0}, &(int){0}, err);
+    if (status == NVT_OK)
+        status = nvt_manifest_load_config(manifest, workdir, config, err);
+    av_dict_free(&manifest);
+    return status;
+}
+
+static nvt_status begin(const nvt_workdir *f, const AVDictionary *ours, AVDictionary **kept, nvt_error *err)
+{
+    path file = path_of(f->path, "job");
+    /* Chunk files whose manifest is gone may be any job's. */
+    bool used = access(path_of(f->path, "rung-0").text, F_OK) == 0;
+    if (used && access(file.text, F_OK) != 0)
+        return nvt_fail(err, NVT_ERR_INPUT, "%s is missing; use an empty work-dir", file.text);
+    int made = 0, code = nvt_make_parents(file.text, &made);
+    if (code == 0)
+        code = nvt_keyfile_offer(file.text, ours, kept);
+    return code < 0 ? fail(file.text, code, err) : NVT_OK;
+}
+
+nvt_status nvt_workdir_open(nvt_workdir *f, const nvt_settings *s, nvt_chunk_plan *plan, nvt_error *err)
+{
+    *f = (nvt_workdir){.path = s->work_dir};
+    AVDictionary *ours = NULL, *kept = NULL;
+    nvt_status status = nvt_shard_parse(s->shard, &f->shard, err);
+    if (status == NVT_OK)
+        status = nvt_manifest_make(s, plan, &ours, err);
+    if (status == NVT_OK)
+        status = s->join ? read_manifest(f->path, &kept, err) : begin(f, ours, &kept, err);
+    if (status == NVT_OK)
+        status = nvt_manifest_read(kept, f->path, plan, &f->shards, err);
+    if (status == NVT_OK)
+        status = nvt_manifest_compare(kept, ours, s->join, f->path, err);
+    av_dict_free(&ours);
+    av_dict_free(&kept);
+    return status;
+}
+
+static bool has_share(const nvt_workdir *f, int shard, int64_t chunks, int rungs)
+{
+    for (int64_t chunk = shard; chunk < chunks; chunk += FFMAX(f->shards, 1))
+        for (int rung = 0; rung < rungs; rung++)
+            if (access(chunk_file_path(f, chunk, rung).text, F_OK) != 0)
+                return false;
+    return true;
+}
+
+nvt_status nvt_workdir_check_complete(const nvt_workdir *f, int rungs, nvt_error *err)
+{
+    AVDictionary *end = NULL;
+    int64_t chunks = 0;
+    /* A shard that has finished has counted them. */
+    bool counted = nvt_keyfile_read(path_of(f->path, "end").text, &end) == 0 &&
+                   nvt_keyfile_number(end, "chunks", 1, MAX_CHUNKS, &chunks);
+    av_dict_free(&end);
+    char list[256] = "";
+    int missing = 0;
+    for (int shard = 0; shard < av_clip(f->shards, 1, MAX_CHUNKS); shard++) {
+        if (counted && has_share(f, shard, chunks, rungs))
+            continue;
+        if (strlen(list) < sizeof list - NAME_ROOM)
+            av_strlcatf(list, sizeof list, "%s%d/%d", missing ? ", " : "", shard, f->shards);
+        else if (!strchr(list, '.'))
+            av_strlcat(list, ", ...", sizeof list);
+        missing++;
+    }
+    if (missing && !f->shards)
+        return nvt_fail(err, NVT_ERR_INPUT, "the job in %s has not finished; run its command again", f->path);
+    if (missing)
+        return nvt_fail(err, NVT_ERR_INPUT, "missing shard%s %s in %s; run %s, then join again", nvt_plural(missing),
+                        list, f->path, missing == 1 ? "it" : "them");
+    return NVT_OK;
+}
+
+nvt_status nvt_workdir_describe(const nvt_workdir *f, int rung, bool offer, AVStream *stream, nvt_error *err)
+{
+    char name[NAME_ROOM];
+    snprintf(name, sizeof name, "rung-%d", rung);
+    path file = path_of(f->path, name);
+    AVDictionary *ours = NULL, *kept = NULL;
+    int code = offer ? nvt_keyfile_from_stream(stream, &ours) : 0;
+    if (code == 0)
+        code = offer ? nvt_keyfile_offer(file.text, ours, &kept) : nvt_keyfile_read(file.text, &kept);
+    if (code == 0)
+        code = nvt_keyfile_to_stream(kept, stream);
+    av_dict_free(&ours);
+    av_dict_free(&kept);
+    return code < 0 ? fail(file.text, code, err) : NVT_OK;
+}
+
+nvt_status nvt_workdir_store_end(const nvt_workdir *f, int64_t chunks, nvt_error *err)
+{
+    path file = path_of(f->path, "end");
+    AVDictionary *ours = NULL, *kept = NULL;
+    int code = av_dict_set_int(&ours, "chunks", chunks, 0);
+    if (code >= 0)
+        code = nvt_keyfile_offer(file.text, ours, &kept);
+    if (code == 0 && !nvt_keyfile_number(kept, "chunks", chunks, chunks, &(int64_t){0}))
+        code = AVERROR_INVALIDDATA;
+    av_dict_free(&ours);
+    av_dict_free(&kept);
+    return code < 0 ? fail(file.text, code, err) : NVT_OK;
+}
+
+bool nvt_workdir_load(const nvt_workdir *f, int64_t chunk, int rung, nvt_chunk_file *chunk_file,
+                      nvt_chunk_trailer *trailer)
+{
+    path file = chunk_file_path(f, chunk, rung);
+    chunk_file->file.fd = open(file.text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int code = chunk_file->file.fd < 0 ? AVERROR(errno) : nvt_chunk_file_load(chunk_file, trailer);
+    if (code < 0 && code != AVERROR(ENOENT))
+        nvt_log(NVT_LOG_WARNING, "%s is of no use: %s", file.text,
+                code == AVERROR_INVALIDDATA ? "it is damaged" : av_err2str(code));
+    if (code < 0)
+        nvt_atomic_file_close(&chunk_file->file);
+    return code == 0;
+}
+
+int nvt_workdir_begin_chunk_file(const nvt_workdir *f, nvt_chunk_file *chunk_file)
+{
+    return nvt_atomic_file_open(&chunk_file->file, path_of(f->path, "chunk").text);
+}
+
+int nvt_workdir_store(const nvt_workdir *f, int64_t chunk, int rung, nvt_chunk_file *chunk_file,
+                      const nvt_chunk_trailer *trailer)
+{
+    return nvt_chunk_file_seal(chunk_file, trailer, chunk_file_path(f, chunk, rung).text);
+}

@@ -1,0 +1,49 @@
+/** @file
+ *  A work folder, which any number of processes and machines may share. Each file gets its name when it is whole and on
+ *  disk, and none is changed afterwards, so there are no locks.
+ *
+ *  "job" is the manifest, "rung-R" describes a rung's stream, "chunk-N-R" is a chunk file, and "end" counts the chunks.
+ */
+#ifndef NVT_TRANSCODE_WORKDIR_WORKDIR_H
+#define NVT_TRANSCODE_WORKDIR_WORKDIR_H
+
+#include "core/settings.h"
+#include "transcode/common/chunk_plan.h"
+#include "transcode/workdir/chunk_file.h"
+#include "transcode/workdir/shard.h"
+
+#include <libavformat/avformat.h>
+
+typedef struct nvt_workdir {
+    const char *path; /* NULL for none */
+    nvt_shard shard;  /* ours */
+    int shards;       /* as it was begun */
+} nvt_workdir;
+
+/** Checks "work-dir", "shard" and "join" against the other options, and touches no file. */
+nvt_status nvt_workdir_check_options(const nvt_settings *settings, nvt_error *err);
+
+/** For join: completes the config from its work folder. */
+nvt_status nvt_workdir_load_config(nvt_config *config, nvt_error *err);
+
+/** Begins the folder with this plan, or checks that it is this job's and replaces the plan with the folder's. */
+nvt_status nvt_workdir_open(nvt_workdir *workdir, const nvt_settings *settings, nvt_chunk_plan *plan, nvt_error *err);
+
+/** Names the shards whose chunks are not all there. */
+nvt_status nvt_workdir_check_complete(const nvt_workdir *workdir, int rungs, nvt_error *err);
+
+/** Replaces the stream's description with the folder's. If that has none and @p offer, this one becomes it. */
+nvt_status nvt_workdir_describe(const nvt_workdir *workdir, int rung, bool offer, AVStream *stream, nvt_error *err);
+
+nvt_status nvt_workdir_store_end(const nvt_workdir *workdir, int64_t chunks, nvt_error *err);
+
+/** False, with the chunk file closed, unless it is there and whole. */
+bool nvt_workdir_load(const nvt_workdir *workdir, int64_t chunk, int rung, nvt_chunk_file *chunk_file,
+                      nvt_chunk_trailer *trailer);
+
+/** These give 0 or an AVERROR. */
+int nvt_workdir_begin_chunk_file(const nvt_workdir *workdir, nvt_chunk_file *chunk_file);
+int nvt_workdir_store(const nvt_workdir *workdir, int64_t chunk, int rung, nvt_chunk_file *chunk_file,
+                      const nvt_chunk_trailer *trailer);
+
+#endif
