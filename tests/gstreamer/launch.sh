@@ -40,7 +40,7 @@ run() {
 }
 
 expect_no_warning() {
-    ! grep WARNING output || fail "the pipeline warned"
+    expect_no_match WARNING output
 }
 
 # has_element NAME [VERSION]: a distribution may mix versions of the plugins.

@@ -47,9 +47,8 @@ more_chains() {
         echo "|Y444|bin|nv${codec}enc gop-size=0 rc-mode=constqp qp-const=17 aud=false"
         echo "|NV12|bin|nv${codec}enc weighted-pred=true bitrate=700 const-quality=30 !" \
             "video/x-$codec,profile=main,stream-format={avc,hvc1}"
-        [[ ${NVT_TEST_LONG:-} == 1 ]] || continue
-        for preset in {0..5} 10; do
-            for mode in {0..7}; do
+        for preset in $(rounds 4 '0 1 2 3 4 5 10'); do
+            for mode in $(rounds '2 7' '0 1 2 3 4 5 6 7'); do
                 echo "|NV12|bin|nv${codec}enc preset=$preset rc-mode=$mode"
             done
         done
@@ -96,11 +95,10 @@ test_the_driver_gets_the_same_settings() {
 test_large_pictures_get_the_same_presets() {
     has_element queue 1.26 || skip "before GStreamer 1.26, nvh264enc is an older design"
     with_nvcodec nvh264enc
-    local size codec setting prefix settings=(3:6)
-    [[ ${NVT_TEST_LONG:-} != 1 ]] || settings=({0..2}:7 {3..5}:6)
+    local size codec setting prefix
     for size in width=1920,height=1080 $(rounds "" width=3840,height=2160); do
         for codec in h265 $(rounds "" h264); do
-            for setting in "${settings[@]}"; do
+            for setting in $(rounds 3:6 '0:7 1:7 2:7 3:6 4:6 5:6'); do
                 for prefix in nv nvt; do
                     NVSIM_TOKEN=1 NVSIM_RECORD=$prefix.record run "videotestsrc num-buffers=1 pattern=black !
                         video/x-raw,format=NV12,$size ! $prefix${codec}enc preset=${setting%:*} rc-mode=${setting#*:} ! fakesink"

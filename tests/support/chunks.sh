@@ -7,10 +7,6 @@ source "$(dirname "${BASH_SOURCE[0]}")/jobs.sh"
 # shellcheck disable=SC2034 # for the scripts that source this
 seconds=$(rounds 3 60)
 
-long_only() {
-    [[ ${NVT_TEST_LONG:-} == 1 ]] || skip "it runs under NVT_TEST_LONG=1"
-}
-
 # repeated FILE SECONDS: of second.mp4, which is one GOP.
 repeated() {
     ff -f lavfi -i "$(picture 1)" "${x264[@]}" second.mp4
@@ -47,7 +43,7 @@ as_serial() {
     reported chunks '([3-9]|[1-9][0-9]+)'
     packets "serial-$output" >serial.packets
     packets "$output" >chunked.packets
-    expect_equal "$(column 1 chunked.packets)" "$(column 1 serial.packets)" "the PTS values"
-    expect_equal "$(column 2 chunked.packets)" "$(column 2 serial.packets)" "the DTS values"
+    expect_alike "$(column 1 chunked.packets)" "$(column 1 serial.packets)" "the PTS values"
+    expect_alike "$(column 2 chunked.packets)" "$(column 2 serial.packets)" "the DTS values"
     if $compare; then judged "$1" "$output"; else same "serial-$output" "$output"; fi
 }

@@ -36,6 +36,7 @@ still() {
 job() {
     local start=(nvtranscode --backend software --decoder software)
     [[ ! -v sim ]] || start=(simulate --report counts "${sim[@]}" nvtranscode)
+    rm -f counts
     expect_status "$1" "${start[@]}" -y --json -i "$2" -o "$3" --effort 2 --quality 18 --lookahead 0 "${@:4}"
 }
 
@@ -65,9 +66,11 @@ reported() {
     expect_match "\"$1\": ?\"?$2[\",]" stdout
 }
 
-# count NAME: of the simulator's last run.
+# count NAME: of the simulator's last run. Its report leaves out the functions and rules that were never met.
 count() {
-    awk -v name="$1" '$1 == name { value = $2 } END { print value + 0 }' counts
+    awk -v name="$1" '$1 == name { value = $2 }
+        END { if (value == "" && name !~ /^(calls|fault|breach)\./) exit 1; print value + 0 }' counts ||
+        fail "the simulator reported no count '$1'"
 }
 
 # poke FILE OFFSET BYTES: overwrites, with escapes as printf takes them.

@@ -41,6 +41,8 @@ count_frames() {
 
 # expect_same_pictures OUTPUT INPUT [MIN_PSNR]: frame by frame, at the output's size.
 expect_same_pictures() {
+    # The filter repeats the last picture of the shorter side, so each side is counted apart.
+    expect_alike "$(count_frames "$1")" "$(count_frames "$2")" "the count of frames in $1"
     ff -i "file:$1" -i "file:$2" -an -f null -lavfi \
         '[0:v:0]settb=1,setpts=N[a];[1:v:0]settb=1,setpts=N[b];[b][a]scale2ref[b][a];[a][b]psnr=psnr.log' - 2>psnr.errors
     expect_equal "$(sed /scale2ref/d psnr.errors)" "" "the decoder's complaint about $1"
@@ -50,13 +52,10 @@ expect_same_pictures() {
 
 # expect_files FOLDER NAME...: these and no others, hidden ones included.
 expect_files() {
-    expect_equal "$(find "$1" -mindepth 1 -maxdepth 1 -printf '%P\n' | sort)" "$(printf '%s\n' "${@:2}" | sort)" \
-        "the content of $1"
-}
-
-# expect_no_match REGEX FILE...
-expect_no_match() {
-    ! grep -aE -- "$@" >&2 || fail "${*:2} must not match '$1'"
+    local found wanted
+    found=$(find "$1" -mindepth 1 -maxdepth 1 -printf '%P\n' | sort)
+    wanted=$(printf '%s\n' "${@:2}" | sort)
+    expect_equal "$found" "$wanted" "the content of $1"
 }
 
 # expect_exit STATUS PID
@@ -64,10 +63,6 @@ expect_exit() {
     local status=0
     wait "$2" || status=$?
     expect_equal "$status" "$1" "the exit status"
-}
-
-needs_long_run() {
-    [[ ${NVT_TEST_LONG:-} == 1 ]] || skip "it runs in real time; set NVT_TEST_LONG=1"
 }
 
 is_bound() {

@@ -6,8 +6,10 @@ NVT_SOURCE=${NVT_SOURCE:-$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)}
 NVT_BUILD=$(cd "${NVT_BUILD:-$NVT_SOURCE/build}" && pwd)
 export NVT_SOURCE NVT_BUILD PATH=$NVT_BUILD:$NVT_BUILD/tests/bin:$PATH
 
+# The file tells run_tests, since within $(...), <(...) or a condition the exit ends nothing but a subshell.
 fail() {
     echo "$*" >&2
+    [[ ! -v failure_file ]] || : >"$failure_file"
     exit 1
 }
 
@@ -29,9 +31,20 @@ rounds() {
     if [[ ${NVT_TEST_LONG:-} == 1 ]]; then echo "$2"; else echo "$1"; fi
 }
 
+# slow_case WHY: for a case that takes half a minute even at its shortest. CI runs these once, under NVT_TEST_SLOW=1.
+slow_case() {
+    [[ ${NVT_TEST_SLOW:-} == 1 || ${NVT_TEST_LONG:-} == 1 ]] || skip "$1; set NVT_TEST_SLOW=1"
+}
+
 # expect_equal ACTUAL EXPECTED [WHAT]
 expect_equal() {
     [[ $1 == "$2" ]] || fail "${3:-the value} is '$1', not '$2'"
+}
+
+# expect_alike ACTUAL EXPECTED [WHAT]: for two computed values, which are both empty if what computes them is broken.
+expect_alike() {
+    [[ -n $2 ]] || fail "${3:-the value} has nothing to be compared with"
+    expect_equal "$@"
 }
 
 # expect_status STATUS COMMAND...: leaves the command's output in the files stdout and stderr.
@@ -44,6 +57,18 @@ expect_status() {
 # expect_match REGEX FILE
 expect_match() {
     grep -qE -- "$1" "$2" || fail "$2 does not match '$1':"$'\n'"$(head -c 4000 "$2")"
+}
+
+# expect_no_match REGEX FILE...: the files must exist.
+expect_no_match() {
+    local status=0
+    grep -aE -- "$@" >&2 || status=$?
+    ((status == 1)) || fail "${*:2} must be there, and must not match '$1'"
+}
+
+# expect_lines LEAST FILE: before a loop over them, which would pass on none.
+expect_lines() {
+    (($(wc -l <"$2") >= $1)) || fail "$2 has fewer than $1 lines"
 }
 
 # wait_until SECONDS COMMAND...
@@ -64,10 +89,11 @@ end_case() {
 }
 
 run_tests() {
-    local names=("$@") passed=0 failed=0 skipped=0 folder status case_name
+    local names=("$@") passed=0 failed=0 skipped=0 folder status case_name failure_file
     (($#)) || mapfile -t names < <(compgen -A function test_)
     for case_name in "${names[@]}"; do
         folder=$(mktemp -d)
+        failure_file=$folder.failed
         (
             set -Eeuo pipefail
             trap 'echo "${BASH_SOURCE[0]}:$LINENO: failed: $BASH_COMMAND" >&2' ERR
@@ -77,7 +103,8 @@ run_tests() {
             "$case_name"
         ) </dev/null
         status=$?
-        rm -rf "$folder"
+        [[ ! -e $failure_file ]] || status=1
+        rm -rf "$folder" "$failure_file"
         case $status in
         0) passed=$((passed + 1)) && echo "ok $case_name" ;;
         77) skipped=$((skipped + 1)) ;;

@@ -12,7 +12,6 @@ test_open_gops() {
 
 test_open_gops_of_hevc_and_mpeg2() {
     local sim=(--cards l40)
-    long_only
     ff -f lavfi -i "$(picture "$seconds")" -c:v libx265 -preset ultrafast -pix_fmt yuv420p \
         -x265-params keyint=12:crf=16:log-level=error in.mkv
     as_serial in.mkv out.mkv --backend nvenc --codec hevc
@@ -36,7 +35,6 @@ test_an_edit_list_and_a_range() {
 }
 
 test_recordings_that_were_cut_and_joined() {
-    long_only
     clip wraps.ts 3 -g 10 -output_ts_offset 95441
     tail -c +$((188 * 60 + 1)) wraps.ts >late.ts
     as_serial --unlike-input late.ts out.mp4 --bframes 0
@@ -57,9 +55,9 @@ test_key_frames_stay_where_they_were_asked() {
     local sim=(--cards l40)
     clip in.mp4 "$seconds" -g 9
     as_serial in.mp4 out.mp4 --backend nvenc --gop 14
-    expect_equal "$(key_frames chunked.packets)" "$(key_frames serial.packets)" "the key frames"
+    expect_alike "$(key_frames chunked.packets)" "$(key_frames serial.packets)" "the key frames"
     as_serial --unlike-input in.mp4 'out-{rung}.mp4' --backend nvenc --ladder 144p,96p --segment 0.5
-    expect_equal "$(key_frames chunked.packets)" "$(key_frames serial.packets)" "the key frames of a ladder"
+    expect_alike "$(key_frames chunked.packets)" "$(key_frames serial.packets)" "the key frames of a ladder"
     same --min-psnr 24 in.mp4 out-96p.mp4
 }
 
@@ -85,7 +83,7 @@ test_auto_uses_every_gpu_that_matches() {
     said 'encoded chunk .* on GPU 0'
     said 'encoded chunk .* on GPU 1'
     said 'no further chunks on GPU 2: its parameter sets differ'
-    ! grep 'encoded chunk .* on GPU 2' stderr
+    expect_no_match 'encoded chunk .* on GPU 2' stderr
     sim=(--cards rtx4060)
     job 0 in.mp4 out.mp4 --fps 2
     reported chunks 1
@@ -133,7 +131,8 @@ test_borrowed_sessions_go_back() {
     wait_until 60 sessions_are 3
     kill -TERM "$pid"
     expect_status 143 wait "$pid"
-    packets out.partial.mp4 | cut -d, -f1 | sort -n | awk 'NR > 2 && $1 - last != step { exit 1 } { step = $1 - last; last = $1 }' ||
+    packets out.partial.mp4 | cut -d, -f1 | sort -n |
+        awk 'NR > 2 && $1 - last != step { gaps++ } { step = $1 - last; last = $1 } END { exit gaps || !NR }' ||
         fail "a picture is missing from the partial output"
 }
 
@@ -150,6 +149,7 @@ test_rate_and_quality_at_seams() {
         ff -i out.mp4 -i in.mp4 -lavfi psnr=stats_file=psnr -f null -
         # The mean of the half second on each side of a seam.
         sed 's/.*psnr_y:\([0-9.]*\).*/\1/' psnr | awk '{ db[NR] = $1 } END {
+            if (NR < 150) { print "nothing, with " NR " frames"; exit 1 }
             for (seam = 75; seam < NR; seam += 75) {
                 for (step = i = 0; i < 12; i++) step += (db[seam + 1 + i] - db[seam - i]) / 12
                 if (step > 2 || step < -2) { print step " dB at frame " seam; exit 1 }

@@ -60,6 +60,9 @@ test_forms_of_flags() {
     make_y4m in.y4m 3
     nvt --input=in.y4m --output a.mp4 --size=32x24 --no-cabac --aud --spatial-aq off
     expect_equal "$(probe a.mp4 v stream=width,height)" 32,24
+    ffmpeg -i a.mp4 -c copy -bsf:v trace_headers -f null - 2>headers
+    expect_match 'entropy_coding_mode_flag +0 = 0' headers
+    expect_match 'Access Unit Delimiter' headers
     expect_status 1 nvt -i in.y4m -o a.mp4 -y --no-overwrite
     expect_status 0 nvt -i in.y4m -o a.mp4 --overwrite
 }
@@ -68,11 +71,17 @@ test_presets() {
     needs jq
     expect_status 0 nvtranscode presets
     expect_match '^low-latency ' stdout
-    expect_equal "$(nvtranscode presets --json | jq -r '.presets[] | select(.name == "live") | .text')" \
+    expect_alike "$(nvtranscode presets --json | jq -r '.presets[] | select(.name == "live") | .text')" \
         "$(cat "$NVT_SOURCE/presets/live.ini")"
     nvtranscode presets live >mine.ini
     make_y4m in.y4m 3
-    nvt -i in.y4m -o out.mp4 --preset mine.ini
+    # The file must do what the name does, and that is not what no preset does.
+    local run=(nvtranscode --backend software --threads 1 -i in.y4m)
+    "${run[@]}" -o file.h264 --preset mine.ini
+    "${run[@]}" -o name.h264 --preset live
+    "${run[@]}" -o none.h264
+    cmp file.h264 name.h264
+    expect_status 1 cmp file.h264 none.h264
 }
 
 test_json_keeps_names_as_text() {

@@ -9,10 +9,9 @@ test_containers_hold_the_input() {
     needs ffmpeg jq
     make_clip in.ts 1
     local kind
-    for kind in mp4 mkv $(rounds "" "ts flv mov m2ts h264"); do
+    for kind in mp4 mkv ts flv mov m2ts h264; do
         nvt -i in.ts -o "out.$kind" --quiet
         expect_same_pictures "out.$kind" in.ts
-        expect_equal "$(wc -l <psnr.log)" 10 "the count of frames in $kind"
     done
 }
 
@@ -29,7 +28,7 @@ test_pipes() {
     expect_equal "$(grep -aoE 'moov|moof' out.mp4 | uniq | xargs)" "moov moof"
     expect_same_pictures out.mp4 in.ts
     nvt -i <(cat in.ts) -o - | cat >out.mkv
-    expect_equal "$(probe out.mkv a stream=codec_name,nb_read_frames -count_frames)" \
+    expect_alike "$(probe out.mkv a stream=codec_name,nb_read_frames -count_frames)" \
         "$(probe in.ts a stream=codec_name,nb_read_frames -count_frames)"
     ff -i in.ts -f rawvideo -pix_fmt bgra - |
         nvt -i - -o raw.mp4 --input-size 160x120 --input-format bgra --frame-rate 30000/1001
@@ -40,7 +39,7 @@ test_pipes() {
 test_half_a_picture_is_damage() {
     make_y4m in.y4m 3
     head -c -100 in.y4m | expect_status 3 nvt -i - -o out.mp4
-    [[ -s out.mp4 ]]
+    expect_equal "$(count_frames out.mp4)" 2 "the count of frames"
 }
 
 test_names_are_only_names() {

@@ -62,10 +62,12 @@ test_files_run_side_by_side_within_the_limit() {
     mkdir in
     local name
     for name in a b c d; do make_y4m in/$name.y4m 12 160 120; done
-    NVT_SESSION_LIMIT=2 simulate --set NVSIM_TOKEN=1 --set "NVSIM_SESSION_LOG=$PWD/sessions" \
+    # Each file holds its session for about a second, so that they meet.
+    NVT_SESSION_LIMIT=2 simulate --time-scale 6000 --cards rtx5090 --set NVSIM_TOKEN=1 --set "NVSIM_SESSION_LOG=$PWD/sessions" \
         nvtranscode -i in -o out --backend nvenc --parallel 4 --quiet --format h264
     expect_files out a.h264 b.h264 c.h264 d.h264
-    expect_equal "$(awk '$3 == "open" { open++ } $3 == "close" { open-- } open > 2 { over++ } END { print over + 0 }' sessions)" 0
+    expect_equal "$(awk '$3 == "open" { open++ } $3 == "close" { open-- } open > most { most = open } END { print most }' sessions)" \
+        2 "the most sessions at once"
 }
 
 run_tests "$@"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# What a user gets from cmake --install, the Debian package and FetchContent. Whole builds need NVT_TEST_LONG=1.
+# What a user gets from cmake --install, the Debian package and FetchContent.
 # shellcheck source=../support/test.sh
 source "$(dirname "$0")/../support/test.sh"
 
@@ -8,8 +8,11 @@ needs_plain_build() {
     needs cmake cc pkg-config ffmpeg
 }
 
-needs_long_run() {
-    [[ ${NVT_TEST_LONG:-} == 1 ]] || skip "it builds the project anew; set NVT_TEST_LONG=1"
+# A build without optimisation takes a third of the time.
+clone_source() {
+    slow_case "it builds the project anew"
+    CMAKE_BUILD_TYPE=$(rounds None RelWithDebInfo)
+    export CMAKE_BUILD_TYPE
     needs_plain_build
     needs git
     git clone --quiet "file://$NVT_SOURCE" source || skip "the source is no git repository"
@@ -62,7 +65,7 @@ expect_prefix_works() {
     ldd "$prefix/bin/nvtranscode" >libraries
     expect_match "libnvtranscode.so.0 => $prefix/" libraries
     expect_library_works "$prefix"
-    ! grep -rIlF -e "$NVT_BUILD" -e "$NVT_SOURCE" "$prefix" || fail "those files name the build's folders"
+    grep -rIlF -e "$NVT_BUILD" -e "$NVT_SOURCE" "$prefix" && fail "those files name the build's folders"
     expect_match '^d /dev/shm/nvtranscode 1777 ' "$prefix/lib/tmpfiles.d/nvtranscode.conf"
 
     [[ -e $NVT_BUILD/gst/libgstnvtranscode.so ]] || return 0
@@ -96,9 +99,11 @@ test_man_page_has_every_flag() {
     local flag
     groff -man -ww -Tascii -P-cbou -rLL=300n "$NVT_BUILD/src/reference/nvtranscode.1" >page 2>warnings
     expect_equal "$(cat warnings)" "" "groff's warnings"
-    for flag in $(nvtranscode --help all | sed -nE 's/^  (-., )?(--[^ ]+).*/\2/p' | sed 's/\[no-\]//'); do
+    nvtranscode --help all | sed -nE 's/^  (-., )?(--[^ ]+).*/\2/p' | sed 's/\[no-\]//' >flags
+    expect_lines 60 flags
+    while read -r flag; do
         expect_match "^ +(-., )?--(\[no-\])?${flag#--}( |$)" page
-    done
+    done <flags
 }
 
 test_installed_tree_works_after_a_move() {
@@ -118,7 +123,7 @@ test_debian_package() {
     for library in libavcodec libavformat libswscale libinih libc6; do
         expect_match "(^|, )$library" depends
     done
-    ! grep -E 'nvidia|cuda|cunit|nvtranscode' depends || fail "the package depends on more than it links"
+    expect_no_match 'nvidia|cuda|cunit|nvtranscode' depends
     dpkg-deb --extract package/nvtranscode_*.deb root
     expect_prefix_works "$PWD/root/usr"
     [[ ! -e $NVT_BUILD/gst/libgstnvtranscode.so || -e root$(pkg-config --variable=pluginsdir gstreamer-1.0) ]] ||
@@ -143,28 +148,29 @@ install_clone() {
 }
 
 test_clone_builds_without_the_tests_libraries() {
-    needs_long_run
+    clone_source
     hide_modules 'cunit|aom'
     install_clone
     expect_prefix_works "$PWD/prefix"
 }
 
 test_encoder_alone() {
-    needs_long_run
+    clone_source
     local libdir
     hide_modules 'libavformat|gstreamer'
     expect_status 1 cmake -S source -B refused
     expect_match NVT_WITH_JOBS=OFF stderr
     install_clone -DNVT_WITH_JOBS=OFF
     expect_library_works "$PWD/prefix"
-    ! ldd prefix/bin/nvtranscode | grep -E 'libavformat|libgst' || fail "it links what it was built without"
+    ldd prefix/bin/nvtranscode >libraries
+    expect_no_match 'libavformat|libgst' libraries
     expect_status 1 prefix/bin/nvtranscode -i demo: -o demo.mp4
     expect_match 'encoder alone' stderr
     quietly simulate prefix/bin/nvtranscode selftest --codec h264
 }
 
 test_fetch_content() {
-    needs_long_run
+    clone_source
     build_app source/samples/encode_host.c 'include(FetchContent)' \
         "FetchContent_Declare(nvtranscode GIT_REPOSITORY file://$PWD/source GIT_TAG $(git -C source rev-parse HEAD))" \
         'FetchContent_MakeAvailable(nvtranscode)'

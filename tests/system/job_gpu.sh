@@ -72,6 +72,7 @@ test_nvdec_fails_in_mid_stream() {
         said 'decoding on the CPU from here'
     done
     job 0 - out.mp4 --backend nvenc < <(cat in.h264)
+    said 'decoding on the CPU from here'
     same --video-only in.mp4 out.mp4
 }
 
@@ -133,6 +134,7 @@ test_any_driver_call_may_fail() {
     expect_status 0 simulate --report counts "${run[@]}"
     mv out.mp4 reference.mp4
     calls=$(count calls) step=$(rounds 53 1)
+    ((calls > 3 * step)) || fail "only $calls calls were counted"
     # At the driver level, since FFmpeg leaks some of what it holds when a call fails.
     for ((call = step; call <= calls; call += step)); do
         rm -rf "$NVT_STATE_DIR" out.mp4

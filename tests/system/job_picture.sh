@@ -106,7 +106,9 @@ test_interlaced() {
         said deinterlaced
         same --min-psnr 25 reference.y4m out.mp4
     done
-    ! tools_compare --min-psnr 25 reference.y4m coded.ts &>/dev/null || fail "the comparison cannot see combing"
+    # The comparison can see combing.
+    expect_status 1 tools_compare --min-psnr 25 reference.y4m coded.ts
+    said 'has only .* dB'
 }
 
 test_hdr_is_kept_in_hevc() {

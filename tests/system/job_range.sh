@@ -55,6 +55,7 @@ test_wrong_usage() {
         '--ladder 720p,720p' '--ladder 720p --size 360p'; do
         # shellcheck disable=SC2086 # several words
         job 2 missing.mp4 out.m3u8 $words
+        said "$(cut -d' ' -f1 <<<"${words#--}")"
     done
 }
 

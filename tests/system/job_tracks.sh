@@ -61,7 +61,7 @@ test_audio_options() {
     has 'audio=flac .*'
     job 0 in.mkv out.mp4 --audio none
     same --video-only in.mkv out.mp4
-    ! grep ^audio= facts || fail "the audio is still there"
+    expect_no_match ^audio= facts
     job 2 in.mkv out.flv --audio copy
     said 'FLV cannot hold flac'
 }

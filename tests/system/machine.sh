@@ -20,7 +20,7 @@ make_clip() {
 
 # expect_like_clip FILE
 expect_like_clip() {
-    ffmpeg -v error -i "$1" -i in.y4m -lavfi psnr=stats_file=psnr -f null -
+    ffmpeg -v error -i "$1" -i in.y4m -lavfi psnr=stats_file=psnr:shortest=1 -f null -
     expect_equal "$(awk -F 'psnr_avg:' '$2 + 0 > 28' psnr | wc -l)" 10 "the count of good frames in $1"
 }
 

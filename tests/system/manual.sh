@@ -9,9 +9,24 @@ blocks() {
     awk -v start="\`\`\`$1" '$0 == "```" { inside = 0 } inside { print } $0 == start { inside = 1 }' "${@:2}"
 }
 
+# expect_output COMMAND-LINE: what its -o names is there, and shows the clip.
+expect_output() {
+    local name file files=()
+    name=$(sed -nE "s/.* -o '?([^ ']+).*/\1/p" <<<"$1" | sed -E 's/\{[a-z]+\}/*/g; s|/$|/*|')
+    [[ -n $name && $name != - && $1 != *--dry-run* ]] || return 0
+    mapfile -t files < <(compgen -G "$name" || true)
+    ((${#files[@]})) || fail "no $name came of: $1"
+    for file in "${files[@]}"; do
+        case $file in
+        *.m3u8 | *.mpd) tools_compare --video-only ../clip.mp4 "$PWD/$file" ;;
+        *) tools_compare ../clip.mp4 "$file" ;;
+        esac >/dev/null
+    done
+}
+
 test_commands_on_files() {
     ffmpeg -v error -f lavfi -i testsrc2=s=256x144:d=0.2 -f lavfi -i sine=d=0.2 -pix_fmt yuv420p clip.mp4
-    local line count=0 output
+    local line count=0
     while read -r line; do
         mkdir -p "example$((++count))/videos"
         (
@@ -19,8 +34,7 @@ test_commands_on_files() {
             for name in in.mp4 in.mov in.mkv film.mov videos/a.mp4; do ln ../clip.mp4 $name; done
             nvtranscode presets fast >mine.ini
             simulate bash -ec "$line" </dev/null >stdout 2>stderr || fail "$line"$'\n'"$(cat stderr)"
-            output=$(sed -nE 's/.* -o ([^ {]+\.(mp4|mkv))( .*|$)/\1/p' <<<"$line")
-            [[ ! -e $output ]] || tools_compare ../clip.mp4 "$output" >/dev/null
+            expect_output "$line"
         )
     done < <(sed -n 's/ *#.*//; /^nvtranscode /p' "${PAGES[@]}" | grep -vE '://|--work-dir|--shard|[A-Z]{3}|\[|^nvtranscode [a-z]+ [a-z]{2,} [a-z]')
     ((count >= 8)) || fail "only $count examples were found"
@@ -48,28 +62,34 @@ test_the_readme_pipeline() {
 
 test_every_flag_that_is_named_exists() {
     nvtranscode --help all >help
+    cut -d'|' -f3 "$NVT_SOURCE/docs/from-ffmpeg.md" | grep -oE -- '--[a-z][a-z-]+' | cut -c3- | sort -u >flags
+    expect_lines 30 flags
     local flag
     while read -r flag; do
         grep -qE -- "--(\[no-\])?${flag#no-}\b" help || fail "the manual names --$flag, which the command lacks"
-    done < <(cut -d'|' -f3 "$NVT_SOURCE/docs/from-ffmpeg.md" | grep -oE -- '--[a-z][a-z-]+' | cut -c3- | sort -u)
+    done <flags
 }
 
 test_every_message_that_is_explained_exists() {
     find "$NVT_SOURCE/src" -name '*.c' -exec cat {} + | tr -d '\n' | sed 's/" *"//g' >messages
-    local message
     # shellcheck disable=SC2016 # the backquotes are Markdown's
+    grep '^| `' "$NVT_SOURCE/docs/troubleshooting.md" | cut -d'|' -f2 | grep -oP '`\K[^`=]+(?=`[ ,])' | grep -v '^, $' >quoted
+    expect_lines 10 quoted
+    local message
     while read -r message; do
         grep -qF -- "$message" messages || fail "the library never says '$message'"
-    done < <(grep '^| `' "$NVT_SOURCE/docs/troubleshooting.md" | cut -d'|' -f2 | grep -oP '`\K[^`=]+(?=`[ ,])' | grep -v '^, $')
+    done <quoted
 }
 
 test_every_link_leads_somewhere() {
-    local page link
+    local page link count=0
     for page in "${PAGES[@]}"; do
         while read -r link; do
             [[ -e $(dirname "$page")/$link ]] || fail "$page links to $link, which does not exist"
+            count=$((count + 1))
         done < <(grep -oP '\]\(\K[^):#]+(?=[)#])' "$page" || true)
     done
+    ((count >= 20)) || fail "only $count links were found"
 }
 
 run_tests "$@"

@@ -82,7 +82,7 @@ test_hevc_and_av1_name_their_profile_and_level() {
 expect_in_sync() {
     local lead
     lead=$(ffprobe -v error -show_entries stream=start_time -of json "$1" |
-        jq '[.streams[].start_time | tonumber] | (max - min) * 1000 | round')
+        jq '[.streams[].start_time | tonumber] | if length == 2 then (max - min) * 1000 | round else -1 end')
     ((lead == 64 || lead == 0)) || fail "the sound of $1 starts $lead ms from its picture"
 }
 
@@ -112,7 +112,7 @@ test_a_file_for_each_rung() {
     make_clip in.mp4 1
     nvt -i in.mp4 -o 'out/{rung}/film.mkv' --ladder 120p,60p
     expect_equal "$(probe out/120p/film.mkv v stream=height)/$(probe out/60p/film.mkv v stream=height)" 120/60
-    expect_equal "$(probe out/60p/film.mkv a stream=nb_read_packets -count_packets)" \
+    expect_alike "$(probe out/60p/film.mkv a stream=nb_read_packets -count_packets)" \
         "$(probe in.mp4 a stream=nb_read_packets -count_packets)"
     rm -r out/120p
     expect_status 1 nvt -i in.mp4 -o 'out/{rung}/film.mkv' --ladder 120p,60p
@@ -150,21 +150,28 @@ test_replacing_removes_only_earlier_segments() {
 test_a_window_keeps_only_recent_segments() {
     make_y4m in.y4m 120
     nvt -i <(cat in.y4m) --realtime on -o a.m3u8 --segment 1 --window 3
-    expect_equal "$(grep ^stream a-hls/stream0.m3u8 | xargs)" "$(echo stream0-000{09..11}.ts)"
+    expect_alike "$(grep ^stream a-hls/stream0.m3u8 | xargs)" "$(echo stream0-000{09..11}.ts)"
     expect_files a-hls stream0.m3u8 stream0-000{05..11}.ts
     nvt -i <(cat in.y4m) --realtime on -o a.mpd --segment 1 --window 3
     expect_match 'startNumber="10"' a.mpd
     expect_files a-dash stream0-init.mp4 stream0-000{06..12}.m4s
 }
 
-test_hls_switches_rungs_in_a_browser() {
-    needs_long_run
-    needs ffmpeg jq chromium npm
-    npm install --silent --no-audit --no-fund --ignore-scripts --prefix . hls.js@1.5.20 || skip "hls.js cannot be fetched"
-    make_clip in.mp4 24 640x360 30000/1001
+# At full length hls.js plays it, and moves to another rung with each segment. At the short one Chromium's own player
+# does, and picks the rungs, so that no package from npm is needed.
+test_hls_plays_in_a_browser() {
+    slow_case "it starts a browser"
+    needs ffmpeg jq chromium
+    local seconds heights
+    seconds=$(rounds 4 24) heights=$(rounds '[0-9,]+' 144,180,270,360)
+    if ((seconds == 24)); then
+        needs npm
+        npm install --silent --no-audit --no-fund --ignore-scripts --prefix . hls.js@1.5.20 || skip "hls.js cannot be fetched"
+    fi
+    make_clip in.mp4 "$seconds" 640x360 30000/1001
     nvt -i in.mp4 -o film.m3u8 --ladder 360p,270p,180p,144p --segment 2 --bframes 2
     cp "$NVT_SOURCE/tests/support/player.html" .
-    local port result
+    local port
     port=$(free_port)
     serve_files "$port"
     mkfifo commands # it stays open for as long as a debugger might send some
@@ -175,8 +182,8 @@ test_hls_switches_rungs_in_a_browser() {
     wait_until 180 grep -q 'GET /result' access.log
     kill $!
     wait $! || true
-    result=$(grep -oE 'result\?[^ ]*' access.log)
-    expect_equal "$result" 'result?heights=144,180,270,360&stalls=0&holes=0&errors=&seconds=24'
+    if grep -q 'result?unsupported' access.log; then skip "this Chromium has no HLS player of its own"; fi
+    expect_match "result\\?heights=$heights&stalls=$(rounds '[0-9]+' 0)&holes=0&errors=&seconds=$seconds " access.log
 }
 
 run_tests "$@"

@@ -32,7 +32,7 @@ test_encode_cuda() {
     simulate --report counts encode_cuda <raw >out.hevc
     expect_pictures out.hevc raw 1280x720 rgba 5
     expect_match '^kernel_launches [1-9]' counts
-    if grep '^device_to_host_bytes [1-9]' counts; then fail "frames visited the host"; fi
+    expect_match '^device_to_host_bytes 0$' counts
 }
 
 test_motion_vectors() {

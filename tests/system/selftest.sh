@@ -14,8 +14,8 @@ sessions_are() {
 
 test_passes_on_a_sound_card() {
     needs jq
-    local codec=(--codec hevc)
-    [[ ${NVT_TEST_LONG:-} != 1 ]] || codec=()
+    local codec
+    read -ra codec < <(rounds '--codec hevc' '')
     expect_status 0 simulate --cards h200,rtx4090 nvtranscode selftest --json --gpu=1 "${codec[@]}"
     expect_equal "$(jq -r '[.checks[] | select(.result == "passed" and (.codec // "hevc") == "hevc" and .name != "engines")
         | .name] | join(" ")' stdout)" "copies kernels nvdec nvenc encode b-frames lookahead reconfigure cuda-input 10-bit"

@@ -53,7 +53,8 @@ END
 stop_slurm() {
     (($1 == 0)) || tail -n 20 ./*.log work/*.log >&2 || true
     scancel --user "$(id -un)" || true
-    (wait_until 30 prints '' squeue -h) || true
+    local deadline=$((SECONDS + 30))
+    until prints '' squeue -h || ((SECONDS > deadline)); do sleep 0.2; done
     end_case
     wait
 }
@@ -64,9 +65,9 @@ prints() {
 }
 
 test_four_shards_of_which_one_is_requeued() {
-    long_only
+    slow_case "it starts a Slurm cluster"
     needs munged slurmctld slurmd sbatch
-    clip "in put.mp4" 60 -g 25
+    clip "in put.mp4" "$(rounds 32 60)" -g 25
     start_slurm
     # Slow enough to be caught at work. Each shard has a simulated machine of its own, as on a cluster.
     mkdir bin

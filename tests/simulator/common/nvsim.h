@@ -89,7 +89,8 @@ NVSIM_API bool nvsim_written_off(int card);
 
 /** Adds to a count of this process. @p name is a string literal. */
 NVSIM_API void nvsim_add(const char *name, int64_t amount);
-/** A count by its name in the report; 0 if it was never touched. For tests, through dlsym. */
+/** A count by its name in the report; 0 if it was never touched. A name that the report cannot have is a misuse.
+ *  For tests, through dlsym. */
 NVSIM_API int64_t nvsim_count(const char *name);
 /** Writes every count to a descriptor, one "NAME VALUE" to a line. */
 NVSIM_API void nvsim_report(int fd);

@@ -67,22 +67,53 @@ static void own_counts(void (*visit)(const char *name, int64_t value, void *argu
     }
 }
 
+/* Listed so that one which stayed at 0 can be told from a misspelt name. */
+static const char *const plain_counts[] = {"calls",
+                                           "breaches",
+                                           "faults",
+                                           "host_to_device_bytes",
+                                           "pageable_to_device_bytes",
+                                           "device_to_host_bytes",
+                                           "device_to_device_bytes",
+                                           "peer_bytes",
+                                           "allocations",
+                                           "host_allocations",
+                                           "kernel_launches",
+                                           "decoded_pictures",
+                                           "submitted_pictures",
+                                           "live_bytes",
+                                           "pinned_bytes",
+                                           "live_contexts"};
+
+static bool is_plain_count(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(plain_counts); i++)
+        if (strcmp(name, plain_counts[i]) == 0)
+            return true;
+    return false;
+}
+
 struct search {
     const char *name;
     int64_t value;
+    bool found;
 };
 
 static void match_count(const char *name, int64_t value, void *argument)
 {
     struct search *search = argument;
     if (strcmp(name, search->name) == 0)
-        search->value = value;
+        *search = (struct search){search->name, value, true};
 }
 
 int64_t nvsim_count(const char *name)
 {
-    struct search search = {name, 0};
+    struct search search = {.name = name};
     (strncmp(name, "machine.", 8) == 0 ? machine_counts : own_counts)(match_count, &search);
+    /* The counts of a function or a rule begin when it is first met. */
+    bool per_item = !strncmp(name, "calls.", 6) || !strncmp(name, "fault.", 6) || !strncmp(name, "breach.", 7);
+    if (!search.found && !per_item && !is_plain_count(name))
+        nvsim_misuse("there is no count '%s'; tests/simulator/README.md lists them", name);
     return search.value;
 }
 
@@ -93,11 +124,8 @@ static void print_count(const char *name, int64_t value, void *fd)
 
 void nvsim_report(int fd)
 {
-    static const char *const always[] = {
-        "calls",       "breaches",  "faults", "host_to_device_bytes", "kernel_launches", "device_to_host_bytes",
-        "allocations", "live_bytes"};
-    for (size_t i = 0; i < COUNT_OF(always); i++)
-        nvsim_add(always[i], 0);
+    for (size_t i = 0; i < COUNT_OF(plain_counts); i++)
+        nvsim_add(plain_counts[i], 0);
     own_counts(print_count, &fd);
     machine_counts(print_count, &fd);
 }
