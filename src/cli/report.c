@@ -66,7 +66,8 @@ static void write_json(const nvt_report *report)
     json_begin_object(&out, NULL);
     write_name(&out, "input", report->input);
     write_name(&out, "output", report->output);
-    json_string(&out, "status", report->skipped ? "skipped" : nvt_status_name(report->status));
+    json_string(&out, "status",
+                report->skipped && report->status == NVT_OK ? "skipped" : nvt_status_name(report->status));
     write_name(&out, "message", report->message);
     write_name(&out, "backend", report->backend);
     write_name(&out, "decoder", report->decoder);

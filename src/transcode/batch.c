@@ -4,6 +4,7 @@
 #include "core/log.h"
 #include "transcode/common/atomic_file.h"
 #include "transcode/common/url.h"
+#include "transcode/folder_output.h"
 #include "transcode/output/output.h"
 #include "transcode/scan.h"
 
@@ -19,6 +20,7 @@ typedef struct batch_run {
     const nvt_batch *batch;
     const nvt_settings *settings;
     nvt_scan scan;
+    nvt_folder_record *record;
     pthread_mutex_t lock; /* for what follows, and for reports */
     size_t next, failed, damaged;
 } batch_run;
@@ -26,7 +28,8 @@ typedef struct batch_run {
 /* One file, as it is being done. */
 typedef struct file_task {
     batch_run *run;
-    bool reported;
+    nvt_folder_output *output; /* while its job runs */
+    bool reported, kept;
 } file_task;
 
 bool nvt_batch_wanted(const nvt_settings *settings)
@@ -40,6 +43,8 @@ static void forward(void *user, const nvt_report *report)
 {
     file_task *file = user;
     const nvt_batch *batch = file->run->batch;
+    if (report->finished && file->output) /* before the caller hears of it, and perhaps removes the input */
+        nvt_folder_output_record(file->output, report->status, report->message);
     pthread_mutex_lock(&file->run->lock);
     file->reported |= report->finished;
     if (batch->progress)
@@ -62,19 +67,28 @@ static nvt_status configure(const batch_run *all, const char *input, const char 
     return status;
 }
 
-static nvt_status transcode(file_task *file, nvt_scan_entry *entry, nvt_error *err)
+static nvt_status transcode(file_task *file, nvt_scan_entry *entry, nvt_config *config, nvt_error *err)
 {
-    const nvt_batch *batch = file->run->batch;
-    if (entry->error)
-        return nvt_fail(err, NVT_ERR_INPUT, "cannot read %s: %s", entry->input, av_err2str(entry->error));
-    int code = nvt_make_parents(entry->output, &entry->folders_made);
+    const batch_run *all = file->run;
+    nvt_folder_output output = {.record = all->record,
+                                .settings = nvt_config_settings(config),
+                                .folder_length = all->scan.output_folder_length,
+                                .cancel = all->batch->cancel};
+    nvt_folder_action action;
+    nvt_status status = nvt_folder_output_decide(&output, &action, err);
+    file->kept = action == NVT_FOLDER_KEEP;
+    if (status == NVT_OK && action == NVT_FOLDER_REPLACE)
+        status = nvt_config_set(config, "overwrite", "on", err);
+    int code = status == NVT_OK ? nvt_make_parents(entry->output, &entry->folders_made) : 0;
     if (code < 0)
-        return nvt_fail(err, NVT_ERR_OUTPUT, "cannot make the folder of %s: %s", entry->output, av_err2str(code));
-    nvt_config *config = NULL;
-    nvt_status status = configure(file->run, entry->input, entry->output, &config, err);
-    if (status == NVT_OK)
-        status = batch->run_file(batch->user, config, forward, file, err);
-    nvt_config_destroy(&config);
+        status = nvt_fail(err, NVT_ERR_OUTPUT, "cannot make the folder of %s: %s", entry->output, av_err2str(code));
+    if (status == NVT_OK && !file->kept) {
+        file->output = &output;
+        output.settings = nvt_config_settings(config);
+        status = all->batch->run_file(all->batch->user, config, forward, file, err);
+        file->output = NULL;
+    }
+    nvt_folder_output_free(&output);
     return status;
 }
 
@@ -82,17 +96,20 @@ static nvt_status do_file(batch_run *all, nvt_scan_entry *entry)
 {
     file_task file = {.run = all};
     nvt_error err = {0};
-    struct stat about;
-    bool skipped =
-        !entry->error && !all->settings->overwrite && stat(entry->output, &about) == 0 && S_ISREG(about.st_mode);
-    nvt_status status = skipped ? NVT_OK : transcode(&file, entry, &err);
+    nvt_config *config = NULL;
+    nvt_status status =
+        entry->error ? nvt_fail(&err, NVT_ERR_INPUT, "cannot read %s: %s", entry->input, av_err2str(entry->error))
+                     : configure(all, entry->input, entry->output, &config, &err);
+    if (status == NVT_OK)
+        status = transcode(&file, entry, config, &err);
+    nvt_config_destroy(&config);
     if (!file.reported)
         forward(&file, &(nvt_report){.input = entry->input,
                                      .output = entry->output,
                                      .finished = true,
-                                     .skipped = skipped,
+                                     .skipped = file.kept && status >= 0,
                                      .status = status,
-                                     .message = status < 0 ? err.message : "",
+                                     .message = status == NVT_OK ? "" : err.message,
                                      .backend = "",
                                      .decoder = "",
                                      .gpu = -1});
@@ -156,7 +173,10 @@ nvt_status nvt_batch_run(const nvt_batch *batch, nvt_error *err)
     if (status == NVT_OK)
         status = nvt_scan_list(all.settings, extension, batch->cancel, &all.scan, err);
     if (status == NVT_OK)
+        status = nvt_folder_record_open(all.settings->output, &all.record, err);
+    if (status == NVT_OK)
         run_workers(&all);
+    nvt_folder_record_close(&all.record);
     size_t count = all.scan.count;
     nvt_scan_free(&all.scan);
     if (status != NVT_OK)

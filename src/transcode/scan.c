@@ -13,8 +13,7 @@
 
 #define VIDEO_EXTENSIONS                                                                                            \
     "mp4,m4v,mov,qt,3gp,3g2,mkv,webm,avi,divx,wmv,asf,flv,f4v,ts,m2ts,mts,m2t,mpg,mpeg,m2v,vob,mod,tod,mxf,dv,ogv," \
-    "ogm,"                                                                                                          \
-    "rm,rmvb,wtv,nut,y4m,ivf,obu,h264,264,hevc,h265,265,gif"
+    "ogm,rm,rmvb,wtv,nut,y4m,ivf,obu,h264,264,hevc,h265,265,gif"
 
 typedef struct walk {
     nvt_scan *scan;
@@ -133,6 +132,7 @@ static int length_without_slashes(const char *path)
 
 static bool name_outputs(nvt_scan *scan, const nvt_settings *settings, const char *extension)
 {
+    scan->output_folder_length = (size_t)length_without_slashes(settings->output) + 1;
     for (size_t i = 0; i < scan->count; i++) {
         const char *rest = scan->entries[i].input + length_without_slashes(settings->input);
         rest += strspn(rest, "/");

@@ -9,15 +9,16 @@
 typedef struct nvt_scan_entry {
     char *input, *output;
     int error;        /* AVERROR(errno) for a folder or file that could not be looked at */
-    int folders_made; /* the user's to count */
+    int folders_made; /* above the output, counted by the caller */
 } nvt_scan_entry;
 
 typedef struct nvt_scan {
     nvt_scan_entry *entries; /* in order of their names; no two have the same output */
     size_t count, room;
+    size_t output_folder_length; /* of the start that all outputs share, with its slash */
 } nvt_scan;
 
-/** Fills a zeroed tree, which is to be freed even on failure. */
+/** Fills a zeroed scan, which is to be freed even on failure. */
 nvt_status nvt_scan_list(const nvt_settings *settings, const char *extension, const nvt_cancel *cancel, nvt_scan *scan,
                          nvt_error *err);
 

@@ -11,7 +11,7 @@ if(NVT_FUZZ)
         ${src}/scheduler/ledger/ledger.c ${src}/scheduler/ledger/file.c ${src}/scheduler/session_limit.c
         ${src}/scheduler/ledger/record.c ${src}/scheduler/accounting.c
         ${src}/transcode/workdir/manifest.c ${src}/transcode/workdir/chunk_file.c ${src}/transcode/chunks/plan.c ${src}/transcode/workdir/shard.c
-        ${src}/transcode/workdir/keyfile.c
+        ${src}/transcode/workdir/keyfile.c ${src}/transcode/common/file_identity.c ${src}/transcode/folder_record.c
         ${src}/transcode/ladder.c ${src}/transcode/common/message_list.c ${src}/transcode/video/video_params.c
         ${src}/transcode/common/url.c ${src}/transcode/common/network.c ${src}/transcode/output/playlist.c)
     target_include_directories(nvt_parsers PUBLIC $<TARGET_PROPERTY:nvt_layers,INCLUDE_DIRECTORIES>)

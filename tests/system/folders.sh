@@ -23,7 +23,7 @@ test_mirrors_goes_on_and_resumes() {
     expect_equal "$(results)" "out/a.mp4=ok=2 out/bad/d.mp4=input=0 out/deep/er/b.mp4=ok=3"
     expect_match 'in/bad/d.mp4 is not a video' stderr
     expect_match '1 of 3 files failed' stderr
-    expect_files out a.mp4 deep
+    expect_files out .nvtranscode-record a.mp4 deep
 
     make_y4m in/bad/d.mp4 4
     expect_status 0 nvt -i in -o out/ --json
@@ -65,7 +65,7 @@ test_files_run_side_by_side_within_the_limit() {
     # Each file holds its session for about a second, so that they meet.
     NVT_SESSION_LIMIT=2 simulate --time-scale 6000 --cards rtx5090 --set NVSIM_TOKEN=1 --set "NVSIM_SESSION_LOG=$PWD/sessions" \
         nvtranscode -i in -o out --backend nvenc --parallel 4 --quiet --format h264
-    expect_files out a.h264 b.h264 c.h264 d.h264
+    expect_files out .nvtranscode-record a.h264 b.h264 c.h264 d.h264
     expect_equal "$(awk '$3 == "open" { open++ } $3 == "close" { open-- } open > most { most = open } END { print most }' sessions)" \
         2 "the most sessions at once"
 }

@@ -1,18 +1,17 @@
 #include "transcode/workdir/manifest.h"
 
 #include "core/error.h"
+#include "transcode/common/file_identity.h"
 #include "transcode/common/url.h"
 #include "transcode/input/timestamps.h"
-#include "transcode/workdir/chunk_file.h"
 #include "transcode/workdir/shard.h"
 
 #include <libavutil/avstring.h>
 
-#include <fcntl.h>
 #include <math.h>
 #include <unistd.h>
 
-enum { SAMPLES = 64, SAMPLE_SIZE = 16384, MAX_VALUE = 4096 };
+enum { MAX_VALUE = 4096 };
 
 #define MAX_SPAN ((int64_t)1 << 53)
 
@@ -28,30 +27,6 @@ enum { SAMPLES = 64, SAMPLE_SIZE = 16384, MAX_VALUE = 4096 };
 static bool is_among(const char *name, const char *list)
 {
     return av_match_list(name, list, ',') > 0;
-}
-
-/* The size, and a sum over blocks from all of the file. Its date is left out, since a copy is as good. Changes that the
- * blocks miss show in the sums that the chunks hold. */
-static int identify(const char *input, char *text, size_t size)
-{
-    if (nvt_url_kind_of(input) != NVT_URL_FILE) {
-        av_strlcpy(text, "remote", size);
-        return 0;
-    }
-    int fd = open(input, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    struct stat file = {0};
-    int code = fd < 0 || fstat(fd, &file) != 0 ? AVERROR(errno) : 0;
-    uint32_t crc = 0;
-    for (int i = 0; i <= SAMPLES && code == 0; i++) {
-        uint8_t block[SAMPLE_SIZE];
-        ssize_t count = pread(fd, block, sizeof block, av_rescale(FFMAX(0, file.st_size - SAMPLE_SIZE), i, SAMPLES));
-        code = count < 0 ? AVERROR(errno) : 0;
-        crc = nvt_crc(crc, block, (size_t)FFMAX(count, 0));
-    }
-    if (fd >= 0)
-        close(fd);
-    snprintf(text, size, "%" PRId64 "-%08" PRIx32, (int64_t)file.st_size, crc);
-    return code;
 }
 
 /* So that join works from any folder. A URL is left out: it may hold a password. */
@@ -88,15 +63,16 @@ static bool add_span(AVDictionary **manifest, const char *name, double seconds)
 
 nvt_status nvt_manifest_make(const nvt_settings *s, const nvt_chunk_plan *plan, AVDictionary **manifest, nvt_error *err)
 {
-    char identity[64];
-    int code = identify(s->input, identity, sizeof identity);
+    /* Changes that the identity misses show in the sums that the chunks hold. */
+    nvt_file_identity identity = {"remote"};
+    int code = nvt_url_kind_of(s->input) == NVT_URL_FILE ? nvt_file_identify(s->input, &identity) : 0;
     if (code < 0)
         return nvt_fail(err, NVT_ERR_INPUT, "cannot read %s: %s", s->input, av_err2str(code));
     nvt_shard shard;
     nvt_shard_parse(s->shard, &shard, NULL);
     bool done = av_dict_set_int(manifest, "nvtranscode-work-folder", NVT_WORKDIR_FORMAT, 0) >= 0 &&
                 add_path(manifest, "input", s->input) && add_path(manifest, "output", s->output) &&
-                av_dict_set(manifest, "identity", identity, 0) >= 0 &&
+                av_dict_set(manifest, "identity", identity.text, 0) >= 0 &&
                 av_dict_set_int(manifest, "shards", shard.count, 0) >= 0 && add_span(manifest, "total", plan->total) &&
                 add_span(manifest, "length", plan->length) && add_span(manifest, "least", plan->least) &&
                 add_span(manifest, "grid", plan->grid) && add_span(manifest, "early", plan->early) &&
