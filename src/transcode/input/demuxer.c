@@ -4,7 +4,6 @@
 #include "core/pixel_format.h"
 #include "transcode/common/avio_fd.h"
 #include "transcode/common/url.h"
-#include "transcode/input/source.h"
 
 #include <libavutil/avstring.h>
 #include <libavutil/bprint.h>
@@ -174,6 +173,7 @@ static nvt_status probe(nvt_demuxer *demuxer, const char *url, const AVInputForm
         return nvt_fail(err, NVT_ERR_INPUT, "%s is empty", demuxer->shown);
     if (code < 0)
         return nvt_demuxer_fail(demuxer, code, err);
+    memcpy(demuxer->head, demuxer->io->buf_ptr, FFMIN(NVT_HEAD_SIZE, demuxer->io->buf_end - demuxer->io->buf_ptr));
     if (av_match_name((*kind)->name, TEXT_FORMATS))
         return nvt_fail(err, NVT_ERR_INPUT, "%s is not a video", demuxer->shown);
     if (av_match_name((*kind)->name, UNCONFINED_FORMATS))

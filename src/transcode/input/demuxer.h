@@ -5,6 +5,7 @@
 #define NVT_TRANSCODE_INPUT_DEMUXER_H
 
 #include "transcode/common/network.h"
+#include "transcode/input/source.h"
 
 typedef struct nvt_demuxer {
     /* The owner sets these, and keeps the struct in one place. */
@@ -19,6 +20,7 @@ typedef struct nvt_demuxer {
     bool seekable; /* a regular file, or one on the web that can be read in parts */
     char *folder;  /* of a local playlist */
     bool strayed;  /* a playlist named something that it may not */
+    uint8_t head[NVT_HEAD_SIZE];
 } nvt_demuxer;
 
 /** Opens and probes; on failure it is left closed. @p timeout is the seconds that a connection may take. */

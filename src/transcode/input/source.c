@@ -21,10 +21,9 @@ struct nvt_source {
     nvt_demuxer demuxer;
     nvt_splice splice; /* has streams if a dropped connection is to be retried */
     nvt_retry retry;
-    unsigned streams; /* how many there were at opening */
     int failures;
     int64_t packet_end; /* the position after the last packet */
-    bool ended, told_of_late_stream;
+    bool ended, told_of_limit;
 };
 
 static bool is_format(const nvt_demuxer *demuxer, const char *names)
@@ -57,6 +56,7 @@ static nvt_status open_demuxer(nvt_source *source, nvt_error *err)
     source->info.format = demuxer->format;
     source->info.live = is_live(demuxer);
     source->info.seekable = demuxer->seekable && !source->info.live;
+    source->info.fd = demuxer->seekable && !demuxer->scheme ? demuxer->fd : -1;
     source->packet_end = -1;
     if (!source->info.live || !demuxer->scheme)
         return NVT_OK;
@@ -74,6 +74,8 @@ static nvt_status open_source(nvt_source *source, const nvt_cancel *cancel, nvt_
         return nvt_no_memory(err);
     source->settings.input = source->name;
     source->info.name = source->shown;
+    source->info.fd = -1;
+    source->info.head = source->demuxer.head;
     source->demuxer = (nvt_demuxer){.settings = &source->settings, .shown = source->shown, .watch.cancel = cancel};
     if (kind != NVT_URL_DEMO)
         return open_demuxer(source, err);
@@ -92,9 +94,7 @@ nvt_status nvt_source_open(const nvt_settings *settings, const nvt_cancel *cance
     if (made->name)
         nvt_url_guard(made->name, true);
     nvt_status status = made->name ? open_source(made, cancel, err) : nvt_no_memory(err);
-    if (status == NVT_OK)
-        made->streams = made->info.format->nb_streams;
-    else
+    if (status != NVT_OK)
         nvt_source_close(source);
     return status;
 }
@@ -139,12 +139,11 @@ static nvt_status reconnect(nvt_source *source, int code, nvt_error *err)
 static bool wanted(nvt_source *source, const AVPacket *packet)
 {
     const AVStream *stream = source->info.format->streams[packet->stream_index];
-    if ((unsigned)packet->stream_index < source->streams)
+    if (packet->stream_index < NVT_MAX_STREAMS)
         return stream->discard < AVDISCARD_ALL;
-    if (!source->told_of_late_stream)
-        nvt_log(NVT_LOG_NOTICE, "%s: left out a stream (%s) that begins only part-way", source->shown,
-                avcodec_get_name(stream->codecpar->codec_id));
-    source->told_of_late_stream = true;
+    if (!source->told_of_limit)
+        nvt_log(NVT_LOG_NOTICE, "%s: left out the streams beyond the first %d", source->shown, NVT_MAX_STREAMS);
+    source->told_of_limit = true;
     return false;
 }
 

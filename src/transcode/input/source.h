@@ -9,16 +9,19 @@
 #include <libavformat/avformat.h>
 
 #define NVT_MAX_STREAMS 256
+#define NVT_HEAD_SIZE 2048
 
 typedef struct nvt_source nvt_source;
 
 typedef struct nvt_source_info {
-    /** The streams, chapters, tags and duration. It lasts, with the same streams and time bases, until the source is
-     *  closed. Set AVStream.discard to be spared a stream's packets; never read or seek through it. */
+    /** The streams, chapters, tags and duration. It lasts until the source is closed, and may gain streams.
+     *  Set AVStream.discard to be spared a stream's packets; never read or seek through it. */
     AVFormatContext *format;
-    const char *name; /* fit to be shown */
-    bool live;        /* it comes at its own pace and has no known end */
-    bool seekable;    /* it can also be opened again, for another pass or chunk */
+    const char *name;    /* fit to be shown */
+    bool live;           /* it comes at its own pace and has no known end */
+    bool seekable;       /* it can also be opened again, for another pass or chunk */
+    int fd;              /* of a regular file, for pread(); else -1 */
+    const uint8_t *head; /* the first NVT_HEAD_SIZE bytes, filled up with zeros */
 } nvt_source_info;
 
 /** Opens and probes settings->input, as raw video if "input-size" is set. Whether it holds video is the caller's to
@@ -27,7 +30,7 @@ nvt_status nvt_source_open(const nvt_settings *settings, const nvt_cancel *cance
 
 const nvt_source_info *nvt_source_describe(const nvt_source *source);
 
-/** Fills a blank packet, of one of the streams that were there at opening.
+/** Fills a blank packet, of one of the first NVT_MAX_STREAMS streams.
  *  A dropped live connection is retried here. @p resumed is then set with the first packet, a video key frame; times
  *  are shifted to run on from those before, and changed parameter sets come as AV_PKT_DATA_NEW_EXTRADATA.
  *  @return NVT_END, also when live input stayed away for "reconnect"; NVT_DAMAGED, with no packet, if something

@@ -1,6 +1,7 @@
 #include "transcode/tracks/tracks.h"
 
 #include "core/error.h"
+#include "core/log.h"
 #include "transcode/tracks/tags.h"
 
 #include <libavutil/threadmessage.h>
@@ -10,7 +11,7 @@ enum { QUEUE = 256 };
 struct nvt_tracks {
     AVThreadMessageQueue *queue; /* of AVPacket pointers */
     pthread_t thread;
-    bool running;
+    bool running, told_of_late_stream;
     nvt_error error; /* the thread's, until it has been joined */
     bool complete[NVT_MAX_STREAMS];
     unsigned count;
@@ -108,10 +109,11 @@ nvt_status nvt_tracks_open(const nvt_input *input, const nvt_track_setup *setup,
                            nvt_tracks **tracks, nvt_error *err)
 {
     const AVFormatContext *in = input->info.format;
-    nvt_tracks *all = *tracks = calloc(1, sizeof *all + in->nb_streams * sizeof *all->tracks);
+    unsigned count = FFMIN(in->nb_streams, NVT_MAX_STREAMS);
+    nvt_tracks *all = *tracks = calloc(1, sizeof *all + count * sizeof *all->tracks);
     if (!all)
         return nvt_no_memory(err);
-    all->count = in->nb_streams;
+    all->count = count;
     nvt_status status = nvt_tags_copy(&setup->stream_list->metadata, in->metadata, err);
     for (unsigned i = 0; i < 2 * all->count && status == NVT_OK; i++) {
         const AVStream *stream = in->streams[i % all->count];
@@ -198,8 +200,11 @@ static nvt_status join(nvt_tracks *all, int reason, nvt_error *err)
 
 nvt_status nvt_tracks_send(nvt_tracks *all, AVPacket *packet, nvt_error *err)
 {
-    const nvt_track *t = &all->tracks[packet->stream_index];
-    if (!has_packets(t)) {
+    const nvt_track *t = (unsigned)packet->stream_index < all->count ? &all->tracks[packet->stream_index] : NULL;
+    if (!t && !all->told_of_late_stream)
+        nvt_log(NVT_LOG_NOTICE, "left out a stream that begins only part-way");
+    all->told_of_late_stream |= !t;
+    if (!t || !has_packets(t)) {
         av_packet_unref(packet);
         return NVT_OK;
     }
