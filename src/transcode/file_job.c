@@ -6,7 +6,6 @@
 #include "transcode/common/url.h"
 #include "transcode/ladder_output.h"
 #include "transcode/tracks/tracks.h"
-#include "transcode/video/pipeline.h"
 
 #include <math.h>
 
@@ -31,8 +30,7 @@ typedef struct job {
 
     /* Of the present pass. */
     nvt_input *input;
-    nvt_pipeline *pipeline;
-    nvt_chunks *chunks; /* in its place */
+    nvt_video_path *video;
     nvt_tracks *tracks;
     AVPacket *packet;
     double done_before, share; /* fractions of all the work */
@@ -48,11 +46,8 @@ typedef struct job {
 static void update_report(job *j)
 {
     nvt_report *r = &j->report;
-    if (j->pipeline)
-        nvt_pipeline_report(j->pipeline, r);
-    if (j->chunks)
-        nvt_chunks_report(j->chunks, r);
-    if (j->pipeline || j->chunks) {
+    if (j->video) {
+        j->video->ops->report(j->video, r);
         r->frames = j->output.frames;
         r->position =
             j->done_before * r->duration + j->share * (double)j->output.reached * av_q2d(j->video_params.time_base);
@@ -144,29 +139,29 @@ static nvt_pipeline_params pipeline_params(job *j, int first, int count)
                      .take = nvt_ladder_output_take,
                      .user = &j->output},
         .live = j->live,
-        .from = j->settings->start > 0 ? 0 : INT64_MIN,
-        .to = end == INT64_MAX ? end
-                               : nvt_ticks(video_params->origin + end, video_params->time_base) -
-                                     nvt_ticks(video_params->origin, video_params->time_base),
+        .range.from = j->settings->start > 0 ? 0 : INT64_MIN,
+        .range.to = end == INT64_MAX ? end
+                                     : nvt_ticks(video_params->origin + end, video_params->time_base) -
+                                           nvt_ticks(video_params->origin, video_params->time_base),
         .segment = j->segment,
         .fixed_headers = !j->container.header_changes,
         .can_start_over = j->can_repeat && j->container.restartable,
     };
 }
 
-static nvt_status open_pipeline(job *j, int first, int count, nvt_error *err)
+static nvt_status open_pipeline(job *j, int first, int count, nvt_pipeline **pipeline, nvt_error *err)
 {
     nvt_pipeline_params params = pipeline_params(j, first, count);
-    nvt_status status = nvt_pipeline_open(&params, &j->pipeline, err);
+    nvt_status status = nvt_pipeline_open(&params, pipeline, err);
     if (status != NVT_ERR_UNSUPPORTED || nvt_config_settings(j->rungs[0])->fit_size || j->settings->size.width)
         return status;
     /* The picture may be beyond the software encoder too. */
     status = set_all(j, "fit-size", "on", err);
-    return status == NVT_OK ? nvt_pipeline_open(&params, &j->pipeline, err) : status;
+    return status == NVT_OK ? nvt_pipeline_open(&params, pipeline, err) : status;
 }
 
 /* Opens the last of the @p left rungs, as many as the session limit allows, which a refusal may teach. */
-static nvt_status open_rungs(job *j, int left, int *first, nvt_error *err)
+static nvt_status open_rungs(job *j, int left, int *first, nvt_pipeline **pipeline, nvt_error *err)
 {
     for (int tried = 0;;) {
         int room = j->can_repeat && left > 1 ? nvt_ladder_room(j->settings) : left;
@@ -177,39 +172,35 @@ static nvt_status open_rungs(job *j, int left, int *first, nvt_error *err)
             nvt_log(NVT_LOG_NOTICE, "the driver allows %d sessions, so the ladder of %d takes %d passes", room, left,
                     passes);
         *first = left - count;
-        nvt_status status = open_pipeline(j, *first, count, err);
+        nvt_status status = open_pipeline(j, *first, count, pipeline, err);
         if (status != NVT_ERR_SESSION_LIMIT)
             return status;
         tried = count;
     }
 }
 
-static nvt_status open_encoders(job *j, int left, int *first, nvt_error *err)
+static nvt_status open_video(job *j, int left, int *first, nvt_error *err)
 {
     *first = 0;
-    nvt_status status = j->settings->join ? NVT_OK : open_rungs(j, left, first, err);
-    if (status != NVT_OK || j->uncuttable)
-        return status;
+    nvt_pipeline *pipeline = NULL;
+    nvt_status status = j->settings->join ? NVT_OK : open_rungs(j, left, first, &pipeline, err);
     nvt_chunks_params params = {pipeline_params(j, *first, left - *first), j->input, j->probe.duration, *first};
-    return nvt_chunks_open(&params, &j->pipeline, &j->chunks, err);
+    if (status == NVT_OK && !j->uncuttable)
+        status = nvt_chunks_open(&params, &pipeline, &j->video, err);
+    if (status == NVT_OK && !j->video)
+        status = nvt_serial_open(&pipeline, &j->video_params, &j->video, err);
+    nvt_pipeline_close(&pipeline);
+    return status;
 }
 
 static nvt_status begin_pass(job *j, int first, int count, nvt_error *err)
 {
     nvt_status status = NVT_OK;
-    for (int i = 0; i < count && status == NVT_OK; i++) {
-        AVStream *stream = j->output.stream_list->streams[first + i];
-        status = j->chunks ? nvt_chunks_describe(j->chunks, i, stream, err)
-                           : nvt_encoder_group_describe(nvt_pipeline_encoder_group(j->pipeline), i, stream, err);
-    }
+    for (int i = 0; i < count && status == NVT_OK; i++)
+        status = j->video->ops->describe(j->video, i, j->output.stream_list->streams[first + i], err);
     return status == NVT_OK
                ? nvt_ladder_output_begin_pass(&j->output, first, count, &j->video_params, j->input->video, err)
                : status;
-}
-
-static nvt_status feed_video(job *j, AVPacket *packet, nvt_error *err)
-{
-    return j->chunks ? nvt_chunks_feed(j->chunks, packet, err) : nvt_pipeline_feed(j->pipeline, packet, err);
 }
 
 static void report_size(job *j)
@@ -258,7 +249,7 @@ static nvt_status feed(job *j, nvt_error *err)
         if (status != NVT_OK)
             return status;
         if (j->packet->stream_index == j->input->video->index)
-            status = feed_video(j, j->packet, err);
+            status = j->video->ops->feed(j->video, j->packet, err);
         else if (j->tracks)
             status = nvt_tracks_send(j->tracks, j->packet, err);
         av_packet_unref(j->packet);
@@ -273,7 +264,7 @@ static void count_losses(job *j, bool reached_end)
 {
     nvt_damage damage = j->input->damage;
     damage.cut &= reached_end; /* looking ahead may have found one that does not matter */
-    bool checked = j->chunks ? nvt_chunks_tell(j->chunks, &j->losses) : nvt_pipeline_tell(j->pipeline, &j->losses);
+    bool checked = j->video->ops->tell_losses(j->video, &j->losses);
     nvt_damage_tell(&damage, checked, &j->losses);
 }
 
@@ -285,8 +276,7 @@ static nvt_status complete_output(job *j, bool stopped, nvt_error *err)
                         j->settings->start > 0 || j->settings->duration >= 0 ? "in that range; change start or duration"
                                                                              : "that decodes; it is damaged");
     update_report(j);
-    nvt_pipeline_close(&j->pipeline); /* others may be waiting for its sessions */
-    nvt_chunks_close(&j->chunks);
+    nvt_video_path_close(&j->video); /* others may be waiting for its sessions */
     if (status == NVT_OK)
         status = nvt_ladder_output_finish(&j->output, !stopped || (j->live && j->output.frames), err);
     /* A live stream is expected to ride out a drop, but exit 0 for a file promises all of it. */
@@ -300,18 +290,18 @@ static nvt_status run_shard(job *j, nvt_error *err)
 {
     nvt_status status;
     j->output.frames = j->output.reached = 0;
-    while ((status = nvt_chunks_step(j->chunks, err)) == NVT_OK)
+    while ((status = j->video->ops->step(j->video, err)) == NVT_OK)
         show_progress(j);
     return status != NVT_END ? status : nvt_cancelled(j->cancel) ? NVT_ERR_CANCELLED : NVT_OK;
 }
 
-/* Encodes some of the rungs that are left. NVT_AGAIN asks to start over. */
+/* Encodes some of the rungs that are left. */
 static nvt_status run_pass(job *j, int *left, nvt_error *err)
 {
     int first;
     nvt_status status = j->input ? NVT_OK : open_input(j, err);
     if (status == NVT_OK)
-        status = open_encoders(j, *left, &first, err);
+        status = open_video(j, *left, &first, err);
     if (status != NVT_OK)
         return status;
     j->done_before = 1 - (double)*left / j->ladder.count;
@@ -330,11 +320,10 @@ static nvt_status run_pass(job *j, int *left, nvt_error *err)
     bool stopped = fed == NVT_ERR_CANCELLED;
     if (fed != NVT_OK && fed != NVT_END && !(stopped && first == 0))
         return fed;
-    status = feed_video(j, NULL, err);
+    status = j->video->ops->feed(j->video, NULL, err);
     if (status != NVT_END)
         return status;
-    /* A cancel cuts the last pictures of these short. */
-    stopped |= (j->video_params.constant_rate || j->chunks) && nvt_cancelled(j->cancel);
+    stopped |= j->video->cancel_truncates && nvt_cancelled(j->cancel);
     count_losses(j, fed == NVT_END);
     status = first == 0 ? complete_output(j, stopped, err) : NVT_OK;
     return status == NVT_OK && stopped ? NVT_ERR_CANCELLED : status;
@@ -343,8 +332,7 @@ static nvt_status run_pass(job *j, int *left, nvt_error *err)
 static void end_pass(job *j)
 {
     update_report(j);
-    nvt_pipeline_close(&j->pipeline);
-    nvt_chunks_close(&j->chunks);
+    nvt_video_path_close(&j->video);
     nvt_tracks_close(&j->tracks);
     nvt_input_close(&j->input);
 }
@@ -371,9 +359,9 @@ static nvt_status run_passes(job *j, nvt_error *err)
     nvt_status status = NVT_OK;
     for (int left = j->ladder.count, starts = 1; left > 0 && status == NVT_OK;) {
         status = run_pass(j, &left, err);
-        j->uncuttable |= j->chunks && nvt_chunks_uncuttable(j->chunks);
+        j->uncuttable |= status == NVT_UNCUTTABLE;
         end_pass(j);
-        if (status != NVT_AGAIN)
+        if (status != NVT_START_OVER && status != NVT_UNCUTTABLE)
             continue;
         if (++starts > MAX_STARTS)
             return nvt_fail(err, NVT_ERR_DEVICE, "GPUs failed %d times; check the driver, or set backend to software",

@@ -41,8 +41,7 @@ typedef struct nvt_chunk_queue {
     int count, untaken, worker_starved; /* the last are workers that wait for packets */
     size_t bytes;
     bool all_filled;
-    nvt_error error; /* the first; NVT_AGAIN asks to start over */
-    bool uncuttable; /* a boundary did not hold */
+    nvt_error error; /* the first, which may be NVT_START_OVER or NVT_UNCUTTABLE */
 } nvt_chunk_queue;
 
 nvt_status nvt_chunk_queue_init(nvt_chunk_queue *queue, nvt_error *err);

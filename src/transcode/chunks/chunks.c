@@ -6,17 +6,17 @@
 #include "transcode/chunks/stitcher.h"
 #include "transcode/chunks/worker_pool.h"
 #include "transcode/common/url.h"
-#include "transcode/video/decoder.h"
 
-struct nvt_chunks {
+typedef struct nvt_chunks {
+    nvt_video_path base;
     nvt_chunk_queue queue;
     nvt_stitcher stitcher;
     nvt_worker_pool *worker_pool; /* NULL for join */
     AVFormatContext *streams;     /* one for each rung */
     pthread_t producer;
     bool producing;
-    int64_t reached;
-};
+    int64_t reached; /* the DTS up to which the output is due, in the video's time base */
+} nvt_chunks;
 
 static bool may_be_cut(const nvt_chunks_params *p)
 {
@@ -67,29 +67,9 @@ static nvt_status start(nvt_chunks *c, nvt_pipeline **pipeline, nvt_error *err)
     return status;
 }
 
-nvt_status nvt_chunks_open(const nvt_chunks_params *params, nvt_pipeline **pipeline, nvt_chunks **chunks,
-                           nvt_error *err)
+static nvt_status describe(const nvt_video_path *path, int index, AVStream *stream, nvt_error *err)
 {
-    nvt_chunk_plan plan;
-    *chunks = NULL;
-    if (!make_plan(params, *pipeline, &plan))
-        return NVT_OK;
-    nvt_chunks *c = *chunks = calloc(1, sizeof *c);
-    if (!c)
-        return nvt_no_memory(err);
-    c->queue.serial = params->serial;
-    c->queue.plan = plan;
-    c->queue.first_rung = params->first_rung;
-    nvt_status status = nvt_chunk_queue_init(&c->queue, err);
-    if (status == NVT_OK)
-        status = start(c, pipeline, err);
-    if (status != NVT_OK)
-        nvt_chunks_close(chunks);
-    return status;
-}
-
-nvt_status nvt_chunks_describe(const nvt_chunks *c, int index, AVStream *stream, nvt_error *err)
-{
+    const nvt_chunks *c = (const nvt_chunks *)path;
     const AVStream *own = c->streams->streams[index];
     stream->sample_aspect_ratio = own->sample_aspect_ratio;
     stream->avg_frame_rate = own->avg_frame_rate;
@@ -97,8 +77,9 @@ nvt_status nvt_chunks_describe(const nvt_chunks *c, int index, AVStream *stream,
     return avcodec_parameters_copy(stream->codecpar, own->codecpar) < 0 ? nvt_no_memory(err) : NVT_OK;
 }
 
-nvt_status nvt_chunks_feed(nvt_chunks *c, const AVPacket *packet, nvt_error *err)
+static nvt_status feed(nvt_video_path *path, AVPacket *packet, nvt_error *err)
 {
+    nvt_chunks *c = (nvt_chunks *)path;
     const nvt_pipeline_params *serial = &c->queue.serial;
     const nvt_video_params *video_params = serial->video_params;
     if (!packet)
@@ -110,25 +91,20 @@ nvt_status nvt_chunks_feed(nvt_chunks *c, const AVPacket *packet, nvt_error *err
         c->reached += av_rescale_q(1, av_inv_q(video_params->stored_rate), video_params->time_base);
     nvt_status status = nvt_stitcher_advance(&c->stitcher, c->reached, err);
     /* Only the end of a range lets the job stop reading. */
-    return status == NVT_END && (serial->to == INT64_MAX || nvt_cancelled(serial->encoders.cancel)) ? NVT_OK : status;
+    return status == NVT_END && (serial->range.to == INT64_MAX || nvt_cancelled(serial->encoders.cancel)) ? NVT_OK
+                                                                                                          : status;
 }
 
-nvt_status nvt_chunks_step(nvt_chunks *c, nvt_error *err)
+static nvt_status step(nvt_video_path *path, nvt_error *err)
 {
+    nvt_chunks *c = (nvt_chunks *)path;
     c->reached += nvt_ticks(NVT_SECOND, c->queue.serial.video_params->time_base);
     return nvt_stitcher_advance(&c->stitcher, c->reached, err);
 }
 
-bool nvt_chunks_uncuttable(nvt_chunks *c)
+static void fill_report(const nvt_video_path *path, nvt_report *report)
 {
-    pthread_mutex_lock(&c->queue.lock);
-    bool uncuttable = c->queue.uncuttable;
-    pthread_mutex_unlock(&c->queue.lock);
-    return uncuttable;
-}
-
-void nvt_chunks_report(const nvt_chunks *c, nvt_report *report)
-{
+    const nvt_chunks *c = (const nvt_chunks *)path;
     uint32_t flags = c->stitcher.sums.flags;
     report->gpu = c->worker_pool ? nvt_worker_pool_gpu(c->worker_pool) : -1;
     report->backend = report->gpu >= 0 || (flags & NVT_CHUNK_FILE_NVENC) ? "nvenc" : "software";
@@ -136,19 +112,18 @@ void nvt_chunks_report(const nvt_chunks *c, nvt_report *report)
     report->chunks = c->stitcher.chunks;
 }
 
-bool nvt_chunks_tell(const nvt_chunks *c, nvt_message_list *losses)
+static bool tell_losses(const nvt_video_path *path, nvt_message_list *losses)
 {
+    const nvt_chunks *c = (const nvt_chunks *)path;
     const nvt_chunk_trailer *sums = &c->stitcher.sums;
     nvt_decoder_tell_faults((nvt_decoder_faults){(int)(sums->broken & INT_MAX), (int)(sums->mistimed & INT_MAX)},
                             losses);
     return !(sums->flags & NVT_CHUNK_FILE_UNCHECKED);
 }
 
-void nvt_chunks_close(nvt_chunks **chunks)
+static void close_path(nvt_video_path *path)
 {
-    nvt_chunks *c = *chunks;
-    if (!c)
-        return;
+    nvt_chunks *c = (nvt_chunks *)path;
     nvt_chunk_queue_stop(&c->queue, NULL);
     if (c->producing)
         pthread_join(c->producer, NULL);
@@ -157,5 +132,28 @@ void nvt_chunks_close(nvt_chunks **chunks)
     nvt_chunk_queue_free(&c->queue);
     avformat_free_context(c->streams);
     free(c);
-    *chunks = NULL;
+}
+
+nvt_status nvt_chunks_open(const nvt_chunks_params *params, nvt_pipeline **pipeline, nvt_video_path **path,
+                           nvt_error *err)
+{
+    static const nvt_video_path_ops ops = {describe, feed, step, fill_report, tell_losses, close_path};
+    nvt_chunk_plan plan;
+    *path = NULL;
+    if (!make_plan(params, *pipeline, &plan))
+        return NVT_OK;
+    nvt_chunks *c = calloc(1, sizeof *c);
+    if (!c)
+        return nvt_no_memory(err);
+    c->base = (nvt_video_path){&ops, .cancel_truncates = true};
+    *path = &c->base;
+    c->queue.serial = params->serial;
+    c->queue.plan = plan;
+    c->queue.first_rung = params->first_rung;
+    nvt_status status = nvt_chunk_queue_init(&c->queue, err);
+    if (status == NVT_OK)
+        status = start(c, pipeline, err);
+    if (status != NVT_OK)
+        nvt_video_path_close(path);
+    return status;
 }

@@ -1,12 +1,10 @@
 /** @file
- *  A file's video, cut at key frames, encoded by several pipelines at once, and joined. To its job it looks like one
- *  pipeline. It reads the video for itself, so the job's packets only set the pace. One thread at a time. */
+ *  The video path that cuts a file at key frames, encodes the chunks in several pipelines at once, and joins them.
+ *  It reads the video for itself, so the job's packets only set the pace. */
 #ifndef NVT_TRANSCODE_CHUNKS_CHUNKS_H
 #define NVT_TRANSCODE_CHUNKS_CHUNKS_H
 
-#include "transcode/video/pipeline.h"
-
-typedef struct nvt_chunks nvt_chunks;
+#include "transcode/video/video_path.h"
 
 /** What it points to must outlive the chunks. */
 typedef struct nvt_chunks_params {
@@ -17,28 +15,8 @@ typedef struct nvt_chunks_params {
 } nvt_chunks_params;
 
 /** Takes over an open pipeline that has not been fed; for "join" there is none. Where a serial run is right, it leaves
- *  the pipeline, and gives no chunks. */
-nvt_status nvt_chunks_open(const nvt_chunks_params *params, nvt_pipeline **pipeline, nvt_chunks **chunks,
+ *  the pipeline, and gives no path. */
+nvt_status nvt_chunks_open(const nvt_chunks_params *params, nvt_pipeline **pipeline, nvt_video_path **path,
                            nvt_error *err);
-
-/** As nvt_encoder_group_describe(). */
-nvt_status nvt_chunks_describe(const nvt_chunks *chunks, int index, AVStream *stream, nvt_error *err);
-
-/** As nvt_pipeline_feed(): hands on the video up to this packet's time, or with NULL all of it. */
-nvt_status nvt_chunks_feed(nvt_chunks *chunks, const AVPacket *packet, nvt_error *err);
-
-/** The same for one more second of video. */
-nvt_status nvt_chunks_step(nvt_chunks *chunks, nvt_error *err);
-
-/** After NVT_AGAIN: whether it was because the input did not bear cutting. */
-bool nvt_chunks_uncuttable(nvt_chunks *chunks);
-
-/** Sets backend, gpu, decoder and chunks. */
-void nvt_chunks_report(const nvt_chunks *chunks, nvt_report *report);
-
-/** As nvt_pipeline_tell(). */
-bool nvt_chunks_tell(const nvt_chunks *chunks, nvt_message_list *losses);
-
-void nvt_chunks_close(nvt_chunks **chunks);
 
 #endif

@@ -94,7 +94,7 @@ static nvt_status begin(void *user, int64_t time, int64_t preroll)
     nvt_chunk_queue *q = p->queue;
     nvt_status status = complete_chunk(p);
     int64_t index = p->chunks++;
-    p->trailer = (nvt_chunk_trailer){.from = time, .to = q->serial.to};
+    p->trailer = (nvt_chunk_trailer){.from = time, .to = q->serial.range.to};
     p->packets = 0;
     nvt_shard shard = q->workdir.shard;
     if (status != NVT_OK || (shard.count && index % shard.count != shard.index))
@@ -166,7 +166,7 @@ static nvt_status open_input(producer *p, nvt_input **input)
 
 static nvt_status cut_all(producer *p, nvt_input *input, AVPacket *packet)
 {
-    nvt_status status = begin(p, p->queue->serial.from, 0);
+    nvt_status status = begin(p, p->queue->serial.range.from, 0);
     while (status == NVT_OK && (status = nvt_input_read(input, packet, &p->error)) == NVT_OK) {
         if (packet->stream_index == input->video->index)
             status = nvt_splitter_feed(&p->splitter, packet);

@@ -56,7 +56,7 @@ static int64_t predecessor(const nvt_splitter *s)
 static bool is_boundary(const nvt_splitter *s)
 {
     int64_t time = time_at(s, s->next), from = FFMAX(s->from, s->first);
-    if (s->times_unreliable || s->access_point < 0 || s->first == NONE || time <= from || time >= s->serial->to)
+    if (s->times_unreliable || s->access_point < 0 || s->first == NONE || time <= from || time >= s->serial->range.to)
         return false;
     size_t access_point = (size_t)(s->access_point - s->passed);
     int64_t key = time_at(s, access_point);
@@ -116,7 +116,7 @@ static void track_next(nvt_splitter *s)
     s->peak = FFMAX(s->peak, entry->time);
     if (s->first_key == NONE && (entry->packet->flags & AV_PKT_FLAG_KEY))
         s->first_key = FFMAX(entry->time, NONE + 1);
-    bool shown = s->first_key != NONE && entry->time >= FFMAX(s->first_key, s->serial->from);
+    bool shown = s->first_key != NONE && entry->time >= FFMAX(s->first_key, s->serial->range.from);
     if (shown && s->from == NONE && (s->first == NONE || entry->time < s->first))
         s->first = FFMAX(entry->time, 0);
 }
@@ -157,7 +157,7 @@ static bool add(nvt_splitter *s, AVPacket *packet)
         time = av_rescale_q(packet->pts, s->serial->stream->time_base, video_params->time_base) -
                nvt_ticks(video_params->origin, video_params->time_base);
     s->times_unreliable |= !hidden && time <= s->latest_emitted;
-    s->beyond = time >= s->serial->to ? s->beyond + 1 : 0;
+    s->beyond = time >= s->serial->range.to ? s->beyond + 1 : 0;
     if (!nvt_packet_queue_add(&s->window, packet))
         return false;
     nvt_packet_queue_at(&s->window, s->window.count - 1)->time = time;

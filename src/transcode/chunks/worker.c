@@ -4,6 +4,8 @@
 #include "core/log.h"
 #include "transcode/chunks/random_access.h"
 #include "transcode/common/packet_file.h"
+#include "transcode/video/frame_rate.h"
+#include "transcode/video/video_path.h"
 
 #define IDLE_TIMEOUT 0.1
 
@@ -171,11 +173,12 @@ static nvt_status restart(nvt_worker *w, nvt_error *err)
 {
     const nvt_chunk *chunk = w->chunk;
     nvt_pipeline_params params = params_of(w);
-    params.from = chunk->trailer.from;
+    params.range.from = chunk->trailer.from;
     params.encoders.cancel = &w->queue->stop;
     if (chunk->index && !w->warm)
-        params.preroll = nvt_ticks((int64_t)(w->queue->plan.preroll * NVT_SECOND), params.video_params->time_base);
-    w->start = params.preroll ? nvt_pipeline_start(&params) : INT64_MIN;
+        params.range.preroll =
+            nvt_ticks((int64_t)(w->queue->plan.preroll * NVT_SECOND), params.video_params->time_base);
+    w->start = params.range.preroll ? nvt_output_time(params.video_params, params.range.from) : INT64_MIN;
     bool at_idr = w->warm && chunk->index > w->previous + 1 && nvt_is_idr(params.stream->codecpar, w->packet);
     w->warm = w->gpu >= 0; /* a software encoder starts anew after a drain */
     w->previous = chunk->index;
@@ -194,7 +197,7 @@ static nvt_status encode(nvt_worker *w, nvt_error *err)
         nvt_pipeline_end_at(w->pipeline, w->end);
         status = nvt_pipeline_feed(w->pipeline, more ? w->packet : NULL, err);
         w->busy += nvt_now() - start;
-        w->waited = nvt_pipeline_outcome(w->pipeline).waited;
+        w->waited = nvt_pipeline_waited(w->pipeline);
         w->packets++;
         more = status == NVT_OK && more && take_packet(w);
     }
@@ -217,7 +220,7 @@ static void wait_until_filled(nvt_worker *w)
 }
 
 /* Packets can be wrong about their pictures. Both sides of a boundary must have found the same one there. */
-static bool boundaries_hold(const nvt_chunk *chunk, int64_t skipped, const nvt_pipeline_result *r)
+static bool boundaries_hold(const nvt_chunk *chunk, int64_t skipped, const nvt_source_outcome *r)
 {
     return (!chunk->opening ||
             (skipped + r->opening.packet == chunk->opening && r->opening.time == chunk->trailer.from)) &&
@@ -231,16 +234,12 @@ static nvt_status complete(nvt_worker *w, nvt_error *err)
     wait_until_filled(w);
     if (nvt_cancelled(&q->stop))
         return NVT_ERR_CANCELLED;
-    nvt_pipeline_result result = nvt_pipeline_outcome(w->pipeline);
-    if (!boundaries_hold(chunk, w->skipped, &result)) {
-        pthread_mutex_lock(&q->lock);
-        q->uncuttable = true;
-        pthread_mutex_unlock(&q->lock);
-        return NVT_AGAIN;
-    }
+    nvt_source_outcome result = nvt_pipeline_outcome(w->pipeline);
+    if (!boundaries_hold(chunk, w->skipped, &result))
+        return NVT_UNCUTTABLE;
     publish_place(w);
-    chunk->trailer.broken = (uint32_t)result.broken;
-    chunk->trailer.mistimed = (uint32_t)result.mistimed;
+    chunk->trailer.broken = (uint32_t)result.faults.broken;
+    chunk->trailer.mistimed = (uint32_t)result.faults.mistimed;
     chunk->trailer.flags = result.checked ? 0 : NVT_CHUNK_FILE_UNCHECKED;
     chunk->trailer.flags |= (w->on_nvdec ? NVT_CHUNK_FILE_NVDEC : 0) | (w->gpu >= 0 ? NVT_CHUNK_FILE_NVENC : 0);
     int code = 0;

@@ -3,9 +3,9 @@
 #include "core/error.h"
 #include "core/log.h"
 #include "transcode/common/av_compat.h"
-#include "transcode/common/packet_queue.h"
 #include "transcode/input/timestamps.h"
 #include "transcode/video/nvdec.h"
+#include "transcode/video/replay.h"
 
 #include <libavutil/pixdesc.h>
 
@@ -27,20 +27,18 @@ typedef struct decode_run {
 
 struct nvt_decoder {
     nvt_decoder_params params;
-    AVCodecParameters *parameters; /* as they are at the journal's start */
     decode_run run;
-    bool strict, used_gpu;
+    nvt_replay replay;
+    bool strict;   /* the codec gives up on a broken picture, the only way in which HEVC's tells of one */
+    bool used_gpu; /* some frame came from NVDEC */
+    bool ended;    /* the stream's last packet has been sent */
 
-    /* Packets are numbered from 1. An entry's time is that of its frame. */
-    nvt_packet_queue journal;
-    int64_t oldest, next; /* the journal's first, and the one to send */
-    int64_t base;         /* those before this one came before a jump */
-    int64_t judged;       /* those before this one have had their errors counted */
-    int64_t repeated;     /* those before this one were sent in an earlier run */
-    bool whole, ended;    /* the journal reaches back to the settled time; forward to the stream's end */
+    int64_t base;   /* packets before this one came before a jump */
+    int64_t judged; /* packets before this one have had their errors counted */
 
-    int64_t last, given; /* the latest time of any frame, and that of the one given last */
-    int64_t following;   /* the end of that latest frame, in the stream's time base */
+    int64_t last;      /* the latest time of any frame */
+    int64_t following; /* the end of that frame, in the stream's time base */
+    int64_t given;     /* the time of the frame given last, which a rewind moves back */
     int broken, mistimed;
 };
 
@@ -65,9 +63,8 @@ static nvt_status open_codec(nvt_decoder *d, const AVCodec *kind, AVBufferRef *d
     avcodec_free_context(&d->run.codec);
     AVCodecContext *codec = avcodec_alloc_context3(kind);
     d->run = (decode_run){.codec = codec, .on_gpu = device != NULL};
-    d->repeated = FFMAX(d->repeated, d->next);
-    d->next = d->oldest;
-    if (!codec || avcodec_parameters_to_context(codec, d->parameters) < 0) {
+    nvt_replay_rewind(&d->replay);
+    if (!codec || avcodec_parameters_to_context(codec, d->replay.parameters) < 0) {
         av_buffer_unref(&device);
         return nvt_no_memory(err);
     }
@@ -95,7 +92,7 @@ static nvt_status open_codec(nvt_decoder *d, const AVCodec *kind, AVBufferRef *d
 static nvt_status start_on_cpu(nvt_decoder *d, nvt_error *err)
 {
     nvt_context_unref(&d->params.context);
-    return open_codec(d, avcodec_find_decoder(d->parameters->codec_id), NULL, err);
+    return open_codec(d, avcodec_find_decoder(d->replay.parameters->codec_id), NULL, err);
 }
 
 static nvt_status give_up_gpu(nvt_decoder *d, nvt_status status, const char *why, nvt_error *err)
@@ -112,7 +109,7 @@ static nvt_status start(nvt_decoder *d, nvt_error *err)
 {
     if (!d->params.context && !d->params.nvdec_only)
         return start_on_cpu(d, err);
-    enum AVCodecID id = d->parameters->codec_id;
+    enum AVCodecID id = d->replay.parameters->codec_id;
     const AVCodec *kind = nvt_nvdec_codec(id);
     AVBufferRef *device = NULL;
     nvt_error cause;
@@ -135,51 +132,19 @@ nvt_status nvt_decoder_open(const nvt_decoder_params *params, nvt_decoder **deco
         return nvt_no_memory(err);
     d->params = *params;
     nvt_context_ref(d->params.context);
-    d->oldest = d->next = d->base = 1;
-    d->whole = true;
+    d->base = 1;
     d->last = d->given = INT64_MIN;
     d->following = AV_NOPTS_VALUE;
-    /* The HEVC decoder tells of errors only when it may also give up on the picture. */
     d->strict = params->stream->codecpar->codec_id == AV_CODEC_ID_HEVC;
-    d->parameters = avcodec_parameters_alloc();
-    bool copied = d->parameters && avcodec_parameters_copy(d->parameters, params->stream->codecpar) >= 0;
-    nvt_status status = copied ? start(d, err) : nvt_no_memory(err);
+    nvt_status status = nvt_replay_init(&d->replay, params->stream->codecpar) ? start(d, err) : nvt_no_memory(err);
     if (status != NVT_OK)
         nvt_decoder_close(decoder);
     return status;
 }
 
-static void keep_extradata(AVCodecParameters *parameters, const AVPacket *packet)
-{
-    size_t size;
-    const uint8_t *data = av_packet_get_side_data(packet, AV_PKT_DATA_NEW_EXTRADATA, &size);
-    uint8_t *copy = data ? av_mallocz(size + AV_INPUT_BUFFER_PADDING_SIZE) : NULL;
-    if (!copy)
-        return;
-    av_free(parameters->extradata);
-    parameters->extradata = memcpy(copy, data, size);
-    parameters->extradata_size = (int)size;
-}
-
-static void forget(nvt_decoder *d, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        keep_extradata(d->parameters, nvt_packet_queue_at(&d->journal, i)->packet);
-    nvt_packet_queue_drop(&d->journal, count);
-    d->oldest += (int64_t)count;
-}
-
 void nvt_decoder_release_before(nvt_decoder *d, int64_t time)
 {
-    time = FFMIN(time, d->given);
-    for (size_t i = (size_t)(d->next - d->oldest); i-- > 0;) {
-        const nvt_packet_queue_entry *entry = nvt_packet_queue_at(&d->journal, i);
-        if ((entry->packet->flags & AV_PKT_FLAG_KEY) && entry->time != AV_NOPTS_VALUE && entry->time <= time) {
-            forget(d, i);
-            d->whole = true;
-            return;
-        }
-    }
+    nvt_replay_release_before(&d->replay, FFMIN(time, d->given));
 }
 
 nvt_status nvt_decoder_send(nvt_decoder *d, AVPacket *packet, nvt_error *err)
@@ -192,11 +157,9 @@ nvt_status nvt_decoder_send(nvt_decoder *d, AVPacket *packet, nvt_error *err)
         return NVT_OK;
     }
     bool needed = d->run.on_gpu || d->strict || d->params.rewindable || d->given < d->last;
-    if (nvt_packet_queue_full(&d->journal) || (!needed && d->next > d->repeated + MAX_ERRORS_IN_A_ROW)) {
-        forget(d, (size_t)(d->next - d->oldest));
-        d->whole = false;
-    }
-    return nvt_packet_queue_add(&d->journal, packet) ? NVT_OK : nvt_no_memory(err);
+    if (!needed && d->replay.next > d->replay.repeated + MAX_ERRORS_IN_A_ROW)
+        nvt_replay_cut(&d->replay);
+    return nvt_replay_add(&d->replay, packet) ? NVT_OK : nvt_no_memory(err);
 }
 
 /* AVERROR(EAGAIN) if there is nothing to send. */
@@ -204,25 +167,26 @@ static int feed(nvt_decoder *d)
 {
     decode_run *r = &d->run;
     r->errors_in_a_row = 0;
-    d->judged = FFMAX(d->judged, d->next);
-    if (d->next - d->oldest == (int64_t)d->journal.count) {
+    int64_t number = d->replay.next;
+    d->judged = FFMAX(d->judged, number);
+    AVPacket *packet = nvt_replay_advance(&d->replay);
+    if (!packet) {
         if (!d->ended || r->flushed)
             return r->flushed ? AVERROR_EOF : AVERROR(EAGAIN);
         r->flushed = true;
         return avcodec_send_packet(r->codec, NULL);
     }
-    AVPacket *packet = nvt_packet_queue_at(&d->journal, (size_t)(d->next - d->oldest))->packet;
     r->at_key = packet->flags & AV_PKT_FLAG_KEY;
     r->packet_pts = packet->pts;
     if (r->at_key && !r->key) {
-        r->key = d->next;
+        r->key = number;
         r->key_pts = packet->pts;
         r->key_hidden = packet->flags & AV_PKT_FLAG_DISCARD;
     }
     /* The H.264 decoder holds leftovers back by itself. */
     r->showing |= (!r->fed && r->at_key) || r->codec->codec_id == AV_CODEC_ID_H264;
     r->fed = true;
-    int result = nvt_av_send_tagged(r->codec, packet, d->next++);
+    int result = nvt_av_send_tagged(r->codec, packet, number);
     return result == AVERROR(EAGAIN) || result == AVERROR_EOF ? AVERROR_INVALIDDATA : result;
 }
 
@@ -239,7 +203,7 @@ static nvt_status leave_gpu(nvt_decoder *d, int result, nvt_error *err)
     nvt_status status = give_up_gpu(d, d->run.refused ? NVT_ERR_UNSUPPORTED : NVT_ERR_DEVICE, why, err);
     if (status != NVT_OK)
         return status;
-    if (d->whole)
+    if (d->replay.whole)
         return start_on_cpu(d, err);
     if (d->run.refused && result >= 0) {
         d->run.on_gpu = d->run.refused = false;
@@ -265,15 +229,15 @@ static nvt_status handle_error(nvt_decoder *d, int result, nvt_error *err)
         return leave_gpu(d, result, err);
     if (result == AVERROR(ENOMEM))
         return nvt_no_memory(err);
-    if (d->next > d->judged || d->run.flushed) {
+    if (d->replay.next > d->judged || d->run.flushed) {
         d->broken++;
-        d->judged = d->next;
+        d->judged = d->replay.next;
     }
     if (!d->strict)
         return NVT_OK;
     d->strict = false;
     d->run.codec->err_recognition = 0;
-    return d->whole ? start(d, err) : NVT_OK;
+    return d->replay.whole ? start(d, err) : NVT_OK;
 }
 
 /* A frame with no time follows the one before it, and so does one whose time is far back. */
@@ -303,11 +267,11 @@ static bool skipped_first_group(const decode_run *r, const nvt_packet_queue_entr
  * earlier one's tag. */
 static void tag_by_showing_packet(nvt_decoder *d, AVFrame *frame)
 {
-    enum AVCodecID codec = d->parameters->codec_id;
+    enum AVCodecID codec = d->replay.parameters->codec_id;
     if ((codec != AV_CODEC_ID_VP9 && codec != AV_CODEC_ID_AV1) || frame->pts == AV_NOPTS_VALUE)
         return;
-    for (int64_t tag = FFMAX(nvt_av_tag(frame), d->oldest); tag < d->next; tag++) {
-        if (nvt_packet_queue_at(&d->journal, (size_t)(tag - d->oldest))->packet->pts == frame->pts) {
+    for (int64_t tag = FFMAX(nvt_av_tag(frame), d->replay.oldest); tag < d->replay.next; tag++) {
+        if (nvt_replay_find(&d->replay, tag)->packet->pts == frame->pts) {
             nvt_av_retag(frame, tag);
             return;
         }
@@ -326,16 +290,14 @@ static bool admit(nvt_decoder *d, AVFrame *frame)
     int64_t *duration = nvt_av_duration(frame);
     if (*duration <= 0)
         *duration = FFMAX(1, av_rescale_q(1, av_inv_q(d->params.frame_rate), base));
-    nvt_packet_queue_entry *entry =
-        tag >= d->oldest && tag < d->next ? nvt_packet_queue_at(&d->journal, (size_t)(tag - d->oldest)) : NULL;
-    if (entry && tag < d->repeated && entry->time != AV_NOPTS_VALUE) {
+    const nvt_packet_queue_entry *entry = nvt_replay_find(&d->replay, tag);
+    if (entry && tag < d->replay.repeated && entry->time != AV_NOPTS_VALUE) {
         frame->pts = entry->time;
     } else {
         d->broken += d->last == INT64_MIN && skipped_first_group(&d->run, entry, tag);
         d->last = frame->pts = find_time(d, frame, *duration);
         d->broken += frame->decode_error_flags || (frame->flags & AV_FRAME_FLAG_CORRUPT);
-        if (entry)
-            entry->time = frame->pts;
+        nvt_replay_set_time(&d->replay, tag, frame->pts);
     }
     *duration = FFMAX(1, av_rescale_q(*duration, base, d->params.time_base));
     if (frame->pts <= d->given)
@@ -373,20 +335,19 @@ nvt_status nvt_decoder_rewind(nvt_decoder *d, nvt_context *context, int held, nv
     d->params.context = nvt_context_ref(context);
     d->params.held = held;
     /* Pictures that lead the key frame would lack their references. */
-    int64_t key_time = d->oldest > 1 && d->journal.count ? nvt_packet_queue_at(&d->journal, 0)->time : AV_NOPTS_VALUE;
+    int64_t key_time = nvt_replay_start_time(&d->replay);
     d->given = key_time != AV_NOPTS_VALUE ? key_time - 1 : INT64_MIN;
     nvt_status status = start(d, err);
-    return status == NVT_OK && !d->whole ? NVT_DAMAGED : status;
+    return status == NVT_OK && !d->replay.whole ? NVT_DAMAGED : status;
 }
 
 bool nvt_decoder_jump(nvt_decoder *d)
 {
     if (!d->run.on_gpu || !d->run.fed || d->ended)
         return false;
-    forget(d, d->journal.count);
-    d->base = d->judged = d->next = d->oldest;
+    nvt_replay_clear(&d->replay);
+    d->base = d->judged = d->replay.next;
     d->run.key = 0;
-    d->whole = true;
     d->last = d->given = INT64_MIN;
     d->following = AV_NOPTS_VALUE;
     d->broken = d->mistimed = 0;
@@ -427,8 +388,7 @@ void nvt_decoder_close(nvt_decoder **decoder)
     if (!d)
         return;
     avcodec_free_context(&d->run.codec);
-    avcodec_parameters_free(&d->parameters);
-    nvt_packet_queue_free(&d->journal);
+    nvt_replay_free(&d->replay);
     nvt_context_unref(&d->params.context);
     free(d);
     *decoder = NULL;

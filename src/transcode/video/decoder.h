@@ -1,9 +1,11 @@
 /** @file
  *  Video packets in, frames with repaired timestamps out.
  *
- *  It keeps the packets since the key frame before the oldest frame that is not settled. So it can change from NVDEC to
- *  the CPU, or give frames again after a GPU has failed, without losing one and without seeking. One thread at a time.
- */
+ *  Packets pass through a replay journal, so libavcodec's decoder can be replaced in mid-stream with no frame lost:
+ *  - NVDEC refuses the stream or fails: the CPU takes over, and the frames that were given already are passed over.
+ *  - The HEVC decoder meets its first error: it is opened again in the mode that conceals errors.
+ *  - The caller rewinds, after an encoder has failed: frames are given again, with the times that they had.
+ *  One thread at a time. */
 #ifndef NVT_TRANSCODE_VIDEO_DECODER_H
 #define NVT_TRANSCODE_VIDEO_DECODER_H
 
@@ -44,7 +46,7 @@ nvt_status nvt_decoder_receive(nvt_decoder *decoder, AVFrame *frame, nvt_error *
 /** Frames before this time will not be asked for again. */
 void nvt_decoder_release_before(nvt_decoder *decoder, int64_t time);
 
-/** Starts anew in another context, or with NULL on the CPU, from a key frame at or before the settled time.
+/** Starts anew in another context, or with NULL on the CPU, from a key frame at or before the released time.
  *  @return NVT_DAMAGED if that was too long ago, and it goes on from the next key frame instead. */
 nvt_status nvt_decoder_rewind(nvt_decoder *decoder, nvt_context *context, int held, nvt_error *err);
 

@@ -1,14 +1,18 @@
 /** @file
- *  Decodes a range of a video stream, encodes it for each rung, and hands on the packets. It knows nothing of files, so
- *  a pipeline can serve a whole input or one chunk. When a GPU fails it goes on from the last frame that it handed on.
- *  One thread at a time. */
+ *  Transcodes a range of a video stream: frame source, filter chain, and the rungs' encoders as the frames' consumer.
+ *
+ *  It knows nothing of files, so a pipeline can serve a whole input or one chunk after another. When a GPU fails it
+ *  goes on from the last frame that it handed on. One thread at a time. */
 #ifndef NVT_TRANSCODE_VIDEO_PIPELINE_H
 #define NVT_TRANSCODE_VIDEO_PIPELINE_H
 
 #include <nvtranscode/job.h>
 
 #include "transcode/video/encoder_group.h"
-#include "transcode/video/video_params.h"
+#include "transcode/video/frame_source.h"
+
+/** Not public. The output so far cannot be continued, and must be made anew. */
+#define NVT_START_OVER ((nvt_status)101)
 
 typedef struct nvt_pipeline nvt_pipeline;
 
@@ -21,17 +25,12 @@ typedef struct nvt_pipeline_params {
     bool live;
     int decoder_threads; /* or 0 */
 
-    /* In the video's time base. With from at INT64_MIN every frame is taken, and none is put before 0. */
-    int64_t from, to;
-    int64_t preroll; /* this much before from is encoded too, and then comes an IDR; or 0 */
-    double segment;  /* seconds between IDRs that all rungs share, from the first frame; or 0 */
+    nvt_time_range range; /* a preroll is encoded too, and an IDR follows it */
+    double segment;       /* seconds between IDRs that all rungs share, from the first frame; or 0 */
 
     bool fixed_headers;  /* other parameter sets cannot follow the first */
     bool can_start_over; /* the caller can redo the range when the pipeline cannot go on */
 } nvt_pipeline_params;
-
-/** The PTS that a picture at from gets. */
-int64_t nvt_pipeline_start(const nvt_pipeline_params *params);
 
 /** Opens the encoders, which may wait for sessions, and then the decoder on their GPU. */
 nvt_status nvt_pipeline_open(const nvt_pipeline_params *params, nvt_pipeline **pipeline, nvt_error *err);
@@ -39,7 +38,7 @@ nvt_status nvt_pipeline_open(const nvt_pipeline_params *params, nvt_pipeline **p
 const nvt_encoder_group *nvt_pipeline_encoder_group(const nvt_pipeline *pipeline);
 
 /** Takes a packet's contents, starting at a key frame. NULL ends the input, and waits for the last packets.
- *  @return NVT_END once the range is complete; NVT_AGAIN if the caller must start over. */
+ *  @return NVT_END once the range is complete; NVT_START_OVER. */
 nvt_status nvt_pipeline_feed(nvt_pipeline *pipeline, AVPacket *packet, nvt_error *err);
 
 /** After NVT_END, or before any packet: begins another range on the same sessions.
@@ -51,18 +50,10 @@ nvt_status nvt_pipeline_restart(nvt_pipeline *pipeline, const nvt_pipeline_param
 /** Moves the range's end, before the packet of the picture at that time is fed. */
 void nvt_pipeline_end_at(nvt_pipeline *pipeline, int64_t to);
 
-typedef struct nvt_pipeline_mark {
-    int64_t packet, time; /* the former counts from 1, and is 0 if there was no such picture */
-} nvt_pipeline_mark;
+nvt_source_outcome nvt_pipeline_outcome(const nvt_pipeline *pipeline);
 
-typedef struct nvt_pipeline_result {
-    nvt_pipeline_mark opening, closing; /* the range's first picture, and the first beyond it */
-    int broken, mistimed;
-    bool checked;   /* the decoder would have noticed a broken picture */
-    int64_t waited; /* microseconds, for the encoders, since it was opened */
-} nvt_pipeline_result;
-
-nvt_pipeline_result nvt_pipeline_outcome(const nvt_pipeline *pipeline);
+/** The microseconds for which it has waited for its encoders since it was opened. */
+int64_t nvt_pipeline_waited(const nvt_pipeline *pipeline);
 
 /** Sets backend, gpu and decoder. */
 void nvt_pipeline_report(const nvt_pipeline *pipeline, nvt_report *report);

@@ -1,0 +1,54 @@
+/** @file
+ *  What a video filter is. To add one, write an nvt_filter and list it in filter_chain.c; what it needs of the job's
+ *  options goes into nvt_video_params.
+ *
+ *  A filter is a pure function of the picture and its time. Chunks run out of order on several threads, and pictures
+ *  come again after a GPU has failed, so its state may hold buffers and caches, but nothing that changes a result. */
+#ifndef NVT_TRANSCODE_VIDEO_FILTER_H
+#define NVT_TRANSCODE_VIDEO_FILTER_H
+
+#include "transcode/video/video_params.h"
+
+/** All pointers are borrowed. Times are in the video's time base. */
+typedef struct nvt_source_picture {
+    nvt_frame *frame;
+    const nvt_frame *previous, *next; /* as decoded, for deinterlacing; or NULL */
+    nvt_field field;
+    nvt_context *context;   /* of a frame that was decoded into CUDA memory, or NULL */
+    const AVFrame *decoded; /* for its side data */
+    int64_t time;
+    int64_t duration; /* as the stream states it */
+    int64_t until;    /* when the next picture replaces it, or the range ends; exact only at a constant rate */
+    bool last;        /* of the range; exact only at a constant rate */
+} nvt_source_picture;
+
+/** What the encoders would like to be given. */
+typedef struct nvt_filter_target {
+    nvt_format surface;
+    int width, height;
+    int held;    /* frames that the encoders refer to at once */
+    bool shared; /* there are several encoders */
+} nvt_filter_target;
+
+typedef struct nvt_filter_setup {
+    const nvt_video_params *video;
+    nvt_filter_target target;
+    nvt_context *context; /* where to work on this picture; NULL for the CPU */
+} nvt_filter_setup;
+
+typedef struct nvt_filter {
+    /** It reads the time, as an overlay does, and so runs after frame-rate conversion, once for each output frame.
+     *  Other filters run before, once for each picture that is shown at all. */
+    bool timed;
+    size_t state_size; /* the state starts zeroed */
+    /** Gives a new reference: to a frame of its own, or to the picture's if there is nothing to do. */
+    nvt_status (*run)(void *state, const nvt_filter_setup *setup, const nvt_source_picture *picture, nvt_frame **result,
+                      nvt_error *err);
+    /** Frees what the state holds, which may be on a GPU that has failed. It may run again afterwards. */
+    void (*clear)(void *state);
+} nvt_filter;
+
+/** Deinterlacing, cropping, rotation, tone mapping and a ladder's one upload, in one conversion. */
+extern const nvt_filter nvt_preprocess_filter;
+
+#endif

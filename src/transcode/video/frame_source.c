@@ -1,0 +1,208 @@
+#include "transcode/video/frame_source.h"
+
+#include "core/error.h"
+#include "core/log.h"
+#include "transcode/common/av_compat.h"
+#include "transcode/video/frame_import.h"
+#include "transcode/video/nvdec.h"
+
+typedef struct held_picture {
+    nvt_frame *frame; /* NULL if there is none */
+    AVFrame *decoded; /* blank if there is none */
+    nvt_field field;
+} held_picture;
+
+struct nvt_frame_source {
+    const nvt_video_params *video;
+    nvt_time_range range;
+    nvt_decoder *decoder;
+    nvt_frame_importer importer;
+    int64_t released; /* the time before which no picture is needed again */
+
+    nvt_frame *previous; /* kept only if it is interlaced */
+    held_picture current, next;
+    bool lent;  /* the caller has had current */
+    bool ended; /* the stream or the range has no more pictures to decode */
+    nvt_picture_mark opening, closing;
+
+    int width, height;  /* of the latest picture */
+    bool deinterlacing; /* some picture was interlaced */
+};
+
+nvt_status nvt_frame_source_open(const nvt_video_params *video, nvt_decoder_params decoder, nvt_time_range range,
+                                 nvt_frame_source **source, nvt_error *err)
+{
+    nvt_frame_source *s = *source = calloc(1, sizeof *s);
+    if (!s)
+        return nvt_no_memory(err);
+    s->video = video;
+    s->range = range;
+    s->released = range.from;
+    s->current.decoded = av_frame_alloc();
+    s->next.decoded = av_frame_alloc();
+    decoder.frame_rate = video->stored_rate;
+    decoder.time_base = video->time_base;
+    decoder.origin = video->origin;
+    decoder.earliest = range.from == INT64_MIN ? 0 : INT64_MIN;
+    nvt_status status =
+        s->current.decoded && s->next.decoded ? nvt_decoder_open(&decoder, &s->decoder, err) : nvt_no_memory(err);
+    if (status != NVT_OK)
+        nvt_frame_source_close(source);
+    return status;
+}
+
+nvt_status nvt_frame_source_send(nvt_frame_source *s, AVPacket *packet, nvt_error *err)
+{
+    return nvt_decoder_send(s->decoder, packet, err);
+}
+
+static void log_changes(nvt_frame_source *s, const held_picture *picture)
+{
+    const nvt_image *image = &picture->frame->image;
+    double seconds = (double)picture->decoded->pts * av_q2d(s->video->time_base);
+    bool interlaced = picture->field != NVT_PROGRESSIVE;
+    if (s->width && (image->width != s->width || image->height != s->height))
+        nvt_log(NVT_LOG_NOTICE, "the picture changes to %dx%d at %.1f s; scaling it to the output's size", image->width,
+                image->height, seconds);
+    if (s->width && interlaced && !s->deinterlacing)
+        nvt_log(NVT_LOG_NOTICE, "the picture is interlaced at %.1f s; deinterlacing it", seconds);
+    s->width = image->width;
+    s->height = image->height;
+    s->deinterlacing |= interlaced;
+}
+
+/* Notes where a picture lies in the range, and returns whether it is to be given. */
+static bool locate(nvt_frame_source *s, const AVFrame *decoded)
+{
+    int64_t time = decoded->pts;
+    if (time < s->range.from - s->range.preroll)
+        return false;
+    s->ended = time >= s->range.to;
+    nvt_picture_mark *mark = s->ended ? &s->closing : &s->opening;
+    if (!mark->packet && time >= s->range.from)
+        *mark = (nvt_picture_mark){nvt_decoder_packet_of(s->decoder, decoded), time};
+    return !s->ended;
+}
+
+/* Leaves it empty if the picture lies outside the range. */
+static nvt_status decode(nvt_frame_source *s, held_picture *into, nvt_error *err)
+{
+    nvt_status status = nvt_decoder_receive(s->decoder, into->decoded, err);
+    s->ended = status == NVT_END;
+    if (status != NVT_OK)
+        return s->ended ? NVT_OK : status;
+    nvt_decoder_release_before(s->decoder, s->released);
+    if (locate(s, into->decoded))
+        status = nvt_frame_importer_run(&s->importer, into->decoded, s->video->stored_color, &into->frame, err);
+    if (!into->frame) {
+        av_frame_unref(into->decoded);
+        return status;
+    }
+    into->field = nvt_video_params_field(s->video, into->decoded);
+    log_changes(s, into);
+    return status;
+}
+
+static void clear(held_picture *picture)
+{
+    nvt_frame_unref(&picture->frame);
+    if (picture->decoded)
+        av_frame_unref(picture->decoded);
+}
+
+static void advance(nvt_frame_source *s)
+{
+    nvt_frame_unref(&s->previous);
+    if (s->current.field != NVT_PROGRESSIVE)
+        s->previous = nvt_frame_ref(s->current.frame);
+    clear(&s->current);
+    FFSWAP(held_picture, s->current, s->next);
+    s->lent = false;
+}
+
+static bool is_ready(const nvt_frame_source *s)
+{
+    bool needs_next = s->current.field != NVT_PROGRESSIVE || s->video->constant_rate;
+    return s->current.frame && (!needs_next || s->next.frame || s->ended);
+}
+
+nvt_status nvt_frame_source_receive(nvt_frame_source *s, nvt_source_picture *picture, nvt_error *err)
+{
+    if (s->lent)
+        advance(s);
+    while (!is_ready(s)) {
+        nvt_status status = s->ended ? NVT_END : decode(s, s->current.frame ? &s->next : &s->current, err);
+        if (status != NVT_OK)
+            return status;
+    }
+    AVFrame *decoded = s->current.decoded;
+    int64_t duration = *nvt_av_duration(decoded);
+    int64_t until = s->next.frame                   ? s->next.decoded->pts
+                    : s->ended && s->closing.packet ? s->closing.time
+                                                    : decoded->pts + duration;
+    *picture = (nvt_source_picture){.frame = s->current.frame,
+                                    .previous = s->previous,
+                                    .next = s->next.frame,
+                                    .field = s->current.field,
+                                    .context = nvt_nvdec_context(decoded),
+                                    .decoded = decoded,
+                                    .time = decoded->pts,
+                                    .duration = duration,
+                                    .until = FFMIN(until, s->range.to),
+                                    .last = s->ended && !s->next.frame};
+    s->lent = true;
+    return NVT_OK;
+}
+
+void nvt_frame_source_end_at(nvt_frame_source *s, int64_t to)
+{
+    s->range.to = to;
+}
+
+void nvt_frame_source_release_before(nvt_frame_source *s, int64_t time)
+{
+    s->released = FFMAX(time, s->range.from);
+}
+
+void nvt_frame_source_drop(nvt_frame_source *s)
+{
+    nvt_frame_unref(&s->previous);
+    clear(&s->current);
+    clear(&s->next);
+    s->lent = s->ended = false;
+}
+
+nvt_status nvt_frame_source_rewind(nvt_frame_source *s, nvt_context *context, int held, nvt_error *err)
+{
+    nvt_frame_source_drop(s);
+    return nvt_decoder_rewind(s->decoder, context, held, err);
+}
+
+bool nvt_frame_source_jump(nvt_frame_source *s, nvt_time_range range)
+{
+    nvt_frame_source_drop(s);
+    s->range = range;
+    s->released = range.from;
+    s->opening = s->closing = (nvt_picture_mark){0};
+    return nvt_decoder_jump(s->decoder);
+}
+
+nvt_source_outcome nvt_frame_source_outcome(const nvt_frame_source *s)
+{
+    return (nvt_source_outcome){s->opening, s->closing, nvt_decoder_count_faults(s->decoder),
+                                nvt_decoder_checks(s->decoder), nvt_decoder_on_gpu(s->decoder)};
+}
+
+void nvt_frame_source_close(nvt_frame_source **source)
+{
+    nvt_frame_source *s = *source;
+    if (!s)
+        return;
+    nvt_frame_source_drop(s);
+    nvt_decoder_close(&s->decoder);
+    nvt_frame_importer_free(&s->importer);
+    av_frame_free(&s->current.decoded);
+    av_frame_free(&s->next.decoded);
+    free(s);
+    *source = NULL;
+}
