@@ -21,6 +21,11 @@ NVT_API void nvt_config_destroy(nvt_config **config);
  *  On failure the config is unchanged. */
 NVT_API nvt_status nvt_config_set(nvt_config *config, const char *name, const char *value, nvt_error *err);
 
+/** Appends a value to an option that has NVT_OPTION_LIST. The first replaces the preset's, and nvt_config_set()
+ * replaces them all. Files stay apart whatever their names hold, and nvt_config_get() gives the first; other values are
+ * joined with commas. On failure the config is unchanged. */
+NVT_API nvt_status nvt_config_add(nvt_config *config, const char *name, const char *value, nvt_error *err);
+
 /** As nvt_config_set(), but the value counts as the preset's: it yields to a value that is set, and steps down where
  * the card or back end lacks it. Setting "preset" forgets it. */
 NVT_API nvt_status nvt_config_prefer(nvt_config *config, const char *name, const char *value, nvt_error *err);
@@ -35,6 +40,7 @@ typedef enum nvt_option_flag {
     NVT_OPTION_COMMON = 1 << 3,  /**< Belongs in a short help text. */
     NVT_OPTION_SWITCH = 1 << 4,  /**< Takes "on" and "off". */
     NVT_OPTION_STREAM = 1 << 5,  /**< Describes one stream or file, so a preset cannot set it. */
+    NVT_OPTION_LIST = 1 << 6,    /**< nvt_config_add() can give it more values. */
 } nvt_option_flag;
 
 typedef struct nvt_option {

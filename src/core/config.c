@@ -55,18 +55,35 @@ nvt_config *nvt_config_create(void)
     return config;
 }
 
-static bool copy_values(char **to, char *const *from)
+/* The bytes of a value and of that many more behind it, with their NULs. */
+static size_t size_of(const char *values, int further)
 {
-    for (size_t id = 0; id < NVT_OPTION_COUNT; id++)
-        if (from[id] && !(to[id] = strdup(from[id])))
+    size_t size = 0;
+    for (int i = 0; i <= further; i++)
+        size += strlen(values + size) + 1;
+    return size;
+}
+
+static bool copy_values(char **to, char *const *from, const uint8_t *further)
+{
+    for (size_t id = 0; id < NVT_OPTION_COUNT; id++) {
+        if (!from[id])
+            continue;
+        size_t size = size_of(from[id], further ? further[id] : 0);
+        if (!(to[id] = malloc(size)))
             return false;
+        memcpy(to[id], from[id], size);
+    }
     return true;
 }
 
 nvt_config *nvt_config_copy(const nvt_config *config)
 {
     nvt_config *copy = config ? calloc(1, sizeof *copy) : NULL;
-    if (copy && copy_values(copy->preset, config->preset) && copy_values(copy->user, config->user))
+    if (copy)
+        copy->settings = config->settings;
+    if (copy && copy_values(copy->preset, config->preset, NULL) &&
+        copy_values(copy->user, config->user, config->settings.further))
         resolve_values(copy);
     else
         nvt_config_destroy(&copy);
@@ -97,6 +114,8 @@ static nvt_status set(nvt_config *config, char **layer, nvt_option_id id, const 
     }
     free(layer[id]);
     layer[id] = copy;
+    if (layer == config->user)
+        config->settings.further[id] = 0;
     resolve_value(config, id);
     return NVT_OK;
 }
@@ -108,6 +127,45 @@ nvt_status nvt_config_set(nvt_config *config, const char *name, const char *valu
     nvt_option_id id;
     nvt_status status = nvt_option_find(name, &id, err);
     return status == NVT_OK ? set(config, config->user, id, value, err) : status;
+}
+
+static nvt_status append(nvt_config *config, nvt_option_id id, const char *value, nvt_error *err)
+{
+    const nvt_option *option = nvt_option_at(id);
+    bool files = strcmp(option->values, "FILE") == 0;
+    uint8_t *further = &config->settings.further[id];
+    size_t used = size_of(config->user[id], *further), size = strlen(value) + 1;
+    if (files ? *further == UINT8_MAX : used + size > NVT_MAX_VALUE)
+        return nvt_fail(err, NVT_ERR_INVALID, "%s has too many values; give %s", option->name,
+                        files ? "256 at most" : "fewer than 8192 bytes in all");
+    char *values = realloc(config->user[id], used + size);
+    if (!values)
+        return nvt_no_memory(err);
+    values[used - 1] = files ? '\0' : ',';
+    memcpy(values + used, value, size);
+    config->user[id] = values;
+    *further += files;
+    resolve_value(config, id);
+    return NVT_OK;
+}
+
+nvt_status nvt_config_add(nvt_config *config, const char *name, const char *value, nvt_error *err)
+{
+    if (!config || !name || !value)
+        return nvt_null_argument(err);
+    nvt_option_id id;
+    nvt_status status = nvt_option_find(name, &id, err);
+    if (status != NVT_OK)
+        return status;
+    const nvt_option *option = nvt_option_at(id);
+    if (!(option->flags & NVT_OPTION_LIST))
+        return nvt_fail(err, NVT_ERR_INVALID, "%s takes one value, not a list; set it instead", option->name);
+    if (!*value)
+        return nvt_fail(err, NVT_ERR_INVALID, "an empty value cannot be added to %s; leave it out", option->name);
+    if (!config->user[id] || !*config->user[id])
+        return set(config, config->user, id, value, err);
+    status = nvt_settings_parse(&(nvt_settings){0}, id, value, err);
+    return status == NVT_OK ? append(config, id, value, err) : status;
 }
 
 nvt_status nvt_config_prefer(nvt_config *config, const char *name, const char *value, nvt_error *err)

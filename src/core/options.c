@@ -17,23 +17,28 @@ enum {
     LIVE = NVT_OPTION_LIVE,
     COMMON = NVT_OPTION_COMMON,
     STREAM = NVT_OPTION_STREAM,
+    LIST = NVT_OPTION_LIST,
+    NEUTRAL = NVT_OPTION_NEUTRAL,
+    MUXING = NVT_OPTION_MUXING,
+    PICTURE = NVT_OPTION_PICTURE,
 };
 
 typedef enum option_type { INT, SWITCH, CHOICE, REAL, TIME, RATE, RATIO, SIZE, SPAN, QPS, TEXT } option_type;
 
-enum { MAX_QP = 255, MAX_TEXT = 8192 };
+enum { MAX_QP = 255 };
 #define MIN_BITS 1000
 #define MAX_BITS INT64_C(4000000000) /* NVENC counts bits in 32 */
 
 static const struct row {
     nvt_option option;
     option_type type;
-    size_t offset;
+    size_t offset, size;
 } rows[] = {
 #define OPTION(field, name, type, values, initial, flags, help)                           \
     {{name, values, initial, help, (flags) | ((type) == SWITCH ? NVT_OPTION_SWITCH : 0)}, \
      type,                                                                                \
-     offsetof(nvt_settings, field)},
+     offsetof(nvt_settings, field),                                                       \
+     sizeof(NVT_TYPE_##type)},
 #include "core/options.def"
 };
 
@@ -56,6 +61,7 @@ __attribute__((constructor)) static void list_options(void)
 {
     for (size_t id = 0; id < NVT_OPTION_COUNT; id++) {
         listed[id].option = rows[id].option;
+        listed[id].option.flags &= ~(unsigned)(NEUTRAL | MUXING | PICTURE);
         if (rows[id].type != CHOICE)
             continue;
         char *choices = listed[id].choices;
@@ -72,6 +78,11 @@ __attribute__((constructor)) static void list_options(void)
 const nvt_option *nvt_option_at(size_t index)
 {
     return index < NVT_OPTION_COUNT ? &listed[index].option : NULL;
+}
+
+bool nvt_option_has(nvt_option_id id, unsigned flags)
+{
+    return rows[id].option.flags & flags;
 }
 
 const char *nvt_codec_name(nvt_codec codec)
@@ -210,7 +221,7 @@ static bool parse(const struct row *row, const char *text, void *field)
         return parse_qps(text, field);
     case TEXT:
         *(const char **)field = text;
-        return strlen(text) < MAX_TEXT;
+        return strlen(text) < NVT_MAX_VALUE;
     }
     return false;
 }
@@ -330,4 +341,56 @@ nvt_status nvt_settings_get(const nvt_settings *settings, const char *name, char
     if (status == NVT_OK && !nvt_settings_print(settings, id, value, size))
         return nvt_fail(err, NVT_ERR_INVALID, "the value of %s does not fit in %zu bytes; pass more room", name, size);
     return status;
+}
+
+static const void *field_of(const nvt_settings *settings, nvt_option_id id)
+{
+    return (const char *)settings + rows[id].offset;
+}
+
+const char *nvt_settings_item(const nvt_settings *settings, nvt_option_id id, int index)
+{
+    const char *text = *(const char *const *)field_of(settings, id);
+    if (!*text || index > settings->further[id])
+        return NULL;
+    while (index-- > 0)
+        text += strlen(text) + 1;
+    return text;
+}
+
+bool nvt_settings_same(const nvt_settings *a, const nvt_settings *b, nvt_option_id id)
+{
+    const void *one = field_of(a, id), *other = field_of(b, id);
+    if (rows[id].type == SPAN) { /* once resolved, a time has its frames too */
+        const nvt_span *x = one, *y = other;
+        return x->seconds == y->seconds && (x->seconds > 0 || x->frames == y->frames);
+    }
+    if (rows[id].type != TEXT)
+        return memcmp(one, other, rows[id].size) == 0;
+    for (int i = 0;; i++) {
+        const char *x = nvt_settings_item(a, id, i), *y = nvt_settings_item(b, id, i);
+        if (!x || !y || strcmp(x, y) != 0)
+            return !x && !y;
+    }
+}
+
+void nvt_settings_copy(nvt_settings *to, const nvt_settings *from, nvt_option_id id)
+{
+    memmove((char *)to + rows[id].offset, field_of(from, id), rows[id].size);
+    to->origin[id] = from->origin[id];
+    to->further[id] = from->further[id];
+}
+
+nvt_settings nvt_settings_baseline(void)
+{
+    nvt_settings s = {0};
+    for (nvt_option_id id = 0; id < NVT_OPTION_COUNT; id++)
+        nvt_settings_parse(&s, id, rows[id].option.initial, NULL);
+    /* The preset "balanced" of release 0.1.0. */
+    s.effort = 4;
+    s.quality = 25;
+    s.bframes = 3;
+    s.b_ref = NVT_BREF_MIDDLE;
+    s.spatial_aq = 1;
+    return s;
 }

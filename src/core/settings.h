@@ -78,17 +78,48 @@ typedef enum nvt_option_id {
     NVT_OPTION_COUNT
 } nvt_option_id;
 
+/** The table's flags that are not public. They say what a work folder or an output folder makes of an option. */
+enum {
+    NVT_OPTION_NEUTRAL = 1 << 16, /* says where or how fast a job runs, not what it makes, and so is not recorded */
+    NVT_OPTION_MUXING = 1 << 17,  /* leaves the chunks as they are: recorded for join, but a later run may differ */
+    NVT_OPTION_PICTURE = 1 << 18, /* an encoder's option that join needs, since it decides what is done to pictures */
+};
+
+/** Whether an option has any of these flags, public or not. */
+bool nvt_option_has(nvt_option_id id, unsigned flags);
+
+/** The room that any value needs as text. */
+#define NVT_MAX_VALUE 8192
+
 typedef enum nvt_origin { NVT_FROM_DEFAULT, NVT_FROM_PRESET, NVT_FROM_USER } nvt_origin;
 
 typedef struct nvt_settings {
 #define OPTION(field, name, type, values, initial, flags, help) NVT_TYPE_##type field;
 #include "core/options.def"
-    uint8_t origin[NVT_OPTION_COUNT]; /* nvt_origin */
-    bool motion_only;                 /* the session estimates motion and encodes nothing */
+    uint8_t origin[NVT_OPTION_COUNT];  /* nvt_origin */
+    uint8_t further[NVT_OPTION_COUNT]; /* how many more files of a list follow the field's text, each after a NUL */
+    bool motion_only;                  /* the session estimates motion and encodes nothing */
 } nvt_settings;
 
 /** Whether the user, and not a preset or the default, chose a field. */
 #define NVT_ASKED(settings, field) ((settings)->origin[NVT_OPT_##field] == NVT_FROM_USER)
+
+/** Sets a field as the user's demand. The value must be one that the option takes. */
+#define NVT_DEMAND(settings, field, ...) \
+    ((settings)->origin[NVT_OPT_##field] = NVT_FROM_USER, (settings)->field = __VA_ARGS__)
+
+/** A file of a list, counted from 0; NULL past the last. */
+const char *nvt_settings_item(const nvt_settings *settings, nvt_option_id id, int index);
+
+/** Whether an option has the same value in both, wherever that came from. */
+bool nvt_settings_same(const nvt_settings *a, const nvt_settings *b, nvt_option_id id);
+
+/** Copies an option's value and origin. A text is borrowed. */
+void nvt_settings_copy(nvt_settings *to, const nvt_settings *from, nvt_option_id id);
+
+/** The values against which work folders and output folders record a job's options. They never change, so that a
+ *  release whose default preset differs sees the difference. */
+nvt_settings nvt_settings_baseline(void);
 
 /** Valid until the config is changed or destroyed; so are the TEXT fields of a copy. */
 const nvt_settings *nvt_config_settings(const nvt_config *config);

@@ -13,33 +13,23 @@
 #include <math.h>
 #include <unistd.h>
 
-/* These say where and how fast a job runs, and not what it makes. */
-#define NEUTRAL_OPTIONS                                                                                                \
-    "input,output,overwrite,preset,backend,gpu,when-full,wait-timeout,failover,hang-timeout,threads,decoder,parallel," \
-    "network-timeout,reconnect"
-
 #define UNKNOWN_OPTIONS "?"
 #define LENGTH_SLACK 0.1 /* seconds, for audio padding and rounding */
-
-enum { MAX_VALUE = 4096 };
 
 /* The options that differ from their defaults. NULL if memory ran out. */
 static char *list_options(const nvt_settings *settings)
 {
-    nvt_config *blank = nvt_config_create();
+    const nvt_settings baseline = nvt_settings_baseline();
     AVBPrint list;
     av_bprint_init(&list, 0, AV_BPRINT_SIZE_UNLIMITED);
-    for (int id = 0; blank && id < NVT_OPTION_COUNT; id++) {
-        const char *name = nvt_option_at((size_t)id)->name;
-        char value[MAX_VALUE] = "", usual[MAX_VALUE] = "";
-        nvt_settings_print(nvt_config_settings(blank), id, usual, sizeof usual);
-        nvt_settings_print(settings, id, value, sizeof value);
-        if (strcmp(value, usual) != 0 && !av_match_name(name, NEUTRAL_OPTIONS))
-            av_bprintf(&list, "%s=%s\n", name, value);
+    for (nvt_option_id id = 0; id < NVT_OPTION_COUNT; id++) {
+        char value[NVT_MAX_VALUE];
+        if (!nvt_option_has(id, NVT_OPTION_NEUTRAL) && !nvt_settings_same(settings, &baseline, id) &&
+            nvt_settings_print(settings, id, value, sizeof value))
+            av_bprintf(&list, "%s=%s\n", nvt_option_at(id)->name, value);
     }
-    char *text = blank && av_bprint_is_complete(&list) ? av_strdup(list.str) : NULL;
+    char *text = av_bprint_is_complete(&list) ? av_strdup(list.str) : NULL;
     av_bprint_finalize(&list, NULL);
-    nvt_config_destroy(&blank);
     return text;
 }
 

@@ -118,6 +118,48 @@ TEST(the_user_beats_the_preset_in_any_order)
     nvt_config_destroy(&config);
 }
 
+TEST(adding_appends_to_a_list_and_setting_replaces_it)
+{
+    nvt_config *config = nvt_config_create();
+    REQUIRE_OK(nvt_config_prefer(config, "ladder", "2160p", &err));
+    REQUIRE_OK(nvt_config_add(config, "ladder", "1080p,720p", &err));
+    REQUIRE_OK(nvt_config_add(config, "ladder", "360p:1M", &err));
+    REQUIRE_TEXT(value_of(config, "ladder"), "1080p,720p,360p:1M");
+
+    static const char *const files[] = {"a,b.mp4", "two\nlines.mkv", "c.ts"};
+    for (int i = 0; i < 3; i++)
+        REQUIRE_OK(nvt_config_add(config, "output", files[i], &err));
+    nvt_config *copy = nvt_config_copy(config);
+    const nvt_settings *original = nvt_config_settings(config), *copied = nvt_config_settings(copy);
+    REQUIRE(nvt_settings_same(original, copied, NVT_OPT_output));
+    REQUIRE_OK(nvt_config_set(config, "output", files[0], &err));
+    REQUIRE(!nvt_settings_item(original, NVT_OPT_output, 1) && !nvt_settings_same(original, copied, NVT_OPT_output));
+    for (int i = 0; i < 3; i++)
+        REQUIRE_TEXT(nvt_settings_item(copied, NVT_OPT_output, i), files[i]);
+    REQUIRE(!nvt_settings_item(copied, NVT_OPT_output, 3));
+    nvt_config_destroy(&copy);
+    nvt_config_destroy(&config);
+}
+
+TEST(what_cannot_be_added_changes_nothing)
+{
+    nvt_config *config = nvt_config_create();
+    nvt_error error;
+    REQUIRE_EQ(nvt_config_add(config, "bframes", "2", &error), NVT_ERR_INVALID);
+    REQUIRE_SAYS(error, "takes one value");
+    REQUIRE_EQ(nvt_config_add(config, "ladder", "", &error), NVT_ERR_INVALID);
+    int files = 0, rungs = 0;
+    while (files < 1000 && nvt_config_add(config, "output", "a.mp4", &error) == NVT_OK)
+        files++;
+    while (rungs < 5000 && nvt_config_add(config, "ladder", "90p", &error) == NVT_OK)
+        rungs++;
+    REQUIRE_SAYS(error, "too many values");
+    REQUIRE_EQ(files, 256);
+    REQUIRE_EQ(rungs, NVT_MAX_VALUE / 4);
+    REQUIRE_EQ(strlen(nvt_config_settings(config)->ladder), NVT_MAX_VALUE - 1);
+    nvt_config_destroy(&config);
+}
+
 static nvt_status load(nvt_config *config, const char *bytes, size_t size, nvt_error *error)
 {
     FILE *file = fopen("mine.ini", "wb");

@@ -11,23 +11,7 @@
 #include <math.h>
 #include <unistd.h>
 
-enum { MAX_VALUE = 4096 };
-
 #define MAX_SPAN ((int64_t)1 << 53)
-
-/* They do not change the video, or show in its parameter sets. */
-#define FREE_OPTIONS                                                                                                   \
-    "input,output,overwrite,preset,backend,gpu,when-full,wait-timeout,failover,hang-timeout,threads,decoder,parallel," \
-    "network-timeout,reconnect,work-dir,shard,join"
-/* They are kept for join, but may differ from one run to the next. */
-#define OUTPUT_OPTIONS "format,audio-bitrate"
-/* Beside the options that only jobs have, these say what is done to pictures before the encoder. */
-#define PICTURE_OPTIONS "codec,bit-depth,chroma,size,input-size,input-format,frame-rate"
-
-static bool is_among(const char *name, const char *list)
-{
-    return av_match_list(name, list, ',') > 0;
-}
 
 /* So that join works from any folder. A URL is left out: it may hold a password. */
 static bool add_path(AVDictionary **manifest, const char *name, const char *path)
@@ -39,20 +23,18 @@ static bool add_path(AVDictionary **manifest, const char *name, const char *path
     return whole && av_dict_set(manifest, name, whole, AV_DICT_DONT_STRDUP_VAL) >= 0;
 }
 
+/* An option with no key has the baseline's value. */
 static bool add_options(AVDictionary **manifest, const nvt_settings *s)
 {
-    nvt_config *blank = nvt_config_create();
-    bool done = blank != NULL;
-    for (int id = 0; id < NVT_OPTION_COUNT && done; id++) {
-        const char *name = nvt_option_at((size_t)id)->name;
-        char value[MAX_VALUE], usual[MAX_VALUE], key[64];
-        done = nvt_settings_print(nvt_config_settings(blank), id, usual, sizeof usual);
-        if (is_among(name, FREE_OPTIONS) || !nvt_settings_print(s, id, value, sizeof value) || !strcmp(value, usual))
+    const nvt_settings baseline = nvt_settings_baseline();
+    bool done = true;
+    for (nvt_option_id id = 0; id < NVT_OPTION_COUNT && done; id++) {
+        if (nvt_option_has(id, NVT_OPTION_NEUTRAL) || nvt_settings_same(s, &baseline, id))
             continue;
-        snprintf(key, sizeof key, "option.%s", name);
-        done &= av_dict_set(manifest, key, value, 0) >= 0;
+        char value[NVT_MAX_VALUE], key[64];
+        snprintf(key, sizeof key, "option.%s", nvt_option_at(id)->name);
+        done = nvt_settings_print(s, id, value, sizeof value) && av_dict_set(manifest, key, value, 0) >= 0;
     }
-    nvt_config_destroy(&blank);
     return done;
 }
 
@@ -109,12 +91,17 @@ nvt_status nvt_manifest_read(const AVDictionary *manifest, const char *workdir, 
     return NVT_OK;
 }
 
+static bool may_differ(const char *name)
+{
+    nvt_option_id id;
+    return nvt_option_find(name, &id, NULL) == NVT_OK && nvt_option_has(id, NVT_OPTION_MUXING);
+}
+
 /* An option of @p some that @p others have otherwise, or NULL. */
 static const char *find_difference(const AVDictionary *some, const AVDictionary *others)
 {
     for (const AVDictionaryEntry *e = NULL; (e = av_dict_get(some, "option.", e, AV_DICT_IGNORE_SUFFIX));)
-        if (strcmp(e->value, nvt_keyfile_text(others, e->key)) != 0 &&
-            !is_among(e->key + strlen("option."), OUTPUT_OPTIONS))
+        if (strcmp(e->value, nvt_keyfile_text(others, e->key)) != 0 && !may_differ(e->key + strlen("option.")))
             return e->key;
     return NULL;
 }
@@ -148,21 +135,17 @@ nvt_status nvt_manifest_compare(const AVDictionary *kept, const AVDictionary *ou
 static nvt_status load_option(const AVDictionary *manifest, nvt_option_id id, nvt_config *config, nvt_error *err)
 {
     const nvt_option *option = nvt_option_at(id);
-    char key[64], given[MAX_VALUE] = "";
+    char key[64], given[NVT_MAX_VALUE] = "";
     snprintf(key, sizeof key, "option.%s", option->name);
     const char *value = nvt_keyfile_text(manifest, key);
     const nvt_settings *s = nvt_config_settings(config);
     if (s->origin[id] != NVT_FROM_USER) {
-        bool matters = !(option->flags & NVT_OPTION_ENCODER) || is_among(option->name, PICTURE_OPTIONS);
+        bool matters = !(option->flags & NVT_OPTION_ENCODER) || nvt_option_has(id, NVT_OPTION_PICTURE);
         return *value && matters ? nvt_config_set(config, option->name, value, err) : NVT_OK;
     }
-    nvt_config *blank = nvt_config_create();
-    char usual[MAX_VALUE] = "";
-    if (blank)
-        nvt_settings_print(nvt_config_settings(blank), id, usual, sizeof usual);
-    nvt_config_destroy(&blank);
+    const nvt_settings baseline = nvt_settings_baseline();
     nvt_settings_print(s, id, given, sizeof given);
-    if (is_among(option->name, OUTPUT_OPTIONS) || !strcmp(given, *value ? value : usual))
+    if (nvt_option_has(id, NVT_OPTION_MUXING) || (*value ? !strcmp(given, value) : nvt_settings_same(s, &baseline, id)))
         return NVT_OK;
     return nvt_fail(err, NVT_ERR_INVALID, "the chunks were made with %s at %s, which join cannot change; leave it out",
                     option->name, shown(value));
@@ -173,7 +156,7 @@ nvt_status nvt_manifest_load_config(const AVDictionary *manifest, const char *wo
 {
     nvt_status status = NVT_OK;
     for (int id = 0; id < NVT_OPTION_COUNT && status == NVT_OK; id++)
-        if (!is_among(nvt_option_at((size_t)id)->name, FREE_OPTIONS))
+        if (!nvt_option_has(id, NVT_OPTION_NEUTRAL))
             status = load_option(manifest, id, config, err);
     for (int i = 0; i < 2 && status == NVT_OK; i++) {
         const char *name = i ? "output" : "input", *path = nvt_keyfile_text(manifest, name);
