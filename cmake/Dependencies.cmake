@@ -2,13 +2,22 @@
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 
-pkg_check_modules(AVCODEC REQUIRED IMPORTED_TARGET libavcodec>=59 libavutil libswscale)
+pkg_check_modules(AVCODEC QUIET IMPORTED_TARGET libavcodec libavutil libswscale)
+if(NOT AVCODEC_FOUND)
+    message(FATAL_ERROR "The libraries of FFmpeg 4.4 or later were not found. Install libavcodec-dev and "
+        "libswscale-dev (Debian, Ubuntu) or their equivalents, or put an FFmpeg's lib/pkgconfig in PKG_CONFIG_PATH.")
+elseif(AVCODEC_libavcodec_VERSION VERSION_LESS 58.134)
+    unset(AVCODEC_FOUND CACHE) # so that the next run looks again
+    message(FATAL_ERROR "FFmpeg 4.4 or later (libavcodec 58.134) is needed, and this is libavcodec "
+        "${AVCODEC_libavcodec_VERSION}. Install a newer libavcodec-dev, as Ubuntu 22.04 and Debian 12 have, or put a "
+        "newer FFmpeg's lib/pkgconfig in PKG_CONFIG_PATH.")
+endif()
 pkg_check_modules(INIH REQUIRED IMPORTED_TARGET inih)
 if(NVT_WITH_JOBS)
     pkg_check_modules(AVFORMAT IMPORTED_TARGET libavformat libswresample)
     if(NOT AVFORMAT_FOUND)
         message(FATAL_ERROR "Transcoding files needs libavformat and libswresample. "
-            "Install them, or build the encoder alone with -DNVT_WITH_JOBS=OFF.")
+            "Install libavformat-dev and libswresample-dev, or build the encoder alone with -DNVT_WITH_JOBS=OFF.")
     endif()
 endif()
 

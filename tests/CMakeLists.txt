@@ -41,6 +41,7 @@ nvt_add_programs(unit nvt_layers)
 nvt_add_programs(system nvtranscode)
 nvt_add_programs(tools nvtranscode)
 nvt_add_programs(bench nvtranscode)
+target_include_directories(tools_compare PRIVATE ${PROJECT_SOURCE_DIR}/src) # for av_compat.h
 
 file(GLOB scripts CONFIGURE_DEPENDS system/*.sh)
 foreach(script IN LISTS scripts)

@@ -88,7 +88,6 @@ static bool configure(struct SwsContext *context, const setup *s, int cores)
         {"dst_format", s->to.format},
         {"dst_range", s->to.full_range},
         {"sws_flags", SWS_BICUBIC},
-        {"threads", nvt_max(threads, 1)},
         /* Chroma lies on the even columns. What it takes from RGB is centred, which -513 stands for. */
         {"src_h_chr_pos", s->matrix ? -513 : 0},
         {"dst_h_chr_pos", 0},
@@ -96,6 +95,7 @@ static bool configure(struct SwsContext *context, const setup *s, int cores)
     for (size_t i = 0; i < NVT_COUNT(options); i++)
         if (av_opt_set_int(context, options[i].name, options[i].value, 0) < 0)
             return false;
+    av_opt_set_int(context, "threads", nvt_max(threads, 1), 0); /* FFmpeg 4 has none */
     if (init_without_signals(context) < 0)
         return false;
     if (s->matrix) {
@@ -140,6 +140,16 @@ static AVFrame *point_at(AVFrame *frame, const nvt_image *image)
     return frame;
 }
 
+static int scale(struct SwsContext *context, AVFrame *to, const AVFrame *from)
+{
+#if LIBSWSCALE_VERSION_MAJOR >= 6
+    return sws_scale_frame(context, to, from);
+#else
+    return sws_scale(context, (const uint8_t *const *)from->data, from->linesize, 0, from->height, to->data,
+                     to->linesize);
+#endif
+}
+
 nvt_status nvt_swscale_run(nvt_swscale **scaler, const nvt_convert_plan *plan, int cores, const nvt_image *source,
                            const nvt_image *target, nvt_error *err)
 {
@@ -154,7 +164,7 @@ nvt_status nvt_swscale_run(nvt_swscale **scaler, const nvt_convert_plan *plan, i
     if (!*scaler)
         *scaler = create(&wanted, cores);
     nvt_swscale *s = *scaler;
-    if (!s || sws_scale_frame(s->context, point_at(s->to, target), point_at(s->from, source)) < 0)
+    if (!s || scale(s->context, point_at(s->to, target), point_at(s->from, source)) < 0)
         return nvt_fail(err, NVT_ERR_NO_MEMORY,
                         "libswscale cannot convert %dx%d to %dx%d; memory or threads ran out, so run fewer jobs",
                         source->width, source->height, target->width, target->height);

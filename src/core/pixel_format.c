@@ -17,7 +17,9 @@ static const struct {
     {NVT_FORMAT_YUV444_16, AV_PIX_FMT_YUV444P16LE},
     {NVT_FORMAT_RGBA, AV_PIX_FMT_RGBA},
     {NVT_FORMAT_BGRA, AV_PIX_FMT_BGRA},
+#ifdef AV_PIX_FMT_X2BGR10 /* from FFmpeg 5 on */
     {NVT_FORMAT_RGB10A2, AV_PIX_FMT_X2BGR10LE},
+#endif
     {NVT_FORMAT_GBR, AV_PIX_FMT_GBRP},
     {NVT_FORMAT_GBR_16, AV_PIX_FMT_GBRP16LE},
     /* Further names for the same layouts. */

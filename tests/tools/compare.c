@@ -1,8 +1,8 @@
 /* Usage: tools_compare [--min-psnr DB] [--video-only] [--any-times] [REFERENCE] OUTPUT
  * Decodes both files, prints what OUTPUT holds as NAME=VALUE lines, and fails unless it looks and sounds like
  * REFERENCE: the same pictures at the same times and shape, audio in sync, and the same cues, chapters and captions. */
-#include <libavcodec/avcodec.h>
-#include <libavformat/avformat.h>
+#include "transcode/common/av_compat.h"
+
 #include <libavutil/bprint.h>
 #include <libavutil/mastering_display_metadata.h>
 #include <libavutil/pixdesc.h>
@@ -70,7 +70,7 @@ static void take_picture(media *m, track *t, const AVFrame *frame, double time)
     AVRational rate = av_guess_frame_rate(m->format, t->stream, NULL);
     t->next = time + (rate.num ? 1 / av_q2d(rate) : 0);
     const AVFrameSideData *cc = av_frame_get_side_data(frame, AV_FRAME_DATA_A53_CC);
-    for (size_t i = 0; cc && i + 2 < cc->size; i += 3)
+    for (size_t i = 0; cc && i + 2 < (size_t)cc->size; i += 3)
         if ((cc->data[i] & 4) && ((cc->data[i + 1] | cc->data[i + 2]) & 0x7f))
             av_bprintf(&m->captions, "%c%c", cc->data[i + 1] & 0x7f, cc->data[i + 2] & 0x7f);
 }
@@ -79,7 +79,7 @@ static double sample_at(const AVFrame *frame, int channel, int index)
 {
     bool planar = av_sample_fmt_is_planar(frame->format);
     const void *data = frame->extended_data[planar ? channel : 0];
-    int at = planar ? index : index * frame->ch_layout.nb_channels + channel;
+    int at = planar ? index : index * nvt_av_channels(frame) + channel;
     enum AVSampleFormat format = av_get_packed_sample_fmt(frame->format);
     return format == AV_SAMPLE_FMT_FLT   ? ((const float *)data)[at]
            : format == AV_SAMPLE_FMT_S16 ? ((const int16_t *)data)[at] / 32768.0
@@ -91,7 +91,7 @@ static void take_audio(track *t, const AVFrame *frame, double time)
 {
     for (int i = 0; i < frame->nb_samples; i++) {
         long bin = lround((time - t->first + (double)i / frame->sample_rate) * BIN_RATE);
-        for (int channel = 0; channel < frame->ch_layout.nb_channels && bin >= 0 && bin < BINS; channel++)
+        for (int channel = 0; channel < nvt_av_channels(frame) && bin >= 0 && bin < BINS; channel++)
             t->loudness[bin] += (float)fabs(sample_at(frame, channel, i));
     }
     t->next = time + (double)frame->nb_samples / frame->sample_rate;
@@ -211,7 +211,7 @@ static void describe(const media *m)
                s->disposition & AV_DISPOSITION_ATTACHED_PIC ? "cover" : av_get_media_type_string(p->codec_type),
                avcodec_get_name(p->codec_id));
         if (p->codec_type == AVMEDIA_TYPE_AUDIO)
-            printf(" %d channels %.2f s", p->ch_layout.nb_channels, m->tracks[i].next - m->tracks[i].first);
+            printf(" %d channels %.2f s", nvt_av_channels(p), m->tracks[i].next - m->tracks[i].first);
         printf("%s%s%s%s\n", *tag(s->metadata, "language") ? " " : "", tag(s->metadata, "language"),
                s->disposition & AV_DISPOSITION_DEFAULT ? " default" : "",
                s->disposition & AV_DISPOSITION_FORCED ? " forced" : "");

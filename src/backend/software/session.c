@@ -3,6 +3,7 @@
 #include "backend/software/picture.h"
 #include "bitstream/nal.h"
 #include "convert/converter.h"
+#include "core/av_packet.h"
 #include "core/error.h"
 #include "core/resolve.h"
 #include "gpu/frame_pool.h"

@@ -1,17 +1,81 @@
 /** @file
- *  What differs between the FFmpeg versions that jobs build with, from 5.1 on. */
+ *  What differs between the FFmpeg versions that jobs build with, from 4.4 on. */
 #ifndef NVT_TRANSCODE_COMMON_AV_COMPAT_H
 #define NVT_TRANSCODE_COMMON_AV_COMPAT_H
 
-#include <libavcodec/avcodec.h>
+#include "core/av_packet.h"
+
 #include <libavformat/avformat.h>
+#include <libavutil/channel_layout.h>
 
 #include <stdbool.h>
 
+#define NVT_HAS_CHANNEL_LAYOUT (LIBAVUTIL_VERSION_INT >= AV_VERSION_INT(57, 24, 100))
 #define NVT_HAS_FRAME_FLAGS (LIBAVUTIL_VERSION_INT >= AV_VERSION_INT(58, 7, 100))
 #define NVT_HAS_PACKET_OPAQUE (LIBAVCODEC_VERSION_MAJOR >= 60)
 #define NVT_HAS_CODED_SIDE_DATA (LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 30, 100))
 #define NVT_HAS_SUPPORTED_CONFIG (LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(61, 13, 100))
+
+/* The channels of an AVFrame, AVCodecContext or AVCodecParameters: their count, and their AV_CH_* mask, which is 0 if
+ * it is not known. */
+#if NVT_HAS_CHANNEL_LAYOUT
+#define nvt_av_channels(audio) ((audio)->ch_layout.nb_channels)
+#define nvt_av_channel_mask(audio) av_channel_layout_subset(&(audio)->ch_layout, UINT64_MAX)
+#define nvt_av_has_native_order(audio) ((audio)->ch_layout.order == AV_CHANNEL_ORDER_NATIVE)
+#define nvt_av_set_channels(audio, mask) \
+    (av_channel_layout_uninit(&(audio)->ch_layout), (void)av_channel_layout_from_mask(&(audio)->ch_layout, mask))
+#else
+#define nvt_av_channels(audio) ((audio)->channels)
+#define nvt_av_channel_mask(audio) (nvt_av_has_native_order(audio) ? (audio)->channel_layout : 0)
+#define nvt_av_has_native_order(audio) (av_popcount64((audio)->channel_layout) == (audio)->channels)
+#define nvt_av_set_channels(audio, mask) \
+    ((audio)->channel_layout = (mask), (void)((audio)->channels = av_popcount64((audio)->channel_layout)))
+#endif
+
+/** The usual speakers for 1 to 8 channels. */
+static inline uint64_t nvt_av_default_mask(int channels)
+{
+#if NVT_HAS_CHANNEL_LAYOUT
+    AVChannelLayout layout = {0};
+    av_channel_layout_default(&layout, channels);
+    return layout.u.mask;
+#else
+    return (uint64_t)av_get_default_channel_layout(channels);
+#endif
+}
+
+/* FFmpeg 4 takes formats that are not const, and its io_close has no result. NVT_AV_IO_CLOSE(name, function) defines
+ * the callback @p name, to be stored in the field NVT_AV_IO_CLOSE_FIELD, around a function that returns nothing. */
+#if LIBAVFORMAT_VERSION_MAJOR >= 59
+typedef const AVInputFormat nvt_av_input_format;
+typedef const AVOutputFormat nvt_av_output_format;
+#define NVT_AV_IO_CLOSE_FIELD io_close2
+#define NVT_AV_IO_CLOSE(name, function)                       \
+    static int name(AVFormatContext *format, AVIOContext *io) \
+    {                                                         \
+        function(format, io);                                 \
+        return 0;                                             \
+    }
+#else
+typedef AVInputFormat nvt_av_input_format;
+typedef AVOutputFormat nvt_av_output_format;
+#define NVT_AV_IO_CLOSE_FIELD io_close
+#define NVT_AV_IO_CLOSE(name, function)                        \
+    static void name(AVFormatContext *format, AVIOContext *io) \
+    {                                                          \
+        function(format, io);                                  \
+    }
+
+static inline int avformat_index_get_entries_count(const AVStream *stream)
+{
+    return stream->nb_index_entries;
+}
+
+static inline const AVIndexEntry *avformat_index_get_entry(AVStream *stream, int index)
+{
+    return index >= 0 && index < stream->nb_index_entries ? &stream->index_entries[index] : NULL;
+}
+#endif
 
 static inline bool nvt_av_is_key(const AVFrame *frame)
 {
@@ -111,7 +175,7 @@ static inline const AVPacketSideData *nvt_av_side_data(const AVStream *stream, e
     int count = stream->nb_side_data;
 #endif
     for (int i = 0; i < count; i++)
-        if (list[i].type == type && list[i].size >= size)
+        if (list[i].type == type && (size_t)list[i].size >= size)
             return &list[i];
     return NULL;
 }

@@ -3,8 +3,7 @@
 #ifndef NVT_TRANSCODE_COMMON_PACKET_QUEUE_H
 #define NVT_TRANSCODE_COMMON_PACKET_QUEUE_H
 
-#include <libavcodec/packet.h>
-#include <libavutil/avutil.h>
+#include "core/av_packet.h"
 
 #include <stdbool.h>
 

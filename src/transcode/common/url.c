@@ -3,7 +3,7 @@
 #include "core/log.h"
 
 #include <libavutil/avstring.h>
-#include <libavutil/macros.h>
+#include <libavutil/common.h>
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,7 @@
 #include "transcode/input/damage.h"
 
+#include "transcode/common/av_compat.h"
+
 #include <libavutil/avstring.h>
 #include <libavutil/intreadwrite.h>
 

@@ -1,5 +1,7 @@
 #include "transcode/input/demo.h"
 
+#include "transcode/common/av_compat.h"
+
 #include <libavutil/intreadwrite.h>
 
 #include <math.h>
@@ -36,7 +38,7 @@ static void describe_audio(AVStream *stream)
     audio->sample_rate = SAMPLE_RATE;
     audio->bits_per_coded_sample = 16;
     audio->block_align = 2;
-    av_channel_layout_default(&audio->ch_layout, 1);
+    nvt_av_set_channels(audio, AV_CH_LAYOUT_MONO);
 }
 
 AVFormatContext *nvt_demo_describe(void)

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/pixel_format.h"
+#include "transcode/common/av_compat.h"
 #include "transcode/common/avio_fd.h"
 #include "transcode/common/url.h"
 
@@ -164,7 +165,7 @@ static nvt_status describe_raw(const nvt_settings *settings, AVDictionary **opti
     return NVT_OK;
 }
 
-static nvt_status probe(nvt_demuxer *demuxer, const char *url, const AVInputFormat **kind, nvt_error *err)
+static nvt_status probe(nvt_demuxer *demuxer, const char *url, nvt_av_input_format **kind, nvt_error *err)
 {
     int code = av_probe_input_buffer2(demuxer->io, kind, url, NULL, 0, 0);
     if (demuxer->io->error < 0)
@@ -205,7 +206,7 @@ static char *real_folder(const char *name)
     return path;
 }
 
-static nvt_status choose_format(nvt_demuxer *demuxer, const char *url, const AVInputFormat **kind,
+static nvt_status choose_format(nvt_demuxer *demuxer, const char *url, nvt_av_input_format **kind,
                                 AVDictionary **options, nvt_error *err)
 {
     const nvt_settings *settings = demuxer->settings;
@@ -243,7 +244,7 @@ static nvt_status choose_format(nvt_demuxer *demuxer, const char *url, const AVI
     return NVT_OK;
 }
 
-static nvt_status read_header(nvt_demuxer *demuxer, const char *url, const AVInputFormat *kind, AVDictionary **options,
+static nvt_status read_header(nvt_demuxer *demuxer, const char *url, nvt_av_input_format *kind, AVDictionary **options,
                               nvt_error *err)
 {
     AVFormatContext *format = demuxer->format = avformat_alloc_context();
@@ -282,7 +283,7 @@ nvt_status nvt_demuxer_open(nvt_demuxer *demuxer, double timeout, nvt_error *err
 
     nvt_watch_start(&demuxer->watch, remote ? timeout : NVT_NO_LIMIT);
     nvt_status status = remote ? connect_url(demuxer, err) : open_local(demuxer, err);
-    const AVInputFormat *kind = NULL;
+    nvt_av_input_format *kind = NULL;
     AVDictionary *options = NULL;
     if (status == NVT_OK)
         status = choose_format(demuxer, url, &kind, &options, err);

@@ -1,5 +1,7 @@
 #include "transcode/output/adts.h"
 
+#include "transcode/common/av_compat.h"
+
 #include <libavutil/intreadwrite.h>
 
 #define MAX_HELD 4096
@@ -10,8 +12,7 @@ int nvt_adts_start(nvt_adts *adts, AVFormatContext *stream_list)
     const AVBitStreamFilter *filter = av_bsf_get_by_name("aac_adtstoasc");
     adts->stream_list = stream_list;
     adts->filters = av_calloc(stream_list->nb_streams, sizeof *adts->filters);
-    adts->held = av_fifo_alloc2(MAX_HELD, sizeof(AVPacket *), 0);
-    int code = adts->filters && adts->held ? 0 : AVERROR(ENOMEM);
+    int code = adts->filters ? 0 : AVERROR(ENOMEM);
     for (unsigned i = 0; filter && code >= 0 && i < stream_list->nb_streams; i++) {
         const AVCodecParameters *audio = stream_list->streams[i]->codecpar;
         if (audio->codec_id != AV_CODEC_ID_AAC)
@@ -50,32 +51,28 @@ bool nvt_adts_strip(nvt_adts *adts, AVPacket *packet)
 
 bool nvt_adts_waiting(const nvt_adts *adts)
 {
-    return adts->awaited > 0 && av_fifo_can_write(adts->held) > 0 && adts->held_bytes < MAX_HELD_BYTES;
+    return adts->awaited > 0 && adts->held.count < MAX_HELD && adts->held.bytes < MAX_HELD_BYTES;
 }
 
 int nvt_adts_hold(nvt_adts *adts, AVPacket *packet)
 {
-    AVPacket *kept = av_packet_clone(packet);
-    if (!kept)
-        return AVERROR(ENOMEM);
-    adts->held_bytes += kept->size;
-    return av_fifo_write(adts->held, &kept, 1);
+    return nvt_packet_queue_add(&adts->held, packet) ? 0 : AVERROR(ENOMEM);
 }
 
-AVPacket *nvt_adts_release(nvt_adts *adts)
+bool nvt_adts_release(nvt_adts *adts, AVPacket *packet)
 {
-    AVPacket *packet = NULL;
     adts->awaited = 0;
-    return adts->held && av_fifo_read(adts->held, &packet, 1) >= 0 ? packet : NULL;
+    if (adts->held.count == 0)
+        return false;
+    nvt_packet_queue_take(&adts->held, packet);
+    return true;
 }
 
 void nvt_adts_end(nvt_adts *adts)
 {
-    for (AVPacket *packet; (packet = nvt_adts_release(adts));)
-        av_packet_free(&packet);
+    nvt_packet_queue_free(&adts->held);
     for (unsigned i = 0; adts->filters && i < adts->stream_list->nb_streams; i++)
         av_bsf_free(&adts->filters[i]);
     av_free(adts->filters);
-    av_fifo_freep2(&adts->held);
     *adts = (nvt_adts){0};
 }

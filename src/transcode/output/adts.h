@@ -4,9 +4,10 @@
 #ifndef NVT_TRANSCODE_OUTPUT_ADTS_H
 #define NVT_TRANSCODE_OUTPUT_ADTS_H
 
+#include "transcode/common/packet_queue.h"
+
 #include <libavcodec/bsf.h>
 #include <libavformat/avformat.h>
-#include <libavutil/fifo.h>
 
 #include <stdbool.h>
 
@@ -15,8 +16,7 @@ typedef struct nvt_adts {
     AVFormatContext *stream_list; /* borrowed; its streams get their extradata here */
     AVBSFContext **filters;       /* for each stream, or NULL */
     int awaited;                  /* streams that have no extradata yet */
-    AVFifo *held;
-    int64_t held_bytes;
+    nvt_packet_queue held;
 } nvt_adts;
 
 int nvt_adts_start(nvt_adts *adts, AVFormatContext *stream_list);
@@ -27,11 +27,11 @@ bool nvt_adts_strip(nvt_adts *adts, AVPacket *packet);
 /** False once all are described, or too much is held to wait on. */
 bool nvt_adts_waiting(const nvt_adts *adts);
 
-/** Keeps a reference to the packet. Only while waiting. */
+/** Takes the packet. Only while waiting. */
 int nvt_adts_hold(nvt_adts *adts, AVPacket *packet);
 
-/** The oldest held packet, for the caller to free, or NULL. */
-AVPacket *nvt_adts_release(nvt_adts *adts);
+/** Moves the oldest held packet into a blank one; false if there is none. */
+bool nvt_adts_release(nvt_adts *adts, AVPacket *packet);
 
 void nvt_adts_end(nvt_adts *adts);
 

@@ -2,6 +2,7 @@
 #include "core/error.h"
 #include "core/log.h"
 #include "transcode/common/atomic_file.h"
+#include "transcode/common/av_compat.h"
 #include "transcode/common/avio_fd.h"
 #include "transcode/common/url.h"
 #include "transcode/output/muxer.h"
@@ -79,13 +80,14 @@ static int open_again(AVFormatContext *muxer, AVIOContext **io, const char *url,
     return *io ? 0 : AVERROR(ENOMEM);
 }
 
-static int close_again(AVFormatContext *muxer, AVIOContext *io)
+static void close_reader(AVFormatContext *muxer, AVIOContext *io)
 {
     file_output *state = muxer->opaque;
     state->read_error = io->error;
     nvt_avio_fd_close(&io);
-    return 0;
 }
+
+NVT_AV_IO_CLOSE(close_again, close_reader)
 
 static nvt_status start(nvt_output *output, nvt_error *err)
 {
@@ -103,7 +105,7 @@ static nvt_status start(nvt_output *output, nvt_error *err)
     state->muxer->pb = state->io;
     state->muxer->opaque = state;
     state->muxer->io_open = open_again;
-    state->muxer->io_close2 = close_again;
+    state->muxer->NVT_AV_IO_CLOSE_FIELD = close_again;
     state->muxer->flush_packets = state->path == NULL;
     AVDictionary *options = NULL;
     code = nvt_muxer_start(state->muxer, &options);

@@ -1,5 +1,7 @@
 #include "transcode/output/playlist.h"
 
+#include "transcode/common/av_compat.h"
+
 #include <libavutil/avstring.h>
 #include <libavutil/intreadwrite.h>
 
@@ -148,7 +150,7 @@ static void print_audio(const nvt_presentation *presentation, int index, bool ch
     if (language)
         av_bprintf(out, "\",LANGUAGE=\"%s", language);
     av_bprintf(out, "\",DEFAULT=%s,AUTOSELECT=YES,CHANNELS=\"%d\",URI=\"%s/" NVT_STREAM_PREFIX "%d.m3u8\"\n",
-               chosen ? "YES" : "NO", streams[index]->codecpar->ch_layout.nb_channels, presentation->folder, index);
+               chosen ? "YES" : "NO", nvt_av_channels(streams[index]->codecpar), presentation->folder, index);
 }
 
 /* What the audio adds to each rung. */

@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/log.h"
 #include "transcode/common/atomic_file.h"
+#include "transcode/common/av_compat.h"
 #include "transcode/output/muxer.h"
 #include "transcode/output/playlist.h"
 #include "transcode/output/segment_folder.h"
@@ -184,7 +185,7 @@ static void close_file(nvt_output *output, open_file **link)
 }
 
 /* A failure is kept to ourselves, since the HLS muxer would answer it by trying again. */
-static int close_in_memory(AVFormatContext *muxer, AVIOContext *io)
+static void close_by_io(AVFormatContext *muxer, AVIOContext *io)
 {
     nvt_output *output = muxer->opaque;
     segment_output *state = output->state;
@@ -193,8 +194,9 @@ static int close_in_memory(AVFormatContext *muxer, AVIOContext *io)
         link = &(*link)->next;
     if (*link)
         close_file(output, link);
-    return 0;
 }
+
+NVT_AV_IO_CLOSE(close_in_memory, close_by_io)
 
 static bool needs_mp4(const nvt_output *output)
 {
@@ -281,7 +283,7 @@ static nvt_status start(nvt_output *output, nvt_error *err)
     AVFormatContext *muxer = state->muxer;
     muxer->opaque = output;
     muxer->io_open = open_in_memory;
-    muxer->io_close2 = close_in_memory;
+    muxer->NVT_AV_IO_CLOSE_FIELD = close_in_memory;
     for (unsigned i = 0; i < muxer->nb_streams; i++) {
         nvt_rendition_start(&state->renditions[i], muxer->streams[i]->codecpar);
         if (state->dash)

@@ -14,7 +14,7 @@ struct nvt_sink {
     const nvt_output_ops *ops;
     nvt_output outputs[NVT_MAX_RUNGS]; /* one, or one for each rung */
     int count, rungs;
-    AVPacket *copy;
+    AVPacket *copy, *released;
 
     pthread_mutex_t lock;
     AVFormatContext *stream_list;
@@ -78,7 +78,7 @@ static nvt_status name_output(nvt_sink *sink, const nvt_sink_params *params, int
     return output->shown ? NVT_OK : nvt_no_memory(err);
 }
 
-static nvt_status create_targets(nvt_sink *sink, nvt_error *err)
+static nvt_status create_outputs(nvt_sink *sink, nvt_error *err)
 {
     nvt_status status = NVT_OK;
     for (int i = 0; status == NVT_OK && i < sink->count; i++)
@@ -87,7 +87,7 @@ static nvt_status create_targets(nvt_sink *sink, nvt_error *err)
 }
 
 /* The last goes first, since an earlier one may have made a folder that they share. */
-static void destroy_targets(nvt_sink *sink)
+static void destroy_outputs(nvt_sink *sink)
 {
     nvt_adts_end(&sink->adts);
     avformat_free_context(sink->stream_list);
@@ -112,7 +112,8 @@ static nvt_status build(nvt_sink *sink, const nvt_sink_params *params, nvt_error
     if (status != NVT_OK)
         return status;
     sink->copy = av_packet_alloc();
-    if (!sink->copy)
+    sink->released = av_packet_alloc();
+    if (!sink->copy || !sink->released)
         return nvt_no_memory(err);
     sink->ops = sink->container.live          ? &nvt_live_output
                 : sink->container.segment > 0 ? &nvt_segment_output
@@ -121,7 +122,7 @@ static nvt_status build(nvt_sink *sink, const nvt_sink_params *params, nvt_error
     sink->count = params->rung_names && strstr(params->settings->output, NVT_RUNG_MARK) ? params->rungs : 1;
     for (int i = 0; status == NVT_OK && i < sink->count; i++)
         status = name_output(sink, params, i, err);
-    return status == NVT_OK ? create_targets(sink, err) : status;
+    return status == NVT_OK ? create_outputs(sink, err) : status;
 }
 
 nvt_status nvt_sink_create(const nvt_sink_params *params, nvt_sink **sink, nvt_error *err)
@@ -156,7 +157,7 @@ static nvt_status deliver(nvt_sink *sink, AVPacket *packet, nvt_error *err)
     return status;
 }
 
-static nvt_status start_targets(nvt_sink *sink, nvt_error *err)
+static nvt_status start_outputs(nvt_sink *sink, nvt_error *err)
 {
     const AVFormatContext *stream_list = sink->stream_list;
     sink->started = true;
@@ -171,8 +172,8 @@ static nvt_status start_targets(nvt_sink *sink, nvt_error *err)
             return nvt_no_memory(err);
         status = sink->ops->start(output, err);
     }
-    for (AVPacket *held; status == NVT_OK && (held = nvt_adts_release(&sink->adts)); av_packet_free(&held))
-        status = deliver(sink, held, err);
+    for (; status == NVT_OK && nvt_adts_release(&sink->adts, sink->released); av_packet_unref(sink->released))
+        status = deliver(sink, sink->released, err);
     return status;
 }
 
@@ -184,7 +185,7 @@ nvt_status nvt_sink_start(nvt_sink *sink, const AVFormatContext *stream_list, nv
     if (!sink->stream_list || nvt_stream_list_copy(sink->stream_list, stream_list, 0) < 0 ||
         (!keeps_adts && nvt_adts_start(&sink->adts, sink->stream_list) < 0))
         return nvt_no_memory(err);
-    return nvt_adts_waiting(&sink->adts) ? NVT_OK : start_targets(sink, err);
+    return nvt_adts_waiting(&sink->adts) ? NVT_OK : start_outputs(sink, err);
 }
 
 static nvt_status take(nvt_sink *sink, AVPacket *packet, nvt_error *err)
@@ -197,7 +198,7 @@ static nvt_status take(nvt_sink *sink, AVPacket *packet, nvt_error *err)
         return deliver(sink, packet, err);
     if (nvt_adts_hold(&sink->adts, packet) < 0)
         return nvt_no_memory(err);
-    return nvt_adts_waiting(&sink->adts) ? NVT_OK : start_targets(sink, err);
+    return nvt_adts_waiting(&sink->adts) ? NVT_OK : start_outputs(sink, err);
 }
 
 nvt_status nvt_sink_write(nvt_sink *sink, AVPacket *packet, nvt_error *err)
@@ -231,11 +232,11 @@ nvt_status nvt_sink_start_over(nvt_sink *sink, nvt_error *err)
 {
     if (!sink->container.restartable)
         return nvt_fail(err, NVT_ERR_OUTPUT, "what was sent to %s cannot be taken back", sink->outputs[0].shown);
-    destroy_targets(sink);
+    destroy_outputs(sink);
     sink->has_video = false;
     sink->error.status = NVT_OK;
     sink->bytes = 0;
-    return create_targets(sink, err);
+    return create_outputs(sink, err);
 }
 
 nvt_status nvt_sink_finish(nvt_sink *sink, bool whole, nvt_error *err)
@@ -244,7 +245,7 @@ nvt_status nvt_sink_finish(nvt_sink *sink, bool whole, nvt_error *err)
         return nvt_pass_error(err, &sink->error);
     if (!sink->has_video)
         return whole ? nvt_fail(err, NVT_ERR_INPUT, "the input gave no picture to write") : NVT_OK;
-    nvt_status status = sink->started ? NVT_OK : start_targets(sink, err);
+    nvt_status status = sink->started ? NVT_OK : start_outputs(sink, err);
     int64_t bytes = 0;
     for (int i = 0; status == NVT_OK && i < sink->count; i++) {
         status = sink->ops->complete(&sink->outputs[i], err);
@@ -262,7 +263,7 @@ void nvt_sink_close(nvt_sink **sink)
     nvt_sink *closing = *sink;
     if (!closing)
         return;
-    destroy_targets(closing);
+    destroy_outputs(closing);
     for (int i = 0; i < closing->count; i++) {
         nvt_output *output = &closing->outputs[i];
         if (output->name)
@@ -271,6 +272,7 @@ void nvt_sink_close(nvt_sink **sink)
         free(output->shown);
     }
     av_packet_free(&closing->copy);
+    av_packet_free(&closing->released);
     pthread_mutex_destroy(&closing->lock);
     free(closing);
     *sink = NULL;

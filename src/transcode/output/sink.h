@@ -8,15 +8,14 @@
 
 #include "core/settings.h"
 #include "core/wait.h"
-
-#include <libavformat/avformat.h>
+#include "transcode/common/av_compat.h"
 
 #define NVT_MAX_RUNGS 32
 
 typedef struct nvt_sink nvt_sink;
 
 typedef struct nvt_container {
-    const AVOutputFormat *format;
+    nvt_av_output_format *format;
     const char *name; /* for messages: "MP4", "HLS" */
     const char *extension;
     bool global_headers; /* audio encoders need AV_CODEC_FLAG_GLOBAL_HEADER */

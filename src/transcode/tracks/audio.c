@@ -1,5 +1,6 @@
 /* Chooses between copying and encoding an audio track, and does the copying. */
 #include "core/error.h"
+#include "transcode/common/av_compat.h"
 #include "transcode/tracks/track.h"
 
 enum { OPUS_PREROLL = 3840 };
@@ -99,7 +100,7 @@ nvt_status nvt_audio_open(nvt_track *t, const nvt_track_setup *setup, nvt_error 
     const AVCodecParameters *in = t->in->codecpar;
     const nvt_container *container = setup->container;
     int mode = setup->settings->audio;
-    if (in->sample_rate <= 0 || in->ch_layout.nb_channels <= 0) {
+    if (in->sample_rate <= 0 || nvt_av_channels(in) <= 0) {
         nvt_message_add(setup->changes, "dropped stream %d, an audio track with no sound to be found", t->in->index);
         return NVT_OK;
     }

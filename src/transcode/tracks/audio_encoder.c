@@ -43,8 +43,8 @@ static int blank_samples(recoder *r, int count)
     r->samples->format = r->encoder->sample_fmt;
     r->samples->sample_rate = r->encoder->sample_rate;
     r->samples->nb_samples = count;
-    int result = av_channel_layout_copy(&r->samples->ch_layout, &r->encoder->ch_layout);
-    return result < 0 || !count ? result : av_frame_get_buffer(r->samples, 0);
+    nvt_av_set_channels(r->samples, nvt_av_channel_mask(r->encoder));
+    return count ? av_frame_get_buffer(r->samples, 0) : 0;
 }
 
 static nvt_status encode(nvt_track *t, const AVFrame *frame, nvt_error *err)
@@ -61,7 +61,7 @@ static nvt_status encode(nvt_track *t, const AVFrame *frame, nvt_error *err)
 static void tame(AVFrame *frame)
 {
     bool planar = frame->format == AV_SAMPLE_FMT_FLTP;
-    int channels = frame->ch_layout.nb_channels, count = frame->nb_samples * (planar ? 1 : channels);
+    int channels = nvt_av_channels(frame), count = frame->nb_samples * (planar ? 1 : channels);
     for (int plane = 0; plane < (planar ? channels : frame->format == AV_SAMPLE_FMT_FLT); plane++)
         for (float *sample = (float *)frame->data[plane], *end = sample + count; sample < end; sample++)
             *sample = *sample > -16 && *sample < 16 ? *sample : 0;
@@ -92,7 +92,7 @@ static nvt_status encode_fifo(nvt_track *t, int least, nvt_error *err)
 static nvt_status append(nvt_track *t, nvt_error *err)
 {
     recoder *r = t->state;
-    int channels = r->encoder->ch_layout.nb_channels, skip = (int)FFMIN(r->surplus, r->samples->nb_samples);
+    int channels = nvt_av_channels(r->encoder), skip = (int)FFMIN(r->surplus, r->samples->nb_samples);
     int64_t count = r->samples->nb_samples - skip;
     r->surplus -= skip;
     if (t->end != INT64_MAX)
@@ -114,7 +114,7 @@ static nvt_status add_silence(nvt_track *t, int64_t count, nvt_error *err)
         status = check(blank_samples(r, (int)FFMIN(count, frame_size(r))), err);
         if (status != NVT_OK)
             break;
-        av_samples_set_silence(r->samples->data, 0, r->samples->nb_samples, r->encoder->ch_layout.nb_channels,
+        av_samples_set_silence(r->samples->data, 0, r->samples->nb_samples, nvt_av_channels(r->encoder),
                                r->encoder->sample_fmt);
         status = append(t, err);
     }
@@ -157,14 +157,13 @@ static int resample(recoder *r, const AVFrame *frame)
 static nvt_status take_frame(nvt_track *t, AVFrame *frame, nvt_error *err)
 {
     recoder *r = t->state;
-    int channels = frame->ch_layout.nb_channels;
-    if (frame->ch_layout.order != AV_CHANNEL_ORDER_NATIVE && channels < 64) {
-        av_channel_layout_uninit(&frame->ch_layout);
-        if (channels <= MAX_CHANNELS)
-            av_channel_layout_default(&frame->ch_layout, channels);
-        else /* the first eight count as 7.1, and the rest as speakers that no mix has */
-            av_channel_layout_from_mask(&frame->ch_layout,
-                                        AV_CH_LAYOUT_7POINT1 | ((UINT64_C(1) << (channels - MAX_CHANNELS)) - 1) << 18);
+    int channels = nvt_av_channels(frame);
+    if (!nvt_av_has_native_order(frame) && channels < 64) {
+        /* Beyond eight, the first count as 7.1 and the rest as speakers that no mix has. */
+        uint64_t mask = channels <= MAX_CHANNELS
+                            ? nvt_av_default_mask(channels)
+                            : AV_CH_LAYOUT_7POINT1 | ((UINT64_C(1) << (channels - MAX_CHANNELS)) - 1) << 18;
+        nvt_av_set_channels(frame, mask);
     }
     nvt_status status = keep_time(t, frame, err);
     if (status != NVT_OK)
@@ -233,14 +232,14 @@ static int choose_rate(const AVCodec *kind, int input)
 }
 
 /* Only the layouts that the codec has a number for: players refuse the others. */
-static uint64_t choose_layout(enum AVCodecID codec, const AVChannelLayout *in)
+static uint64_t choose_layout(enum AVCodecID codec, const AVCodecParameters *in)
 {
     static const uint64_t layouts[MAX_CHANNELS] = {
         AV_CH_LAYOUT_MONO,         AV_CH_LAYOUT_STEREO,       AV_CH_LAYOUT_SURROUND, AV_CH_LAYOUT_4POINT0,
         AV_CH_LAYOUT_5POINT0_BACK, AV_CH_LAYOUT_5POINT1_BACK, AV_CH_LAYOUT_7POINT1,  AV_CH_LAYOUT_7POINT1};
-    int count = FFMIN(in->nb_channels, MAX_CHANNELS);
-    bool quad = av_channel_layout_subset(in, AV_CH_BACK_LEFT | AV_CH_SIDE_LEFT) || codec == AV_CODEC_ID_OPUS;
-    if (count > 2 && count < 6 && av_channel_layout_subset(in, AV_CH_LOW_FREQUENCY))
+    int count = FFMIN(nvt_av_channels(in), MAX_CHANNELS);
+    bool quad = (nvt_av_channel_mask(in) & (AV_CH_BACK_LEFT | AV_CH_SIDE_LEFT)) || codec == AV_CODEC_ID_OPUS;
+    if (count > 2 && count < 6 && (nvt_av_channel_mask(in) & AV_CH_LOW_FREQUENCY))
         return AV_CH_LAYOUT_5POINT1_BACK;
     return count == 4 && quad ? AV_CH_LAYOUT_5POINT0_BACK : layouts[count - 1];
 }
@@ -263,8 +262,8 @@ static nvt_status open_encoder(nvt_track *t, const nvt_track_setup *setup, enum 
             e->sample_fmt = *format;
     e->sample_rate = codec == AV_CODEC_ID_OPUS ? 48000 : choose_rate(kind, in->sample_rate);
     e->time_base = (AVRational){1, e->sample_rate};
-    av_channel_layout_from_mask(&e->ch_layout, choose_layout(codec, &in->ch_layout));
-    int channels = e->ch_layout.nb_channels;
+    nvt_av_set_channels(e, choose_layout(codec, in));
+    int channels = nvt_av_channels(e);
     e->bit_rate = setup->settings->audio_bitrate;
     if (!e->bit_rate)
         e->bit_rate = FFMIN(FFMAX(MIN_RATE, channels * RATE_PER_CHANNEL), 3 * channels * e->sample_rate);
@@ -274,8 +273,8 @@ static nvt_status open_encoder(nvt_track *t, const nvt_track_setup *setup, enum 
         return nvt_fail(err, NVT_ERR_INVALID,
                         "%s does not take %d channel%s at %lld bits a second; change audio-bitrate",
                         avcodec_get_name(codec), channels, nvt_plural(channels), (long long)e->bit_rate);
-    if (channels < in->ch_layout.nb_channels)
-        nvt_message_add(setup->changes, "kept %d of %d audio channels", channels, in->ch_layout.nb_channels);
+    if (channels < nvt_av_channels(in))
+        nvt_message_add(setup->changes, "kept %d of %d audio channels", channels, nvt_av_channels(in));
     return NVT_OK;
 }
 
@@ -297,7 +296,7 @@ nvt_status nvt_audio_open_encoder(nvt_track *t, const nvt_track_setup *setup, en
     if (status != NVT_OK)
         return status;
     r->resampler = swr_alloc();
-    r->fifo = av_audio_fifo_alloc(r->encoder->sample_fmt, r->encoder->ch_layout.nb_channels, frame_size(r));
+    r->fifo = av_audio_fifo_alloc(r->encoder->sample_fmt, nvt_av_channels(r->encoder), frame_size(r));
     r->decoded = av_frame_alloc();
     r->samples = av_frame_alloc();
     r->packet = av_packet_alloc();

@@ -44,7 +44,7 @@ static void decide_turn(nvt_video_params *video_params, const AVStream *stream, 
     int32_t m[9];
     const AVPacketSideData *stated = nvt_av_side_data(stream, AV_PKT_DATA_DISPLAYMATRIX, sizeof m);
     const AVFrameSideData *coded = av_frame_get_side_data(picture, AV_FRAME_DATA_DISPLAYMATRIX);
-    if (!stated && !(coded && coded->size >= sizeof m))
+    if (!stated && !(coded && (size_t)coded->size >= sizeof m))
         return;
     memcpy(m, stated ? stated->data : coded->data, sizeof m);
     double straight = fabs((double)m[0]), across = fabs((double)m[1]);
