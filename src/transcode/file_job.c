@@ -7,8 +7,6 @@
 #include "transcode/ladder_output.h"
 #include "transcode/tracks/tracks.h"
 
-#include <math.h>
-
 enum { MAX_STARTS = 4 };
 
 #define REPORT_EVERY (NVT_SECOND / 5)
@@ -18,9 +16,10 @@ enum { MAX_STARTS = 4 };
 typedef struct job {
     const nvt_config *config;
     const nvt_settings *settings;
+    nvt_job_spec spec;
     const nvt_cancel *cancel;
     nvt_container container;
-    nvt_ladder ladder;
+    nvt_ladder ladder; /* the rungs that suit this input */
     nvt_config *rungs[NVT_MAX_RUNGS];
     nvt_video_params video_params;
     nvt_probe probe;
@@ -71,7 +70,7 @@ static nvt_status open_input(job *j, nvt_error *err)
 {
     av_frame_free(&j->probe.picture);
     nvt_status status = nvt_input_open(j->settings, j->cancel, &j->input, err);
-    return status == NVT_OK ? nvt_probe_video(j->input, &j->probe, err) : status;
+    return status == NVT_OK ? nvt_probe_video(&j->spec.input, j->input, &j->probe, err) : status;
 }
 
 static nvt_status set_all(job *j, const char *name, const char *value, nvt_error *err)
@@ -85,7 +84,7 @@ static nvt_status set_all(job *j, const char *name, const char *value, nvt_error
 static nvt_status configure_rungs(job *j, nvt_error *err)
 {
     const nvt_settings *s = j->settings;
-    j->segment = j->container.segment > 0 ? j->container.segment : j->ladder.named ? s->segment : 0;
+    j->segment = j->container.segment > 0 ? j->container.segment : j->ladder.named ? j->spec.output.segment : 0;
     nvt_status status = NVT_OK;
     for (int i = 0; i < j->ladder.count && status == NVT_OK; i++)
         status = nvt_ladder_configure(&j->ladder, i, j->config, &j->video_params, j->segment, &j->rungs[i], err);
@@ -103,24 +102,25 @@ static nvt_status configure_rungs(job *j, nvt_error *err)
 static nvt_status prepare(job *j, nvt_error *err)
 {
     j->packet = av_packet_alloc();
-    nvt_status status = j->packet ? nvt_container_choose(j->settings, &j->container, err) : nvt_no_memory(err);
+    nvt_status status = j->packet ? nvt_job_spec_parse(j->settings, &j->spec, err) : nvt_no_memory(err);
     if (status == NVT_OK)
-        status = nvt_ladder_parse(j->settings, &j->ladder, err);
+        status = nvt_container_choose(j->settings, &j->container, err);
     if (status == NVT_OK)
         status = open_input(j, err);
     if (status == NVT_OK)
-        status = nvt_video_params_make(j->input, &j->probe, &j->video_params, &j->changes, err);
+        status = nvt_video_params_make(&j->spec, j->input, &j->probe, &j->video_params, &j->changes, err);
     if (status != NVT_OK)
         return status;
     j->live = j->input->info.live;
     j->can_repeat = j->input->info.seekable && !j->live;
-    if (*j->settings->work_dir && (!j->can_repeat || j->container.live))
+    if (j->spec.run.work_dir && (!j->can_repeat || j->container.live))
         return nvt_fail(err, NVT_ERR_INVALID,
                         "work-dir needs an input that can be read again, and no live output; leave it out");
     j->report.duration = j->probe.duration;
+    j->ladder = j->spec.ladder;
     nvt_ladder_fit(&j->ladder, &j->video_params, &j->changes);
     status = configure_rungs(j, err);
-    if (status != NVT_OK || *j->settings->shard)
+    if (status != NVT_OK || j->spec.run.shard.count)
         return status;
     return nvt_ladder_output_open(&j->output, j->input, &j->ladder, err);
 }
@@ -130,6 +130,7 @@ static nvt_pipeline_params pipeline_params(job *j, int first, int count)
     const nvt_video_params *video_params = &j->video_params;
     int64_t end = j->probe.end;
     return (nvt_pipeline_params){
+        .spec = &j->spec,
         .settings = j->settings,
         .video_params = video_params,
         .stream = j->input->video,
@@ -139,7 +140,7 @@ static nvt_pipeline_params pipeline_params(job *j, int first, int count)
                      .take = nvt_ladder_output_take,
                      .user = &j->output},
         .live = j->live,
-        .range.from = j->settings->start > 0 ? 0 : INT64_MIN,
+        .range.from = j->spec.input.start > 0 ? 0 : INT64_MIN,
         .range.to = end == INT64_MAX ? end
                                      : nvt_ticks(video_params->origin + end, video_params->time_base) -
                                            nvt_ticks(video_params->origin, video_params->time_base),
@@ -183,7 +184,7 @@ static nvt_status open_video(job *j, int left, int *first, nvt_error *err)
 {
     *first = 0;
     nvt_pipeline *pipeline = NULL;
-    nvt_status status = j->settings->join ? NVT_OK : open_rungs(j, left, first, &pipeline, err);
+    nvt_status status = j->spec.run.join ? NVT_OK : open_rungs(j, left, first, &pipeline, err);
     nvt_chunks_params params = {pipeline_params(j, *first, left - *first), j->input, j->probe.duration, *first};
     if (status == NVT_OK && !j->uncuttable)
         status = nvt_chunks_open(&params, &pipeline, &j->video, err);
@@ -216,9 +217,9 @@ static void report_size(job *j)
 static nvt_status start_output(job *j, nvt_error *err)
 {
     nvt_track_setup setup = {j->settings, &j->container, j->output.stream_list, &j->changes};
-    int64_t length = j->settings->duration >= 0 ? llround(fmin(j->settings->duration, 1e9) * NVT_SECOND) : INT64_MAX;
     report_size(j);
-    nvt_status status = nvt_tracks_open(j->input, &setup, j->video_params.origin, length, &j->tracks, err);
+    nvt_status status =
+        nvt_tracks_open(j->input, &setup, j->video_params.origin, j->spec.input.duration, &j->tracks, err);
     if (status == NVT_OK)
         status = nvt_sink_start(j->output.sink, j->output.stream_list, err);
     if (status != NVT_OK)
@@ -273,8 +274,9 @@ static nvt_status complete_output(job *j, bool stopped, nvt_error *err)
     nvt_status status = nvt_tracks_finish(j->tracks, &j->losses, err);
     if (status == NVT_OK && !j->output.frames && !stopped)
         return nvt_fail(err, NVT_ERR_INPUT, "%s has no picture %s", j->input->info.name,
-                        j->settings->start > 0 || j->settings->duration >= 0 ? "in that range; change start or duration"
-                                                                             : "that decodes; it is damaged");
+                        j->spec.input.start > 0 || j->spec.input.duration != INT64_MAX
+                            ? "in that range; change start or duration"
+                            : "that decodes; it is damaged");
     update_report(j);
     nvt_video_path_close(&j->video); /* others may be waiting for its sessions */
     if (status == NVT_OK)
@@ -308,7 +310,7 @@ static nvt_status run_pass(job *j, int *left, nvt_error *err)
     j->share = (double)(*left - first) / j->ladder.count;
     int count = *left - first;
     *left = first;
-    if (*j->settings->shard)
+    if (j->spec.run.shard.count)
         return run_shard(j, err);
     status = begin_pass(j, first, count, err);
     if (status == NVT_OK && first == 0)
@@ -340,12 +342,12 @@ static void end_pass(job *j)
 static nvt_status start_over(job *j, nvt_error *err)
 {
     const char *name = j->report.input, *why = "its pictures are not where its packets say";
-    bool shard = *j->settings->shard;
+    bool shard = j->spec.run.shard.count;
     if (j->uncuttable && (shard || !j->container.restartable))
         return nvt_fail(err, NVT_ERR_INPUT, "%s cannot be cut into chunks: %s; transcode it without work-dir", name,
                         why);
     if (j->uncuttable)
-        nvt_log(*j->settings->work_dir ? NVT_LOG_NOTICE : NVT_LOG_INFO, "%s: starting over without chunks: %s", name,
+        nvt_log(j->spec.run.work_dir ? NVT_LOG_NOTICE : NVT_LOG_INFO, "%s: starting over without chunks: %s", name,
                 why);
     if (!shard && !j->container.restartable)
         return nvt_fail(err, NVT_ERR_DEVICE, "a GPU failed; run this again, and it goes on from the finished chunks");

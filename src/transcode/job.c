@@ -1,10 +1,9 @@
 #include <nvtranscode/job.h>
 
 #include "core/error.h"
-#include "core/resolve.h"
 #include "transcode/batch.h"
 #include "transcode/file_job.h"
-#include "transcode/ladder.h"
+#include "transcode/output/sink.h"
 #include "transcode/workdir/workdir.h"
 
 struct nvt_job {
@@ -13,40 +12,16 @@ struct nvt_job {
     atomic_bool used;
 };
 
-static nvt_status check_options(const nvt_settings *s, nvt_error *err)
-{
-    if (!*s->input || !*s->output)
-        return nvt_fail(err, NVT_ERR_INVALID, "a job needs an input and an output; set %s",
-                        *s->input ? "output" : "input");
-    if (s->further[NVT_OPT_output])
-        return nvt_fail(err, NVT_ERR_UNSUPPORTED, "a job has one output, which may be a folder; run a job for each");
-    if (s->duration == 0)
-        return nvt_fail(err, NVT_ERR_INVALID, "duration cannot be 0; leave it out to take all");
-    if (s->start < 0 || s->segment <= 0)
-        return nvt_fail(err, NVT_ERR_INVALID, "%s",
-                        s->start < 0 ? "start must be a time, such as 90 or 1:30"
-                                     : "segment must be a time above 0, such as 4");
-    if (s->fps.num > 1000 * (int64_t)s->fps.den || (s->fps.num && s->fps.den > 3600 * (int64_t)s->fps.num))
-        return nvt_fail(err, NVT_ERR_INVALID, "fps must lie between 1/3600 and 1000");
-    if (s->audio_bitrate > 0 && (s->audio == NVT_AUDIO_COPY || s->audio == NVT_AUDIO_NONE))
-        return nvt_fail(err, NVT_ERR_INVALID,
-                        "audio-bitrate is for audio that is encoded; leave it out, or set audio to aac or opus");
-    return nvt_settings_check(s, err);
-}
-
 static nvt_status check(const nvt_settings *s, nvt_error *err)
 {
-    nvt_rect crop;
-    nvt_ladder ladder;
-    nvt_status status = check_options(s, err);
-    if (status == NVT_OK && *s->work_dir && nvt_batch_wanted(s))
+    nvt_job_spec spec;
+    nvt_status status = nvt_job_spec_parse(s, &spec, err);
+    if (status != NVT_OK || !nvt_batch_wanted(s))
+        return status == NVT_OK ? nvt_container_choose(s, NULL, err) : status;
+    if (spec.run.work_dir)
         return nvt_fail(err, NVT_ERR_INVALID,
                         "work-dir is for one file; a folder's run goes on by itself, so leave it out");
-    if (status == NVT_OK)
-        status = nvt_crop_parse(s->crop, &crop, err);
-    if (status == NVT_OK)
-        status = nvt_ladder_parse(s, &ladder, err);
-    return status == NVT_OK && !nvt_batch_wanted(s) ? nvt_container_choose(s, NULL, err) : status;
+    return NVT_OK;
 }
 
 nvt_status nvt_job_create(const nvt_config *config, nvt_job **job, nvt_error *err)
@@ -56,9 +31,7 @@ nvt_status nvt_job_create(const nvt_config *config, nvt_job **job, nvt_error *er
     if (!config || !job)
         return nvt_fail(err, NVT_ERR_INVALID, "nvt_job_create needs a config and a place for the job");
     const nvt_settings *s = nvt_config_settings(config);
-    nvt_status status = nvt_workdir_check_options(s, err);
-    if (status == NVT_OK && !s->join) /* whose options are in the work folder */
-        status = check(s, err);
+    nvt_status status = s->join ? nvt_run_spec_parse(s, &(nvt_run_spec){0}, err) : check(s, err);
     if (status != NVT_OK)
         return status;
     nvt_job *j = calloc(1, sizeof *j);

@@ -1,24 +1,9 @@
 /** @file
- *  The encodings that a job makes: the rungs of "ladder", or else just one. */
+ *  From a ladder as it was asked for to the encoders that make it. */
 #ifndef NVT_TRANSCODE_LADDER_H
 #define NVT_TRANSCODE_LADDER_H
 
-#include "transcode/output/sink.h"
 #include "transcode/video/video_params.h"
-
-typedef struct nvt_rung {
-    char name[40]; /* "720p"; "720p-3M" where two have one size */
-    nvt_size size;
-    int64_t bitrate;
-} nvt_rung;
-
-typedef struct nvt_ladder {
-    bool named; /* there is a "ladder" */
-    int count;
-    nvt_rung rungs[NVT_MAX_RUNGS];
-} nvt_ladder;
-
-nvt_status nvt_ladder_parse(const nvt_settings *settings, nvt_ladder *ladder, nvt_error *err);
 
 /** Leaves out the rungs that would scale up. If all would, the lowest stays, at the input's size. */
 void nvt_ladder_fit(nvt_ladder *ladder, const nvt_video_params *video_params, nvt_message_list *changes);

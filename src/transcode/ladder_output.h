@@ -6,6 +6,7 @@
 
 #include "transcode/common/packet_file.h"
 #include "transcode/ladder.h"
+#include "transcode/output/sink.h"
 #include "transcode/video/encoder_group.h"
 
 /** Start it zeroed. */

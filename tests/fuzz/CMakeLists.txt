@@ -10,9 +10,9 @@ if(NVT_FUZZ)
         ${src}/bitstream/nal.c ${src}/bitstream/sei.c ${src}/encoder/packet.c ${src}/bitstream/parameter_sets.c
         ${src}/scheduler/ledger/ledger.c ${src}/scheduler/ledger/file.c ${src}/scheduler/session_limit.c
         ${src}/scheduler/ledger/record.c ${src}/scheduler/accounting.c
-        ${src}/transcode/workdir/manifest.c ${src}/transcode/workdir/chunk_file.c ${src}/transcode/chunks/plan.c ${src}/transcode/workdir/shard.c
+        ${src}/transcode/workdir/manifest.c ${src}/transcode/workdir/chunk_file.c ${src}/transcode/chunks/plan.c ${src}/transcode/common/job_spec.c
         ${src}/transcode/workdir/keyfile.c ${src}/transcode/common/file_identity.c ${src}/transcode/folder_record.c
-        ${src}/transcode/ladder.c ${src}/transcode/common/message_list.c ${src}/transcode/video/video_params.c
+        ${src}/transcode/ladder.c ${src}/transcode/common/message_list.c
         ${src}/transcode/common/url.c ${src}/transcode/common/network.c ${src}/transcode/output/playlist.c)
     target_include_directories(nvt_parsers PUBLIC $<TARGET_PROPERTY:nvt_layers,INCLUDE_DIRECTORIES>)
     target_link_libraries(nvt_parsers PUBLIC $<TARGET_PROPERTY:nvt_layers,LINK_LIBRARIES>)

@@ -17,9 +17,13 @@ static void check_rungs(const nvt_ladder *ladder)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *text = fuzz_text(data, size);
-    nvt_ladder ladder;
+    nvt_settings s = nvt_settings_baseline();
+    s.input = s.output = "-";
+    s.ladder = text;
+    nvt_job_spec spec;
     nvt_error err = {0};
-    if (fuzz_ok(nvt_ladder_parse(&(nvt_settings){.ladder = text}, &ladder, &err), &err)) {
+    if (fuzz_ok(nvt_job_spec_parse(&s, &spec, &err), &err)) {
+        nvt_ladder ladder = spec.ladder;
         check_rungs(&ladder);
         nvt_ladder_fit(&ladder, &(nvt_video_params){.width = 720, .height = 576, .pixel_aspect = {64, 45}},
                        &(nvt_message_list){0});

@@ -2,7 +2,7 @@
 #include "fuzz.h"
 
 #include "core/resolve.h"
-#include "transcode/video/video_params.h"
+#include "transcode/common/job_spec.h"
 
 enum { MAX_VALUE = 1 << 16 };
 
@@ -28,12 +28,22 @@ static void set(nvt_config *config, const char *name, const char *value, bool *t
         check_round_trip(config, name);
 }
 
+static void check_job(nvt_settings s)
+{
+    nvt_error err = {0};
+    nvt_job_spec spec;
+    s.input = s.output = "-";
+    if (!fuzz_ok(nvt_job_spec_parse(&s, &spec, &err), &err))
+        return;
+    nvt_rect crop = spec.picture.crop;
+    CHECK(*s.crop ? crop.width > 0 && crop.height > 0 && crop.x >= -1 && crop.y >= -1 : crop.width == 0);
+    CHECK(*s.shard ? spec.run.shard.index < spec.run.shard.count : spec.run.shard.count == 0);
+    CHECK(spec.input.start >= 0 && spec.input.duration >= 0);
+}
+
 static void check_resolved(nvt_settings s)
 {
     nvt_error err = {0};
-    nvt_rect crop;
-    if (fuzz_ok(nvt_crop_parse(s.crop, &crop, &err), &err))
-        CHECK(*s.crop ? crop.width > 0 && crop.height > 0 && crop.x >= -1 && crop.y >= -1 : crop.width == 0);
     if (!fuzz_ok(nvt_settings_resolve(&s, &err), &err))
         return;
     CHECK(s.size.width > 0 && s.size.width <= s.max_size.width && s.max_size.width <= NVT_MAX_SIDE);
@@ -55,6 +65,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         const char *name = strsep(&line, "=");
         set(config, name, line, touched);
     }
+    check_job(*nvt_config_settings(config));
     check_resolved(*nvt_config_settings(config));
     for (nvt_option_id id = 0; id < NVT_OPTION_COUNT; id++)
         CHECK(!touched[id] || nvt_config_set(config, nvt_option_at(id)->name, NULL, NULL) == NVT_OK);

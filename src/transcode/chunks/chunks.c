@@ -20,19 +20,20 @@ typedef struct nvt_chunks {
 
 static bool may_be_cut(const nvt_chunks_params *p)
 {
-    const nvt_settings *s = p->serial.settings;
+    const nvt_job_spec *spec = p->serial.spec;
     size_t index = 0;
     const AVPacket *packet;
     /* A boundary that does not hold means starting over; and a URL would be fetched twice. */
-    return p->serial.can_start_over && (s->parallel != NVT_AUTO || nvt_url_kind_of(s->input) == NVT_URL_FILE) &&
+    return p->serial.can_start_over &&
+           (spec->run.parallel != NVT_AUTO || nvt_url_kind_of(spec->input.name) == NVT_URL_FILE) &&
            nvt_random_access_known(p->serial.stream->codecpar->codec_id) &&
            nvt_input_peek(p->input, &index, &packet, NULL) == NVT_OK && packet->pts != AV_NOPTS_VALUE;
 }
 
 static bool make_plan(const nvt_chunks_params *p, const nvt_pipeline *pipeline, nvt_chunk_plan *plan)
 {
-    const nvt_settings *s = p->serial.settings;
-    if (!*s->work_dir && (s->parallel == 1 || !may_be_cut(p)))
+    const nvt_run_spec *run = &p->serial.spec->run;
+    if (!run->work_dir && (run->parallel == 1 || !may_be_cut(p)))
         return false;
     int64_t bytes = (int64_t)((double)p->input->info.format->bit_rate / 8 * p->duration);
     return nvt_chunk_plan_make(&p->serial, p->duration, bytes, plan) &&
@@ -51,16 +52,17 @@ static nvt_status prepare_join(nvt_chunks *c, nvt_error *err)
 static nvt_status start(nvt_chunks *c, nvt_pipeline **pipeline, nvt_error *err)
 {
     nvt_chunk_queue *q = &c->queue;
-    const nvt_settings *s = q->serial.settings;
+    const nvt_job_spec *spec = q->serial.spec;
     c->streams = avformat_alloc_context();
     for (int i = 0; i < q->serial.encoders.count; i++)
         if (!c->streams || !avformat_new_stream(c->streams, NULL))
             return nvt_no_memory(err);
     nvt_status status = nvt_stitcher_init(&c->stitcher, q, err);
-    if (status == NVT_OK && *s->work_dir)
-        status = nvt_workdir_open(&q->workdir, s, &q->plan, err);
+    if (status == NVT_OK && spec->run.work_dir)
+        status = nvt_workdir_open(&q->workdir, spec, &q->plan, err);
     if (status == NVT_OK)
-        status = s->join ? prepare_join(c, err) : nvt_worker_pool_start(q, pipeline, c->streams, &c->worker_pool, err);
+        status = spec->run.join ? prepare_join(c, err)
+                                : nvt_worker_pool_start(q, pipeline, c->streams, &c->worker_pool, err);
     if (status == NVT_OK)
         status = nvt_thread_start(&c->producer, "nvt-producer", nvt_producer_run, q, err);
     c->producing = status == NVT_OK;

@@ -2,7 +2,6 @@
 
 #include "core/error.h"
 #include "core/resolve.h"
-#include "transcode/workdir/shard.h"
 
 #include <math.h>
 
@@ -69,8 +68,8 @@ static double longest_buffer(const nvt_encoder_group_params *encoders, bool aske
 
 bool nvt_chunk_plan_make(const nvt_pipeline_params *serial, double total, int64_t bytes, nvt_chunk_plan *plan)
 {
-    const nvt_settings *s = serial->settings;
-    *plan = (nvt_chunk_plan){.total = total, .tapers = !*s->work_dir && s->parallel == NVT_AUTO};
+    const nvt_run_spec *run = &serial->spec->run;
+    *plan = (nvt_chunk_plan){.total = total, .tapers = !run->work_dir && run->parallel == NVT_AUTO};
     double buffer = longest_buffer(&serial->encoders, !plan->tapers);
     double longest = bytes > 0 && total > 0 ? av_clipd(MOST_BYTES * total / (double)bytes, SHORTEST, LONGEST) : LONGEST;
     set_grid(serial, plan);
@@ -84,16 +83,14 @@ bool nvt_chunk_plan_make(const nvt_pipeline_params *serial, double total, int64_
         plan->length = fmax(longest, plan->least);
         return buffer >= 0 && total >= fmax(LEAST_TOTAL, 2 * plan->least);
     }
-    nvt_shard shard;
-    nvt_shard_parse(s->shard, &shard, NULL);
     if (total <= 0)
         plan->length = longest;
-    else if (*s->work_dir)
-        plan->length = av_clipd(total / fmax(FOLDER_CHUNKS, CHUNKS_TO_A_SHARD * shard.count), SHORTEST, longest);
+    else if (run->work_dir)
+        plan->length = av_clipd(total / fmax(FOLDER_CHUNKS, CHUNKS_TO_A_SHARD * run->shard.count), SHORTEST, longest);
     else
-        plan->length = total / (s->parallel * ceil(total / (s->parallel * longest)));
+        plan->length = total / (run->parallel * ceil(total / (run->parallel * longest)));
     plan->least = plan->length * (buffer > 0 ? 0.75 : 0.25);
-    return *s->work_dir || s->parallel > 1;
+    return run->work_dir || run->parallel > 1;
 }
 
 double nvt_chunk_plan_target(const nvt_chunk_plan *plan, double from, int workers)

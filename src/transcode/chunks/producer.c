@@ -96,7 +96,7 @@ static nvt_status begin(void *user, int64_t time, int64_t preroll)
     int64_t index = p->chunks++;
     p->trailer = (nvt_chunk_trailer){.from = time, .to = q->serial.range.to};
     p->packets = 0;
-    nvt_shard shard = q->workdir.shard;
+    nvt_shard shard = q->serial.spec->run.shard;
     if (status != NVT_OK || (shard.count && index % shard.count != shard.index))
         return status;
     if (!wait_for_room(q))
@@ -109,7 +109,7 @@ static nvt_status begin(void *user, int64_t time, int64_t preroll)
     chunk->first = index ? p->splitter.first : INT64_MIN;
     chunk->trailer = p->trailer;
     chunk->taken = chunk->needs_no_input = chunk->stored = q->workdir.path && load(q, chunk);
-    if (!chunk->stored && q->serial.settings->join) {
+    if (!chunk->stored && q->serial.spec->run.join) {
         nvt_chunk_destroy(q, &chunk);
         int shards = FFMAX(q->workdir.shards, 1);
         return nvt_fail(&p->error, NVT_ERR_INPUT,
@@ -155,11 +155,11 @@ static int count_workers(void *user)
 
 static nvt_status open_input(producer *p, nvt_input **input)
 {
-    const nvt_settings *s = p->queue->serial.settings;
-    nvt_status status = nvt_input_open(s, &p->queue->stop, input, &p->error);
+    const nvt_job_spec *spec = p->queue->serial.spec;
+    nvt_status status = nvt_input_open(spec->settings, &p->queue->stop, input, &p->error);
     nvt_probe probe = {0};
-    if (status == NVT_OK && s->start > 0)
-        status = nvt_probe_video(*input, &probe, &p->error);
+    if (status == NVT_OK && spec->input.start > 0)
+        status = nvt_probe_video(&spec->input, *input, &probe, &p->error);
     av_frame_free(&probe.picture);
     return status;
 }

@@ -4,7 +4,6 @@
 #define NVT_TRANSCODE_CHUNKS_STITCHER_H
 
 #include "transcode/chunks/chunk_queue.h"
-#include "transcode/output/sink.h"
 
 typedef struct nvt_rung_state {
     AVPacket *next; /* blank unless loaded */

@@ -162,7 +162,7 @@ static nvt_status open_files(nvt_worker *w, nvt_error *err)
         chunk_file->temporary = !q->workdir.path;
         if (q->workdir.path)
             code = nvt_workdir_begin_chunk_file(&q->workdir, chunk_file);
-        else if ((chunk_file->file.fd = nvt_packet_file_create_fd(q->serial.settings->output)) < 0)
+        else if ((chunk_file->file.fd = nvt_packet_file_create_fd(q->serial.spec->output.name)) < 0)
             code = AVERROR(errno);
     }
     return code < 0 ? nvt_chunk_queue_fail(q, code, err) : NVT_OK;

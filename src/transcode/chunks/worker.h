@@ -4,7 +4,6 @@
 #define NVT_TRANSCODE_CHUNKS_WORKER_H
 
 #include "transcode/chunks/chunk_queue.h"
-#include "transcode/output/sink.h"
 
 #define NVT_ANYWHERE (-2) /* beside a GPU's index, and -1 for software */
 

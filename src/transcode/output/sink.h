@@ -6,11 +6,9 @@
 #ifndef NVT_TRANSCODE_OUTPUT_SINK_H
 #define NVT_TRANSCODE_OUTPUT_SINK_H
 
-#include "core/settings.h"
 #include "core/wait.h"
 #include "transcode/common/av_compat.h"
-
-#define NVT_MAX_RUNGS 32
+#include "transcode/common/job_spec.h"
 
 typedef struct nvt_sink nvt_sink;
 

@@ -18,6 +18,7 @@ typedef struct nvt_pipeline nvt_pipeline;
 
 /** What it points to must outlive the pipeline. */
 typedef struct nvt_pipeline_params {
+    const nvt_job_spec *spec;
     const nvt_settings *settings; /* the job's */
     const nvt_video_params *video_params;
     const AVStream *stream;

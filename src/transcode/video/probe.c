@@ -123,24 +123,18 @@ static int64_t find_origin(const nvt_input *input, int64_t video)
     return origin;
 }
 
-static int64_t from_seconds(double seconds)
-{
-    return llround(fmin(seconds, 1e9) * NVT_SECOND);
-}
-
 /* To the nearest tick where ticks are fine, since times in such a container were rounded likewise. */
 static int64_t on_grid(int64_t time, AVRational base)
 {
     return av_q2d(base) <= 0.001 ? av_rescale_q(nvt_ticks(time, base), base, AV_TIME_BASE_Q) : time;
 }
 
-static nvt_status select_range(nvt_input *input, nvt_probe *probe, nvt_error *err)
+static nvt_status select_range(const nvt_input_spec *range, nvt_input *input, nvt_probe *probe, nvt_error *err)
 {
-    const nvt_settings *s = input->settings;
     AVRational base = input->video->time_base;
-    int64_t start = probe->origin + from_seconds(s->start), first = AV_NOPTS_VALUE;
+    int64_t start = probe->origin + range->start, first = AV_NOPTS_VALUE;
     nvt_status status = NVT_OK;
-    if (s->start > 0) {
+    if (range->start > 0) {
         probe->origin = on_grid(start, base);
         status = nvt_input_skip_to(input, probe->origin, &first, err);
         /* So that the output opens with a picture. */
@@ -149,16 +143,15 @@ static nvt_status select_range(nvt_input *input, nvt_probe *probe, nvt_error *er
         if (status == NVT_OK)
             status = decode_one(input, probe, err);
     }
-    probe->end = s->duration >= 0 ? on_grid(start + from_seconds(s->duration), base) - probe->origin : INT64_MAX;
+    probe->end = range->duration != INT64_MAX ? on_grid(start + range->duration, base) - probe->origin : INT64_MAX;
     return status;
 }
 
-static double find_duration(const nvt_input *input)
+static double find_duration(const nvt_input_spec *range, const nvt_input *input)
 {
-    const nvt_settings *s = input->settings;
     int64_t whole = input->info.live ? 0 : input->info.format->duration;
-    double left = whole > 0 ? fmax(0, (double)whole / NVT_SECOND - s->start) : 0;
-    return s->duration >= 0 && (left == 0 || s->duration < left) ? s->duration : left;
+    int64_t left = whole > range->start ? whole - range->start : INT64_MAX, taken = FFMIN(left, range->duration);
+    return taken == INT64_MAX ? 0 : (double)taken / NVT_SECOND;
 }
 
 static nvt_status check_size(const nvt_input *input, int width, int height, nvt_error *err)
@@ -169,9 +162,9 @@ static nvt_status check_size(const nvt_input *input, int width, int height, nvt_
                     input->info.name, width, height, NVT_MAX_INPUT_SIDE);
 }
 
-nvt_status nvt_probe_video(nvt_input *input, nvt_probe *probe, nvt_error *err)
+nvt_status nvt_probe_video(const nvt_input_spec *range, nvt_input *input, nvt_probe *probe, nvt_error *err)
 {
-    *probe = (nvt_probe){.picture = av_frame_alloc(), .duration = find_duration(input)};
+    *probe = (nvt_probe){.picture = av_frame_alloc(), .duration = find_duration(range, input)};
     if (!probe->picture)
         return nvt_no_memory(err);
     const AVCodecParameters *stated = input->video->codecpar;
@@ -186,7 +179,7 @@ nvt_status nvt_probe_video(nvt_input *input, nvt_probe *probe, nvt_error *err)
     if (status != NVT_OK)
         return status;
     probe->origin = find_origin(input, probe->picture->pts);
-    status = select_range(input, probe, err);
+    status = select_range(range, input, probe, err);
     if (status == NVT_END)
         return nvt_fail(err, NVT_ERR_INPUT, "%s has no picture at or after start; give an earlier time",
                         input->info.name);

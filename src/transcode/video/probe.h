@@ -3,6 +3,7 @@
 #ifndef NVT_TRANSCODE_VIDEO_PROBE_H
 #define NVT_TRANSCODE_VIDEO_PROBE_H
 
+#include "transcode/common/job_spec.h"
 #include "transcode/input/input.h"
 
 typedef struct nvt_probe {
@@ -13,7 +14,7 @@ typedef struct nvt_probe {
     double duration; /* in seconds, of what will be taken; 0 if unknown */
 } nvt_probe;
 
-/** Only looks ahead, and leaves the reader at the first packet that "start" needs. */
-nvt_status nvt_probe_video(nvt_input *input, nvt_probe *probe, nvt_error *err);
+/** Only looks ahead, and leaves the input at the first packet that "start" needs. */
+nvt_status nvt_probe_video(const nvt_input_spec *range, nvt_input *input, nvt_probe *probe, nvt_error *err);
 
 #endif

@@ -12,31 +12,6 @@
 
 enum { MIN_TICKS = 10000, MAX_TICKS = 120000 /* a whole number of them for every common rate */, HD_HEIGHT = 720 };
 
-static bool read_number(const char **text, const char *separators, int *value)
-{
-    if (separators && (!**text || !strchr(separators, *(*text)++)))
-        return false;
-    size_t digits = strspn(*text, "0123456789");
-    *value = digits <= 5 ? (int)strtol(*text, NULL, 10) : 0;
-    *text += digits;
-    return digits >= 1 && digits <= 5;
-}
-
-nvt_status nvt_crop_parse(const char *text, nvt_rect *crop, nvt_error *err)
-{
-    *crop = (nvt_rect){0};
-    if (!*text)
-        return NVT_OK;
-    const char *at = text;
-    crop->x = crop->y = -1;
-    bool valid = read_number(&at, NULL, &crop->width) && read_number(&at, "xX:", &crop->height) &&
-                 (!*at || (read_number(&at, "+:", &crop->x) && read_number(&at, "+:", &crop->y) && !*at));
-    if (!valid || crop->width < 2 || crop->height < 2)
-        return nvt_fail(err, NVT_ERR_INVALID,
-                        "crop=%s is not a rectangle; write WxH or WxH+X+Y, such as 1920x800+0+140", text);
-    return NVT_OK;
-}
-
 /* The matrix takes a stored x, y to m[0] x + m[3] y, m[1] x + m[4] y. */
 static void decide_turn(nvt_video_params *video_params, const AVStream *stream, const AVFrame *picture,
                         nvt_message_list *changes)
@@ -57,19 +32,18 @@ static void decide_turn(nvt_video_params *video_params, const AVStream *stream, 
         nvt_message_add(changes, "turned the picture as it is displayed");
 }
 
-static nvt_status decide_crop(nvt_video_params *video_params, const char *text, nvt_error *err)
+static nvt_status decide_crop(nvt_video_params *video_params, nvt_rect r, nvt_error *err)
 {
-    nvt_rect r;
-    nvt_status status = nvt_crop_parse(text, &r, err);
-    if (status != NVT_OK || !r.width)
-        return status;
+    if (!r.width)
+        return NVT_OK;
     if (r.x < 0) {
         r.x = FFMAX(0, video_params->width - r.width) / 4 * 2;
         r.y = FFMAX(0, video_params->height - r.height) / 4 * 2;
     }
     if (r.x + r.width > video_params->width || r.y + r.height > video_params->height)
-        return nvt_fail(err, NVT_ERR_INVALID, "crop=%s reaches beyond the picture of %dx%d; choose a smaller part",
-                        text, video_params->width, video_params->height);
+        return nvt_fail(err, NVT_ERR_INVALID,
+                        "crop=%dx%d+%d+%d reaches beyond the picture of %dx%d; choose a smaller part", r.width,
+                        r.height, r.x, r.y, video_params->width, video_params->height);
     if (video_params->flip_x)
         r.x = video_params->width - r.x - r.width;
     if (video_params->flip_y)
@@ -80,8 +54,8 @@ static nvt_status decide_crop(nvt_video_params *video_params, const char *text, 
     return NVT_OK;
 }
 
-static nvt_status decide_shape(nvt_video_params *video_params, const nvt_input *input, AVFrame *picture,
-                               nvt_message_list *changes, nvt_error *err)
+static void decide_shape(nvt_video_params *video_params, const nvt_input *input, AVFrame *picture,
+                         nvt_message_list *changes)
 {
     video_params->stored_width = video_params->width = picture->width;
     video_params->stored_height = video_params->height = picture->height;
@@ -93,7 +67,6 @@ static nvt_status decide_shape(nvt_video_params *video_params, const nvt_input *
         FFSWAP(int, video_params->width, video_params->height);
         video_params->pixel_aspect = av_inv_q(video_params->pixel_aspect);
     }
-    return decide_crop(video_params, input->settings->crop, err);
 }
 
 /* Many codecs have no flag for it, and then only the container knows. MPEG-2's flags are always right. */
@@ -122,13 +95,12 @@ static AVRational choose_time_base(AVRational base)
     return (AVRational){1, ticks * ((MIN_TICKS + ticks - 1) / ticks)};
 }
 
-static void decide_time(nvt_video_params *video_params, const nvt_input *input, const nvt_probe *probe)
+static void decide_time(nvt_video_params *video_params, AVRational fps, const nvt_input *input, const nvt_probe *probe)
 {
-    nvt_ratio fps = input->settings->fps;
     video_params->origin = probe->origin;
     video_params->stored_rate = probe->frame_rate;
     video_params->constant_rate = fps.num > 0;
-    AVRational rate = video_params->constant_rate ? (AVRational){fps.num, fps.den} : probe->frame_rate;
+    AVRational rate = video_params->constant_rate ? fps : probe->frame_rate;
     av_reduce(&video_params->frame_rate.num, &video_params->frame_rate.den, rate.num, rate.den, MAX_TICKS);
     video_params->time_base =
         choose_time_base(video_params->constant_rate ? av_inv_q(video_params->frame_rate) : input->video->time_base);
@@ -176,8 +148,8 @@ static void report_reductions(const nvt_video_params *video_params, const nvt_se
         nvt_message_add(changes, "dropped the transparency");
 }
 
-static nvt_status decide_color(nvt_video_params *video_params, const nvt_input *input, const AVFrame *picture,
-                               nvt_message_list *changes, nvt_error *err)
+static nvt_status decide_color(nvt_video_params *video_params, const nvt_job_spec *spec, const nvt_input *input,
+                               const AVFrame *picture, nvt_message_list *changes, nvt_error *err)
 {
     const AVCodecParameters *p = input->video->codecpar;
     video_params->stored_color = nvt_frame_importer_color(
@@ -188,7 +160,7 @@ static nvt_status decide_color(nvt_video_params *video_params, const nvt_input *
     nvt_hdr10_from_stream(&video_params->hdr, input->video);
     nvt_hdr10_from_frame(&video_params->hdr, picture);
 
-    nvt_settings out = *input->settings;
+    nvt_settings out = *spec->settings;
     out.input_format = described_format(video_params);
     out.input_size = (nvt_size){video_params->width, video_params->height, 0};
     nvt_status status = nvt_settings_resolve(&out, err);
@@ -200,7 +172,7 @@ static nvt_status decide_color(nvt_video_params *video_params, const nvt_input *
         video_params->color = (nvt_color){NVT_COLOR_BT709, NVT_COLOR_BT709, NVT_COLOR_BT709, NVT_RANGE_LIMITED};
     /* Players guess a missing matrix from the size, so state their guess when the size may change. */
     bool rgb = video_params->color.matrix == NVT_COLOR_GBR, hd = video_params->stored_height >= HD_HEIGHT;
-    bool resized = *out.ladder || hd != (out.size.height >= HD_HEIGHT);
+    bool resized = spec->ladder.named || hd != (out.size.height >= HD_HEIGHT);
     if (rgb || (video_params->color.matrix == NVT_COLOR_UNSPECIFIED && resized))
         video_params->color.matrix = video_params->color.primaries == NVT_COLOR_BT2020 ? NVT_COLOR_BT2020
                                      : hd                                              ? NVT_COLOR_BT709
@@ -211,18 +183,19 @@ static nvt_status decide_color(nvt_video_params *video_params, const nvt_input *
     return NVT_OK;
 }
 
-nvt_status nvt_video_params_make(const nvt_input *input, const nvt_probe *probe, nvt_video_params *video_params,
-                                 nvt_message_list *changes, nvt_error *err)
+nvt_status nvt_video_params_make(const nvt_job_spec *spec, const nvt_input *input, const nvt_probe *probe,
+                                 nvt_video_params *video_params, nvt_message_list *changes, nvt_error *err)
 {
     AVFrame *picture = probe->picture;
     *video_params = (nvt_video_params){.format = nvt_frame_importer_format(picture),
                                        .field = stated_field(input->video->codecpar, picture)};
-    decide_time(video_params, input, probe);
+    decide_time(video_params, spec->picture.fps, input, probe);
     if (nvt_video_params_field(video_params, picture) != NVT_PROGRESSIVE)
         nvt_message_add(changes, "deinterlaced");
-    nvt_status status = decide_shape(video_params, input, picture, changes, err);
+    decide_shape(video_params, input, picture, changes);
+    nvt_status status = decide_crop(video_params, spec->picture.crop, err);
     if (status == NVT_OK)
-        status = decide_color(video_params, input, picture, changes, err);
+        status = decide_color(video_params, spec, input, picture, changes, err);
     return status == NVT_OK ? check_dynamic_hdr(input, picture, changes, err) : status;
 }
 

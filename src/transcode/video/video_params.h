@@ -29,12 +29,9 @@ typedef struct nvt_video_params {
     int64_t origin; /* the input's time that becomes 0, in microseconds */
 } nvt_video_params;
 
-/** Reads "crop" into displayed pixels; x and y are -1 for the centre, and all is 0 for none. */
-nvt_status nvt_crop_parse(const char *text, nvt_rect *crop, nvt_error *err);
-
 /** Notes what these parameters change or drop. */
-nvt_status nvt_video_params_make(const nvt_input *input, const nvt_probe *probe, nvt_video_params *video_params,
-                                 nvt_message_list *changes, nvt_error *err);
+nvt_status nvt_video_params_make(const nvt_job_spec *spec, const nvt_input *input, const nvt_probe *probe,
+                                 nvt_video_params *video_params, nvt_message_list *changes, nvt_error *err);
 
 nvt_field nvt_video_params_field(const nvt_video_params *video_params, const AVFrame *picture);
 

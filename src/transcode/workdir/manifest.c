@@ -4,7 +4,6 @@
 #include "transcode/common/file_identity.h"
 #include "transcode/common/url.h"
 #include "transcode/input/timestamps.h"
-#include "transcode/workdir/shard.h"
 
 #include <libavutil/avstring.h>
 
@@ -43,22 +42,23 @@ static bool add_span(AVDictionary **manifest, const char *name, double seconds)
     return av_dict_set_int(manifest, name, llround(fmin(seconds, 1e9) * NVT_SECOND), 0) >= 0;
 }
 
-nvt_status nvt_manifest_make(const nvt_settings *s, const nvt_chunk_plan *plan, AVDictionary **manifest, nvt_error *err)
+nvt_status nvt_manifest_make(const nvt_job_spec *spec, const nvt_chunk_plan *plan, AVDictionary **manifest,
+                             nvt_error *err)
 {
+    const char *input = spec->input.name;
     /* Changes that the identity misses show in the sums that the chunks hold. */
     nvt_file_identity identity = {"remote"};
-    int code = nvt_url_kind_of(s->input) == NVT_URL_FILE ? nvt_file_identify(s->input, &identity) : 0;
+    int code = nvt_url_kind_of(input) == NVT_URL_FILE ? nvt_file_identify(input, &identity) : 0;
     if (code < 0)
-        return nvt_fail(err, NVT_ERR_INPUT, "cannot read %s: %s", s->input, av_err2str(code));
-    nvt_shard shard;
-    nvt_shard_parse(s->shard, &shard, NULL);
+        return nvt_fail(err, NVT_ERR_INPUT, "cannot read %s: %s", input, av_err2str(code));
     bool done = av_dict_set_int(manifest, "nvtranscode-work-folder", NVT_WORKDIR_FORMAT, 0) >= 0 &&
-                add_path(manifest, "input", s->input) && add_path(manifest, "output", s->output) &&
+                add_path(manifest, "input", input) && add_path(manifest, "output", spec->output.name) &&
                 av_dict_set(manifest, "identity", identity.text, 0) >= 0 &&
-                av_dict_set_int(manifest, "shards", shard.count, 0) >= 0 && add_span(manifest, "total", plan->total) &&
-                add_span(manifest, "length", plan->length) && add_span(manifest, "least", plan->least) &&
-                add_span(manifest, "grid", plan->grid) && add_span(manifest, "early", plan->early) &&
-                add_span(manifest, "run-up", plan->preroll) && add_options(manifest, s);
+                av_dict_set_int(manifest, "shards", spec->run.shard.count, 0) >= 0 &&
+                add_span(manifest, "total", plan->total) && add_span(manifest, "length", plan->length) &&
+                add_span(manifest, "least", plan->least) && add_span(manifest, "grid", plan->grid) &&
+                add_span(manifest, "early", plan->early) && add_span(manifest, "run-up", plan->preroll) &&
+                add_options(manifest, spec->settings);
     return done ? NVT_OK : nvt_no_memory(err);
 }
 

@@ -3,15 +3,15 @@
 #ifndef NVT_TRANSCODE_WORKDIR_MANIFEST_H
 #define NVT_TRANSCODE_WORKDIR_MANIFEST_H
 
-#include "core/settings.h"
 #include "transcode/common/chunk_plan.h"
+#include "transcode/common/job_spec.h"
 #include "transcode/workdir/keyfile.h"
 
 /** Raise it when the folder's files change, or the places where an input is cut; and go on reading the earlier ones. */
 #define NVT_WORKDIR_FORMAT 1
 
 /** The caller frees it, also on failure. */
-nvt_status nvt_manifest_make(const nvt_settings *settings, const nvt_chunk_plan *plan, AVDictionary **manifest,
+nvt_status nvt_manifest_make(const nvt_job_spec *spec, const nvt_chunk_plan *plan, AVDictionary **manifest,
                              nvt_error *err);
 
 /** Checks its format, and reads the lengths of its plan and its number of shards. @p workdir is for messages. */

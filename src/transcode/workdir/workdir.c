@@ -3,7 +3,6 @@
 #include "core/error.h"
 #include "core/log.h"
 #include "transcode/common/message_list.h"
-#include "transcode/common/url.h"
 #include "transcode/workdir/manifest.h"
 
 #include <libavutil/avstring.h>
@@ -36,20 +35,6 @@ static nvt_status fail(const char *file, int code, nvt_error *err)
     if (code == AVERROR_INVALIDDATA)
         return nvt_fail(err, NVT_ERR_INPUT, "%s is damaged, or is not nvtranscode's; use an empty work-dir", file);
     return nvt_fail(err, NVT_ERR_OUTPUT, "cannot use %s: %s; check work-dir", file, av_err2str(code));
-}
-
-nvt_status nvt_workdir_check_options(const nvt_settings *s, nvt_error *err)
-{
-    nvt_shard shard;
-    if (!*s->work_dir && (*s->shard || s->join))
-        return nvt_fail(err, NVT_ERR_INVALID, "%s needs work-dir, a folder that all shards share",
-                        s->join ? "join" : "shard");
-    if (*s->shard && s->join)
-        return nvt_fail(err, NVT_ERR_INVALID, "join takes the chunks of all shards; leave shard out");
-    if (strlen(s->work_dir) > PATH_MAX - 2 * NAME_ROOM ||
-        (*s->work_dir && nvt_url_kind_of(s->work_dir) != NVT_URL_FILE))
-        return nvt_fail(err, NVT_ERR_INVALID, "work-dir must be the path of a folder");
-    return nvt_shard_parse(s->shard, &shard, err);
 }
 
 static nvt_status read_manifest(const char *workdir, AVDictionary **manifest, nvt_error *err)
@@ -88,19 +73,17 @@ static nvt_status begin(const nvt_workdir *f, const AVDictionary *ours, AVDictio
     return code < 0 ? fail(file.text, code, err) : NVT_OK;
 }
 
-nvt_status nvt_workdir_open(nvt_workdir *f, const nvt_settings *s, nvt_chunk_plan *plan, nvt_error *err)
+nvt_status nvt_workdir_open(nvt_workdir *f, const nvt_job_spec *spec, nvt_chunk_plan *plan, nvt_error *err)
 {
-    *f = (nvt_workdir){.path = s->work_dir};
+    *f = (nvt_workdir){.path = spec->run.work_dir};
     AVDictionary *ours = NULL, *kept = NULL;
-    nvt_status status = nvt_shard_parse(s->shard, &f->shard, err);
+    nvt_status status = nvt_manifest_make(spec, plan, &ours, err);
     if (status == NVT_OK)
-        status = nvt_manifest_make(s, plan, &ours, err);
-    if (status == NVT_OK)
-        status = s->join ? read_manifest(f->path, &kept, err) : begin(f, ours, &kept, err);
+        status = spec->run.join ? read_manifest(f->path, &kept, err) : begin(f, ours, &kept, err);
     if (status == NVT_OK)
         status = nvt_manifest_read(kept, f->path, plan, &f->shards, err);
     if (status == NVT_OK)
-        status = nvt_manifest_compare(kept, ours, s->join, f->path, err);
+        status = nvt_manifest_compare(kept, ours, spec->run.join, f->path, err);
     av_dict_free(&ours);
     av_dict_free(&kept);
     return status;

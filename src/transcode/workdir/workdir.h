@@ -7,27 +7,22 @@
 #ifndef NVT_TRANSCODE_WORKDIR_WORKDIR_H
 #define NVT_TRANSCODE_WORKDIR_WORKDIR_H
 
-#include "core/settings.h"
 #include "transcode/common/chunk_plan.h"
+#include "transcode/common/job_spec.h"
 #include "transcode/workdir/chunk_file.h"
-#include "transcode/workdir/shard.h"
 
 #include <libavformat/avformat.h>
 
 typedef struct nvt_workdir {
     const char *path; /* NULL for none */
-    nvt_shard shard;  /* ours */
     int shards;       /* as it was begun */
 } nvt_workdir;
-
-/** Checks "work-dir", "shard" and "join" against the other options, and touches no file. */
-nvt_status nvt_workdir_check_options(const nvt_settings *settings, nvt_error *err);
 
 /** For join: completes the config from its work folder. */
 nvt_status nvt_workdir_load_config(nvt_config *config, nvt_error *err);
 
 /** Begins the folder with this plan, or checks that it is this job's and replaces the plan with the folder's. */
-nvt_status nvt_workdir_open(nvt_workdir *workdir, const nvt_settings *settings, nvt_chunk_plan *plan, nvt_error *err);
+nvt_status nvt_workdir_open(nvt_workdir *workdir, const nvt_job_spec *spec, nvt_chunk_plan *plan, nvt_error *err);
 
 /** Names the shards whose chunks are not all there. */
 nvt_status nvt_workdir_check_complete(const nvt_workdir *workdir, int rungs, nvt_error *err);

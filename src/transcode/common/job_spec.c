@@ -1,0 +1,167 @@
+#include "transcode/common/job_spec.h"
+
+#include "core/error.h"
+#include "core/resolve.h"
+#include "core/values.h"
+#include "transcode/common/url.h"
+
+#include <libavutil/avstring.h>
+#include <libavutil/avutil.h>
+
+#include <math.h>
+
+enum { MAX_SHARDS = 10000, WORK_FILE_NAME_ROOM = 80 };
+
+static bool read_number(const char **text, const char *separators, int *value)
+{
+    if (separators && (!**text || !strchr(separators, *(*text)++)))
+        return false;
+    size_t digits = strspn(*text, "0123456789");
+    *value = digits <= 5 ? (int)strtol(*text, NULL, 10) : 0;
+    *text += digits;
+    return digits >= 1 && digits <= 5;
+}
+
+static nvt_status parse_crop(const char *text, nvt_rect *crop, nvt_error *err)
+{
+    *crop = (nvt_rect){0};
+    if (!*text)
+        return NVT_OK;
+    const char *at = text;
+    crop->x = crop->y = -1;
+    bool valid = read_number(&at, NULL, &crop->width) && read_number(&at, "xX:", &crop->height) &&
+                 (!*at || (read_number(&at, "+:", &crop->x) && read_number(&at, "+:", &crop->y) && !*at));
+    if (!valid || crop->width < 2 || crop->height < 2)
+        return nvt_fail(err, NVT_ERR_INVALID,
+                        "crop=%s is not a rectangle; write WxH or WxH+X+Y, such as 1920x800+0+140", text);
+    return NVT_OK;
+}
+
+static nvt_status parse_shard(const char *text, nvt_shard *shard, nvt_error *err)
+{
+    const char *at = text;
+    if (!*text || (read_number(&at, NULL, &shard->index) && read_number(&at, "/", &shard->count) && !*at &&
+                   shard->index < shard->count && shard->count <= MAX_SHARDS))
+        return NVT_OK;
+    return nvt_fail(err, NVT_ERR_INVALID,
+                    "shard=%.40s is not a share; write I/N, with I from 0 to N-1 and N up to %d, such as 0/4", text,
+                    MAX_SHARDS);
+}
+
+static nvt_status parse_rung(const char *text, size_t length, nvt_rung *rung, nvt_error *err)
+{
+    char word[sizeof rung->name] = "";
+    size_t used = 0;
+    for (size_t i = 0; i < length && used + 1 < sizeof word; i++)
+        if (!av_isspace(text[i]))
+            word[used++] = text[i];
+    char *rate = strchr(word, ':');
+    if (rate)
+        *rate++ = '\0';
+    if (used + 1 == sizeof word || !nvt_parse_size(word, &rung->size) || !(rung->size.shorter || rung->size.width) ||
+        (rate && (!nvt_parse_rate(rate, &rung->bitrate) || rung->bitrate <= 0)))
+        return nvt_fail(
+            err, NVT_ERR_INVALID,
+            "ladder: '%.*s' is not a rung; write a size with or without a bitrate, as in 1080p,720p:3M,640x360",
+            (int)FFMIN(length, 80), text);
+    if (rung->size.shorter)
+        snprintf(rung->name, sizeof rung->name, "%dp", rung->size.shorter);
+    else
+        snprintf(rung->name, sizeof rung->name, "%dx%d", rung->size.width, rung->size.height);
+    return NVT_OK;
+}
+
+static nvt_status name_apart(nvt_ladder *ladder, nvt_error *err)
+{
+    for (int i = 0; i < ladder->count; i++) {
+        nvt_rung *rung = &ladder->rungs[i];
+        bool twin = false;
+        for (int k = 0; k < ladder->count; k++) {
+            const nvt_rung *other = &ladder->rungs[k];
+            if (k == i || memcmp(&other->size, &rung->size, sizeof rung->size) != 0)
+                continue;
+            if (other->bitrate / 1000 == rung->bitrate / 1000)
+                return nvt_fail(err, NVT_ERR_INVALID, "ladder has %s twice; give each another bitrate", rung->name);
+            twin = true;
+        }
+        if (twin && rung->bitrate >= 1000)
+            av_strlcatf(rung->name, sizeof rung->name, "-%lldk", (long long)rung->bitrate / 1000);
+    }
+    return NVT_OK;
+}
+
+static nvt_status parse_ladder(const nvt_settings *s, nvt_ladder *ladder, nvt_error *err)
+{
+    *ladder = (nvt_ladder){.named = *s->ladder, .count = !*s->ladder};
+    if (!ladder->named)
+        return NVT_OK;
+    if (NVT_ASKED(s, size) && (s->size.width || s->size.shorter))
+        return nvt_fail(err, NVT_ERR_INVALID, "size does not go with ladder, whose rungs have their own; leave it out");
+    for (const char *at = s->ladder;; at++) {
+        if (ladder->count == NVT_MAX_RUNGS)
+            return nvt_fail(err, NVT_ERR_INVALID, "ladder has more than %d rungs; split it over several jobs",
+                            NVT_MAX_RUNGS);
+        size_t length = strcspn(at, ",");
+        nvt_status status = parse_rung(at, length, &ladder->rungs[ladder->count++], err);
+        at += length;
+        if (status != NVT_OK || !*at)
+            return status == NVT_OK ? name_apart(ladder, err) : status;
+    }
+}
+
+nvt_status nvt_run_spec_parse(const nvt_settings *s, nvt_run_spec *run, nvt_error *err)
+{
+    *run = (nvt_run_spec){
+        .decoder = s->decoder, .parallel = s->parallel, .work_dir = *s->work_dir ? s->work_dir : NULL, .join = s->join};
+    if (!run->work_dir && (*s->shard || s->join))
+        return nvt_fail(err, NVT_ERR_INVALID, "%s needs work-dir, a folder that all shards share",
+                        s->join ? "join" : "shard");
+    if (*s->shard && s->join)
+        return nvt_fail(err, NVT_ERR_INVALID, "join takes the chunks of all shards; leave shard out");
+    if (run->work_dir &&
+        (strlen(run->work_dir) > PATH_MAX - WORK_FILE_NAME_ROOM || nvt_url_kind_of(run->work_dir) != NVT_URL_FILE))
+        return nvt_fail(err, NVT_ERR_INVALID, "work-dir must be the path of a folder");
+    return parse_shard(s->shard, &run->shard, err);
+}
+
+static nvt_status check_values(const nvt_settings *s, nvt_error *err)
+{
+    if (!*s->input || !*s->output)
+        return nvt_fail(err, NVT_ERR_INVALID, "a job needs an input and an output; set %s",
+                        *s->input ? "output" : "input");
+    if (s->further[NVT_OPT_output])
+        return nvt_fail(err, NVT_ERR_UNSUPPORTED, "a job has one output, which may be a folder; run a job for each");
+    if (s->duration == 0)
+        return nvt_fail(err, NVT_ERR_INVALID, "duration cannot be 0; leave it out to take all");
+    if (s->start < 0 || s->segment <= 0)
+        return nvt_fail(err, NVT_ERR_INVALID, "%s",
+                        s->start < 0 ? "start must be a time, such as 90 or 1:30"
+                                     : "segment must be a time above 0, such as 4");
+    if (s->fps.num > 1000 * (int64_t)s->fps.den || (s->fps.num && s->fps.den > 3600 * (int64_t)s->fps.num))
+        return nvt_fail(err, NVT_ERR_INVALID, "fps must lie between 1/3600 and 1000");
+    if (s->audio_bitrate > 0 && (s->audio == NVT_AUDIO_COPY || s->audio == NVT_AUDIO_NONE))
+        return nvt_fail(err, NVT_ERR_INVALID,
+                        "audio-bitrate is for audio that is encoded; leave it out, or set audio to aac or opus");
+    return nvt_settings_check(s, err);
+}
+
+static int64_t microseconds(double seconds)
+{
+    return llround(fmin(seconds, 1e9) * AV_TIME_BASE);
+}
+
+nvt_status nvt_job_spec_parse(const nvt_settings *s, nvt_job_spec *spec, nvt_error *err)
+{
+    *spec = (nvt_job_spec){
+        .settings = s,
+        .input = {s->input, microseconds(s->start), s->duration >= 0 ? microseconds(s->duration) : INT64_MAX},
+        .picture.fps = {s->fps.num, s->fps.den},
+        .output = {s->output, s->segment},
+    };
+    nvt_status status = nvt_run_spec_parse(s, &spec->run, err);
+    if (status == NVT_OK)
+        status = check_values(s, err);
+    if (status == NVT_OK)
+        status = parse_crop(s->crop, &spec->picture.crop, err);
+    return status == NVT_OK ? parse_ladder(s, &spec->ladder, err) : status;
+}

@@ -1,0 +1,76 @@
+/** @file
+ *  A job's options, checked and typed: what to take, what to do to the pictures, what to make, and how to run.
+ *
+ *  It is made once, from the settings alone, and never changes, so threads share it. What depends on the input is
+ *  decided later, in video/video_params.h. A new job option is a row in core/options_job.def and a field here. */
+#ifndef NVT_TRANSCODE_COMMON_JOB_SPEC_H
+#define NVT_TRANSCODE_COMMON_JOB_SPEC_H
+
+#include "convert/converter.h"
+#include "core/settings.h"
+
+#include <libavutil/rational.h>
+
+#define NVT_MAX_RUNGS 32
+
+typedef struct nvt_input_spec {
+    const char *name;
+    int64_t start;    /* microseconds after the input's own start */
+    int64_t duration; /* microseconds; INT64_MAX for all the rest */
+} nvt_input_spec;
+
+typedef struct nvt_picture_spec {
+    nvt_rect crop;  /* in displayed pixels; x and y are -1 for the centre, and all is 0 for none */
+    AVRational fps; /* a constant frame rate; 0/1 keeps every picture and its time */
+} nvt_picture_spec;
+
+typedef struct nvt_rung {
+    char name[40]; /* "720p"; "720p-3000k" where two have one size */
+    nvt_size size;
+    int64_t bitrate; /* bits a second; 0 for the job's own rate or quality */
+} nvt_rung;
+
+/** The encodings that a job makes: the rungs of "ladder", or else just one. */
+typedef struct nvt_ladder {
+    bool named; /* there is a "ladder" */
+    int count;
+    nvt_rung rungs[NVT_MAX_RUNGS];
+} nvt_ladder;
+
+typedef struct nvt_output_spec {
+    const char *name;
+    double segment; /* seconds between the IDRs that a ladder's rungs share, and of an HLS or DASH segment */
+} nvt_output_spec;
+
+/** One process's share of a work folder's chunks. */
+typedef struct nvt_shard {
+    int index; /* from 0 */
+    int count; /* 0 if the job is not a shard */
+} nvt_shard;
+
+/** None of this changes which pictures are made. */
+typedef struct nvt_run_spec {
+    int decoder;          /* NVT_DECODER_AUTO and so on */
+    int parallel;         /* chunks at once, or NVT_AUTO */
+    const char *work_dir; /* NULL for none */
+    nvt_shard shard;
+    bool join;
+} nvt_run_spec;
+
+/** Its texts are borrowed from the settings. */
+typedef struct nvt_job_spec {
+    const nvt_settings *settings; /* for the encoders' options, and those of connections and tracks */
+    nvt_input_spec input;
+    nvt_picture_spec picture;
+    nvt_ladder ladder;
+    nvt_output_spec output;
+    nvt_run_spec run;
+} nvt_job_spec;
+
+/** Refuses options that are malformed or contradict each other, with NVT_ERR_INVALID. It touches no file. */
+nvt_status nvt_job_spec_parse(const nvt_settings *settings, nvt_job_spec *spec, nvt_error *err);
+
+/** That part alone, for join, whose other options are still in the work folder. */
+nvt_status nvt_run_spec_parse(const nvt_settings *settings, nvt_run_spec *run, nvt_error *err);
+
+#endif
