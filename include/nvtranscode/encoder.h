@@ -120,7 +120,7 @@ NVT_API void nvt_unpin(void *memory);
 
 typedef struct nvt_stats {
     size_t size;         /**< The caller sets this to sizeof(nvt_stats). */
-    const char *backend; /**< "nvenc" or "software"; a constant. */
+    const char *backend; /**< "nvenc", "cuda" or "software"; a constant. */
     int gpu;             /**< CUDA's index, or -1. */
     int max_held;        /**< The most frames that the encoder refers to at once: a pool needs one more. */
     int delay;           /**< How many later frames it may need before a frame's packet comes out. */

@@ -14,7 +14,7 @@ typedef struct nvt_report {
     bool skipped;               /**< In a folder: the output was there already. */
     nvt_status status;
     const char *message; /**< The error, or what was lost; else "". */
-    const char *backend; /**< "nvenc" or "software". */
+    const char *backend; /**< "nvenc", "cuda" or "software". */
     const char *decoder; /**< "nvdec" or "software". */
     int gpu;             /**< CUDA's index, or -1. */
     int chunks;

@@ -16,7 +16,7 @@ typedef struct nvt_device {
     bool gpudirect_rdma;
     uint64_t memory;
     int64_t free_memory; /**< -1 if unknown. */
-    /** NVT_OK if it can encode. NVT_ERR_SESSION_LIMIT: no session was free to ask it with, so that is not known yet. */
+    /** NVT_OK if its NVENC can encode. NVT_ERR_SESSION_LIMIT: no session was free to ask it with. */
     nvt_status status;
     const char *problem; /**< The cause and the remedy, or "". */
     int engines;         /**< NVENC engines. */
@@ -24,9 +24,15 @@ typedef struct nvt_device {
     bool avoided;        /**< It failed a short while ago. */
     int sessions;        /**< Those in nvt_machine.sessions that are on it. */
     int other_sessions;  /**< Those of programs that do not share the ledger, as far as the driver tells. */
-    double load;         /**< Demand per engine by the cost model, other programs included: 1 is full. */
+    double load;         /**< Demand per NVENC engine by the cost model, other programs included: 1 is full. */
     double live_load;    /**< The part of it that real-time streams need. */
     int encoder_percent, decoder_percent; /**< How busy the driver says NVENC and NVDEC are; -1 if unknown. */
+    /* Since 0.2.0: */
+    nvt_status cuda_status;   /**< NVT_OK if it can encode on its CUDA cores. */
+    const char *cuda_problem; /**< The cause and the remedy, or "". */
+    int cuda_sessions;        /**< Those of its sessions that encode there, and take no slot. */
+    double cuda_load;         /**< Their demand by the cost model: 1 is full. */
+    double cuda_live_load;    /**< The part of it that real-time streams need. */
 } nvt_device;
 
 /** An open session, or a request in the queue, of any process that shares the ledger. */
@@ -45,10 +51,12 @@ typedef struct nvt_client {
     double fps;     /**< Frames a second that it was last seen to encode. */
     double load;    /**< Engines that it needs. */
     bool stalled;   /**< It is in the queue but does not answer, as when stopped, and is passed over. */
+    /* Since 0.2.0: */
+    const char *backend; /**< "nvenc" or "cuda". The CUDA cores of a GPU count as one engine. */
 } nvt_client;
 
 typedef struct nvt_machine {
-    nvt_status status;          /**< NVT_OK if a GPU can encode; else the most telling reason why none can. */
+    nvt_status status;          /**< NVT_OK if a GPU's NVENC can encode; else the most telling reason why none can. */
     const char *problem;        /**< The cause and the remedy, or "". */
     const char *driver_version; /**< "580.178.04", or "". */
     int nvenc_api;              /**< The version in use, as major * 100 + minor, or 0. */
@@ -60,6 +68,8 @@ typedef struct nvt_machine {
     const nvt_device *const *devices;
     const nvt_client *const *sessions; /**< Oldest first. */
     const nvt_client *const *queue;    /**< In the order that they will be served. */
+    /* Since 0.2.0: */
+    const char *backend; /**< What backend=auto gives an ordinary H.264 job: "nvenc", "cuda" or "software". */
 } nvt_machine;
 
 /** Takes a snapshot. It succeeds on a machine with no driver, and never waits in the queue. A GPU that no process has
@@ -73,10 +83,14 @@ NVT_API void nvt_machine_free(const nvt_machine **machine);
 /** The keys of capabilities, such as "supported", "max-width" or "10-bit", then NULL. */
 NVT_API const char *nvt_capability_at(size_t index);
 
-/** A limit, or 1 or 0 for a feature. All are 0 for a codec that the device lacks.
+/** Of NVENC: a limit, or 1 or 0 for a feature. All are 0 for a codec that the device lacks.
  *  @param codec "h264", "hevc" or "av1".
  *  @return NVT_ERR_INVALID for an unknown codec or key; else the device's status. */
 NVT_API nvt_status nvt_device_capability(const nvt_device *device, const char *codec, const char *key, int *value,
                                          nvt_error *err);
+
+/** The same of the encoder on the device's CUDA cores, with its cuda_status. */
+NVT_API nvt_status nvt_device_cuda_capability(const nvt_device *device, const char *codec, const char *key, int *value,
+                                              nvt_error *err);
 
 #endif

@@ -73,7 +73,7 @@ void *gst_nvt_cuda_context_for(GstNvtEnc *self, GstBuffer *buffer, const char *g
         return NULL;
     guint device;
     g_object_get(cuda_memory(buffer)->context, "cuda-device-id", &device, NULL);
-    bool elsewhere = gpu && !g_str_equal(gpu, "auto") && gpu_index(gpu) != (int)device;
+    bool elsewhere = gpu && g_ascii_strcasecmp(gpu, "auto") != 0 && gpu_index(gpu) != (int)device;
     return elsewhere ? NULL : source.context;
 }
 

@@ -10,11 +10,9 @@
 #include <nvtranscode/motion.h>
 
 #include "bitstream/parameter_sets.h"
-#include "core/caps.h"
 #include "core/frame.h"
-#include "core/settings.h"
-#include "gpu/device.h"
 #include "gpu/fence.h"
+#include "scheduler/resource.h"
 
 /** Pictures that may be staged and not yet submitted, so that an upload overlaps the submit before it. */
 #define NVT_MAX_STAGED 4
@@ -60,14 +58,20 @@ typedef struct nvt_card {
 
 /** Any failure of the driver once a session is open is NVT_ERR_DEVICE, after which only close is called. */
 struct nvt_backend {
-    const char *name;
-    int api; /* NVENC's version as major * 100 + minor, or 0 */
+    const char *name; /* as the option "backend" spells it */
+    nvt_resource_model model;
 
-    /** Opens a session only to ask. NVT_ERR_NO_ENCODER, NVT_ERR_SESSION_LIMIT and so on. NULL where there is no GPU. */
-    nvt_status (*probe)(const nvt_gpu *gpu, nvt_caps *caps, nvt_error *err);
+    /** The options that it carries out or itself refuses, beyond the common ones of fit.c; ends with NVT_OPTION_COUNT.
+     *  Any other that is set is refused, or steps down. */
+    const nvt_option_id *options;
 
-    /** Holds resolved settings against the card, with no driver call: refuses what the user asked for and the card
-     *  lacks, and steps the rest down in place (nvt_settings_lacks). */
+    /** Rate control keeps its state over a drain, so a session's later chunks need no pre-roll. */
+    bool warm;
+
+    /** The chunks of one file that are worth encoding at once on a GPU; 0 to go by its engines and decoders. */
+    int chunk_workers;
+
+    /** The back end's own rules, which nvt_backend_fit() applies after the caps and the options. No driver call. */
     nvt_status (*fit)(const nvt_card *card, nvt_settings *settings, bool quiet, nvt_error *err);
 
     /** Takes settings that fit, and writes back what the encoder chose for those left on auto. Copies what it keeps. */
@@ -109,6 +113,6 @@ struct nvt_backend {
  *  NVT_ERR_MISSING_LIBRARY or NVT_ERR_OLD_DRIVER. */
 nvt_status nvt_nvenc_backend(const nvt_backend **backend, nvt_error *err);
 
-const nvt_backend *nvt_software_backend(void);
+extern const nvt_backend nvt_backend_software;
 
 #endif

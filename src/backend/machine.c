@@ -1,6 +1,6 @@
 #include <nvtranscode/machine.h>
 
-#include "backend/backend.h"
+#include "backend/registry.h"
 #include "core/error.h"
 #include "scheduler/caps_cache.h"
 #include "scheduler/ledger/file.h"
@@ -11,10 +11,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct card_state {
-    nvt_device shown;
+/* What one back end says of a GPU. */
+typedef struct answer {
     nvt_caps caps;
     nvt_error problem;
+} answer;
+
+typedef struct card_state {
+    nvt_device shown;
+    answer nvenc, cuda;
 } card_state;
 
 typedef struct machine_state {
@@ -35,13 +40,18 @@ static const char *const cap_keys[] = {
 #undef X
 };
 
-static void ask_device(machine_state *self, const nvt_gpu *gpu, const nvt_backend *backend)
+static void ask_backend(int id, const nvt_gpu *gpu, answer *out)
+{
+    const nvt_backend *backend;
+    if (nvt_backend_find(id, &backend, &out->problem) == NVT_OK)
+        nvt_scheduler_caps(&backend->model, gpu, &out->caps, &out->problem);
+}
+
+static void ask_device(machine_state *self, const nvt_gpu *gpu)
 {
     card_state *item = &self->devices[gpu->index];
-    if (!backend)
-        item->problem = self->problem;
-    else
-        nvt_scheduler_caps(gpu, backend->api, backend->probe, &item->caps, &item->problem);
+    ask_backend(NVT_BACKEND_NVENC, gpu, &item->nvenc);
+    ask_backend(NVT_BACKEND_CUDA, gpu, &item->cuda);
     item->shown = (nvt_device){.index = gpu->index,
                                .uuid = gpu->uuid,
                                .name = gpu->name,
@@ -51,8 +61,10 @@ static void ask_device(machine_state *self, const nvt_gpu *gpu, const nvt_backen
                                .copy_engines = gpu->copy_engines,
                                .gpudirect_rdma = gpu->gpudirect_rdma,
                                .memory = gpu->memory,
-                               .problem = item->problem.message,
-                               .avoided = nvt_health_of(gpu) != NVT_HEALTHY};
+                               .problem = item->nvenc.problem.message,
+                               .cuda_problem = item->cuda.problem.message,
+                               .avoided = nvt_health_of(NVT_RESOURCE_NVENC, gpu) != NVT_HEALTHY ||
+                                          nvt_health_of(NVT_RESOURCE_COMPUTE, gpu) != NVT_HEALTHY};
     self->device_list[gpu->index] = &item->shown;
 }
 
@@ -61,21 +73,47 @@ static void measure_device(machine_state *self, card_state *item)
     nvt_device *out = &item->shown;
     const nvt_limit_card *card = &self->session_limit.cards[out->index];
     nvt_nvml_load seen = nvt_nvml_read_load(card->nvml);
-    if (seen.lost)
-        nvt_set_error(&item->problem, NVT_ERR_DEVICE,
+    if (seen.lost) {
+        nvt_set_error(&item->nvenc.problem, NVT_ERR_DEVICE,
                       "GPU %d (%s) has fallen off the bus; look for Xid errors in the kernel's log, and reset it",
                       out->index, out->name);
-    nvt_work work = nvt_accounting_work(&self->snapshot, card->key, NULL);
-    out->status = item->problem.status;
-    out->engines = out->status == NVT_OK ? nvt_caps_engines(&item->caps) : 0;
+        item->cuda.problem = item->nvenc.problem;
+    }
+    nvt_work work = nvt_accounting_work(&self->snapshot, NVT_RESOURCE_NVENC, card->key, NULL);
+    out->status = item->nvenc.problem.status;
+    out->engines = out->status == NVT_OK ? nvt_caps_engines(&item->nvenc.caps) : 0;
     out->limited = card->kind != NVT_CARD_UNLIMITED && out->status != NVT_ERR_NO_ENCODER;
-    out->other_sessions = seen.sessions > out->sessions ? seen.sessions - out->sessions : 0;
+    int ours = out->sessions - out->cuda_sessions;
+    out->other_sessions = seen.sessions > ours ? seen.sessions - ours : 0;
     out->free_memory = seen.memory_free;
     out->encoder_percent = seen.encoder_percent;
     out->decoder_percent = seen.decoder_percent;
     int engines = out->engines ? out->engines : 1;
-    out->load = (work.load + nvt_other_load(&seen, engines, work.load)) / engines;
+    out->load = (work.load + nvt_other_load(NVT_RESOURCE_NVENC, &seen, engines, work.load)) / engines;
     out->live_load = work.live_load / engines;
+    work = nvt_accounting_work(&self->snapshot, NVT_RESOURCE_COMPUTE, nvt_resource_key(NVT_RESOURCE_COMPUTE, out->uuid),
+                               NULL);
+    out->cuda_status = item->cuda.problem.status;
+    out->cuda_load = work.load;
+    out->cuda_live_load = work.live_load;
+}
+
+static bool can_encode(const machine_state *self, int backend)
+{
+    if (backend != NVT_BACKEND_CUDA)
+        return backend == NVT_BACKEND_SOFTWARE || self->problem.status == NVT_OK;
+    for (size_t i = 0; i < self->shown.device_count; i++)
+        if (self->devices[i].shown.cuda_status == NVT_OK)
+            return true;
+    return false;
+}
+
+static const char *automatic_backend(const machine_state *self)
+{
+    const nvt_registry_entry *entry = nvt_registry;
+    while (!entry->automatic || !can_encode(self, entry->id))
+        entry++;
+    return nvt_backend_name(entry->id);
 }
 
 /* One that could not be asked is taken to work, since it refused only for want of a slot. */
@@ -85,10 +123,10 @@ static void sum_up_devices(machine_state *self)
     for (size_t i = 0; i < self->shown.device_count; i++) {
         card_state *item = &self->devices[i];
         measure_device(self, item);
-        works |= item->problem.status == NVT_OK || item->problem.status == NVT_ERR_SESSION_LIMIT;
+        works |= item->nvenc.problem.status == NVT_OK || item->nvenc.problem.status == NVT_ERR_SESSION_LIMIT;
         limited |= item->shown.limited;
-        if (nvt_reason_rank(item->problem.status) > nvt_reason_rank(self->problem.status))
-            self->problem = item->problem;
+        if (nvt_reason_rank(item->nvenc.problem.status) > nvt_reason_rank(self->problem.status))
+            self->problem = item->nvenc.problem;
     }
     if (works)
         self->problem = (nvt_error){0};
@@ -121,17 +159,17 @@ static int compare_rows(const void *a, const void *b)
 
 static void locate_session(machine_state *self, const nvt_record *record, nvt_client *client)
 {
-    client->load = nvt_record_load(record, nvt_accounting_work(&self->snapshot, record->gpu, NULL).file_load);
+    nvt_resource resource = nvt_record_resource(record);
+    client->load = nvt_record_load(record, nvt_accounting_work(&self->snapshot, resource, record->gpu, NULL).file_load);
     for (int i = 0; i < self->session_limit.card_count; i++) {
         const nvt_limit_card *card = &self->session_limit.cards[i];
-        if (card->key != record->gpu)
+        if (nvt_resource_key(resource, card->uuid) != record->gpu)
             continue;
+        client->gpu_uuid = card->uuid;
         if ((size_t)i < self->shown.device_count) {
             client->gpu = i;
-            client->gpu_uuid = self->devices[i].shown.uuid;
             self->devices[i].shown.sessions++;
-        } else if (card->nvml) {
-            client->gpu_uuid = card->nvml->uuid;
+            self->devices[i].shown.cuda_sessions += resource == NVT_RESOURCE_COMPUTE;
         }
     }
 }
@@ -147,20 +185,22 @@ static void list_clients(machine_state *self)
         if (!is_session(record) && !(record->flags & NVT_RECORD_QUEUED))
             continue;
         nvt_client *client = &self->clients[count];
-        *client = (nvt_client){.pid = snapshot->rows[i].pid,
-                               .uid = (int)record->uid,
-                               .process = record->process,
-                               .gpu = -1,
-                               .gpu_uuid = "",
-                               .codec = nvt_codec_name(record->codec),
-                               .width = (int)record->width,
-                               .height = (int)record->height,
-                               .frame_rate = record->frame_rate,
-                               .realtime = record->flags & NVT_RECORD_LIVE,
-                               .count = record->count,
-                               .seconds = fmax(0, (double)(snapshot->now - record->since) / 1e6),
-                               .fps = record->fps,
-                               .stalled = nvt_record_stalled(record, snapshot->now)};
+        *client = (nvt_client){
+            .pid = snapshot->rows[i].pid,
+            .uid = (int)record->uid,
+            .process = record->process,
+            .gpu = -1,
+            .gpu_uuid = "",
+            .codec = nvt_codec_name(record->codec),
+            .width = (int)record->width,
+            .height = (int)record->height,
+            .frame_rate = record->frame_rate,
+            .realtime = record->flags & NVT_RECORD_LIVE,
+            .count = record->count,
+            .seconds = fmax(0, (double)(snapshot->now - record->since) / 1e6),
+            .fps = record->fps,
+            .backend = nvt_backend_name(record->flags & NVT_RECORD_COMPUTE ? NVT_BACKEND_CUDA : NVT_BACKEND_NVENC),
+            .stalled = nvt_record_stalled(record, snapshot->now)};
         if (is_session(record))
             locate_session(self, record, client);
         self->client_list[count++] = client;
@@ -174,15 +214,14 @@ static void list_clients(machine_state *self)
 static bool fill(machine_state *self, const nvt_gpu *gpus, int count)
 {
     const nvt_backend *backend;
-    if (nvt_nvenc_backend(&backend, &self->problem) != NVT_OK)
-        backend = NULL;
-    self->shown.nvenc_api = backend ? backend->api : 0;
+    if (nvt_backend_find(NVT_BACKEND_NVENC, &backend, &self->problem) == NVT_OK)
+        self->shown.nvenc_api = backend->model.api;
     self->devices = calloc((size_t)count, sizeof *self->devices);
     if (!self->devices)
         return false;
     self->shown.device_count = (size_t)count;
     for (int i = 0; i < count; i++)
-        ask_device(self, &gpus[i], backend);
+        ask_device(self, &gpus[i]);
     nvt_session_limit_read(&self->session_limit);
     if (!nvt_ledger_read(&self->snapshot))
         return false;
@@ -221,6 +260,7 @@ nvt_status nvt_machine_read(const nvt_machine **machine, nvt_error *err)
         return nvt_no_memory(err);
     }
     self->shown.status = self->problem.status;
+    self->shown.backend = automatic_backend(self);
     return NVT_OK;
 }
 
@@ -243,10 +283,9 @@ const char *nvt_capability_at(size_t index)
     return index < NVT_COUNT(cap_keys) ? cap_keys[index] : NULL;
 }
 
-nvt_status nvt_device_capability(const nvt_device *device, const char *codec, const char *key, int *value,
-                                 nvt_error *err)
+static nvt_status capability(const answer *found, const char *codec, const char *key, int *value, nvt_error *err)
 {
-    if (!device || !codec || !key || !value)
+    if (!found || !codec || !key || !value)
         return nvt_fail(err, NVT_ERR_INVALID, "nvt_device_capability needs a device, a codec, a key and a value");
     *value = 0;
     int row = 0, column = 0;
@@ -258,9 +297,20 @@ nvt_status nvt_device_capability(const nvt_device *device, const char *codec, co
         return nvt_fail(err, NVT_ERR_INVALID, "there is no codec '%s'; use h264, hevc or av1", codec);
     if (column == NVT_CAP_COUNT)
         return nvt_fail(err, NVT_ERR_INVALID, "there is no capability '%s'; nvt_capability_at() lists them", key);
-    const card_state *item = (const card_state *)device;
-    if (item->problem.status != NVT_OK)
-        return nvt_pass_error(err, &item->problem);
-    *value = item->caps.of[row][column];
+    if (found->problem.status != NVT_OK)
+        return nvt_pass_error(err, &found->problem);
+    *value = found->caps.of[row][column];
     return NVT_OK;
+}
+
+nvt_status nvt_device_capability(const nvt_device *device, const char *codec, const char *key, int *value,
+                                 nvt_error *err)
+{
+    return capability(device ? &((const card_state *)device)->nvenc : NULL, codec, key, value, err);
+}
+
+nvt_status nvt_device_cuda_capability(const nvt_device *device, const char *codec, const char *key, int *value,
+                                      nvt_error *err)
+{
+    return capability(device ? &((const card_state *)device)->cuda : NULL, codec, key, value, err);
 }

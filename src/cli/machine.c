@@ -25,6 +25,12 @@ int machine_capability(const nvt_device *device, const char *codec, const char *
     return nvt_device_capability(device, codec, key, &value, NULL) == NVT_OK ? value : 0;
 }
 
+int machine_cuda_capability(const nvt_device *device, const char *codec, const char *key)
+{
+    int value;
+    return nvt_device_cuda_capability(device, codec, key, &value, NULL) == NVT_OK ? value : 0;
+}
+
 static int show(print_fn *print, bool clear)
 {
     const nvt_machine *machine;

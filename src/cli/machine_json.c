@@ -28,6 +28,7 @@ static void write_driver(json *out, const nvt_machine *machine)
     int_or_null(out, "session_limit", machine->session_limit, 1);
     text_or_null(out, "limit_source", machine->limit_source);
     json_int(out, "slots_used", machine->slots_used);
+    json_string(out, "backend", machine->backend);
 }
 
 static void write_identity(json *out, const nvt_device *device)
@@ -40,17 +41,19 @@ static void write_identity(json *out, const nvt_device *device)
     json_int(out, "engines", device->engines);
     json_bool(out, "limited", device->limited);
     json_int(out, "memory", (int64_t)device->memory);
+    json_string(out, "cuda_status", nvt_status_name(device->cuda_status));
+    text_or_null(out, "cuda_problem", device->cuda_problem);
 }
 
-static void write_codecs(json *out, const nvt_device *device)
+static void write_codecs(json *out, const char *key, const nvt_device *device, machine_capability_fn *capability)
 {
-    json_begin_object(out, "codecs");
+    json_begin_object(out, key);
     for (const char *const *codec = machine_codecs; *codec; codec++) {
-        if (!machine_capability(device, *codec, "supported"))
+        if (!capability(device, *codec, "supported"))
             continue;
         json_begin_object(out, *codec);
         for (size_t i = 0; nvt_capability_at(i); i++)
-            json_int(out, nvt_capability_at(i), machine_capability(device, *codec, nvt_capability_at(i)));
+            json_int(out, nvt_capability_at(i), capability(device, *codec, nvt_capability_at(i)));
         json_end_object(out);
     }
     json_end_object(out);
@@ -72,7 +75,8 @@ void print_devices_json(const nvt_machine *machine)
         json_string(&out, "compute_capability", capability);
         json_int(&out, "copy_engines", device->copy_engines);
         json_bool(&out, "gpudirect_rdma", device->gpudirect_rdma);
-        write_codecs(&out, device);
+        write_codecs(&out, "codecs", device, machine_capability);
+        write_codecs(&out, "cuda_codecs", device, machine_cuda_capability);
         json_end_object(&out);
     }
     json_end_array(&out);
@@ -89,6 +93,9 @@ static void write_load(json *out, const nvt_device *device)
     json_int(out, "other_sessions", device->other_sessions);
     json_real(out, "load", device->load);
     json_real(out, "live_load", device->live_load);
+    json_int(out, "cuda_sessions", device->cuda_sessions);
+    json_real(out, "cuda_load", device->cuda_load);
+    json_real(out, "cuda_live_load", device->cuda_live_load);
     int_or_null(out, "encoder_percent", device->encoder_percent, 0);
     int_or_null(out, "decoder_percent", device->decoder_percent, 0);
     json_end_object(out);
@@ -100,6 +107,7 @@ static void write_client(json *out, const nvt_client *client, bool waiting)
     int_or_null(out, "pid", client->pid, 1);
     json_int(out, "uid", (uint32_t)client->uid);
     json_string(out, "process", client->process);
+    json_string(out, "backend", client->backend);
     json_string(out, "codec", client->codec);
     json_int(out, "width", client->width);
     json_int(out, "height", client->height);

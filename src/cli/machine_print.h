@@ -9,7 +9,8 @@
 extern const char *const machine_codecs[];
 
 /** 0 where it is not known. */
-int machine_capability(const nvt_device *device, const char *codec, const char *key);
+typedef int machine_capability_fn(const nvt_device *device, const char *codec, const char *key);
+machine_capability_fn machine_capability, machine_cuda_capability;
 
 void print_devices_text(const nvt_machine *machine);
 void print_status_text(const nvt_machine *machine);

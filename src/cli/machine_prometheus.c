@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-enum { GPU_GAUGES = 11 };
+enum { GPU_GAUGES = 15 };
 
 typedef struct gauge {
     const char *name, *help;
@@ -29,7 +29,7 @@ static void print_label(const char *name, const char *value)
 static gauge gpu_gauge(const nvt_device *device, int index)
 {
     const gauge gauges[GPU_GAUGES] = {
-        {"gpu_can_encode", "1 if the GPU is known to encode.", device->status == NVT_OK},
+        {"gpu_can_encode", "1 if the GPU's NVENC is known to encode.", device->status == NVT_OK},
         {"gpu_avoided", "1 if the GPU failed a short while ago.", device->avoided},
         {"gpu_engines", "NVENC engines.", device->engines},
         {"gpu_sessions", "Open sessions in the ledger.", device->sessions},
@@ -40,6 +40,10 @@ static gauge gpu_gauge(const nvt_device *device, int index)
         {"gpu_decoder_busy_ratio", "How busy the driver says NVDEC is.", device->decoder_percent / 100.0},
         {"gpu_memory_bytes", "The GPU's memory.", (double)device->memory},
         {"gpu_free_memory_bytes", "The GPU's free memory.", (double)device->free_memory},
+        {"gpu_cuda_can_encode", "1 if the GPU can encode on its CUDA cores.", device->cuda_status == NVT_OK},
+        {"gpu_cuda_sessions", "Open sessions that encode on the CUDA cores.", device->cuda_sessions},
+        {"gpu_cuda_load_ratio", "Their demand by the cost model; 1 is full.", device->cuda_load},
+        {"gpu_cuda_live_load_ratio", "The part of their demand that real-time streams make.", device->cuda_live_load},
     };
     return gauges[index];
 }
@@ -67,7 +71,7 @@ void print_status_prometheus(const nvt_machine *machine)
         if (machine->queue[i]->seconds > longest_wait)
             longest_wait = machine->queue[i]->seconds;
     const gauge gauges[] = {
-        {"can_encode", "1 if a GPU can encode.", machine->status == NVT_OK},
+        {"can_encode", "1 if a GPU's NVENC can encode.", machine->status == NVT_OK},
         {"ledger_shared", "1 if the state folder is in use.", *machine->state_dir != '\0'},
         {"session_limit", "The most sessions on limited GPUs; 0 if there is no limit.", machine->session_limit},
         {"slots_used", "Sessions that count towards the limit.", machine->slots_used},

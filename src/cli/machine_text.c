@@ -38,29 +38,52 @@ static void print_driver(const nvt_machine *machine)
 
 static void print_problem(const nvt_device *device)
 {
-    printf("  %s: %s\n", device->status == NVT_ERR_SESSION_LIMIT ? "Not known yet" : "Cannot encode", device->problem);
+    printf("  %s: %s\n", device->status == NVT_ERR_SESSION_LIMIT ? "Not known yet" : "NVENC cannot encode",
+           device->problem);
 }
 
-static void print_codec(const nvt_machine *machine, const nvt_device *device, const char *codec)
+static void print_limits(const nvt_device *device, const char *codec, machine_capability_fn *capability)
 {
     static const char *const features[][2] = {
         {"10-bit", "10-bit"},           {"444", "4:4:4"}, {"lossless", "lossless"}, {"lookahead", "lookahead"},
         {"split-frame", "split-frame"},
     };
-    printf("  %-5s ", codec);
-    if (!machine_capability(device, codec, "supported")) {
-        bool too_old = strcmp(codec, "av1") == 0 && machine->nvenc_api < AV1_API;
-        puts(too_old ? "no: it takes NVENC API 12.0 in both the driver and this build, and an Ada or later GPU" : "no");
-        return;
-    }
-    int bframes = machine_capability(device, codec, "bframes");
-    printf("%dx%d to %dx%d, %d B-frame%s", machine_capability(device, codec, "min-width"),
-           machine_capability(device, codec, "min-height"), machine_capability(device, codec, "max-width"),
-           machine_capability(device, codec, "max-height"), bframes, plural(bframes));
+    int bframes = capability(device, codec, "bframes");
+    printf("  %-5s %dx%d to %dx%d, %d B-frame%s", codec, capability(device, codec, "min-width"),
+           capability(device, codec, "min-height"), capability(device, codec, "max-width"),
+           capability(device, codec, "max-height"), bframes, plural(bframes));
     for (size_t i = 0; i < sizeof features / sizeof *features; i++)
-        if (machine_capability(device, codec, features[i][0]))
+        if (capability(device, codec, features[i][0]))
             printf(", %s", features[i][1]);
     putchar('\n');
+}
+
+static void print_nvenc(const nvt_machine *machine, const nvt_device *device)
+{
+    if (device->status != NVT_OK) {
+        print_problem(device);
+        return;
+    }
+    printf("  %d NVENC engine%s, %s\n", device->engines, plural(device->engines),
+           device->limited ? "under the session limit" : "no session limit");
+    for (const char *const *codec = machine_codecs; *codec; codec++) {
+        if (machine_capability(device, *codec, "supported"))
+            print_limits(device, *codec, machine_capability);
+        else if (strcmp(*codec, "av1") == 0 && machine->nvenc_api < AV1_API)
+            puts("  av1   no: it takes NVENC API 12.0 in both the driver and this build, and an Ada or later GPU");
+        else
+            printf("  %-5s no\n", *codec);
+    }
+}
+
+static void print_cuda(const nvt_device *device)
+{
+    if (device->cuda_status != NVT_OK) {
+        printf("  The CUDA cores cannot encode: %s\n", device->cuda_problem);
+        return;
+    }
+    puts("  CUDA cores (--backend cuda), no session limit");
+    print_limits(device, "h264", machine_cuda_capability);
 }
 
 void print_devices_text(const nvt_machine *machine)
@@ -72,16 +95,12 @@ void print_devices_text(const nvt_machine *machine)
         printf("  Compute capability %d.%d, %.1f GiB, %d copy engine%s, GPUDirect RDMA %s\n", device->compute_major,
                device->compute_minor, (double)device->memory / (1 << 30), device->copy_engines,
                plural(device->copy_engines), device->gpudirect_rdma ? "supported" : "not supported");
-        if (device->status != NVT_OK) {
-            print_problem(device);
-            continue;
-        }
-        printf("  %d NVENC engine%s, %s\n", device->engines, plural(device->engines),
-               device->limited ? "under the session limit" : "no session limit");
-        for (const char *const *codec = machine_codecs; *codec; codec++)
-            print_codec(machine, device, *codec);
+        print_nvenc(machine, device);
+        print_cuda(device);
     }
-    if (machine->status != NVT_OK)
+    if (strcmp(machine->backend, "cuda") == 0)
+        puts("\nH.264 will be encoded on the CUDA cores, and other codecs in software.");
+    else if (machine->status != NVT_OK)
         puts("\nJobs will be encoded in software.");
 }
 
@@ -92,8 +111,8 @@ static void print_client(const nvt_client *client)
     if (client->pid)
         snprintf(pid, sizeof pid, "%d", client->pid);
     snprintf(size, sizeof size, "%dx%d@%.4g", client->width, client->height, client->frame_rate);
-    printf("  %7s  %-15s  %-4s  %-15s  %s  %lld:%02lld:%02lld", pid, client->process, client->codec, size,
-           client->realtime ? "live" : "file", seconds / 3600, seconds / 60 % 60, seconds % 60);
+    printf("  %7s  %-15s  %-5s  %-4s  %-15s  %s  %lld:%02lld:%02lld", pid, client->process, client->backend,
+           client->codec, size, client->realtime ? "live" : "file", seconds / 3600, seconds / 60 % 60, seconds % 60);
 }
 
 static void print_sessions(const nvt_machine *machine, int gpu, const char *heading)
@@ -110,15 +129,34 @@ static void print_sessions(const nvt_machine *machine, int gpu, const char *head
     }
 }
 
-static void print_load(const nvt_device *device)
+static void print_bar(double load)
 {
     char bar[BAR_WIDTH + 1] = "";
     for (int i = 0; i < BAR_WIDTH; i++)
-        bar[i] = device->load * BAR_WIDTH > i + 0.5 ? '#' : '.';
-    printf("  [%s] %3.0f%% of %d engine%s", bar, 100 * device->load, device->engines, plural(device->engines));
-    if (device->live_load > 0)
-        printf(" (%.0f%% live)", 100 * device->live_load);
-    printf(", %d session%s", device->sessions, plural(device->sessions));
+        bar[i] = load * BAR_WIDTH > i + 0.5 ? '#' : '.';
+    printf("  [%s] %3.0f%% of ", bar, 100 * load);
+}
+
+static void print_use(double live_load, int sessions)
+{
+    if (live_load > 0)
+        printf(" (%.0f%% live)", 100 * live_load);
+    printf(", %d session%s", sessions, plural(sessions));
+}
+
+static void print_cuda_load(const nvt_device *device)
+{
+    print_bar(device->cuda_load);
+    fputs("the CUDA cores", stdout);
+    print_use(device->cuda_live_load, device->cuda_sessions);
+    putchar('\n');
+}
+
+static void print_load(const nvt_device *device)
+{
+    print_bar(device->load);
+    printf("%d engine%s", device->engines, plural(device->engines));
+    print_use(device->live_load, device->sessions - device->cuda_sessions);
     if (device->other_sessions)
         printf(" and %d of other programs", device->other_sessions);
     if (device->decoder_percent >= 0)
@@ -150,6 +188,8 @@ void print_status_text(const nvt_machine *machine)
             print_load(device);
         else
             print_problem(device);
+        if (device->cuda_sessions || (device->cuda_status == NVT_OK && device->status != NVT_OK))
+            print_cuda_load(device);
         print_sessions(machine, device->index, "");
     }
     print_sessions(machine, -1, "\nOn GPUs hidden from this process:\n");

@@ -1,5 +1,5 @@
 /** @file
- *  What one GPU's NVENC can do, free of any header version, so that it can be cached and shown. */
+ *  What a back end can do on one GPU, free of any header version, so that it can be cached and shown. */
 #ifndef NVT_CORE_CAPS_H
 #define NVT_CORE_CAPS_H
 
@@ -42,6 +42,9 @@ typedef enum nvt_cap {
 #undef X
         NVT_CAP_COUNT
 } nvt_cap;
+
+/** The bits of NVT_CAP_B_REF. */
+enum { NVT_B_REF_EACH = 1, NVT_B_REF_MIDDLE = 2 };
 
 typedef struct nvt_caps {
     int32_t of[NVT_CODEC_COUNT][NVT_CAP_COUNT]; /* all 0 for a codec that the GPU or the API version lacks */

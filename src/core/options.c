@@ -90,6 +90,20 @@ const char *nvt_codec_name(nvt_codec codec)
     return codec == NVT_H264 ? "h264" : codec == NVT_HEVC ? "hevc" : "av1";
 }
 
+int nvt_backend_named(const char *name)
+{
+    int backend = NVT_BACKEND_COUNT - 1;
+    while (backend > NVT_BACKEND_AUTO && strcmp(name, nvt_backend_name(backend)) != 0)
+        backend--;
+    return backend;
+}
+
+const char *nvt_backend_name(int backend)
+{
+    static const char *const names[NVT_BACKEND_COUNT] = {"auto", "nvenc", "software", "cuda"};
+    return names[backend];
+}
+
 nvt_status nvt_option_find(const char *name, nvt_option_id *id, nvt_error *err)
 {
     for (*id = 0; *id < NVT_OPTION_COUNT; ++*id)

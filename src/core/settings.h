@@ -46,8 +46,8 @@ typedef struct nvt_qps {
 
 typedef enum nvt_codec { NVT_H264, NVT_HEVC, NVT_AV1, NVT_CODEC_COUNT } nvt_codec;
 enum { NVT_DEPTH_AUTO, NVT_DEPTH_8, NVT_DEPTH_10 };
-enum { NVT_BACKEND_AUTO, NVT_BACKEND_NVENC, NVT_BACKEND_SOFTWARE };
-enum { NVT_FULL_FAIL, NVT_FULL_WAIT, NVT_FULL_SOFTWARE };
+enum { NVT_BACKEND_AUTO, NVT_BACKEND_NVENC, NVT_BACKEND_SOFTWARE, NVT_BACKEND_CUDA, NVT_BACKEND_COUNT };
+enum { NVT_FULL_FAIL, NVT_FULL_WAIT, NVT_FULL_SOFTWARE, NVT_FULL_CUDA };
 enum { NVT_REALTIME_OFF, NVT_REALTIME_ON, NVT_REALTIME_STRICT };
 enum { NVT_TUNE_HQ, NVT_TUNE_LL, NVT_TUNE_ULL, NVT_TUNE_LOSSLESS, NVT_TUNE_UHQ };
 enum { NVT_RC_AUTO, NVT_RC_QUALITY, NVT_RC_VBR, NVT_RC_CBR, NVT_RC_QP };
@@ -142,5 +142,11 @@ nvt_status nvt_option_find(const char *name, nvt_option_id *id, nvt_error *err);
 
 /** "h264", "hevc" or "av1". */
 const char *nvt_codec_name(nvt_codec codec);
+
+/** "nvenc" for NVT_BACKEND_NVENC, and so on; a constant. */
+const char *nvt_backend_name(int backend);
+
+/** The reverse; NVT_BACKEND_AUTO for any other name. */
+int nvt_backend_named(const char *name);
 
 #endif

@@ -2,6 +2,7 @@
  * holds the lock but for its calls into the back end, and returns false once the runner is to stop. */
 #include "encoder/runner.h"
 
+#include "backend/fit.h"
 #include "core/error.h"
 #include "core/log.h"
 #include "core/resolve.h"
@@ -122,7 +123,7 @@ static nvt_status update(nvt_runner *runner, nvt_error *error)
     nvt_instance *instance = runner->instance;
     nvt_settings settings = instance->control.settings;
     nvt_card card = nvt_lease_card(&runner->lease);
-    nvt_status status = runner->limits.backend->fit(&card, &settings, true, error);
+    nvt_status status = nvt_backend_fit(runner->limits.backend, &card, &settings, true, error);
     if (status != NVT_OK)
         return status;
     if (nvt_settings_reshaped(&instance->settings, &settings) && !end_segment(runner))

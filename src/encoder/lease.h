@@ -1,5 +1,5 @@
 /** @file
- *  A lease is an open session with its claim. Taking one chooses between NVENC and software, and asks the scheduler. */
+ *  A lease is an open session with its claim. Taking one chooses a back end, and asks the scheduler. */
 #ifndef NVT_ENCODER_LEASE_H
 #define NVT_ENCODER_LEASE_H
 
@@ -17,7 +17,7 @@ typedef struct nvt_lease {
     nvt_settings settings; /* in force */
     nvt_context *context;  /* NULL for software */
     nvt_caps caps;
-    nvt_error fallback; /* why software serves in place of NVENC; its status is NVT_OK if it does not */
+    nvt_error fallback; /* why software serves in place of a GPU; its status is NVT_OK if it does not */
 } nvt_lease;
 
 /** All or none, by the first lease's backend, gpu and when_full. @p cancel may be NULL. */

@@ -99,6 +99,12 @@ static bool is_named(const nvt_gpu *gpu, const char *text)
     return *digits && strncasecmp(gpu->uuid + 4, digits, strlen(digits)) == 0;
 }
 
+nvt_status nvt_gpu_fixed(const char *text, const nvt_gpu **gpu, nvt_error *err)
+{
+    *gpu = NULL;
+    return strcasecmp(text, "auto") == 0 ? NVT_OK : nvt_gpu_find(text, gpu, err);
+}
+
 nvt_status nvt_gpu_find(const char *text, const nvt_gpu **gpu, nvt_error *err)
 {
     const nvt_gpu *gpus, *found = NULL;

@@ -26,6 +26,9 @@ nvt_status nvt_gpu_list(const nvt_gpu **gpus, int *count, nvt_error *err);
 /** By index, or by a UUID or its start. NVT_ERR_INVALID names the GPUs that there are. */
 nvt_status nvt_gpu_find(const char *text, const nvt_gpu **gpu, nvt_error *err);
 
+/** The GPU that a value of the gpu option fixes, or NULL for auto, which loads no driver. */
+nvt_status nvt_gpu_fixed(const char *text, const nvt_gpu **gpu, nvt_error *err);
+
 /** Whether CUDA has had an error that lasts until the process ends, after which only the CPU is left. */
 bool nvt_gpu_poisoned(void);
 

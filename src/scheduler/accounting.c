@@ -10,6 +10,11 @@ static bool is_self(const nvt_record *record, const nvt_record *self)
     return self && record->owner == self->owner && record->request == self->request;
 }
 
+static bool competes(const nvt_record *record, const nvt_record *self)
+{
+    return nvt_record_resource(record) == (self ? nvt_record_resource(self) : NVT_RESOURCE_NVENC);
+}
+
 /* One that stalled while opening may have its session, and so still counts. */
 static bool holds(const nvt_record *record, int64_t now)
 {
@@ -37,6 +42,8 @@ nvt_queue_state nvt_accounting_queue_state(const nvt_snapshot *snapshot, const n
             continue;
         if (record->ticket > queue_state.last_ticket && record->ticket < INT64_MAX - 1)
             queue_state.last_ticket = record->ticket;
+        if (!competes(record, self))
+            continue;
         bool in_pool = holds(record, snapshot->now) && nvt_session_limit_covers(session_limit, record);
         queue_state.taken += in_pool;
         if (in_pool && record->state == NVT_OPEN) {
@@ -57,7 +64,7 @@ double nvt_record_load(const nvt_record *record, double file_load)
     double load = record->cost * record->correction;
     if (record->flags & NVT_RECORD_LIVE || record->cost == 0)
         return load;
-    return fmax(load, record->flags & NVT_RECORD_MEASURED ? record->busy : file_load);
+    return fmax(load, nvt_record_measured(record) ? record->busy : file_load);
 }
 
 typedef struct mean {
@@ -77,15 +84,15 @@ static double mean_or(mean values, double otherwise)
 }
 
 /* What has been measured stands in for what has not, so that fresh sessions and idle GPUs do not look cheap. */
-static nvt_work measured_work(const nvt_snapshot *snapshot, uint64_t gpu)
+static nvt_work measured_work(const nvt_snapshot *snapshot, nvt_resource resource, uint64_t key)
 {
     mean here = {0}, anywhere = {0}, files = {0};
     for (size_t i = 0; i < snapshot->count; i++) {
         const nvt_record *record = &snapshot->rows[i].record;
-        if (record->state != NVT_OPEN || !(record->flags & NVT_RECORD_MEASURED))
+        if (record->state != NVT_OPEN || !nvt_record_measured(record) || nvt_record_resource(record) != resource)
             continue;
         add(&anywhere, record->correction);
-        if (record->gpu == gpu)
+        if (record->gpu == key)
             add(&here, record->correction);
         if (!(record->flags & NVT_RECORD_LIVE))
             add(&files, record->busy);
@@ -93,12 +100,12 @@ static nvt_work measured_work(const nvt_snapshot *snapshot, uint64_t gpu)
     return (nvt_work){.correction = mean_or(here, mean_or(anywhere, 1)), .file_load = mean_or(files, 0)};
 }
 
-nvt_work nvt_accounting_work(const nvt_snapshot *snapshot, uint64_t gpu, const nvt_record *self)
+nvt_work nvt_accounting_work(const nvt_snapshot *snapshot, nvt_resource resource, uint64_t key, const nvt_record *self)
 {
-    nvt_work work = measured_work(snapshot, gpu);
+    nvt_work work = measured_work(snapshot, resource, key);
     for (size_t i = 0; i < snapshot->count; i++) {
         const nvt_record *record = &snapshot->rows[i].record;
-        if (record->gpu != gpu || !holds(record, snapshot->now) || is_self(record, self))
+        if (record->gpu != key || !holds(record, snapshot->now) || is_self(record, self))
             continue;
         double load = nvt_record_load(record, work.file_load);
         work.sessions++;
@@ -111,9 +118,10 @@ nvt_work nvt_accounting_work(const nvt_snapshot *snapshot, uint64_t gpu, const n
     return work;
 }
 
-double nvt_other_load(const nvt_nvml_load *seen, int engines, double explained)
+double nvt_other_load(nvt_resource resource, const nvt_nvml_load *seen, int engines, double explained)
 {
-    return fmax(0, seen->encoder_percent / 100.0 * engines - explained);
+    int percent = resource == NVT_RESOURCE_NVENC ? seen->encoder_percent : 0;
+    return fmax(0, percent / 100.0 * engines - explained);
 }
 
 int nvt_accounting_holders(const nvt_snapshot *snapshot, const nvt_session_limit *session_limit, const nvt_record *self,
@@ -126,7 +134,7 @@ int nvt_accounting_holders(const nvt_snapshot *snapshot, const nvt_session_limit
     int total = 0;
     for (size_t i = 0; i < snapshot->count; i++) {
         const nvt_record *record = &snapshot->rows[i].record;
-        if (is_self(record, self) || !holds(record, snapshot->now) ||
+        if (is_self(record, self) || !competes(record, self) || !holds(record, snapshot->now) ||
             !(session_limit ? nvt_session_limit_covers(session_limit, record) : record->flags & NVT_RECORD_LIVE))
             continue;
         int at = 0;

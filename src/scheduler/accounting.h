@@ -1,10 +1,11 @@
 /** @file
  *  Sums over a snapshot of the ledger: pure functions. @p self is the request that asks, whose own records are left
- * out; NULL stands for a newcomer, behind everyone. */
+ *  out; NULL stands for a newcomer to NVENC, behind everyone. Each resource has a queue of its own. */
 #ifndef NVT_SCHEDULER_ACCOUNTING_H
 #define NVT_SCHEDULER_ACCOUNTING_H
 
 #include "scheduler/ledger/ledger.h"
+#include "scheduler/resource.h"
 #include "scheduler/session_limit.h"
 
 /** Where a request stands. Slots are those of the pool. */
@@ -23,7 +24,7 @@ typedef struct nvt_queue_state {
 nvt_queue_state nvt_accounting_queue_state(const nvt_snapshot *snapshot, const nvt_session_limit *session_limit,
                                            const nvt_record *self);
 
-/** The work on one GPU, in engines. */
+/** The work on one resource of a GPU, in engines. */
 typedef struct nvt_work {
     int sessions;
     int files; /* sessions that run as fast as they can */
@@ -32,16 +33,17 @@ typedef struct nvt_work {
     double file_load;  /* what a file job has been seen to take, anywhere; 0 if none has been measured */
 } nvt_work;
 
-nvt_work nvt_accounting_work(const nvt_snapshot *snapshot, uint64_t gpu, const nvt_record *self);
+/** @p key is nvt_resource_key(). */
+nvt_work nvt_accounting_work(const nvt_snapshot *snapshot, nvt_resource resource, uint64_t key, const nvt_record *self);
 
 /** The engines that one session counts for; @p file_load is nvt_work's. */
 double nvt_record_load(const nvt_record *record, double file_load);
 
 /** The engines that NVML shows to be busy beyond @p explained. */
-double nvt_other_load(const nvt_nvml_load *seen, int engines, double explained);
+double nvt_other_load(nvt_resource resource, const nvt_nvml_load *seen, int engines, double explained);
 
 /** Names who has the sessions, as "2 by server (pid 12), 1 by nvtranscode (pid 40)". Returns how many they have.
- *  @param session_limit counts only its slots; NULL counts the real-time streams instead. */
+ *  @param session_limit counts only its slots; NULL counts the real-time streams on the same resource instead. */
 int nvt_accounting_holders(const nvt_snapshot *snapshot, const nvt_session_limit *session_limit, const nvt_record *self,
                            char *text, size_t size);
 

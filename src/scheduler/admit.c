@@ -28,7 +28,7 @@ typedef struct admission {
     int64_t deadline;
     int notify_fd; /* or -1 */
     int idle_wakeups;
-    uint64_t news; /* what it last saw of the pool and the queue */
+    uint64_t last_seen; /* a digest of the slots' holders and the queue, as of the last wake-up */
     int clashes;
     bool announced;
     nvt_context *context; /* kept after a refusal, as making one for each try would cost more than the wait */
@@ -36,7 +36,7 @@ typedef struct admission {
 
 static nvt_status cancelled(nvt_error *err)
 {
-    return nvt_fail(err, NVT_ERR_CANCELLED, "cancelled while waiting for an NVENC session");
+    return nvt_fail(err, NVT_ERR_CANCELLED, "cancelled while waiting for a session");
 }
 
 static nvt_record *stamp(admission *self)
@@ -95,7 +95,8 @@ static void publish(admission *self, const nvt_plan *plan, enum nvt_record_state
         claim->record.gpu = candidate->key;
         claim->record.flags |= nvt_planner_limited(self->planner, candidate) ? NVT_RECORD_LIMITED : 0;
         if (plan->step == NVT_STEP_OPEN) {
-            claim->engine = candidate->engine;
+            claim->model = self->request->model;
+            claim->gpu = candidate->gpu;
             claim->engines = nvt_caps_engines(&candidate->caps);
             claim->record.correction = (float)candidate->correction;
             nvt_claim_describe(claim, self->request->members[i]);
@@ -152,9 +153,9 @@ static nvt_status call_driver(admission *self, const nvt_plan *plan, size_t memb
     if (plan->step == NVT_STEP_OPEN)
         return request->ops->open(request->user, member, candidate->gpu, &candidate->caps, err);
     nvt_caps caps = {0};
-    nvt_status status = request->ops->probe(request->user, candidate->gpu, &caps, err);
+    nvt_status status = request->model->probe(candidate->gpu, &caps, err);
     if (status == NVT_OK)
-        nvt_caps_cache_store(candidate->gpu, request->api, &caps);
+        nvt_caps_cache_store(candidate->gpu, request->model->api, &caps);
     return status;
 }
 
@@ -202,10 +203,11 @@ static nvt_status take_failure(admission *self, nvt_candidate *candidate, uint32
     nvt_status status = cause->status;
     if (status == NVT_ERR_SESSION_LIMIT || status == NVT_ERR_CANCELLED || status == NVT_ERR_INVALID)
         return status;
-    if (status == NVT_ERR_NO_ENCODER)
+    nvt_resource resource = self->request->model->resource;
+    if (status == NVT_ERR_NO_ENCODER && resource == NVT_RESOURCE_NVENC)
         nvt_caps_cache_store_no_encoder(candidate->gpu, cause);
     if (status == NVT_ERR_DEVICE)
-        nvt_health_suspect(candidate->gpu);
+        nvt_health_suspect(resource, candidate->gpu);
     nvt_log(NVT_LOG_INFO, "not using GPU %d: %s", candidate->gpu->index, cause->message);
     nvt_planner_rule_out(self->planner, candidate, status == NVT_ERR_UNSUPPORTED ? members : UINT32_MAX, cause);
     return NVT_AGAIN;
@@ -260,13 +262,14 @@ static bool was_notified(int notify_fd)
     return notify_fd >= 0 && read(notify_fd, events, sizeof events) > 0;
 }
 
-/* Rings that change nothing for this request, as from sessions on other GPUs, make it look less and less often. */
+/* The pause before the next look grows with each notification that changed nothing for this request, such as those
+ * from sessions on other GPUs. */
 static int64_t backoff(admission *self)
 {
     const nvt_queue_state *queue_state = &self->planner->queue_state;
-    uint64_t news = queue_state->holders + (uint64_t)queue_state->position;
-    self->idle_wakeups = news == self->news ? self->idle_wakeups : 0;
-    self->news = news;
+    uint64_t seen = queue_state->holders + (uint64_t)queue_state->position;
+    self->idle_wakeups = seen == self->last_seen ? self->idle_wakeups : 0;
+    self->last_seen = seen;
     return BACKOFF_US * (int64_t)(1 + queue_state->position + self->idle_wakeups);
 }
 
@@ -275,7 +278,7 @@ static void wait_for_change(admission *self)
     if (self->notify_fd < 0 && self->planner->queue_state.position < LISTENERS) {
         self->notify_fd = nvt_ledger_listen();
         if (self->notify_fd >= 0)
-            return; /* to look again, in case it rang just before */
+            return; /* to look again, in case a notification came just before */
     }
     const nvt_cancel *cancel = self->request->cancel;
     int64_t start = nvt_now(), until = start + LOOK_US < self->deadline ? start + LOOK_US : self->deadline;
@@ -329,10 +332,12 @@ static nvt_status prepare(admission *self, nvt_error *err)
     const nvt_admission *request = self->request;
     nvt_record *record = &self->planner->self;
     nvt_record_describe(record, request->members[0]);
-    record->flags = request->members[0]->realtime == NVT_REALTIME_OFF ? 0 : NVT_RECORD_LIVE;
+    record->flags |= request->members[0]->realtime == NVT_REALTIME_OFF ? 0 : NVT_RECORD_LIVE;
     size_t kept = 0;
     int slots = 0;
     for (size_t i = 0; i < request->count; i++) {
+        if (self->claims[i] && nvt_record_resource(&self->claims[i]->record) != request->model->resource)
+            nvt_claim_release(&self->claims[i]);
         kept += self->claims[i] != NULL;
         if (!self->claims[i] && !(self->claims[i] = nvt_claim_create()))
             return nvt_no_memory(err);

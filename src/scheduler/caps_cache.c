@@ -19,12 +19,6 @@ static struct known {
     nvt_error no_encoder;
 } cards[NVT_MAX_GPUS];
 
-nvt_engine nvt_engine_of(const nvt_gpu *gpu)
-{
-    const nvt_nvml_gpu *nvml = nvt_nvml_find(gpu->uuid);
-    return (nvt_engine){nvt_generation_of(gpu->compute_major, gpu->compute_minor), nvml ? nvml->video_clock : 0};
-}
-
 int nvt_caps_engines(const nvt_caps *caps)
 {
     int engines = 1;
@@ -62,8 +56,13 @@ static void remember_caps(const nvt_gpu *gpu, int api, const nvt_caps *caps)
     pthread_mutex_unlock(&mutex);
 }
 
-nvt_status nvt_caps_cache_get(const nvt_gpu *gpu, int api, nvt_caps *caps, nvt_error *err)
+nvt_status nvt_caps_cache_get(const nvt_resource_model *model, const nvt_gpu *gpu, nvt_caps *caps, nvt_error *err)
 {
+    if (model->resource == NVT_RESOURCE_COMPUTE) {
+        *caps = (nvt_caps){0};
+        return model->probe(gpu, caps, err);
+    }
+    int api = model->api;
     const struct known *card = &cards[gpu->index];
     pthread_mutex_lock(&mutex);
     nvt_status status = card->api == api ? NVT_OK : NVT_AGAIN;

@@ -46,8 +46,8 @@ void nvt_record_describe(nvt_record *record, const nvt_settings *settings)
 void nvt_claim_describe(nvt_claim *claim, const nvt_settings *settings)
 {
     nvt_record_describe(&claim->record, settings);
-    claim->record.cost = clamp(nvt_cost(&claim->engine, settings), 0, 1e3);
-    claim->model_fps = nvt_engine_fps(&claim->engine, settings);
+    claim->record.cost = clamp(nvt_cost(claim->model, claim->gpu, settings), 0, 1e3);
+    claim->model_fps = claim->model->speed(claim->gpu, settings);
 }
 
 void nvt_claim_update(nvt_claim *claim, const nvt_settings *settings)
@@ -64,8 +64,9 @@ void nvt_claim_update(nvt_claim *claim, const nvt_settings *settings)
 static bool has_engine_to_itself(const nvt_claim *claim)
 {
     nvt_snapshot snapshot = {0};
-    bool alone = nvt_ledger_read(&snapshot) &&
-                 nvt_accounting_work(&snapshot, claim->record.gpu, NULL).sessions <= claim->engines;
+    bool alone =
+        nvt_ledger_read(&snapshot) &&
+        nvt_accounting_work(&snapshot, claim->model->resource, claim->record.gpu, NULL).sessions <= claim->engines;
     nvt_snapshot_free(&snapshot);
     return alone;
 }
@@ -81,7 +82,7 @@ void nvt_claim_measure(nvt_claim *claim, int frames, double busy_seconds)
     claim->measured_at = now;
     record->fps = clamp(frames / seconds, 0, 1e6);
     record->busy = clamp(busy_seconds / seconds, 0, 1);
-    record->flags |= NVT_RECORD_MEASURED;
+    record->flags |= record->flags & NVT_RECORD_COMPUTE ? NVT_RECORD_COMPUTE_MEASURED : NVT_RECORD_MEASURED;
     if (frames > 0 && busy_seconds > 0 && has_engine_to_itself(claim)) {
         double ratio = clamp(busy_seconds / frames * claim->model_fps, LEAST_CORRECTION, MOST_CORRECTION);
         record->correction += (float)(NEW_WEIGHT * (ratio - record->correction));

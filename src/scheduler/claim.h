@@ -3,7 +3,6 @@
 #ifndef NVT_SCHEDULER_CLAIM_H
 #define NVT_SCHEDULER_CLAIM_H
 
-#include "scheduler/cost.h"
 #include "scheduler/ledger/ledger.h"
 #include "scheduler/scheduler.h"
 
@@ -11,7 +10,8 @@ struct nvt_claim {
     pthread_mutex_t mutex; /* for updates and measurements; admission has the claim to itself */
     nvt_ledger_entry entry;
     nvt_record record;
-    nvt_engine engine;
+    const nvt_resource_model *model;
+    const nvt_gpu *gpu;
     int engines;
     double model_fps;
     int64_t measured_at;
@@ -23,7 +23,7 @@ nvt_claim *nvt_claim_create(void);
 /** Writes a stream's codec, size and rate into a record. */
 void nvt_record_describe(nvt_record *record, const nvt_settings *settings);
 
-/** The same, with its cost on claim->engine. It publishes nothing. */
+/** The same, with its cost on claim->gpu. It publishes nothing. */
 void nvt_claim_describe(nvt_claim *claim, const nvt_settings *settings);
 
 #endif

@@ -32,11 +32,16 @@ static void describe_slots(const nvt_planner *planner, const nvt_plan *plan, cha
     snprintf(text, size, "%s (held: %s%s%s)", limit, *names || *others ? names : "none", others, queue);
 }
 
+static const char *engines_name(const nvt_planner *planner)
+{
+    return planner->request->model->resource == NVT_RESOURCE_NVENC ? "NVENC engines" : "CUDA cores";
+}
+
 static void describe_engines(const nvt_planner *planner, char *text, size_t size)
 {
     char names[NAMES_SIZE];
     int streams = nvt_accounting_holders(&planner->snapshot, NULL, &planner->self, names, sizeof names);
-    snprintf(text, size, "the NVENC engines cannot carry this stream in real time beside %s%s%s",
+    snprintf(text, size, "the %s cannot carry this stream in real time beside %s%s%s", engines_name(planner),
              streams ? "those running (" : "other programs' work", names, streams ? ")" : "");
 }
 
@@ -55,7 +60,7 @@ static nvt_status explain_full(const nvt_planner *planner, const nvt_plan *plan,
     nvt_status status = plan->step == NVT_STEP_WAIT_ENGINES ? NVT_ERR_OVERLOADED : NVT_ERR_SESSION_LIMIT;
     if (planner->may_wait)
         return nvt_fail(err, status, "wait-timeout ran out: %s; try again later, or wait longer", cause);
-    if (planner->request->members[0]->when_full == NVT_FULL_SOFTWARE)
+    if (planner->request->when_full != NVT_FULL_FAIL)
         return nvt_fail(err, status, "%s", cause);
     return nvt_fail(err, status, "%s; try again later, or set when-full to wait or software", cause);
 }
@@ -72,8 +77,9 @@ nvt_status nvt_explain_failure(const nvt_planner *planner, const nvt_plan *plan,
                         plan->need, planner->session_limit.limit);
     case NVT_STEP_TOO_HEAVY:
         return nvt_fail(err, NVT_ERR_OVERLOADED,
-                        "even idle NVENC engines could not carry this in real time; lower the size, the frame rate or "
-                        "the effort, or set realtime to on");
+                        "even idle %s could not carry this in real time; lower the size, the frame rate or "
+                        "the effort, or set realtime to on",
+                        engines_name(planner));
     default:
         return explain_full(planner, plan, err);
     }

@@ -1,9 +1,9 @@
 /** @file
- *  Whether a GPU failed lately. Safe from any thread. */
+ *  Whether a resource of a GPU failed lately. Safe from any thread. */
 #ifndef NVT_SCHEDULER_HEALTH_H
 #define NVT_SCHEDULER_HEALTH_H
 
-#include "gpu/device.h"
+#include "scheduler/resource.h"
 
 typedef enum nvt_health {
     NVT_HEALTHY,
@@ -11,7 +11,9 @@ typedef enum nvt_health {
     NVT_FAILED,  /* it failed this process in mid-stream: not to be used for now */
 } nvt_health;
 
-nvt_health nvt_health_of(const nvt_gpu *gpu);
-void nvt_health_suspect(const nvt_gpu *gpu);
+nvt_health nvt_health_of(nvt_resource resource, const nvt_gpu *gpu);
+
+/** A session did not open there, which says nothing of the GPU's other resource. */
+void nvt_health_suspect(nvt_resource resource, const nvt_gpu *gpu);
 
 #endif

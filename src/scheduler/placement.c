@@ -10,7 +10,7 @@
 #define OVERLOAD_PENALTY 1e3 /* a live stream would fall behind */
 #define MEMORY_PENALTY 1e6   /* the session may not open at all */
 
-static double score(const nvt_placement *problem, const nvt_place_gpu *gpus, int index, double cost, int64_t memory)
+static double score(const nvt_place_problem *problem, const nvt_place_gpu *gpus, int index, double cost, int64_t memory)
 {
     const nvt_place_gpu *gpu = &gpus[index];
     if (cost < 0 || gpu->engines < 1)
@@ -26,7 +26,7 @@ static double score(const nvt_placement *problem, const nvt_place_gpu *gpus, int
 }
 
 /* The best GPU for work that takes @p count sessions, or -1. */
-static int choose(const nvt_placement *problem, const nvt_place_gpu *gpus, const nvt_place_session *work, int count,
+static int choose(const nvt_place_problem *problem, const nvt_place_gpu *gpus, const nvt_place_session *work, int count,
                   int slots, double *best)
 {
     int chosen = -1;
@@ -41,7 +41,7 @@ static int choose(const nvt_placement *problem, const nvt_place_gpu *gpus, const
     return chosen;
 }
 
-static bool needs_slot(const nvt_placement *problem, const nvt_place_session *session)
+static bool needs_slot(const nvt_place_problem *problem, const nvt_place_session *session)
 {
     for (int i = 0; i < problem->gpu_count; i++)
         if (session->cost[i] >= 0 && !problem->gpus[i].limited)
@@ -49,7 +49,7 @@ static bool needs_slot(const nvt_placement *problem, const nvt_place_session *se
     return true;
 }
 
-int nvt_place_slots_needed(const nvt_placement *problem)
+int nvt_place_slots_needed(const nvt_place_problem *problem)
 {
     int needed = 0;
     for (int i = 0; i < problem->session_count; i++)
@@ -58,7 +58,7 @@ int nvt_place_slots_needed(const nvt_placement *problem)
 }
 
 /* Those that must have a slot go first, and then the largest, which packs best. */
-static int next_session(const nvt_placement *problem, const int *chosen)
+static int next_session(const nvt_place_problem *problem, const int *chosen)
 {
     int next = 0;
     double highest = -INFINITY;
@@ -78,7 +78,7 @@ static int next_session(const nvt_placement *problem, const int *chosen)
 }
 
 /* Returns the worst score, which is infinite if a session found no place. */
-static double spread(const nvt_placement *problem, int *chosen)
+static double spread(const nvt_place_problem *problem, int *chosen)
 {
     nvt_place_gpu gpus[NVT_MAX_GPUS];
     memcpy(gpus, problem->gpus, (size_t)problem->gpu_count * sizeof *gpus);
@@ -104,7 +104,7 @@ static double spread(const nvt_placement *problem, int *chosen)
     return worst;
 }
 
-static nvt_place_session whole_group(const nvt_placement *problem)
+static nvt_place_session whole_group(const nvt_place_problem *problem)
 {
     nvt_place_session whole = {0};
     for (int i = 0; i < problem->session_count; i++) {
@@ -118,7 +118,7 @@ static nvt_place_session whole_group(const nvt_placement *problem)
     return whole;
 }
 
-bool nvt_place(const nvt_placement *problem, int chosen[NVT_MAX_GROUP])
+bool nvt_place(const nvt_place_problem *problem, int chosen[NVT_MAX_GROUP])
 {
     double apart = spread(problem, chosen), together;
     nvt_place_session whole = whole_group(problem);

@@ -25,19 +25,19 @@ typedef struct nvt_place_session {
     int64_t memory;
 } nvt_place_session;
 
-typedef struct nvt_placement {
+typedef struct nvt_place_problem {
     nvt_place_gpu gpus[NVT_MAX_GPUS];
     nvt_place_session sessions[NVT_MAX_GROUP];
     int gpu_count, session_count;
     int slots;    /* free in the pool */
     int near;     /* the GPU that has the frames, or -1 */
     int realtime; /* NVT_REALTIME_… */
-} nvt_placement;
+} nvt_place_problem;
 
 /** Fills @p chosen with a GPU for each session; false if there is no room for them all. */
-bool nvt_place(const nvt_placement *problem, int chosen[NVT_MAX_GROUP]);
+bool nvt_place(const nvt_place_problem *problem, int chosen[NVT_MAX_GROUP]);
 
 /** How many of the sessions can only go where they take a slot. */
-int nvt_place_slots_needed(const nvt_placement *problem);
+int nvt_place_slots_needed(const nvt_place_problem *problem);
 
 #endif

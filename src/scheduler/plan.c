@@ -40,11 +40,11 @@ void nvt_planner_rule_out(nvt_planner *planner, nvt_candidate *candidate, uint32
 
 static void add_candidate(nvt_planner *planner, const nvt_gpu *gpu)
 {
+    nvt_resource resource = planner->request->model->resource;
     nvt_candidate *candidate = &planner->candidates[planner->count++];
     *candidate = (nvt_candidate){.gpu = gpu,
-                                 .key = nvt_gpu_key(gpu->uuid),
-                                 .engine = nvt_engine_of(gpu),
-                                 .health = nvt_health_of(gpu),
+                                 .key = nvt_resource_key(resource, gpu->uuid),
+                                 .health = nvt_health_of(resource, gpu),
                                  .members = all_members(planner),
                                  .seen = nvt_nvml_read_load(NULL)};
     if (candidate->health == NVT_FAILED) {
@@ -70,9 +70,10 @@ nvt_status nvt_planner_create(const nvt_admission *request, nvt_planner **planne
     if (!fresh)
         return nvt_no_memory(err);
     fresh->request = request;
-    fresh->may_wait = request->members[0]->when_full == NVT_FULL_WAIT;
+    fresh->may_wait = request->when_full == NVT_FULL_WAIT;
     fresh->arrived = fresh->moved_at = nvt_now();
     fresh->self = (nvt_record){.ticket = INT64_MAX, .since = nvt_wall_clock(), .correction = 1};
+    fresh->self.flags = request->model->resource == NVT_RESOURCE_COMPUTE ? NVT_RECORD_COMPUTE : 0;
     nvt_ledger_sign(&fresh->self);
     for (int i = 0; i < count; i++)
         if (!request->only || request->only->index == i)
@@ -116,7 +117,8 @@ bool nvt_planner_look(nvt_planner *planner)
 
 bool nvt_planner_limited(const nvt_planner *planner, const nvt_candidate *candidate)
 {
-    return planner->session_limit.cards[candidate->gpu->index].kind != NVT_CARD_UNLIMITED;
+    return planner->request->model->resource == NVT_RESOURCE_NVENC &&
+           planner->session_limit.cards[candidate->gpu->index].kind != NVT_CARD_UNLIMITED;
 }
 
 /* Some other process may have asked the card since the last time. */
@@ -124,7 +126,7 @@ static void learn_caps(nvt_planner *planner, nvt_candidate *candidate)
 {
     const nvt_admission *request = planner->request;
     nvt_error cause;
-    nvt_status status = nvt_caps_cache_get(candidate->gpu, request->api, &candidate->caps, &cause);
+    nvt_status status = nvt_caps_cache_get(request->model, candidate->gpu, &candidate->caps, &cause);
     if (status < 0)
         nvt_planner_rule_out(planner, candidate, UINT32_MAX, &cause);
     candidate->known = status == NVT_OK;
@@ -133,7 +135,7 @@ static void learn_caps(nvt_planner *planner, nvt_candidate *candidate)
             nvt_planner_rule_out(planner, candidate, UINT32_C(1) << i, &cause);
 }
 
-/* The compute chips (A100, H100, B200) have no encoder, and asking one costs each process a CUDA context. */
+/* The compute chips (A100, H100, B200) have no NVENC, and asking one costs each process a CUDA context. */
 static bool last_resort(const nvt_candidate *candidate)
 {
     const nvt_gpu *gpu = candidate->gpu;
@@ -169,7 +171,7 @@ static bool too_fast(const nvt_candidate *candidate, const nvt_settings *setting
 static void pose_idle(nvt_planner *planner, const uint32_t *offers)
 {
     const nvt_admission *request = planner->request;
-    nvt_placement *problem = &planner->problem;
+    nvt_place_problem *problem = &planner->problem;
     problem->gpu_count = planner->count;
     problem->session_count = (int)request->count;
     problem->slots = INT_MAX;
@@ -184,27 +186,28 @@ static void pose_idle(nvt_planner *planner, const uint32_t *offers)
             problem->near = i;
         for (size_t member = 0; member < request->count; member++) {
             const nvt_settings *settings = request->members[member];
-            double cost = candidate->known ? nvt_cost(&candidate->engine, settings) : 0;
+            double cost = candidate->known ? nvt_cost(request->model, candidate->gpu, settings) : 0;
             bool can = offers[i] >> member & 1 &&
                        !(problem->realtime == NVT_REALTIME_STRICT && too_fast(candidate, settings, cost));
             problem->sessions[member].cost[i] = can ? cost : NVT_CANNOT;
-            problem->sessions[member].memory = nvt_memory_cost(settings);
+            problem->sessions[member].memory = request->model->memory(settings);
         }
     }
 }
 
 static void add_work(nvt_planner *planner, int index)
 {
-    nvt_placement *problem = &planner->problem;
+    nvt_place_problem *problem = &planner->problem;
     nvt_candidate *candidate = &planner->candidates[index];
     nvt_place_gpu *gpu = &problem->gpus[index];
-    nvt_work work = nvt_accounting_work(&planner->snapshot, candidate->key, &planner->self);
+    nvt_resource resource = planner->request->model->resource;
+    nvt_work work = nvt_accounting_work(&planner->snapshot, resource, candidate->key, &planner->self);
     candidate->correction = work.correction;
-    gpu->load = work.load + nvt_other_load(&candidate->seen, gpu->engines, work.load);
+    gpu->load = work.load + nvt_other_load(resource, &candidate->seen, gpu->engines, work.load);
     gpu->live_load = work.live_load;
     /* NVML's figure lags, so it only bars a stream while another program has a session there. */
-    if (candidate->seen.sessions > work.sessions)
-        gpu->live_load += nvt_other_load(&candidate->seen, gpu->engines, work.live_load + work.files);
+    if (resource == NVT_RESOURCE_NVENC && candidate->seen.sessions > work.sessions)
+        gpu->live_load += nvt_other_load(resource, &candidate->seen, gpu->engines, work.live_load + work.files);
     gpu->decoder_load = fmax(0, candidate->seen.decoder_percent / 100.0);
     gpu->free_memory = candidate->seen.memory_free;
     bool spoken_for =

@@ -11,8 +11,7 @@
 /** A GPU that the request may use. */
 typedef struct nvt_candidate {
     const nvt_gpu *gpu;
-    uint64_t key;
-    nvt_engine engine;
+    uint64_t key; /* nvt_resource_key() */
     nvt_health health;
     bool known; /* its caps are */
     nvt_caps caps;
@@ -54,7 +53,7 @@ typedef struct nvt_planner {
     nvt_queue_state queue_state;
 
     int64_t sampled_at;
-    nvt_placement problem;
+    nvt_place_problem problem;
     int count;
     nvt_candidate candidates[];
 } nvt_planner;

@@ -18,12 +18,12 @@ static bool has_spare_slot(const nvt_session_limit *session_limit, const nvt_rec
     return read && !queue_state.behind && queue_state.taken + queue_state.promised < session_limit->limit;
 }
 
-static nvt_status probe_briefly(const nvt_gpu *gpu, nvt_caps_probe_fn *probe, nvt_caps *caps, nvt_error *err)
+static nvt_status probe_briefly(const nvt_resource_model *model, const nvt_gpu *gpu, nvt_caps *caps, nvt_error *err)
 {
     nvt_session_limit session_limit;
     nvt_session_limit_read(&session_limit);
     if (session_limit.cards[gpu->index].kind == NVT_CARD_UNLIMITED)
-        return probe(gpu, caps, err);
+        return model->probe(gpu, caps, err);
     nvt_record record = {.ticket = INT64_MAX - 1,
                          .gpu = nvt_gpu_key(gpu->uuid),
                          .since = nvt_wall_clock(),
@@ -35,22 +35,22 @@ static nvt_status probe_briefly(const nvt_gpu *gpu, nvt_caps_probe_fn *probe, nv
         return NVT_ERR_SESSION_LIMIT;
     nvt_ledger_entry entry = {0};
     nvt_ledger_put(&entry, &record);
-    nvt_status status = has_spare_slot(&session_limit, &record) ? probe(gpu, caps, err) : NVT_ERR_SESSION_LIMIT;
+    nvt_status status = has_spare_slot(&session_limit, &record) ? model->probe(gpu, caps, err) : NVT_ERR_SESSION_LIMIT;
     nvt_ledger_drop(&entry);
     nvt_ledger_notify();
     return status;
 }
 
-nvt_status nvt_scheduler_caps(const nvt_gpu *gpu, int api, nvt_caps_probe_fn *probe, nvt_caps *caps, nvt_error *err)
+nvt_status nvt_scheduler_caps(const nvt_resource_model *model, const nvt_gpu *gpu, nvt_caps *caps, nvt_error *err)
 {
-    nvt_status status = nvt_caps_cache_get(gpu, api, caps, err);
+    nvt_status status = nvt_caps_cache_get(model, gpu, caps, err);
     if (status != NVT_AGAIN)
         return status;
     nvt_error cause = {0};
     *caps = (nvt_caps){0};
-    status = probe_briefly(gpu, probe, caps, &cause);
+    status = probe_briefly(model, gpu, caps, &cause);
     if (status == NVT_OK) {
-        nvt_caps_cache_store(gpu, api, caps);
+        nvt_caps_cache_store(gpu, model->api, caps);
         return NVT_OK;
     }
     if (status == NVT_ERR_SESSION_LIMIT)
@@ -63,44 +63,37 @@ nvt_status nvt_scheduler_caps(const nvt_gpu *gpu, int api, nvt_caps_probe_fn *pr
     return nvt_pass_error(err, &cause);
 }
 
-bool nvt_scheduler_contended(void)
+bool nvt_scheduler_contended(nvt_resource resource)
 {
     nvt_snapshot snapshot = {0};
     bool waiting = false;
     nvt_ledger_read(&snapshot);
     for (size_t i = 0; i < snapshot.count && !waiting; i++) {
         const nvt_record *record = &snapshot.rows[i].record;
-        waiting = record->flags & NVT_RECORD_QUEUED && !nvt_record_stalled(record, snapshot.now);
+        waiting = record->flags & NVT_RECORD_QUEUED && nvt_record_resource(record) == resource &&
+                  !nvt_record_stalled(record, snapshot.now);
     }
     nvt_snapshot_free(&snapshot);
     return waiting;
 }
 
-nvt_capacity nvt_scheduler_capacity(int api, const nvt_gpu *only)
+nvt_free_share nvt_scheduler_free_share(const nvt_resource_model *model, const nvt_gpu *gpu)
 {
-    nvt_capacity capacity = {0};
-    const nvt_gpu *gpus;
-    int count;
-    if (nvt_gpu_list(&gpus, &count, NULL) != NVT_OK)
-        return capacity;
+    nvt_caps caps;
+    if (nvt_caps_cache_get(model, gpu, &caps, NULL) != NVT_OK || nvt_health_of(model->resource, gpu) != NVT_HEALTHY)
+        return (nvt_free_share){0};
+    nvt_free_share share = {.slots = INT_MAX, .engines = nvt_caps_engines(&caps)};
     nvt_session_limit session_limit;
     nvt_session_limit_read(&session_limit);
     nvt_snapshot snapshot = {0};
     nvt_ledger_read(&snapshot);
-    nvt_queue_state queue_state = nvt_accounting_queue_state(&snapshot, &session_limit, NULL);
-    int spare = queue_state.behind ? 0 : session_limit.limit - queue_state.taken - queue_state.promised;
-    for (int i = 0; i < count; i++) {
-        nvt_caps caps;
-        if ((only && only->index != i) || nvt_caps_cache_get(&gpus[i], api, &caps, NULL) != NVT_OK ||
-            nvt_health_of(&gpus[i]) != NVT_HEALTHY)
-            continue;
-        nvt_work work = nvt_accounting_work(&snapshot, session_limit.cards[i].key, NULL);
-        int engines = nvt_caps_engines(&caps),
-            slots = session_limit.cards[i].kind == NVT_CARD_UNLIMITED ? INT_MAX : spare;
-        capacity.slots = slots > capacity.slots ? slots : capacity.slots;
-        capacity.engines += engines;
-        capacity.idle += fmax(0, engines - work.live_load - work.files);
+    if (model->resource == NVT_RESOURCE_NVENC && session_limit.cards[gpu->index].kind != NVT_CARD_UNLIMITED) {
+        nvt_queue_state queue_state = nvt_accounting_queue_state(&snapshot, &session_limit, NULL);
+        int spare = session_limit.limit - queue_state.taken - queue_state.promised;
+        share.slots = queue_state.behind || spare < 0 ? 0 : spare;
     }
+    nvt_work work = nvt_accounting_work(&snapshot, model->resource, nvt_resource_key(model->resource, gpu->uuid), NULL);
+    share.idle = fmax(0, share.engines - work.live_load - work.files);
     nvt_snapshot_free(&snapshot);
-    return capacity;
+    return share;
 }

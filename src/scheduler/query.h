@@ -3,26 +3,22 @@
 #ifndef NVT_SCHEDULER_QUERY_H
 #define NVT_SCHEDULER_QUERY_H
 
-#include "core/caps.h"
-#include "gpu/device.h"
+#include "scheduler/resource.h"
 
-typedef nvt_status nvt_caps_probe_fn(const nvt_gpu *gpu, nvt_caps *caps, nvt_error *err);
+/** A GPU's caps, from the cache or else by the model's probe. NVT_ERR_SESSION_LIMIT if that would need a slot that is
+ *  taken or waited for. */
+nvt_status nvt_scheduler_caps(const nvt_resource_model *model, const nvt_gpu *gpu, nvt_caps *caps, nvt_error *err);
 
-/** A GPU's caps, from the cache or else by @p probe. NVT_ERR_SESSION_LIMIT if that would need a slot that is taken or
- *  waited for. */
-nvt_status nvt_scheduler_caps(const nvt_gpu *gpu, int api, nvt_caps_probe_fn *probe, nvt_caps *caps, nvt_error *err);
+/** Whether a request of any process is queued for the resource. One read of the ledger. */
+bool nvt_scheduler_contended(nvt_resource resource);
 
-/** Whether a request of any process is in the queue, so that borrowed sessions should go back. One read of the ledger.
- */
-bool nvt_scheduler_contended(void);
-
-typedef struct nvt_capacity {
-    int slots;   /* sessions that could open without passing a waiter; INT_MAX on a GPU with no limit */
+typedef struct nvt_free_share {
+    int slots;   /* sessions that could open without passing a waiter; INT_MAX where there is no limit */
     int engines; /* 0 for a GPU that cannot encode, has failed lately, or has not been asked yet */
     double idle; /* engines that sessions of the ledger leave unused; a file job takes a whole one */
-} nvt_capacity;
+} nvt_free_share;
 
-/** What is free on one GPU, or on all if @p only is NULL. It takes no session and asks the driver nothing. */
-nvt_capacity nvt_scheduler_capacity(int api, const nvt_gpu *only);
+/** What is free of a back end's resource on one GPU. It takes no session and asks the driver nothing. */
+nvt_free_share nvt_scheduler_free_share(const nvt_resource_model *model, const nvt_gpu *gpu);
 
 #endif

@@ -20,7 +20,8 @@ static bool hopeless(const nvt_planner *planner, int seen)
 /* A card that we took for unlimited may be limited after all, unless it already has more than any limit allows. */
 static nvt_verdict judge_unlimited(const nvt_planner *planner, const nvt_candidate *candidate)
 {
-    if (nvt_accounting_work(&planner->snapshot, candidate->key, &planner->self).sessions > planner->session_limit.limit)
+    nvt_work work = nvt_accounting_work(&planner->snapshot, NVT_RESOURCE_NVENC, candidate->key, &planner->self);
+    if (work.sessions > planner->session_limit.limit)
         return NVT_CARD_EXHAUSTED;
     nvt_session_limit_join(candidate->gpu);
     return NVT_TRY_AGAIN;

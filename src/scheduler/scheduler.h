@@ -3,19 +3,15 @@
 #ifndef NVT_SCHEDULER_SCHEDULER_H
 #define NVT_SCHEDULER_SCHEDULER_H
 
-#include "core/caps.h"
-#include "core/settings.h"
 #include "core/wait.h"
-#include "gpu/device.h"
-#include "scheduler/ledger/record.h"
+#include "scheduler/resource.h"
 
 /** One session's slot and share of a GPU, as other processes see it. */
 typedef struct nvt_claim nvt_claim;
 
 /** How the scheduler reaches the back end above it. @p member counts the request's sessions from 0.
- *  probe and open give NVT_ERR_SESSION_LIMIT when the driver refuses a session. */
+ *  open, like the model's probe, gives NVT_ERR_SESSION_LIMIT when the driver refuses a session. */
 typedef struct nvt_admission_ops {
-    nvt_status (*probe)(void *user, const nvt_gpu *gpu, nvt_caps *caps, nvt_error *err);
     /* Takes no session: NVT_ERR_UNSUPPORTED, with the reason, if this GPU cannot do the member's job. */
     nvt_status (*fits)(void *user, size_t member, const nvt_gpu *gpu, const nvt_caps *caps, nvt_error *err);
     nvt_status (*open)(void *user, size_t member, const nvt_gpu *gpu, const nvt_caps *caps, nvt_error *err);
@@ -23,9 +19,10 @@ typedef struct nvt_admission_ops {
 } nvt_admission_ops;
 
 typedef struct nvt_admission {
-    const nvt_settings *const *members; /* resolved; the first one's when_full, wait_timeout and realtime count */
+    const nvt_settings *const *members; /* resolved; the first one's wait_timeout and realtime count */
     size_t count;
-    int api;             /* the NVENC version in use, on which caps depend */
+    const nvt_resource_model *model;
+    int when_full;       /* NVT_FULL_WAIT to queue. Else it fails at once, with a remedy only under NVT_FULL_FAIL. */
     const nvt_gpu *only; /* the GPU that the user or their context fixed, or NULL */
     const nvt_gpu *near; /* where the frames already are, or NULL */
     const nvt_cancel *cancel;
@@ -35,7 +32,7 @@ typedef struct nvt_admission {
 
 /** Opens all members or none, waiting in the machine's queue under when-full=wait.
  *  @param claims one for each member. One that is not NULL on entry is a slot whose session was just closed, and is
- * used again ahead of the queue. On failure all are released.
+ *  used again ahead of the queue if it is for the same resource. On failure all are released.
  *  @return NVT_ERR_SESSION_LIMIT or NVT_ERR_OVERLOADED when full, naming the limit and the holders; NVT_ERR_CANCELLED;
  *          or the most telling reason why no GPU can do it. */
 nvt_status nvt_scheduler_admit(const nvt_admission *request, nvt_claim **claims, nvt_error *err);
@@ -50,7 +47,7 @@ void nvt_claim_update(nvt_claim *claim, const nvt_settings *settings);
  *  engine for this long. Called about once a second while frames flow; it never waits for another process. */
 void nvt_claim_measure(nvt_claim *claim, int frames, double busy_seconds);
 
-/** The GPU failed or hung: keep new sessions off it for a while. */
+/** The GPU failed or hung in mid-stream: keeps new sessions of every back end off it for a while. */
 void nvt_scheduler_avoid(const nvt_gpu *gpu);
 
 #endif

@@ -80,7 +80,8 @@ static const nvt_limit_card *find_card(const nvt_session_limit *session_limit, u
 static void add_card(nvt_session_limit *session_limit, const char *uuid, const char *name)
 {
     const nvt_nvml_gpu *nvml = nvt_nvml_find(uuid);
-    nvt_limit_card card = {nvt_gpu_key(uuid), nvt_limit_kind_of(nvml ? nvml->brand : NVT_BRAND_UNKNOWN, name), nvml};
+    nvt_limit_card card = {nvt_gpu_key(uuid), nvt_limit_kind_of(nvml ? nvml->brand : NVT_BRAND_UNKNOWN, name), nvml,
+                           uuid};
     learnt_limit learnt;
     if (card.kind != NVT_CARD_LIMITED && load_learnt(card.key, NVT_CARD_LIMITED, &learnt))
         card.kind = (nvt_limit_kind)learnt.value;

@@ -14,6 +14,7 @@ typedef struct nvt_limit_card {
     uint64_t key;
     nvt_limit_kind kind;
     const nvt_nvml_gpu *nvml; /* or NULL */
+    const char *uuid;
 } nvt_limit_card;
 
 typedef struct nvt_session_limit {

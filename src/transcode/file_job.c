@@ -94,7 +94,7 @@ static nvt_status configure_rungs(job *j, nvt_error *err)
     if (status == NVT_OK && (j->live || j->container.live) && !NVT_ASKED(s, realtime) &&
         s->realtime == NVT_REALTIME_OFF)
         status = set_all(j, "realtime", "on", err);
-    if (status == NVT_OK && s->backend == NVT_BACKEND_NVENC && !s->size.width)
+    if (status == NVT_OK && (s->backend == NVT_BACKEND_NVENC || s->backend == NVT_BACKEND_CUDA) && !s->size.width)
         status = set_all(j, "fit-size", "on", err);
     return status;
 }

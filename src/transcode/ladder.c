@@ -86,11 +86,11 @@ nvt_status nvt_ladder_configure(const nvt_ladder *ladder, int index, const nvt_c
 int nvt_ladder_room(const nvt_settings *settings)
 {
     const nvt_machine *machine;
-    if (settings->backend == NVT_BACKEND_SOFTWARE || nvt_machine_read(&machine, NULL) != NVT_OK)
+    bool may_use_nvenc = settings->backend == NVT_BACKEND_AUTO || settings->backend == NVT_BACKEND_NVENC;
+    if (!may_use_nvenc || nvt_machine_read(&machine, NULL) != NVT_OK)
         return NVT_MAX_RUNGS;
-    const nvt_gpu *only = NULL;
-    if (strcmp(settings->gpu, "auto") != 0)
-        nvt_gpu_find(settings->gpu, &only, NULL);
+    const nvt_gpu *only;
+    nvt_gpu_fixed(settings->gpu, &only, NULL);
     bool limited = machine->session_limit > 0;
     for (size_t i = 0; i < machine->device_count; i++) {
         const nvt_device *device = machine->devices[i];

@@ -62,7 +62,7 @@ static void check_sums(const nvt_snapshot *snapshot, const nvt_record *self)
     CHECK(queue_state.open <= queue_state.taken && (size_t)queue_state.taken <= snapshot->count &&
           queue_state.promised >= 0);
     CHECK(queue_state.last_ticket >= 0 && queue_state.last_ticket < INT64_MAX - 1);
-    nvt_work work = nvt_accounting_work(snapshot, 1, self);
+    nvt_work work = nvt_accounting_work(snapshot, NVT_RESOURCE_NVENC, 1, self);
     CHECK(isfinite(work.load) && work.live_load >= 0 && work.live_load <= work.load && isfinite(work.correction));
     char holders[120];
     CHECK(nvt_accounting_holders(snapshot, &session_limit, self, holders, sizeof holders) == queue_state.taken);

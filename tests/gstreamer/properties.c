@@ -25,8 +25,8 @@ TEST(enums_keep_their_numbers)
     require_nicks("rc-mode", "default constqp cbr vbr vbr-minqp cbr-ld-hq cbr-hq vbr-hq");
     require_nicks("multi-pass", "default disabled two-pass-quarter two-pass");
     require_nicks("cc-insert", "insert insert-and-drop disabled");
-    require_nicks("backend", "auto nvenc software");
-    require_nicks("when-full", "fail wait software");
+    require_nicks("backend", "auto nvenc software cuda");
+    require_nicks("when-full", "fail wait software cuda");
     REQUIRE_EQ(G_PARAM_SPEC_INT(find_spec("nvtav1enc", "qp-const-i"))->maximum, 255);
     REQUIRE(!find_spec("nvth265enc", "cabac"));
 }

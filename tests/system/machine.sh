@@ -40,7 +40,7 @@ test_devices_tells_what_each_gpu_can_do_or_why_not() {
     expect_status 0 simulate nvtranscode devices
     expect_match '0 of 8 slots' stdout
     expect_match '2 NVENC engines, under the session limit' stdout
-    expect_match 'Cannot encode: .*H200' stdout
+    expect_match 'NVENC cannot encode: .*H200' stdout
     expect_status 0 simulate nvtranscode devices --json
     expect_json '.status == "ok" and .driver_version == "580.178.04" and [.devices[].engines] == [2, 0, 2]' stdout
     expect_json '[.devices[].status] == ["ok", "no-encoder", "ok"] and [.devices[].limited] == [true, false, false]' stdout
@@ -88,8 +88,8 @@ test_a_full_machine_is_shown_and_waited_for() {
     expect_status 0 simulate nvtranscode status
     expect_match '1 of 1 slots in use' stdout
     expect_match '\[[#.]{20}\] +[0-9]+% of 2 engines, 1 session' stdout
-    expect_match "$holder +nvtranscode +h264 +192x128@30 " stdout
-    expect_match "$waiter +nvtranscode +hevc +192x128@25 .*wants 1 session" stdout
+    expect_match "$holder +nvtranscode +nvenc +h264 +192x128@30 " stdout
+    expect_match "$waiter +nvtranscode +nvenc +hevc +192x128@25 .*wants 1 session" stdout
     expect_status 0 simulate nvtranscode status --json
     expect_json ".sessions[0].pid == $holder and .sessions[0].gpu_uuid == .devices[0].uuid and .queue[0].pid == $waiter" stdout
     expect_status 0 simulate nvtranscode status --prometheus

@@ -1,4 +1,5 @@
 /* Admission with a stand-in for the back end: what the scheduler makes of its answers, and of measurements. */
+#include "backend/nvenc/cost.h"
 #include "core/error.h"
 #include "core/resolve.h"
 #include "scheduler/claim.h"
@@ -30,10 +31,12 @@ static nvt_status probe_card(const nvt_gpu *gpu, nvt_caps *caps, nvt_error *err)
     return probe_result[gpu->index] ? nvt_fail(err, probe_result[gpu->index], "probe") : NVT_OK;
 }
 
-static nvt_status probe(void *user, const nvt_gpu *gpu, nvt_caps *caps, nvt_error *err)
+static const nvt_resource_model nvenc = {NVT_RESOURCE_NVENC, API, probe_card, nvenc_speed, nvenc_memory};
+static const nvt_resource_model older = {NVT_RESOURCE_NVENC, 1101, probe_card, nvenc_speed, nvenc_memory};
+
+static nvt_free_share share_of(int gpu)
 {
-    (void)user;
-    return probe_card(gpu, caps, err);
+    return nvt_scheduler_free_share(&nvenc, &gpus[gpu]);
 }
 
 static nvt_status fits(void *user, size_t member, const nvt_gpu *gpu, const nvt_caps *caps, nvt_error *err)
@@ -72,10 +75,15 @@ static void set_up(void)
 
 static nvt_status admit(size_t count, nvt_claim **claims)
 {
-    static const nvt_admission_ops ops = {probe, fits, open_member, close_member};
+    static const nvt_admission_ops ops = {fits, open_member, close_member};
     const nvt_settings *members[] = {&settings, &settings, &settings};
-    return nvt_scheduler_admit(
-        &(nvt_admission){.members = members, .count = count, .api = API, .ops = &ops, .user = &count}, claims, &error);
+    return nvt_scheduler_admit(&(nvt_admission){.members = members,
+                                                .count = count,
+                                                .model = &nvenc,
+                                                .when_full = settings.when_full,
+                                                .ops = &ops,
+                                                .user = &count},
+                               claims, &error);
 }
 
 static void release(size_t count, nvt_claim **claims)
@@ -112,7 +120,7 @@ TEST(a_group_that_fails_halfway_moves_whole_or_holds_nothing)
     release(3, claims);
     open_result[1] = NVT_ERR_UNSUPPORTED;
     REQUIRE(admit(3, claims) == NVT_ERR_NO_MEMORY && sessions == 0 && !claims[0] && !claims[2]);
-    REQUIRE(nvt_scheduler_capacity(API, NULL).idle == 4);
+    REQUIRE(share_of(0).idle == 2 && share_of(1).idle == 2);
 }
 
 TEST(a_gpu_that_failed_is_avoided)
@@ -136,15 +144,15 @@ TEST(caps_are_shared_but_the_lack_of_an_encoder_is_not)
     probe_result[1] = child == 0 ? NVT_ERR_NO_ENCODER : NVT_OK;
     if (child == 0) {
         for (int i = 0; i < 4; i++)
-            REQUIRE_EQ(nvt_scheduler_caps(&gpus[i % 2], API, probe_card, &caps, NULL), probe_result[i % 2]);
+            REQUIRE_EQ(nvt_scheduler_caps(&nvenc, &gpus[i % 2], &caps, NULL), probe_result[i % 2]);
         _exit(probes != 2);
     }
     int status;
     REQUIRE(waitpid(child, &status, 0) == child && status == 0);
-    REQUIRE(nvt_scheduler_caps(&gpus[0], API, probe_card, &caps, NULL) == NVT_OK && probes == 0);
+    REQUIRE(nvt_scheduler_caps(&nvenc, &gpus[0], &caps, NULL) == NVT_OK && probes == 0);
     REQUIRE_EQ(caps.of[NVT_H264][NVT_CAP_ENGINES], 2);
-    REQUIRE(nvt_scheduler_caps(&gpus[1], API, probe_card, &caps, NULL) == NVT_OK && probes == 1);
-    REQUIRE(nvt_scheduler_caps(&gpus[0], 1101, probe_card, &caps, NULL) == NVT_OK && probes == 2);
+    REQUIRE(nvt_scheduler_caps(&nvenc, &gpus[1], &caps, NULL) == NVT_OK && probes == 1);
+    REQUIRE(nvt_scheduler_caps(&older, &gpus[0], &caps, NULL) == NVT_OK && probes == 2);
 }
 
 TEST(measured_times_correct_the_model)
@@ -155,17 +163,17 @@ TEST(measured_times_correct_the_model)
     settings.frame_rate = (nvt_ratio){354, 1}; /* 0.4 of an engine that does 885 */
     nvt_claim *claims[4] = {0};
     REQUIRE_EQ(admit(1, claims), NVT_OK);
-    REQUIRE(fabs(nvt_scheduler_capacity(API, NULL).idle - 1.6) < 0.01);
+    REQUIRE(fabs(share_of(0).idle - 1.6) < 0.01);
     for (int second = 0; second < 30; second++)
         nvt_claim_measure(claims[0], 354, 0.6);
-    REQUIRE(fabs(nvt_scheduler_capacity(API, NULL).idle - 1.4) < 0.01);
+    REQUIRE(fabs(share_of(0).idle - 1.4) < 0.01);
     REQUIRE_EQ(admit(3, claims + 1), NVT_ERR_OVERLOADED);
     REQUIRE_EQ(admit(2, claims + 1), NVT_OK);
     nvt_claim_measure(claims[0], 354, 1); /* now it shares an engine, so this is no news of its cost */
-    REQUIRE(fabs(nvt_scheduler_capacity(API, NULL).idle - 0.2) < 0.01);
+    REQUIRE(fabs(share_of(0).idle - 0.2) < 0.01);
     settings.frame_rate.num /= 2;
     nvt_claim_update(claims[0], &settings);
-    REQUIRE(fabs(nvt_scheduler_capacity(API, NULL).idle - 0.5) < 0.01);
+    REQUIRE(fabs(share_of(0).idle - 0.5) < 0.01);
     release(3, claims);
 }
 
@@ -189,16 +197,17 @@ TEST(a_borrower_sees_what_is_free_and_who_waits)
     settings.when_full = NVT_FULL_WAIT;
     nvt_claim *claims[2] = {0};
     REQUIRE_EQ(admit(1, claims), NVT_OK);
-    nvt_capacity capacity = nvt_scheduler_capacity(API, NULL);
-    REQUIRE(capacity.slots == 1 && capacity.engines == 2 && capacity.idle == 1 && !nvt_scheduler_contended());
+    nvt_free_share capacity = share_of(0);
+    REQUIRE(capacity.slots == 1 && capacity.engines == 2 && capacity.idle == 1 &&
+            !nvt_scheduler_contended(NVT_RESOURCE_NVENC));
     pthread_t waiter;
     REQUIRE(pthread_create(&waiter, NULL, admit_and_release, &(int){2}) == 0);
-    while (!nvt_scheduler_contended())
+    while (!nvt_scheduler_contended(NVT_RESOURCE_NVENC))
         usleep(1000);
-    REQUIRE_EQ(nvt_scheduler_capacity(API, NULL).slots, 0);
+    REQUIRE_EQ(share_of(0).slots, 0);
     release(1, claims);
     void *failed;
-    REQUIRE(pthread_join(waiter, &failed) == 0 && !failed && !nvt_scheduler_contended());
+    REQUIRE(pthread_join(waiter, &failed) == 0 && !failed && !nvt_scheduler_contended(NVT_RESOURCE_NVENC));
 }
 
 TEST(threads_keep_to_the_limit)
@@ -214,7 +223,7 @@ TEST(threads_keep_to_the_limit)
         void *failed;
         REQUIRE(pthread_join(threads[i], &failed) == 0 && !failed);
     }
-    REQUIRE(peak <= 3 && sessions == 0 && nvt_scheduler_capacity(API, NULL).slots == 3);
+    REQUIRE(peak <= 3 && sessions == 0 && share_of(0).slots == 3);
 }
 
 static void *admit_one(void *claim)

@@ -274,7 +274,7 @@ TEST(forged_records_give_sane_sums)
             continue;
         passed++;
         nvt_snapshot snapshot = {.rows = &row, .count = 1, .now = 1000};
-        nvt_work work = nvt_accounting_work(&snapshot, row.record.gpu, NULL);
+        nvt_work work = nvt_accounting_work(&snapshot, nvt_record_resource(&row.record), row.record.gpu, NULL);
         char names[64];
         nvt_accounting_holders(&snapshot, &session_limit, NULL, names, sizeof names);
         REQUIRE(isfinite(work.load) && work.load >= 0 && isfinite(work.correction) && !strpbrk(names, "\n\033\xff"));

@@ -1,6 +1,6 @@
 /* The cost model, and placement's properties on seeded random machines. */
 #include "scheduler/placement.h"
-#include "scheduler/cost.h"
+#include "backend/nvenc/cost.h"
 #include "support/test.h"
 
 #include <math.h>
@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static nvt_placement problem;
+static nvt_place_problem problem;
 static int chosen[NVT_MAX_GROUP];
 
 static nvt_settings stream(nvt_codec codec, int height, int rate, int effort)
@@ -19,7 +19,7 @@ static nvt_settings stream(nvt_codec codec, int height, int rate, int effort)
 
 static void machine(int count, const int *engines)
 {
-    problem = (nvt_placement){.gpu_count = count, .session_count = 1, .slots = INT_MAX, .near = -1};
+    problem = (nvt_place_problem){.gpu_count = count, .session_count = 1, .slots = INT_MAX, .near = -1};
     for (int i = 0; i < count; i++)
         problem.gpus[i] = (nvt_place_gpu){.engines = engines[i], .free_memory = -1};
 }
@@ -46,7 +46,7 @@ TEST(cost_follows_the_published_speeds)
     settings.tune = NVT_TUNE_LL;
     CU_ASSERT_DOUBLE_EQUAL(nvt_engine_fps(&ada, &settings), 910, 1e-6);
     settings = stream(NVT_HEVC, 2160, 60, 7);
-    CU_ASSERT_DOUBLE_EQUAL(nvt_cost(&ada, &settings), 60 * 4 / 181.0, 1e-6);
+    CU_ASSERT_DOUBLE_EQUAL(nvt_engine_fps(&ada, &settings), 181.0 / 4, 1e-6);
     settings = stream(NVT_AV1, 1080, 30, 4);
     CU_ASSERT_DOUBLE_EQUAL(nvt_engine_fps(&ada, &settings), (549 + 440) / 2.0, 1e-6);
     REQUIRE_EQ(nvt_generation_of(5, 0), NVT_PASCAL);
@@ -191,7 +191,7 @@ static load random_load(uint64_t *seed, const nvt_engine *cards)
         int height = heights[test_random(seed) % 8], rate = test_random(seed) % 4 ? 30 : 60;
         nvt_settings settings = stream(codec, height, rate, 1 + (int)(test_random(seed) % 7));
         for (int card = 0; card < CARDS; card++)
-            streams.cost[i][card] = nvt_cost(&cards[card], &settings);
+            streams.cost[i][card] = rate / nvt_engine_fps(&cards[card], &settings);
     }
     return streams;
 }

@@ -11,8 +11,6 @@
 #define NVENC_B_REF_REFS 3
 /** The fewest B-frames with which the temporal filter works. */
 #define NVENC_FILTER_BFRAMES 4
-/** The bits of NVT_CAP_B_REF. */
-enum { NVENC_B_REF_EACH = 1, NVENC_B_REF_MIDDLE = 2 };
 
 /** The most B-frames that gop and refs leave room for. */
 int nvenc_room_for_bframes(const nvt_settings *settings);

@@ -1,12 +1,12 @@
 /* Opens and closes sessions. */
 #include "backend/nvenc/session.h"
 
+#include "backend/nvenc/cost.h"
 #include "backend/nvenc/fit.h"
 #include "backend/nvenc/probe.h"
 #include "core/error.h"
 #include "driver/lock.h"
 #include "gpu/context.h"
-#include "scheduler/caps_cache.h"
 #include "scheduler/placement.h"
 
 #include <stdlib.h>
@@ -16,7 +16,7 @@ extern const nvt_backend nvenc_backend PER_API(nvenc_backend);
 
 static nvt_status fit(const nvt_card *card, nvt_settings *settings, bool quiet, nvt_error *err)
 {
-    return nvenc_fit(NVENC_API, card, settings, quiet, err);
+    return nvenc_fit(&nvenc_backend, card, settings, quiet, err);
 }
 
 static void close_session(nvt_session *base)
@@ -96,9 +96,9 @@ static nvt_status start(nvenc_session *session, nvt_error *err)
 /* Left to itself the driver splits only large frames at fast presets, whether or not one engine keeps up. */
 static bool needs_split(const nvt_card *card, const nvt_settings *s)
 {
-    nvt_engine engine = nvt_engine_of(card->gpu);
     return s->split_frame == NVT_SPLIT_AUTO && card->caps->of[s->codec][NVT_CAP_SPLIT_FRAME] > 1 &&
-           s->weighted_prediction != 1 && s->realtime != NVT_REALTIME_OFF && nvt_cost(&engine, s) > NVT_LIVE_SHARE;
+           s->weighted_prediction != 1 && s->realtime != NVT_REALTIME_OFF &&
+           nvt_cost(&nvenc_backend.model, card->gpu, s) > NVT_LIVE_SHARE;
 }
 
 static nvt_status open_session(const nvt_card *card, nvt_context *context, nvt_settings *settings, nvt_session **out,
@@ -135,8 +135,13 @@ static nvt_status open_session(const nvt_card *card, nvt_context *context, nvt_s
 
 const nvt_backend nvenc_backend = {
     .name = "nvenc",
-    .api = NVENC_API,
-    .probe = nvenc_probe,
+    .model = {.resource = NVT_RESOURCE_NVENC,
+              .api = NVENC_API,
+              .probe = nvenc_probe,
+              .speed = nvenc_speed,
+              .memory = nvenc_memory},
+    .options = nvenc_options,
+    .warm = true,
     .fit = fit,
     .open = open_session,
     .headers = nvenc_headers,

@@ -1,6 +1,7 @@
 /* The settings that all software encoders share. */
 #include "backend/software/codec.h"
 
+#include "backend/fit.h"
 #include "core/error.h"
 #include "core/pixel_format.h"
 #include "core/resolve.h"
@@ -39,24 +40,6 @@ void nvt_software_codec_set_real(AVDictionary **dictionary, const char *key, dou
     av_dict_set(dictionary, key, text, 0);
 }
 
-static nvt_status fit_size(const nvt_software_codec *adapter, nvt_settings *settings, nvt_error *err)
-{
-    nvt_size *size = &settings->size;
-    int shorter = FFMIN(size->width, size->height), longer = FFMAX(size->width, size->height);
-    if (shorter >= adapter->min_side && longer <= adapter->max_side)
-        return NVT_OK;
-    double factor =
-        longer > adapter->max_side ? (double)adapter->max_side / longer : (double)adapter->min_side / shorter;
-    if (NVT_ASKED(settings, size) || !settings->fit_size || longer * factor > adapter->max_side + 1)
-        return nvt_fail(err, NVT_ERR_UNSUPPORTED,
-                        "%dx%d: %s takes sides from %d to %d; set size, or pick another codec", size->width,
-                        size->height, adapter->name, adapter->min_side, adapter->max_side);
-    size->width = av_clip((int)lrint(size->width * factor / 2) * 2, adapter->min_side, adapter->max_side);
-    size->height = av_clip((int)lrint(size->height * factor / 2) * 2, adapter->min_side, adapter->max_side);
-    settings->max_size = *size;
-    return NVT_OK;
-}
-
 static bool uniform(nvt_qps qps)
 {
     return qps.i == qps.p && qps.p == qps.b;
@@ -66,13 +49,7 @@ static nvt_status fit_shared(nvt_settings *settings, bool quiet, nvt_error *err)
 {
     const nvt_qps unbounded = {NVT_AUTO, NVT_AUTO, NVT_AUTO};
     NVT_LACKS(settings->tune == NVT_TUNE_UHQ, tune, NVT_TUNE_HQ, NEEDS_NVENC);
-    NVT_LACKS(settings->multipass > NVT_MULTIPASS_OFF, multipass, NVT_MULTIPASS_OFF, NEEDS_NVENC);
-    NVT_LACKS(settings->split_frame > NVT_SPLIT_OFF, split_frame, NVT_SPLIT_OFF, NEEDS_NVENC);
     NVT_LACKS(settings->b_ref == NVT_BREF_EACH, b_ref, NVT_BREF_MIDDLE, NEEDS_NVENC);
-    NVT_LACKS(settings->strict_gop, strict_gop, 0, NEEDS_NVENC);
-    NVT_LACKS(settings->nonref_p, nonref_p, 0, NEEDS_NVENC);
-    NVT_LACKS(settings->ltr_frames > 0, ltr_frames, 0, NEEDS_NVENC);
-    NVT_LACKS(settings->temporal_layers > 1, temporal_layers, 1, NEEDS_NVENC);
     NVT_LACKS(!uniform(settings->min_qp), min_qp, unbounded, "software encoders take one bound for all frame types");
     NVT_LACKS(!uniform(settings->max_qp), max_qp, unbounded, "software encoders take one bound for all frame types");
     NVT_LACKS(settings->rate_control == NVT_RC_VBR && settings->quality >= 0 && settings->bitrate > 0, quality,
@@ -84,7 +61,6 @@ static nvt_status fit_shared(nvt_settings *settings, bool quiet, nvt_error *err)
 
 nvt_status nvt_software_fit(const nvt_card *card, nvt_settings *settings, bool quiet, nvt_error *err)
 {
-    (void)card;
     const nvt_software_codec *adapter = nvt_software_codec_for(settings->codec);
     if (settings->motion_only)
         return nvt_fail(err, NVT_ERR_UNSUPPORTED, "no software encoder estimates motion alone; use NVENC");
@@ -99,9 +75,11 @@ nvt_status nvt_software_fit(const nvt_card *card, nvt_settings *settings, bool q
         settings->scenecut = settings->gop.frames == NVT_AUTO && !nvt_software_codec_low_latency(settings);
     if (settings->gop.frames == NVT_AUTO)
         settings->gop.frames = DEFAULT_GOP;
-    nvt_status status = fit_size(adapter, settings, err);
-    if (status == NVT_OK)
-        status = fit_shared(settings, quiet, err);
+    nvt_fitting fit = nvt_fit_begin(&nvt_backend_software, card, settings, quiet, err);
+    snprintf(fit.encoder, sizeof fit.encoder, "%s", adapter->name);
+    nvt_fit_size(&fit, (nvt_size){adapter->min_side, adapter->min_side, 0},
+                 (nvt_size){adapter->max_side, adapter->max_side, 0});
+    nvt_status status = fit.status == NVT_OK ? fit_shared(settings, quiet, err) : fit.status;
     return status == NVT_OK ? adapter->fit(settings, quiet, err) : status;
 }
 

@@ -88,7 +88,7 @@ static nvt_status open_session(const nvt_card *card, nvt_context *context, nvt_s
         return nvt_no_memory(err);
     int delay = FFMIN(nvt_software_codec_for(settings->codec)->delay(settings), NVT_MAX_DEPTH - SLACK);
     int reorder = settings->b_ref == NVT_BREF_OFF ? 1 : 2;
-    self->base = (nvt_session){.backend = nvt_software_backend(),
+    self->base = (nvt_session){.backend = &nvt_backend_software,
                                .depth = delay + SLACK,
                                .delay = delay,
                                .reorder = FFMIN(settings->bframes, reorder),
@@ -300,17 +300,54 @@ static nvt_status update(nvt_session *base, const nvt_settings *settings, nvt_er
     return NVT_OK;
 }
 
-const nvt_backend *nvt_software_backend(void)
-{
-    static const nvt_backend backend = {.name = "software",
-                                        .fit = nvt_software_fit,
-                                        .open = open_session,
-                                        .headers = headers,
-                                        .stage = stage,
-                                        .submit = submit,
-                                        .drain = drain,
-                                        .collect = collect,
-                                        .update = update,
-                                        .close = close_session};
-    return &backend;
-}
+static const nvt_option_id options[] = {NVT_OPT_quality,
+                                        NVT_OPT_bitrate,
+                                        NVT_OPT_max_bitrate,
+                                        NVT_OPT_gop,
+                                        NVT_OPT_bframes,
+                                        NVT_OPT_lookahead,
+                                        NVT_OPT_effort,
+                                        NVT_OPT_tune,
+                                        NVT_OPT_rate_control,
+                                        NVT_OPT_buffer_size,
+                                        NVT_OPT_filler,
+                                        NVT_OPT_qp,
+                                        NVT_OPT_min_qp,
+                                        NVT_OPT_max_qp,
+                                        NVT_OPT_cb_qp_offset,
+                                        NVT_OPT_cr_qp_offset,
+                                        NVT_OPT_qp_map,
+                                        NVT_OPT_spatial_aq,
+                                        NVT_OPT_temporal_aq,
+                                        NVT_OPT_aq_strength,
+                                        NVT_OPT_b_ref,
+                                        NVT_OPT_b_adapt,
+                                        NVT_OPT_scenecut,
+                                        NVT_OPT_zero_latency,
+                                        NVT_OPT_refs,
+                                        NVT_OPT_weighted_prediction,
+                                        NVT_OPT_profile,
+                                        NVT_OPT_level,
+                                        NVT_OPT_tier,
+                                        NVT_OPT_cabac,
+                                        NVT_OPT_slices,
+                                        NVT_OPT_intra_refresh,
+                                        NVT_OPT_refresh_length,
+                                        NVT_OPT_single_slice,
+                                        NVT_OPT_aud,
+                                        NVT_OPTION_COUNT};
+
+const nvt_backend nvt_backend_software = {
+    .name = "software",
+    .model = {.resource = NVT_RESOURCE_NONE},
+    .options = options,
+    .fit = nvt_software_fit,
+    .open = open_session,
+    .headers = headers,
+    .stage = stage,
+    .submit = submit,
+    .drain = drain,
+    .collect = collect,
+    .update = update,
+    .close = close_session,
+};

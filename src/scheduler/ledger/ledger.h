@@ -45,14 +45,14 @@ typedef struct nvt_snapshot {
 bool nvt_ledger_read(nvt_snapshot *snapshot);
 void nvt_snapshot_free(nvt_snapshot *snapshot);
 
-/** Notes outlive their writers, and the last write wins. Any may be lost or forged, so check what you read. */
+/** Values outlive their writers, and the last write wins. Any may be lost or forged, so check what you read. */
 bool nvt_ledger_load_value(uint64_t key, void *data, size_t size);
 void nvt_ledger_store_value(uint64_t key, const void *data, size_t size);
 
 /** Wakes those who listen. */
 void nvt_ledger_notify(void);
 
-/** A non-blocking descriptor that becomes readable at each ring, for the caller to close; -1 if none is to be had. */
+/** A non-blocking descriptor that each notification makes readable, for the caller to close; or -1. */
 int nvt_ledger_listen(void);
 
 /** Whether other processes are seen. */

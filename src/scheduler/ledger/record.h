@@ -30,13 +30,16 @@ enum nvt_record_flag {
     NVT_RECORD_ENGINES = 1 << 3, /* it waits for engine time, on the GPUs in its mask */
     NVT_RECORD_BRIEF = 1 << 4,   /* a probe that gives its slot straight back */
     NVT_RECORD_MEASURED = 1 << 5,
+    NVT_RECORD_COMPUTE = 1 << 6, /* it uses the CUDA cores, and no NVENC */
+    /* In place of MEASURED, since release 0.1.0 applies the mean of all measured records to NVENC. */
+    NVT_RECORD_COMPUTE_MEASURED = 1 << 7,
 };
 
 typedef struct nvt_record {
     uint64_t check; /* of the rest */
     int64_t owner;
     int64_t ticket;      /* the order of arrival */
-    uint64_t gpu;        /* nvt_gpu_key(); while it waits for engines, a mask of nvt_gpu_bit() */
+    uint64_t gpu;        /* nvt_resource_key(); while it waits for engines, a mask of nvt_gpu_bit() */
     int64_t since, beat; /* nvt_wall_clock() */
     float cost;          /* engines, by the model */
     float correction;    /* measured time over modelled time */

@@ -108,8 +108,12 @@ static void fill_report(const nvt_video_path *path, nvt_report *report)
 {
     const nvt_chunks *c = (const nvt_chunks *)path;
     uint32_t flags = c->stitcher.sums.flags;
-    report->gpu = c->worker_pool ? nvt_worker_pool_gpu(c->worker_pool) : -1;
-    report->backend = report->gpu >= 0 || (flags & NVT_CHUNK_FILE_NVENC) ? "nvenc" : "software";
+    nvt_placement first = c->worker_pool ? nvt_worker_pool_placement(c->worker_pool) : (nvt_placement){.gpu = -1};
+    report->gpu = first.gpu;
+    report->backend = nvt_backend_name(first.gpu >= 0                 ? first.backend
+                                       : flags & NVT_CHUNK_FILE_NVENC ? NVT_BACKEND_NVENC
+                                       : flags & NVT_CHUNK_FILE_CUDA  ? NVT_BACKEND_CUDA
+                                                                      : NVT_BACKEND_SOFTWARE);
     report->decoder = flags & NVT_CHUNK_FILE_NVDEC ? "nvdec" : "software";
     report->chunks = c->stitcher.chunks;
 }

@@ -52,27 +52,29 @@ static void publish_place(nvt_worker *w)
 {
     nvt_report report;
     nvt_pipeline_report(w->pipeline, &report);
+    w->backend = nvt_backend_named(report.backend);
     w->gpu = report.gpu;
     w->on_nvdec = !strcmp(report.decoder, "nvdec");
 }
 
-static nvt_status pin(nvt_config *config, int place, bool borrowed, nvt_error *err)
+static nvt_status pin(nvt_config *config, nvt_placement placement, bool borrowed, nvt_error *err)
 {
-    nvt_status status = nvt_config_set(config, "backend", place < 0 ? "software" : "nvenc", err);
-    if (status == NVT_OK && place >= 0)
-        status = nvt_config_setf(config, err, "gpu", "%d", place);
+    nvt_status status = nvt_config_set(config, "backend", nvt_backend_name(placement.backend), err);
+    if (status == NVT_OK && placement.gpu >= 0)
+        status = nvt_config_setf(config, err, "gpu", "%d", placement.gpu);
     return status == NVT_OK && borrowed ? nvt_config_set(config, "when-full", "fail", err) : status;
 }
 
-nvt_status nvt_worker_open(nvt_worker *w, int place, bool borrowed, bool cpu_decodes, nvt_error *err)
+nvt_status nvt_worker_open(nvt_worker *w, nvt_placement placement, bool borrowed, bool cpu_decodes, nvt_error *err)
 {
     nvt_pipeline_close(&w->pipeline);
     w->settings = *w->queue->serial.settings;
     if (cpu_decodes)
         w->settings.decoder = NVT_DECODER_SOFTWARE;
     nvt_status status = copy_configs(w, &(bool){false}, err);
-    for (int i = 0; i < w->queue->serial.encoders.count && status == NVT_OK && place != NVT_ANYWHERE; i++)
-        status = pin(w->configs[i], place, borrowed, err);
+    for (int i = 0; i < w->queue->serial.encoders.count && status == NVT_OK && placement.backend != NVT_BACKEND_AUTO;
+         i++)
+        status = pin(w->configs[i], placement, borrowed, err);
     nvt_pipeline_params params = params_of(w);
     if (borrowed)
         params.encoders.cancel = &w->queue->stop;
@@ -92,7 +94,8 @@ nvt_status nvt_worker_adopt(nvt_worker *w, nvt_pipeline **pipeline, nvt_error *e
     w->settings = *w->queue->serial.settings;
     publish_place(w);
     nvt_status status = copy_configs(w, &changed, err);
-    return status == NVT_OK && changed ? nvt_worker_open(w, w->gpu < 0 ? -1 : NVT_ANYWHERE, false, false, err) : status;
+    nvt_placement again = {w->gpu < 0 ? w->backend : NVT_BACKEND_AUTO, -1};
+    return status == NVT_OK && changed ? nvt_worker_open(w, again, false, false, err) : status;
 }
 
 bool nvt_worker_matches(const nvt_worker *w, const AVFormatContext *streams)
@@ -180,7 +183,7 @@ static nvt_status restart(nvt_worker *w, nvt_error *err)
             nvt_ticks((int64_t)(w->queue->plan.preroll * NVT_SECOND), params.video_params->time_base);
     w->start = params.range.preroll ? nvt_output_time(params.video_params, params.range.from) : INT64_MIN;
     bool at_idr = w->warm && chunk->index > w->previous + 1 && nvt_is_idr(params.stream->codecpar, w->packet);
-    w->warm = w->gpu >= 0; /* a software encoder starts anew after a drain */
+    w->warm = nvt_backend_stays_warm(w->backend);
     w->previous = chunk->index;
     return nvt_pipeline_restart(w->pipeline, &params, chunk->first, at_idr, err);
 }
@@ -241,7 +244,9 @@ static nvt_status complete(nvt_worker *w, nvt_error *err)
     chunk->trailer.broken = (uint32_t)result.faults.broken;
     chunk->trailer.mistimed = (uint32_t)result.faults.mistimed;
     chunk->trailer.flags = result.checked ? 0 : NVT_CHUNK_FILE_UNCHECKED;
-    chunk->trailer.flags |= (w->on_nvdec ? NVT_CHUNK_FILE_NVDEC : 0) | (w->gpu >= 0 ? NVT_CHUNK_FILE_NVENC : 0);
+    chunk->trailer.flags |= (w->on_nvdec ? NVT_CHUNK_FILE_NVDEC : 0) |
+                            (w->backend == NVT_BACKEND_NVENC ? NVT_CHUNK_FILE_NVENC : 0) |
+                            (w->backend == NVT_BACKEND_CUDA ? NVT_CHUNK_FILE_CUDA : 0);
     int code = 0;
     for (int i = 0; q->workdir.path && i < q->serial.encoders.count && code == 0; i++)
         code = nvt_workdir_store(&q->workdir, chunk->index, q->first_rung + i, &chunk->files[i], &chunk->trailer);

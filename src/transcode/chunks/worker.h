@@ -3,9 +3,8 @@
 #ifndef NVT_TRANSCODE_CHUNKS_WORKER_H
 #define NVT_TRANSCODE_CHUNKS_WORKER_H
 
+#include "encoder/capacity.h"
 #include "transcode/chunks/chunk_queue.h"
-
-#define NVT_ANYWHERE (-2) /* beside a GPU's index, and -1 for software */
 
 /** Start it zeroed but for the queue. */
 typedef struct nvt_worker {
@@ -22,15 +21,16 @@ typedef struct nvt_worker {
 
     /* For others to read. Microseconds in the pipeline, and of those, waiting for its encoders. */
     _Atomic int64_t packets, busy, waited;
-    atomic_int gpu;
+    atomic_int backend, gpu; /* its placement */
     atomic_bool on_nvdec;
 } nvt_worker;
 
 /** Takes over the job's own pipeline if that suits the plan, and else opens one in its place. */
 nvt_status nvt_worker_adopt(nvt_worker *worker, nvt_pipeline **pipeline, nvt_error *err);
 
-/** Opens sessions at that place, in place of any that it has. @p borrowed ones are not waited for. */
-nvt_status nvt_worker_open(nvt_worker *worker, int place, bool borrowed, bool cpu_decodes, nvt_error *err);
+/** Opens sessions at that placement, in place of any that it has. @p borrowed ones are not waited for. */
+nvt_status nvt_worker_open(nvt_worker *worker, nvt_placement placement, bool borrowed, bool cpu_decodes,
+                           nvt_error *err);
 
 /** Whether its encoders have the parameter sets of these streams, one for each rung. */
 bool nvt_worker_matches(const nvt_worker *worker, const AVFormatContext *streams);

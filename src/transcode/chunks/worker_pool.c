@@ -1,11 +1,9 @@
 #include "transcode/chunks/worker_pool.h"
 
-#include "backend/backend.h"
 #include "core/error.h"
 #include "core/log.h"
 #include "encoder/internal.h"
 #include "gpu/nvdec_engines.h"
-#include "scheduler/query.h"
 #include "transcode/chunks/worker.h"
 
 #include <libavutil/cpu.h>
@@ -19,10 +17,12 @@ enum {
     TRIAL_PACKETS = 24,
     TICK_US = 10000,
     REST_US = 250000,
+    DECODER_SURFACES = 40, /* NVDEC's own, and the copies on their way to the encoders */
 };
 
 #define STARVED 0.1 /* of its time that a worker waits for its encoders, below which decoding is the limit */
 #define SATURATED 0.25
+#define JOB_MEMORY (8.0 * (1 << 30)) /* the most that a 1080p job takes of a GPU unasked; larger pictures get more */
 
 typedef struct pool_member {
     nvt_worker_pool *pool;
@@ -47,7 +47,10 @@ struct nvt_worker_pool {
     nvt_chunk_queue *queue;
     const AVFormatContext *streams;
     const nvt_gpu *gpus;
-    int api, first_gpu, places;
+    nvt_placement first; /* every worker has this back end */
+    int places;
+    double worker_memory, job_memory; /* bytes of a GPU's */
+    bool cpu_may_decode;
     place_state place_states[NVT_MAX_GPUS];
     pool_member members[MAX_WORKERS];
     atomic_int working;
@@ -56,16 +59,17 @@ struct nvt_worker_pool {
     int64_t next_look;
 };
 
-static int nvenc_api(void)
+/* All zeros for a GPU that the settings rule out. */
+static nvt_capacity capacity_at(const nvt_settings *s, int backend, int gpu)
 {
-    const nvt_backend *backend;
-    return nvt_nvenc_backend(&backend, NULL) == NVT_OK ? backend->api : 0;
+    const nvt_gpu *only;
+    bool allowed = nvt_gpu_fixed(s->gpu, &only, NULL) == NVT_OK && (!only || only->index == gpu);
+    return allowed ? nvt_capacity_at((nvt_placement){backend, gpu}) : (nvt_capacity){0};
 }
 
-static bool is_allowed(const nvt_settings *s, const nvt_gpu *gpu)
+static nvt_settings settings_of(const nvt_pipeline *pipeline, int rung)
 {
-    const nvt_gpu *only = NULL;
-    return !strcmp(s->gpu, "auto") || (nvt_gpu_find(s->gpu, &only, NULL) == NVT_OK && only == gpu);
+    return nvt_encoder_settings(nvt_encoder_group_encoder(nvt_pipeline_encoder_group(pipeline), rung));
 }
 
 bool nvt_worker_pool_pays(const nvt_pipeline_params *serial, const nvt_pipeline *pipeline)
@@ -76,11 +80,13 @@ bool nvt_worker_pool_pays(const nvt_pipeline_params *serial, const nvt_pipeline 
     int count, engines = 0;
     if (report.gpu < 0 || nvt_gpu_list(&gpus, &count, NULL) != NVT_OK)
         return false; /* a software encoder's own threads fill the cores */
-    for (int i = 0; i < count; i++)
-        engines += is_allowed(serial->settings, &gpus[i]) ? nvt_scheduler_capacity(nvenc_api(), &gpus[i]).engines : 0;
+    for (int i = 0; i < count; i++) {
+        nvt_capacity capacity = capacity_at(serial->settings, nvt_backend_named(report.backend), i);
+        engines += FFMAX(capacity.engines, capacity.workers);
+    }
     double pixels = 0;
     for (int i = 0; i < serial->encoders.count; i++) {
-        nvt_size size = nvt_encoder_settings(nvt_encoder_group_encoder(nvt_pipeline_encoder_group(pipeline), i)).size;
+        nvt_size size = settings_of(pipeline, i).size;
         pixels += (double)size.width * size.height;
     }
     /* One decoder cannot keep up with an engine whose pictures are much smaller. */
@@ -90,7 +96,7 @@ bool nvt_worker_pool_pays(const nvt_pipeline_params *serial, const nvt_pipeline 
 /* The last worker's sessions are the job's own. */
 static bool gives_back(pool_member *m)
 {
-    if (m->worker.gpu < 0 || m->pool->working < 2 || !nvt_scheduler_contended())
+    if (m->pool->working < 2 || !nvt_capacity_contended(m->worker.backend))
         return false;
     int working = m->pool->working;
     while (working > 1 && !atomic_compare_exchange_weak(&m->pool->working, &working, working - 1))
@@ -101,8 +107,8 @@ static bool gives_back(pool_member *m)
 static nvt_status open_borrowed(pool_member *m)
 {
     nvt_error cause;
-    nvt_status status =
-        nvt_worker_open(&m->worker, m->pool->first_gpu < 0 ? -1 : m->place, true, m->cpu_decodes, &cause);
+    nvt_placement placement = {m->pool->first.backend, m->pool->first.gpu < 0 ? -1 : m->place};
+    nvt_status status = nvt_worker_open(&m->worker, placement, true, m->cpu_decodes, &cause);
     if (status == NVT_OK && !nvt_worker_matches(&m->worker, m->pool->streams))
         status = nvt_fail(&cause, NVT_ERR_UNSUPPORTED, "its parameter sets differ from the first encoder's");
     if (status != NVT_OK && status != NVT_ERR_CANCELLED)
@@ -158,7 +164,7 @@ static void reap_workers(nvt_worker_pool *pool)
 {
     for (int i = 0; i < MAX_WORKERS; i++) {
         pool_member *m = &pool->members[i];
-        if (m->state == WORKING && pool->first_gpu >= 0 && m->worker.gpu >= 0)
+        if (m->state == WORKING && pool->first.gpu >= 0 && m->worker.gpu >= 0)
             m->place = m->worker.gpu; /* a failure may have moved it */
         if (m->state != LEFT)
             continue;
@@ -221,8 +227,7 @@ static void add_decoders(nvt_worker_pool *pool, int place)
         on_cpu += pool->place_states[i].cpu_wanted;
     if (s->wanted < on_nvdec)
         s->wanted = on_nvdec;
-    else if (pool->queue->serial.settings->decoder == NVT_DECODER_AUTO &&
-             on_cpu < FFMAX(2, av_cpu_count() / CORES_TO_DECODER))
+    else if (pool->cpu_may_decode && on_cpu < FFMAX(2, av_cpu_count() / CORES_TO_DECODER))
         s->cpu_wanted++;
 }
 
@@ -238,17 +243,28 @@ static void judge(nvt_worker_pool *pool, int place)
     begin_trial(pool, place);
 }
 
+/* A further worker leaves as much again free for other programs. Those that are opening may not have theirs yet. */
+static bool has_memory(const nvt_worker_pool *pool, int place, bool asked)
+{
+    int workers = count_at(pool, place, false) + count_at(pool, place, true);
+    if (!asked && (workers + 1) * pool->worker_memory > pool->job_memory)
+        return false;
+    int64_t unused = nvt_capacity_free_memory(place);
+    return unused < 0 || (double)unused >= (count_in(pool, OPENING) + 2) * pool->worker_memory;
+}
+
 static bool has_room(nvt_worker_pool *pool, int place)
 {
-    if (pool->first_gpu < 0)
+    if (pool->first.gpu < 0)
         return true;
     const nvt_pipeline_params *serial = &pool->queue->serial;
     bool asked = serial->settings->parallel != NVT_AUTO;
-    nvt_capacity capacity = nvt_scheduler_capacity(pool->api, &pool->gpus[place]);
+    nvt_capacity capacity = capacity_at(serial->settings, pool->first.backend, place);
     place_state *s = &pool->place_states[place];
     s->shared &= capacity.idle < 0.5;
     return (asked || !s->shared) &&
-           capacity.slots >= (count_in(pool, OPENING) + 1) * serial->encoders.count + (asked ? 0 : SPARE_SLOTS);
+           capacity.slots >= (count_in(pool, OPENING) + 1) * serial->encoders.count + (asked ? 0 : SPARE_SLOTS) &&
+           has_memory(pool, place, asked);
 }
 
 /* The place with the fewest workers for each engine, or -1. */
@@ -324,7 +340,7 @@ static void *autoscale(void *arg)
         if (nvt_cancelled(q->serial.encoders.cancel))
             nvt_chunk_queue_stop(q, NULL);
         reap_workers(pool);
-        for (int place = 0; place < pool->places && pool->first_gpu >= 0 && q->serial.settings->parallel == NVT_AUTO;
+        for (int place = 0; place < pool->places && pool->first.gpu >= 0 && q->serial.settings->parallel == NVT_AUTO;
              place++)
             judge(pool, place);
         expect(pool);
@@ -336,19 +352,31 @@ static void *autoscale(void *arg)
 static void init_places(nvt_worker_pool *pool)
 {
     const nvt_pipeline_params *serial = &pool->queue->serial;
-    if (pool->first_gpu < 0 || nvt_gpu_list(&pool->gpus, &pool->places, NULL) != NVT_OK) {
+    if (pool->first.gpu < 0 || nvt_gpu_list(&pool->gpus, &pool->places, NULL) != NVT_OK) {
         pool->places = 1;
         pool->place_states[0] = (place_state){.engines = 1, .wanted = 1};
         return;
     }
-    pool->api = nvenc_api();
     for (int i = 0; i < pool->places; i++) {
-        int engines = is_allowed(serial->settings, &pool->gpus[i])
-                          ? nvt_scheduler_capacity(pool->api, &pool->gpus[i]).engines
-                          : 0;
-        bool filled_by_us = i == pool->first_gpu && engines <= serial->encoders.count;
+        nvt_capacity capacity = capacity_at(serial->settings, pool->first.backend, i);
+        bool filled_by_us = i == pool->first.gpu && capacity.engines <= serial->encoders.count;
         /* One more than engines, for the moments when a worker is between two chunks. */
-        pool->place_states[i] = (place_state){.engines = engines, .wanted = engines + 1, .shared = !filled_by_us};
+        int wanted = capacity.workers ? capacity.workers : capacity.engines + 1;
+        pool->place_states[i] = (place_state){.engines = capacity.engines, .wanted = wanted, .shared = !filled_by_us};
+    }
+    /* Machines whose GPUs encode on the CUDA cores have decoders to spare, and other work for the CPU. */
+    pool->cpu_may_decode = serial->settings->decoder == NVT_DECODER_AUTO && pool->first.backend == NVT_BACKEND_NVENC;
+}
+
+static void estimate_memory(nvt_worker_pool *pool, const nvt_pipeline *pipeline)
+{
+    const nvt_pipeline_params *serial = &pool->queue->serial;
+    double pixels = (double)serial->video_params->stored_width * serial->video_params->stored_height;
+    pool->job_memory = JOB_MEMORY * FFMAX(1, pixels / (1920 * 1080));
+    pool->worker_memory = DECODER_SURFACES * pixels * 3 / 2;
+    for (int i = 0; i < serial->encoders.count; i++) {
+        nvt_settings rung = settings_of(pipeline, i);
+        pool->worker_memory += (double)nvt_capacity_session_memory(pool->first.backend, &rung);
     }
 }
 
@@ -367,15 +395,12 @@ static nvt_status describe(nvt_worker_pool *pool, const nvt_worker *w, AVFormatC
 /* The work folder was begun by another kind of encoder than the one that the scheduler chose. */
 static nvt_status find_match(nvt_worker_pool *pool, nvt_worker *w, nvt_error *err)
 {
-    const nvt_settings *s = pool->queue->serial.settings;
-    const nvt_gpu *gpus = NULL;
-    int count = 0, tried = w->gpu;
-    if (s->backend == NVT_BACKEND_SOFTWARE || nvt_gpu_list(&gpus, &count, NULL) != NVT_OK)
-        count = 0;
-    for (int place = count - 1; place >= (s->backend == NVT_BACKEND_NVENC ? 0 : -1); place--) {
-        if (place == tried || (place >= 0 && !is_allowed(s, &gpus[place])))
+    nvt_placement allowed[NVT_MAX_PLACEMENTS], tried = {w->backend, w->gpu};
+    int count = nvt_placements_allowed(pool->queue->serial.settings, allowed);
+    for (int i = 0; i < count; i++) {
+        if (allowed[i].backend == tried.backend && allowed[i].gpu == tried.gpu)
             continue;
-        nvt_status status = nvt_worker_open(w, place, false, false, err);
+        nvt_status status = nvt_worker_open(w, allowed[i], false, false, err);
         if (status == NVT_ERR_CANCELLED || (status == NVT_OK && nvt_worker_matches(w, pool->streams)))
             return status;
     }
@@ -406,8 +431,9 @@ nvt_status nvt_worker_pool_start(nvt_chunk_queue *queue, nvt_pipeline **pipeline
         status = find_match(pool, &first->worker, err);
     if (status != NVT_OK)
         return status;
-    pool->first_gpu = first->worker.gpu;
-    first->place = FFMAX(pool->first_gpu, 0);
+    pool->first = (nvt_placement){first->worker.backend, first->worker.gpu};
+    estimate_memory(pool, first->worker.pipeline);
+    first->place = FFMAX(pool->first.gpu, 0);
     init_places(pool);
     expect(pool);
     status = launch(first, err);
@@ -417,9 +443,9 @@ nvt_status nvt_worker_pool_start(nvt_chunk_queue *queue, nvt_pipeline **pipeline
     return status;
 }
 
-int nvt_worker_pool_gpu(const nvt_worker_pool *pool)
+nvt_placement nvt_worker_pool_placement(const nvt_worker_pool *pool)
 {
-    return pool->first_gpu;
+    return pool->first;
 }
 
 void nvt_worker_pool_close(nvt_worker_pool **handle)

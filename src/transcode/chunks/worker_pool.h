@@ -4,6 +4,7 @@
 #ifndef NVT_TRANSCODE_CHUNKS_WORKER_POOL_H
 #define NVT_TRANSCODE_CHUNKS_WORKER_POOL_H
 
+#include "encoder/capacity.h"
 #include "transcode/chunks/chunk_queue.h"
 
 typedef struct nvt_worker_pool nvt_worker_pool;
@@ -16,8 +17,8 @@ bool nvt_worker_pool_pays(const nvt_pipeline_params *serial, const nvt_pipeline 
 nvt_status nvt_worker_pool_start(nvt_chunk_queue *queue, nvt_pipeline **pipeline, AVFormatContext *streams,
                                  nvt_worker_pool **pool, nvt_error *err);
 
-/** The GPU that the job began on, or -1. */
-int nvt_worker_pool_gpu(const nvt_worker_pool *pool);
+/** Where the job began. */
+nvt_placement nvt_worker_pool_placement(const nvt_worker_pool *pool);
 
 /** The queue must have been stopped. */
 void nvt_worker_pool_close(nvt_worker_pool **pool);

@@ -40,8 +40,8 @@ static nvt_status any_context(const nvt_settings *s, nvt_context **context, nvt_
     const nvt_gpu *gpus, *gpu = NULL;
     int count;
     nvt_status status = nvt_gpu_list(&gpus, &count, err);
-    if (status == NVT_OK && strcmp(s->gpu, "auto") != 0)
-        status = nvt_gpu_find(s->gpu, &gpu, err);
+    if (status == NVT_OK)
+        status = nvt_gpu_fixed(s->gpu, &gpu, err);
     return status == NVT_OK ? nvt_context_shared(gpu ? gpu : &gpus[turn++ % (unsigned)count], context, err) : status;
 }
 

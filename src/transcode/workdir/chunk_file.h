@@ -13,7 +13,7 @@
 
 #include <stdatomic.h>
 
-enum { NVT_CHUNK_FILE_UNCHECKED = 1, NVT_CHUNK_FILE_NVDEC = 2, NVT_CHUNK_FILE_NVENC = 4 };
+enum { NVT_CHUNK_FILE_UNCHECKED = 1, NVT_CHUNK_FILE_NVDEC = 2, NVT_CHUNK_FILE_NVENC = 4, NVT_CHUNK_FILE_CUDA = 8 };
 
 typedef struct nvt_chunk_trailer {
     int64_t from, to;

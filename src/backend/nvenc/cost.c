@@ -1,4 +1,6 @@
-#include "scheduler/cost.h"
+#include "backend/nvenc/cost.h"
+
+#include "driver/nvml.h"
 
 #include <math.h>
 
@@ -57,12 +59,14 @@ double nvt_engine_fps(const nvt_engine *engine, const nvt_settings *settings)
     return fps * FULL_HD / fmax(samples, 1);
 }
 
-double nvt_cost(const nvt_engine *engine, const nvt_settings *settings)
+double nvenc_speed(const nvt_gpu *gpu, const nvt_settings *settings)
 {
-    return (double)settings->frame_rate.num / settings->frame_rate.den / nvt_engine_fps(engine, settings);
+    const nvt_nvml_gpu *nvml = nvt_nvml_find(gpu->uuid);
+    nvt_engine engine = {nvt_generation_of(gpu->compute_major, gpu->compute_minor), nvml ? nvml->video_clock : 0};
+    return nvt_engine_fps(&engine, settings);
 }
 
-int64_t nvt_memory_cost(const nvt_settings *settings)
+int64_t nvenc_memory(const nvt_settings *settings)
 {
     const int64_t fixed = 128 << 20, pictures = 24 + (settings->lookahead > 0 ? settings->lookahead : 0);
     int64_t picture = (int64_t)settings->size.width * settings->size.height * 3;

@@ -1,4 +1,4 @@
-#include "backend/nvenc/fit.h"
+#include "backend/fit.h"
 
 #include "core/error.h"
 #include "core/log.h"
@@ -44,36 +44,43 @@ static void keep_shape(nvt_settings *settings, nvt_size before)
     av_reduce(&aspect->num, &aspect->den, wide * aspect->num, tall * aspect->den, UINT16_MAX);
 }
 
-static nvt_status refuse(const nvt_card *card, const nvt_settings *settings, const char *option, nvt_size size,
-                         const size_range *range, nvt_error *err)
+static void refuse(nvt_fitting *fit, const char *option, nvt_size size, const size_range *range)
 {
-    return nvt_fail(err, NVT_ERR_UNSUPPORTED,
-                    "%s=%dx%d: %s encodes %s from %dx%d to %dx%d; choose a size in that range", option, size.width,
-                    size.height, card->gpu->name, nvt_codec_name(settings->codec), range->least.width,
-                    range->least.height, range->most.width, range->most.height);
+    if (fit->status == NVT_OK)
+        fit->status = nvt_fail(fit->err, NVT_ERR_UNSUPPORTED,
+                               "%s=%dx%d: %s takes from %dx%d to %dx%d; choose a size in that range", option,
+                               size.width, size.height, fit->encoder, range->least.width, range->least.height,
+                               range->most.width, range->most.height);
 }
 
-nvt_status nvenc_fit_size(const nvt_card *card, nvt_settings *settings, bool quiet, nvt_error *err)
+void nvt_fit_size(nvt_fitting *fit, nvt_size least, nvt_size most)
 {
-    const int32_t *caps = card->caps->of[settings->codec];
-    size_range range = {{.width = caps[NVT_CAP_MIN_WIDTH], .height = caps[NVT_CAP_MIN_HEIGHT]},
-                        {.width = caps[NVT_CAP_MAX_WIDTH], .height = caps[NVT_CAP_MAX_HEIGHT]}};
+    size_range range = {least, most};
+    nvt_settings *settings = fit->settings;
     nvt_size *size = &settings->size, *max = &settings->max_size, before = *size;
-    bool scale = settings->fit_size == 1;
-    if (!within(*size, &range)) {
-        if (!scale)
-            return refuse(card, settings, "size", *size, &range, err);
-        *size = scale_into(before, &range);
-        keep_shape(settings, before);
-        if (max->width == before.width && max->height == before.height)
-            *max = *size;
-        if (!quiet)
-            nvt_log(NVT_LOG_NOTICE, "%s cannot encode %s at %dx%d; scaling to %dx%d", card->gpu->name,
-                    nvt_codec_name(settings->codec), before.width, before.height, size->width, size->height);
+    if (within(before, &range))
+        return;
+    if (settings->fit_size != 1) {
+        refuse(fit, "size", before, &range);
+        return;
     }
-    if (!within(*max, &range) && !scale)
-        return refuse(card, settings, "max-size", *max, &range, err);
-    max->width = (int)fmax(fmin(max->width, range.most.width), size->width);
-    max->height = (int)fmax(fmin(max->height, range.most.height), size->height);
-    return NVT_OK;
+    *size = scale_into(before, &range);
+    keep_shape(settings, before);
+    if (max->width == before.width && max->height == before.height)
+        *max = *size;
+    max->width = (int)fmax(max->width, size->width);
+    max->height = (int)fmax(max->height, size->height);
+    if (!fit->quiet)
+        nvt_log(NVT_LOG_NOTICE, "%s cannot take %dx%d; scaling to %dx%d", fit->encoder, before.width, before.height,
+                size->width, size->height);
+}
+
+void nvt_fit_max_size(nvt_fitting *fit, nvt_size least, nvt_size most)
+{
+    size_range range = {least, most};
+    nvt_size *max = &fit->settings->max_size;
+    if (!within(*max, &range) && fit->settings->fit_size != 1)
+        refuse(fit, "max-size", *max, &range);
+    max->width = (int)fmin(max->width, most.width);
+    max->height = (int)fmin(max->height, most.height);
 }

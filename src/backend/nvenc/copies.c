@@ -20,11 +20,11 @@ nvt_status nvt_nvenc_backend(const nvt_backend **backend, nvt_error *err)
 {
     const nvt_backend *chosen = copies[NVT_COUNT(copies) - 1];
     const nvt_encode_library *library;
-    nvt_status status = nvt_encode_load(chosen->api, &library, err);
+    nvt_status status = nvt_encode_load(chosen->model.api, &library, err);
     if (status != NVT_OK)
         return status;
     for (size_t i = 0; i < NVT_COUNT(copies); i++)
-        if (copies[i]->api <= library->newest_api && copies[i]->api > chosen->api)
+        if (copies[i]->model.api <= library->newest_api && copies[i]->model.api > chosen->model.api)
             chosen = copies[i];
     *backend = chosen;
     return NVT_OK;

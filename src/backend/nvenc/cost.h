@@ -1,9 +1,10 @@
 /** @file
- *  How much of an engine a session needs. */
-#ifndef NVT_SCHEDULER_COST_H
-#define NVT_SCHEDULER_COST_H
+ *  NVENC's speed and memory, for the scheduler. */
+#ifndef NVT_BACKEND_NVENC_COST_H
+#define NVT_BACKEND_NVENC_COST_H
 
 #include "core/settings.h"
+#include "gpu/device.h"
 
 typedef enum nvt_generation { NVT_PASCAL, NVT_TURING, NVT_AMPERE, NVT_ADA, NVT_BLACKWELL } nvt_generation;
 
@@ -18,10 +19,8 @@ nvt_generation nvt_generation_of(int compute_major, int compute_minor);
 /** Frames a second that one engine does with these resolved settings. */
 double nvt_engine_fps(const nvt_engine *engine, const nvt_settings *settings);
 
-/** Engines that the stream needs at its frame rate. */
-double nvt_cost(const nvt_engine *engine, const nvt_settings *settings);
-
-/** A rough figure for the session's GPU memory, in bytes. */
-int64_t nvt_memory_cost(const nvt_settings *settings);
+/** nvt_resource_model's speed and memory. */
+double nvenc_speed(const nvt_gpu *gpu, const nvt_settings *settings);
+int64_t nvenc_memory(const nvt_settings *settings);
 
 #endif

@@ -1,0 +1,21 @@
+#include "scheduler/resource.h"
+
+double nvt_cost(const nvt_resource_model *model, const nvt_gpu *gpu, const nvt_settings *settings)
+{
+    return (double)settings->frame_rate.num / settings->frame_rate.den / model->speed(gpu, settings);
+}
+
+uint64_t nvt_resource_key(nvt_resource resource, const char *uuid)
+{
+    return resource == NVT_RESOURCE_COMPUTE ? nvt_hash(nvt_gpu_key(uuid), "cuda", 4) : nvt_gpu_key(uuid);
+}
+
+nvt_resource nvt_record_resource(const nvt_record *record)
+{
+    return record->flags & NVT_RECORD_COMPUTE ? NVT_RESOURCE_COMPUTE : NVT_RESOURCE_NVENC;
+}
+
+bool nvt_record_measured(const nvt_record *record)
+{
+    return record->flags & (NVT_RECORD_MEASURED | NVT_RECORD_COMPUTE_MEASURED);
+}
