@@ -5,6 +5,7 @@
 #include "convert/passes.h"
 #include "core/error.h"
 #include "core/log.h"
+#include "core/watch.h"
 #include "gpu/frame_pool.h"
 
 #include <stdlib.h>
@@ -104,8 +105,12 @@ static nvt_status reach(const convert_task *t, int input, const nvt_image *part,
     if (frame->memory == NVT_MEMORY_PINNED || nvt_is_pinned(part))
         return NVT_OK;
     nvt_status status = pinned_surface(t, &t->slot->inputs[input], part, surface);
+    nvt_activity before = nvt_watch_set(NVT_UNTIMED); /* the caller's memory may be a file on a slow disk */
+    if (status == NVT_OK && nvt_watch_abandoned())
+        status = nvt_abandoned(t->err);
     if (status == NVT_OK)
         nvt_copy_for_upload(&t->converter->cpu.threadpool, &surface->image, part);
+    nvt_watch_set(before);
     return status;
 }
 
@@ -199,8 +204,11 @@ static nvt_status by_cpu(const convert_task *t)
     nvt_surface result = {t->target->image, false, false};
     if (status == NVT_OK && is_cuda(t->target))
         status = pinned_surface(t, &t->slot->output, &t->target->image, &result);
+    nvt_activity before = nvt_watch_set(NVT_UNTIMED);
     if (status == NVT_OK)
-        status = nvt_cpu_convert(&t->converter->cpu, &t->plan, inputs, &result.image, t->err);
+        status = nvt_watch_abandoned() ? nvt_abandoned(t->err)
+                                       : nvt_cpu_convert(&t->converter->cpu, &t->plan, inputs, &result.image, t->err);
+    nvt_watch_set(before);
     return status == NVT_OK && is_cuda(t->target) ? deliver(t, &result) : status;
 }
 
@@ -238,6 +246,8 @@ static nvt_status wait_for_inputs(const convert_task *t, const nvt_fence *source
             status = nvt_fence_mark(&converter->fence, frame, t->err);
         if (status == NVT_OK)
             status = nvt_fence_wait(marked ? source_fence : converter->fence, converter->gpu.stream, t->err);
+        if (status == NVT_OK && marked)
+            converter->gpu.awaited[t->slot - converter->slots] = source_fence;
     }
     return status;
 }
@@ -312,11 +322,14 @@ static nvt_status wait_for(nvt_converter *converter, const slot *oldest, nvt_err
     nvt_context *context = converter->gpu.context;
     nvt_status status = nvt_context_push(context, err);
     /* Even after a failure, the frames are given up only when the GPU is done with them. */
-    if (status != NVT_OK && !nvt_context_push_to_free(context))
+    if (status != NVT_OK && !nvt_context_push_to_free(context)) {
+        converter->gpu.awaited[oldest - converter->slots] = NULL;
         return status;
+    }
+    nvt_status reached = nvt_workspace_await(&converter->gpu, (int)(oldest - converter->slots), err);
     nvt_status waited = NVT_CU(err, cuEventSynchronize, oldest->done);
     nvt_context_pop(context);
-    return waited != NVT_OK ? waited : status;
+    return waited != NVT_OK ? waited : reached != NVT_OK ? reached : status;
 }
 
 nvt_status nvt_converter_finish(nvt_converter *converter, nvt_error *err)

@@ -22,7 +22,7 @@ typedef enum nvt_field { NVT_PROGRESSIVE, NVT_TOP_FIRST, NVT_BOTTOM_FIRST } nvt_
 /** The steps, in order: deinterlace, crop, turn, then scale and convert to the target's size, format and colour. */
 typedef struct nvt_conversion {
     const nvt_frame *source;
-    const nvt_fence *fence; /* as marked for the source; NULL means to wait for its stream as it is now */
+    const nvt_fence *fence; /* as marked for the source, until finished; NULL to wait for its stream as it is now */
 
     nvt_field field;                  /* other than progressive: keep the first field, and rebuild the other */
     const nvt_frame *previous, *next; /* the source's neighbours for that, or NULL */

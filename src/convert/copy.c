@@ -1,5 +1,7 @@
 #include "convert/copy.h"
 
+#include "core/error.h"
+#include "core/watch.h"
 #include "gpu/buffer.h"
 
 #include <string.h>
@@ -116,7 +118,7 @@ nvt_status nvt_copy_async(const nvt_surface *to, const nvt_surface *from, CUstre
         CUDA_MEMCPY2D copy = describe_copy(to, from, i);
         while (++i < planes && continues(to, &to->image, i) && continues(from, &to->image, i))
             copy.Height += nvt_plane_rows(&to->image, i);
-        status = NVT_CU(err, cuMemcpy2DAsync, &copy, stream);
+        status = nvt_watch_abandoned() ? nvt_abandoned(err) : NVT_CU_CALLERS(err, cuMemcpy2DAsync, &copy, stream);
     }
     return status;
 }
@@ -126,7 +128,9 @@ nvt_status nvt_copy_peer(const nvt_image *to, CUcontext to_context, const nvt_im
 {
     nvt_status status = NVT_OK;
     for (int i = 0; i < nvt_format_describe(to->format)->planes && status == NVT_OK; i++)
-        status = NVT_CU(err, cuMemcpyPeerAsync, (uintptr_t)to->planes[i], to_context, (uintptr_t)from->planes[i],
-                        from_context, nvt_plane_span(to, i), stream);
+        status = nvt_watch_abandoned()
+                     ? nvt_abandoned(err)
+                     : NVT_CU_CALLERS(err, cuMemcpyPeerAsync, (uintptr_t)to->planes[i], to_context,
+                                      (uintptr_t)from->planes[i], from_context, nvt_plane_span(to, i), stream);
     return status;
 }

@@ -2,6 +2,7 @@
 
 #include "convert/host_kernels.h"
 #include "core/error.h"
+#include "core/watch.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -42,10 +43,19 @@ void nvt_workspace_close(nvt_workspace *space)
         nvt_cu.cuStreamDestroy(space->stream);
 }
 
+nvt_status nvt_workspace_await(nvt_workspace *space, int place, nvt_error *err)
+{
+    const nvt_fence *fence = space->awaited[place];
+    space->awaited[place] = NULL;
+    return fence ? nvt_fence_synchronize(fence, err) : NVT_OK;
+}
+
 nvt_status nvt_workspace_synchronize(nvt_workspace *space, nvt_error *err)
 {
     if (!space->stream)
         return NVT_OK;
+    for (int i = 0; i < NVT_CONVERTER_DEPTH; i++)
+        nvt_workspace_await(space, i, NULL); /* a failure here also fails the wait below */
     /* By an event, since waiting for a stream spins in most callers' contexts. */
     nvt_status status = NVT_CU(err, cuEventRecord, space->idle_event, space->stream);
     if (status == NVT_OK)
@@ -126,6 +136,8 @@ nvt_status nvt_workspace_table(nvt_workspace *space, nvt_fill_fn *fill, const vo
 nvt_status nvt_workspace_run(nvt_workspace *space, nvt_kernel kernel, void *params, int width, int height,
                              nvt_error *err)
 {
+    if (nvt_watch_abandoned())
+        return nvt_abandoned(err);
     if (space->context)
         return nvt_module_launch(nvt_context_module(space->context), kernel, params, width, height, space->stream, err);
     nvt_run_on_host(space->threadpool, kernel, params, width, height);

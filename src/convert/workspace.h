@@ -5,6 +5,7 @@
 #define NVT_CONVERT_WORKSPACE_H
 
 #include "convert/convert_plan.h"
+#include "convert/converter.h"
 #include "convert/threadpool.h"
 #include "gpu/buffer.h"
 #include "gpu/context.h"
@@ -39,6 +40,7 @@ typedef struct nvt_workspace {
     nvt_threadpool *threadpool;
     CUstream stream;
     CUevent idle_event;
+    const nvt_fence *awaited[NVT_CONVERTER_DEPTH]; /* callers' fences that the stream may still wait for; else NULL */
     nvt_buffer scratch[NVT_SCRATCH_COUNT];
     nvt_table tables[NVT_TABLES];
     uint64_t uses;
@@ -49,6 +51,10 @@ nvt_status nvt_workspace_open(nvt_workspace *space, nvt_error *err);
 
 /** Frees what it holds, which must be idle. */
 void nvt_workspace_close(nvt_workspace *space);
+
+/** Sleeps until that place of `awaited` is reached, and empties it. It comes before any wait for the stream, so that
+ *  the caller's work is not taken for a hang. */
+nvt_status nvt_workspace_await(nvt_workspace *space, int place, nvt_error *err);
 
 /** Sleeps until all that was queued is done. */
 nvt_status nvt_workspace_synchronize(nvt_workspace *space, nvt_error *err);

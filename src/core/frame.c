@@ -1,6 +1,7 @@
 #include "core/frame.h"
 
 #include "core/error.h"
+#include "core/watch.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -123,8 +124,13 @@ void nvt_frame_unref(nvt_frame **pointer)
         return;
     nvt_side_data_unref(&frame->props.side_data);
     bool embedded = frame->embedded; /* a pool may lend the frame again during release */
-    if (frame->release)
+    if (frame->release && frame->internal) {
         frame->release(frame->user);
+    } else if (frame->release) {
+        nvt_activity before = nvt_watch_set(NVT_UNTIMED);
+        frame->release(frame->user);
+        nvt_watch_set(before);
+    }
     if (!embedded)
         free(frame);
 }

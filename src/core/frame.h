@@ -69,10 +69,11 @@ struct nvt_frame {
     nvt_frame_props props;
     nvt_release_fn *release;
     void *user;
+    bool internal; /* its memory, stream and release function are the library's own, and not a caller's */
     bool embedded; /* the struct belongs to a pool, which gets it back through release */
 };
 
-/** Starts a frame that lives inside another struct, with one reference, no notes and no colour. */
+/** Starts a frame that lives inside another struct, with one reference, no properties and no colour. */
 void nvt_frame_init(nvt_frame *frame, const nvt_image *image, nvt_memory memory, nvt_release_fn *release, void *user);
 
 #endif

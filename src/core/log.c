@@ -1,5 +1,7 @@
 #include "core/log.h"
 
+#include "core/watch.h"
+
 #include <libavutil/log.h>
 
 #include <pthread.h>
@@ -76,12 +78,14 @@ void nvt_log(nvt_log_level level, const char *format, ...)
     va_start(args, format);
     vsnprintf(original, sizeof original, format, args);
     va_end(args);
+    nvt_activity before = nvt_watch_set(NVT_UNTIMED);
     pthread_mutex_lock(&lock);
     if (sink) {
         clean(original, line);
         sink(sink_user, level, line);
     }
     pthread_mutex_unlock(&lock);
+    nvt_watch_set(before);
 }
 
 static void from_ffmpeg(void *source, int level, const char *format, va_list args)

@@ -68,6 +68,7 @@ nvt_status nvt_thread_start(pthread_t *thread, const char *name, void *(*run)(vo
 nvt_status nvt_cancel_init(nvt_cancel *cancel, nvt_error *err)
 {
     atomic_init(&cancel->set, false);
+    cancel->parent = NULL;
     cancel->fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (cancel->fd < 0)
         return nvt_fail(err, NVT_ERR_NO_MEMORY, "cannot make a descriptor: %s; raise the limit on files (ulimit -n)",
@@ -99,15 +100,21 @@ void nvt_cancel_clear(nvt_cancel *cancel)
 
 bool nvt_cancelled(const nvt_cancel *cancel)
 {
-    return cancel && atomic_load(&cancel->set);
+    while (cancel && !atomic_load(&cancel->set))
+        cancel = cancel->parent;
+    return cancel != NULL;
 }
 
 bool nvt_sleep(const nvt_cancel *cancel, int64_t deadline)
 {
-    struct pollfd watch = {.fd = cancel ? cancel->fd : -1, .events = POLLIN};
+    if (nvt_cancelled(cancel))
+        return false;
+    const nvt_cancel *parent = cancel ? cancel->parent : NULL;
+    struct pollfd watched[] = {{.fd = cancel ? cancel->fd : -1, .events = POLLIN},
+                               {.fd = parent ? parent->fd : -1, .events = POLLIN}};
     for (int64_t now = nvt_now(); !nvt_cancelled(cancel) && now < deadline; now = nvt_now()) {
         struct timespec span = to_timespec(deadline - now);
-        ppoll(&watch, 1, deadline == NVT_NEVER ? NULL : &span, NULL);
+        ppoll(watched, NVT_COUNT(watched), deadline == NVT_NEVER ? NULL : &span, NULL);
     }
     return !nvt_cancelled(cancel);
 }

@@ -26,10 +26,11 @@ bool nvt_cond_wait(pthread_cond_t *cond, pthread_mutex_t *mutex, int64_t deadlin
  *  a closed pipe fails with EPIPE. */
 nvt_status nvt_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *arg, nvt_error *err);
 
-/** A flag that can be polled: fd is readable while it is set. */
+/** A flag that can be polled: fd is readable while it is set. It also counts as cancelled while its parent does. */
 typedef struct nvt_cancel {
     atomic_bool set;
     int fd;
+    const struct nvt_cancel *_Atomic parent; /* or NULL; never read once this one is set */
 } nvt_cancel;
 
 nvt_status nvt_cancel_init(nvt_cancel *cancel, nvt_error *err);

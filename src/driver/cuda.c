@@ -1,10 +1,10 @@
 #include "driver/cuda.h"
 
 #include "core/error.h"
+#include "driver/guard.h"
 #include "driver/library.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
 #include <stdatomic.h>
 
 enum {
@@ -74,9 +74,9 @@ static void load(void)
 
 nvt_status nvt_cuda_load(nvt_error *err)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load);
-    return load_error.status == NVT_OK ? NVT_OK : nvt_pass_error(err, &load_error);
+    static nvt_guarded_once once = {.load = load, .once = PTHREAD_ONCE_INIT};
+    nvt_status status = nvt_guard_once(&once, err);
+    return status != NVT_OK || load_error.status == NVT_OK ? status : nvt_pass_error(err, &load_error);
 }
 
 /* A bad address, a timeout, an assertion or a fault in any kernel of the process. */
@@ -89,22 +89,14 @@ static const char *call_remedy(int result)
 {
     if (is_sticky(result))
         return "CUDA stays unusable in this process; restart it, and look for Xid lines in the kernel log";
-    switch (result) {
-    case DEVICE_UNAVAILABLE:
+    if (result == DEVICE_UNAVAILABLE)
         return "the GPU is busy or reserved; check its compute mode in nvidia-smi, or pick another";
-    case INVALID_CONTEXT:
-    case INVALID_HANDLE:
-    case CONTEXT_IS_DESTROYED:
-        return "check that each CUDA context and stream handed to the library is alive, and that they belong together";
-    case NVT_CU_INVALID_VALUE:
-        return "check the addresses, strides and context of the frames";
-    default:
-        return "check the GPU with nvidia-smi, and look for Xid lines in the kernel log";
-    }
+    return "check the GPU with nvidia-smi, and look for Xid lines in the kernel log";
 }
 
 nvt_status nvt_cuda_check(CUresult result, const char *call, nvt_error *err)
 {
+    nvt_watch_step();
     if (result == CUDA_SUCCESS)
         return NVT_OK;
     if ((int)result == NVT_CU_OUT_OF_MEMORY)
@@ -115,6 +107,19 @@ nvt_status nvt_cuda_check(CUresult result, const char *call, nvt_error *err)
         atomic_store(&poisoned, true);
     return nvt_fail(err, NVT_ERR_DEVICE, "%s failed with %s (%d); %s", call, result_name(result), result,
                     call_remedy(result));
+}
+
+nvt_status nvt_cuda_check_callers(CUresult result, const char *call, nvt_error *err)
+{
+    int code = (int)result;
+    if (code != NVT_CU_INVALID_VALUE && code != INVALID_CONTEXT && code != INVALID_HANDLE &&
+        code != CONTEXT_IS_DESTROYED)
+        return nvt_cuda_check(result, call, err);
+    return nvt_fail(err, NVT_ERR_INVALID, "%s failed with %s (%d); %s", call, result_name(result), code,
+                    code == NVT_CU_INVALID_VALUE
+                        ? "check the addresses, strides and context of the frames"
+                        : "check that each CUDA context and stream handed to the library is alive, and that they "
+                          "belong together");
 }
 
 bool nvt_cuda_poisoned(void)

@@ -84,6 +84,11 @@ nvt_status nvt_cuda_check(CUresult result, const char *call, nvt_error *err);
 /** Calls a function of the table and checks it: NVT_CU(err, cuEventRecord, event, stream). */
 #define NVT_CU(err, function, ...) nvt_cuda_check(nvt_cu.function(__VA_ARGS__), #function, (err))
 
+/** The same two, for a call that takes a caller's address, stream or context. If CUDA refuses that, the result is
+ *  NVT_ERR_INVALID: only NVT_ERR_DEVICE takes a GPU out of service. */
+nvt_status nvt_cuda_check_callers(CUresult result, const char *call, nvt_error *err);
+#define NVT_CU_CALLERS(err, function, ...) nvt_cuda_check_callers(nvt_cu.function(__VA_ARGS__), #function, (err))
+
 /** Whether CUDA has had an error that lasts until the process ends. */
 bool nvt_cuda_poisoned(void);
 

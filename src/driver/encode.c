@@ -2,11 +2,11 @@
 
 #include "core/error.h"
 #include "driver/cuda.h"
+#include "driver/guard.h"
 #include "driver/library.h"
 #include "driver/nvml.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
 #include <stdio.h>
 
 typedef struct entry_points {
@@ -39,6 +39,7 @@ static void load(void)
         return;
     }
     uint32_t version = 0;
+    nvt_watch_set(NVT_IN_DRIVER);
     int status = entry.max_version(&version);
     if (status != 0) {
         nvt_set_error(&load_error, NVT_ERR_DEVICE,
@@ -75,11 +76,12 @@ static nvt_status too_old(int api, nvt_error *err)
 
 nvt_status nvt_encode_load(int api, const nvt_encode_library **library, nvt_error *err)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static nvt_guarded_once once = {.load = load, .once = PTHREAD_ONCE_INIT};
     nvt_status status = nvt_cuda_load(err);
+    if (status == NVT_OK)
+        status = nvt_guard_once(&once, err);
     if (status != NVT_OK)
         return status;
-    pthread_once(&once, load);
     if (load_error.status != NVT_OK)
         return nvt_pass_error(err, &load_error);
     if (api > loaded.newest_api)

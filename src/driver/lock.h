@@ -5,7 +5,12 @@
 #ifndef NVT_DRIVER_LOCK_H
 #define NVT_DRIVER_LOCK_H
 
+#include "core/watch.h"
+
 void nvt_driver_lock(void);
 void nvt_driver_unlock(void);
+
+/** Frees the lock if the thread with that watch holds it. */
+void nvt_driver_lock_revoke(const nvt_watch *watch);
 
 #endif

@@ -1,10 +1,10 @@
 #include "driver/nvml.h"
 
 #include "core/error.h"
+#include "driver/guard.h"
 #include "driver/library.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,9 +36,9 @@ static struct functions {
 #undef X
 } nvml;
 
-#define CALL(function, ...) (nvml.function ? nvml.function(__VA_ARGS__) : FUNCTION_NOT_FOUND)
+#define CALL(function, ...) (nvml.function ? (nvt_watch_step(), nvml.function(__VA_ARGS__)) : FUNCTION_NOT_FOUND)
 
-static pthread_once_t once = PTHREAD_ONCE_INIT;
+static atomic_int hung_calls;
 static char driver_version[80];
 static nvt_nvml_gpu all_gpus[MAX_GPUS];
 static int gpu_count;
@@ -90,6 +90,7 @@ static void load(void)
     nvt_library_bind(library, symbols, NVT_COUNT(symbols), &nvml);
     if (!nvml.nvmlInit_v2 || nvml.nvmlInit_v2() != SUCCESS)
         return;
+    nvt_watch_set(NVT_IN_DRIVER);
     if (CALL(nvmlSystemGetDriverVersion, driver_version, sizeof driver_version) != SUCCESS)
         driver_version[0] = '\0';
     unsigned count = 0;
@@ -99,26 +100,52 @@ static void load(void)
         gpu_count += describe(i, &all_gpus[gpu_count]);
 }
 
+static bool is_loaded(void)
+{
+    static nvt_guarded_once once = {.load = load, .once = PTHREAD_ONCE_INIT};
+    return nvt_guard_once(&once, NULL) == NVT_OK;
+}
+
 const char *nvt_nvml_driver_version(void)
 {
-    pthread_once(&once, load);
-    return driver_version;
+    return is_loaded() ? driver_version : "";
 }
 
 int nvt_nvml_gpus(const nvt_nvml_gpu **gpus)
 {
-    pthread_once(&once, load);
     *gpus = all_gpus;
-    return gpu_count;
+    return is_loaded() ? gpu_count : 0;
 }
 
 const nvt_nvml_gpu *nvt_nvml_find(const char *uuid)
 {
-    pthread_once(&once, load);
-    for (int i = 0; i < gpu_count; i++)
+    for (int i = 0, count = is_loaded() ? gpu_count : 0; i < count; i++)
         if (strcmp(all_gpus[i].uuid, uuid) == 0)
             return &all_gpus[i];
     return NULL;
+}
+
+typedef struct query {
+    const nvt_nvml_gpu *gpu;
+    nvt_nvml_load load;
+    bool lists_sessions;
+    nvt_nvml_session *sessions; /* allocated */
+    int session_count;          /* or -1 */
+} query;
+
+static void forget_query(void *args)
+{
+    free(((query *)args)->sessions);
+    hung_calls--;
+}
+
+/* NVML only informs, so while one call of it hangs, nothing is asked and nothing known. */
+static void ask(nvt_status (*run)(void *, nvt_error *), query *q)
+{
+    nvt_call call = {.run = run, .clean_up = forget_query, .args = q, .size = sizeof *q, .gpu = NVT_NO_GPU};
+    if (q->gpu && hung_calls == 0)
+        nvt_guard_call(&call, NULL);
+    hung_calls += call.abandoned;
 }
 
 static bool answered(int result, nvt_nvml_load *load_now)
@@ -127,11 +154,12 @@ static bool answered(int result, nvt_nvml_load *load_now)
     return result == SUCCESS;
 }
 
-nvt_nvml_load nvt_nvml_read_load(const nvt_nvml_gpu *gpu)
+static nvt_status read_load(void *args, nvt_error *err)
 {
-    nvt_nvml_load now = {false, -1, -1, -1, -1, -1, -1, -1};
-    if (!gpu)
-        return now;
+    (void)err;
+    query *q = args;
+    const nvt_nvml_gpu *gpu = q->gpu;
+    nvt_nvml_load now = q->load;
     unsigned percent = 0, period = 0, sessions = 0, fps = 0, latency = 0;
     if (answered(CALL(nvmlDeviceGetEncoderUtilization, gpu->handle, &percent, &period), &now))
         now.encoder_percent = (int)percent;
@@ -147,21 +175,39 @@ nvt_nvml_load nvt_nvml_read_load(const nvt_nvml_gpu *gpu)
         now.memory_total = (int64_t)memory.total;
         now.memory_free = (int64_t)memory.free;
     }
-    return now;
+    q->load = now;
+    return NVT_OK;
+}
+
+nvt_nvml_load nvt_nvml_read_load(const nvt_nvml_gpu *gpu)
+{
+    query q = {.gpu = gpu, .load = {false, -1, -1, -1, -1, -1, -1, -1}};
+    ask(read_load, &q);
+    return q.load;
+}
+
+static nvt_status read_sessions(void *args, nvt_error *err)
+{
+    (void)err;
+    query *q = args;
+    unsigned count = 0;
+    bool told = CALL(nvmlDeviceGetEncoderSessions, q->gpu->handle, &count, NULL) == SUCCESS;
+    if (told && count > 0 && q->lists_sessions) {
+        count += 16; /* for sessions that open between the two calls */
+        q->sessions = calloc(count, sizeof *q->sessions);
+        told = q->sessions && CALL(nvmlDeviceGetEncoderSessions, q->gpu->handle, &count, q->sessions) == SUCCESS;
+    }
+    q->session_count = told ? (int)count : -1;
+    return NVT_OK;
 }
 
 int nvt_nvml_sessions(const nvt_nvml_gpu *gpu, nvt_nvml_session *sessions, int capacity)
 {
-    unsigned count = 0;
-    if (!gpu || CALL(nvmlDeviceGetEncoderSessions, gpu->handle, &count, NULL) != SUCCESS)
-        return -1;
-    if (count == 0 || capacity <= 0)
-        return (int)count;
-    count += 16; /* for sessions that open between the two calls */
-    nvt_nvml_session *all = calloc(count, sizeof *all);
-    int found = all && CALL(nvmlDeviceGetEncoderSessions, gpu->handle, &count, all) == SUCCESS ? (int)count : -1;
-    if (found > 0)
-        memcpy(sessions, all, sizeof *all * (size_t)(found < capacity ? found : capacity));
-    free(all);
-    return found;
+    query q = {.gpu = gpu, .lists_sessions = capacity > 0, .session_count = -1};
+    ask(read_sessions, &q);
+    if (q.sessions && q.session_count > 0)
+        memcpy(sessions, q.sessions,
+               sizeof *sessions * (size_t)(q.session_count < capacity ? q.session_count : capacity));
+    free(q.sessions);
+    return q.session_count;
 }

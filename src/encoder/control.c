@@ -5,7 +5,7 @@
 #include "core/resolve.h"
 #include "encoder/runner.h"
 
-nvt_status nvt_instance_control(nvt_instance *instance, nvt_error *err)
+nvt_status nvt_instance_control_locked(nvt_instance *instance, nvt_error *err)
 {
     if (!instance->runner) {
         instance->control.kind = NVT_CONTROL_NONE;
@@ -13,12 +13,12 @@ nvt_status nvt_instance_control(nvt_instance *instance, nvt_error *err)
     }
     pthread_cond_signal(&instance->runner->work);
     while (instance->control.kind != NVT_CONTROL_NONE)
-        pthread_cond_wait(&instance->changed, &instance->lock);
+        pthread_cond_wait(&instance->answered, &instance->lock);
     const nvt_error *result = &instance->control.result;
     return result->status < 0 ? nvt_pass_error(err, result) : result->status;
 }
 
-nvt_status nvt_instance_check_flags(const nvt_instance *instance, unsigned flags, nvt_error *err)
+nvt_status nvt_instance_check_flags_locked(const nvt_instance *instance, unsigned flags, nvt_error *err)
 {
     if (flags & ~(unsigned)NVT_ALL_FRAME_FLAGS)
         return nvt_fail(err, NVT_ERR_INVALID, "%#x holds unknown frame flags; use NVT_FRAME_ values", flags);
@@ -37,10 +37,10 @@ nvt_status nvt_encoder_request(nvt_encoder *encoder, unsigned frame_flags, nvt_e
     nvt_instance *instance = nvt_encoder_instance(encoder, &status, err);
     if (!instance)
         return status;
-    pthread_mutex_lock(&instance->lock);
-    if ((status = nvt_instance_check_flags(instance, frame_flags, err)) == NVT_OK)
+    nvt_instance_lock(instance);
+    if ((status = nvt_instance_check_flags_locked(instance, frame_flags, err)) == NVT_OK)
         instance->requested_flags |= frame_flags;
-    pthread_mutex_unlock(&instance->lock);
+    nvt_instance_unlock(instance);
     return status;
 }
 
@@ -53,10 +53,10 @@ nvt_status nvt_encoder_headers(nvt_encoder *encoder, const nvt_packet **headers,
     nvt_instance *instance = nvt_encoder_instance(encoder, &status, err);
     if (!instance)
         return status;
-    pthread_mutex_lock(&instance->lock);
+    nvt_instance_lock(instance);
     nvt_packet_node *node = nvt_packet_node_of_headers(&instance->packing, &instance->headers);
     nvt_size size = instance->settings.size;
-    pthread_mutex_unlock(&instance->lock);
+    nvt_instance_unlock(instance);
     if (!node)
         return nvt_no_memory(err);
     node->packet.width = size.width;
@@ -72,36 +72,29 @@ nvt_status nvt_encoder_invalidate(nvt_encoder *encoder, int64_t pts, nvt_error *
     if (!instance)
         return status;
     pthread_mutex_lock(&instance->control_lock);
-    pthread_mutex_lock(&instance->lock);
+    nvt_instance_lock(instance);
     if (instance->backend->invalidate) {
         instance->control.kind = NVT_CONTROL_INVALIDATE;
         instance->control.pts = pts;
-        status = nvt_instance_control(instance, err);
+        status = nvt_instance_control_locked(instance, err);
     } else {
         status = nvt_fail(err, NVT_ERR_UNSUPPORTED, "the %s back end cannot invalidate references; force an IDR",
                           instance->backend->name);
     }
-    pthread_mutex_unlock(&instance->lock);
+    nvt_instance_unlock(instance);
     pthread_mutex_unlock(&instance->control_lock);
     return status == NVT_AGAIN ? NVT_OK : status; /* a failover ends with an IDR */
 }
 
-static bool same_value(const nvt_settings *a, const nvt_settings *b, nvt_option_id id)
-{
-    char one[256] = "", other[256] = "";
-    nvt_settings_print(a, id, one, sizeof one);
-    nvt_settings_print(b, id, other, sizeof other);
-    return strcmp(one, other) == 0;
-}
-
-static nvt_status check_live(const nvt_instance *instance, const nvt_settings *changes, nvt_error *err)
+static NVT_LOCKED nvt_status check_live_locked(const nvt_instance *instance, const nvt_settings *changes,
+                                               nvt_error *err)
 {
     for (nvt_option_id id = 0; id < NVT_OPTION_COUNT; id++) {
         const nvt_option *option = nvt_option_at(id);
         bool fixed = option->flags & NVT_OPTION_ENCODER && !(option->flags & NVT_OPTION_LIVE);
         if (fixed && changes->origin[id] == NVT_FROM_USER &&
-            !same_value(changes, nvt_config_settings(instance->config), id) &&
-            !same_value(changes, &instance->settings, id))
+            !nvt_settings_same(changes, nvt_config_settings(instance->config), id) &&
+            !nvt_settings_same(changes, &instance->settings, id))
             return nvt_fail(err, NVT_ERR_UNSUPPORTED,
                             "%s cannot change while a stream runs; drain, and open the encoder again", option->name);
     }
@@ -111,24 +104,15 @@ static nvt_status check_live(const nvt_instance *instance, const nvt_settings *c
 /* Copies what an update changed, so that what the back end settled for the rest stays. */
 static void apply(nvt_settings *settings, const nvt_settings *before, const nvt_settings *after)
 {
-#define CARRY(field)                                                        \
-    if (!same_value(before, after, NVT_OPT_##field)) {                      \
-        settings->field = after->field;                                     \
-        settings->origin[NVT_OPT_##field] = after->origin[NVT_OPT_##field]; \
+    for (nvt_option_id id = 0; id < NVT_OPTION_COUNT; id++) {
+        /* The output's pixel aspect follows from the sizes. */
+        bool live = nvt_option_at(id)->flags & NVT_OPTION_LIVE || id == NVT_OPT_pixel_aspect;
+        if (live && !nvt_settings_same(before, after, id))
+            nvt_settings_copy(settings, after, id);
     }
-    CARRY(quality)
-    CARRY(bitrate)
-    CARRY(max_bitrate)
-    CARRY(buffer_size)
-    CARRY(qp)
-    CARRY(frame_rate)
-    CARRY(input_size)
-    CARRY(size)
-    CARRY(pixel_aspect)
-#undef CARRY
 }
 
-static nvt_status update(nvt_instance *instance, const nvt_config *merged, nvt_error *err)
+static NVT_LOCKED nvt_status update_locked(nvt_instance *instance, const nvt_config *merged, nvt_error *err)
 {
     /* Neither the mode of rate control nor the largest size can change. */
     nvt_settings after = *nvt_config_settings(merged);
@@ -141,7 +125,7 @@ static nvt_status update(nvt_instance *instance, const nvt_config *merged, nvt_e
     instance->control.kind = NVT_CONTROL_UPDATE;
     instance->control.settings = instance->settings;
     apply(&instance->control.settings, &instance->wanted, &after);
-    if ((status = nvt_instance_control(instance, err)) == NVT_OK)
+    if ((status = nvt_instance_control_locked(instance, err)) == NVT_OK)
         apply(&instance->wanted, &instance->wanted, &after);
     return status;
 }
@@ -152,15 +136,17 @@ nvt_status nvt_encoder_update(nvt_encoder *encoder, const nvt_config *changes, n
     nvt_instance *instance = nvt_encoder_instance(encoder, &status, err);
     if (!instance || !changes)
         return instance ? nvt_null_argument(err) : status;
+    if (!instance->config)
+        return nvt_fail(err, NVT_ERR_STATE, "an encoder that was opened from settings takes no update");
     pthread_mutex_lock(&instance->control_lock);
     nvt_config *merged = nvt_config_copy(instance->updated_config ? instance->updated_config : instance->config);
     status = merged ? nvt_config_merge(merged, changes, NVT_OPTION_LIVE, err) : nvt_no_memory(err);
-    pthread_mutex_lock(&instance->lock);
+    nvt_instance_lock(instance);
     if (status == NVT_OK)
-        status = check_live(instance, nvt_config_settings(changes), err);
+        status = check_live_locked(instance, nvt_config_settings(changes), err);
     if (status == NVT_OK)
-        status = update(instance, merged, err);
-    pthread_mutex_unlock(&instance->lock);
+        status = update_locked(instance, merged, err);
+    nvt_instance_unlock(instance);
     nvt_config_destroy(status == NVT_OK ? &instance->updated_config : &merged);
     if (status == NVT_OK)
         instance->updated_config = merged;

@@ -8,6 +8,13 @@ void nvt_dts_add(nvt_dts_generator *dts_generator, int64_t pts)
     dts_generator->last_pts = pts;
 }
 
+void nvt_dts_forget(nvt_dts_generator *dts_generator, unsigned count, int64_t last_pts)
+{
+    dts_generator->count -= count;
+    dts_generator->last_pts = last_pts;
+    dts_generator->started &= last_pts != NVT_NO_PTS;
+}
+
 int64_t nvt_dts_take(nvt_dts_generator *dts_generator)
 {
     dts_generator->count--;

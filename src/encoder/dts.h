@@ -19,6 +19,10 @@ void nvt_dts_begin(nvt_dts_generator *dts_generator, int64_t pts, int64_t durati
 
 void nvt_dts_add(nvt_dts_generator *dts_generator, int64_t pts);
 
+/** Takes back the last @p count frames, which got no packet. @p last_pts is that of the frame before them, or
+ *  NVT_NO_PTS if they began the segment. */
+void nvt_dts_forget(nvt_dts_generator *dts_generator, unsigned count, int64_t last_pts);
+
 /** The next packet's DTS. */
 int64_t nvt_dts_take(nvt_dts_generator *dts_generator);
 

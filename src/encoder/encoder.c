@@ -4,6 +4,7 @@
 #include "core/error.h"
 #include "encoder/internal.h"
 #include "encoder/runner.h"
+#include "scheduler/health.h"
 
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -17,6 +18,7 @@ nvt_status nvt_encoder_create(void *cuda_context, nvt_encoder **out, nvt_error *
     if (!encoder)
         return nvt_no_memory(err);
     pthread_mutex_init(&encoder->lock, NULL);
+    encoder->hang_timeout = NVT_NO_LIMIT;
     encoder->fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     nvt_status status = nvt_cancel_init(&encoder->cancel, err);
     if (status == NVT_OK && encoder->fd < 0)
@@ -28,19 +30,38 @@ nvt_status nvt_encoder_create(void *cuda_context, nvt_encoder **out, nvt_error *
     return status;
 }
 
-static nvt_claim *stop(nvt_encoder *encoder)
+/* All of one closing has one hang-timeout. */
+static nvt_guard closing_guard(const nvt_encoder *encoder)
+{
+    return (nvt_guard){.timeout = encoder->hang_timeout,
+                       .cancel = encoder->cancel.parent,
+                       .deadline = nvt_deadline(encoder->hang_timeout)};
+}
+
+static nvt_instance *detach(nvt_encoder *encoder)
 {
     pthread_mutex_lock(&encoder->lock);
     nvt_instance *instance = encoder->instance;
     encoder->instance = NULL;
     pthread_mutex_unlock(&encoder->lock);
-    return nvt_instance_stop(&instance);
+    return instance;
+}
+
+/* Drops @p context too, by the same deadline. Returns the instance's claim, if any. */
+static nvt_claim *stop(const nvt_encoder *encoder, nvt_instance *instance, nvt_context *context)
+{
+    nvt_guard guard = closing_guard(encoder);
+    nvt_guard_enter(&guard);
+    nvt_claim *claim = nvt_instance_stop(&instance, &guard);
+    nvt_context_unref(&context);
+    nvt_guard_leave(&guard);
+    nvt_guard_destroy(&guard);
+    return claim;
 }
 
 static void release(nvt_claim *claim)
 {
-    if (claim)
-        nvt_claim_release(&claim);
+    nvt_claim_release(&claim);
 }
 
 void nvt_encoder_close(nvt_encoder **pointer)
@@ -49,8 +70,7 @@ void nvt_encoder_close(nvt_encoder **pointer)
     if (!encoder)
         return;
     *pointer = NULL;
-    release(stop(encoder));
-    nvt_context_unref(&encoder->given_context);
+    release(stop(encoder, detach(encoder), encoder->given_context));
     nvt_cancel_destroy(&encoder->cancel);
     if (encoder->fd >= 0)
         close(encoder->fd);
@@ -64,12 +84,10 @@ static void tell_cancel(nvt_encoder *encoder)
     nvt_instance *instance = encoder->instance;
     if (!instance)
         return;
-    pthread_mutex_lock(&instance->lock);
-    instance->cancelled = nvt_cancelled(&encoder->cancel);
-    pthread_cond_broadcast(&instance->room);
-    pthread_cond_broadcast(&instance->arrived);
-    nvt_instance_signal(instance);
-    pthread_mutex_unlock(&instance->lock);
+    nvt_instance_lock(instance);
+    instance->cancelled = encoder->cancel.set;
+    nvt_instance_wake_locked(instance);
+    nvt_instance_unlock(instance);
 }
 
 void nvt_encoder_cancel(nvt_encoder *encoder)
@@ -85,15 +103,16 @@ void nvt_encoder_cancel(nvt_encoder *encoder)
 static nvt_status discard(nvt_instance *instance, nvt_error *err)
 {
     pthread_mutex_lock(&instance->control_lock);
-    pthread_mutex_lock(&instance->lock);
-    nvt_instance_drop_frames(instance);
+    nvt_instance_lock(instance);
+    nvt_instance_drop_frames_locked(instance);
     instance->control.kind = NVT_CONTROL_DISCARD;
-    nvt_status status = nvt_instance_control(instance, err);
-    nvt_instance_drop_packets(instance);
+    nvt_status status = nvt_instance_control_locked(instance, err);
+    nvt_instance_drop_packets_locked(instance);
     instance->draining = instance->send_refused = instance->room_to_report = instance->dts_generator.started = false;
-    instance->last_sent_pts = NVT_NO_PTS;
-    nvt_instance_signal(instance);
-    pthread_mutex_unlock(&instance->lock);
+    instance->last_sent_pts = instance->delivered_pts = NVT_NO_PTS;
+    instance->gop_position = 0;
+    nvt_instance_signal_locked(instance);
+    nvt_instance_unlock(instance);
     pthread_mutex_unlock(&instance->control_lock);
     return status == NVT_AGAIN ? NVT_OK : status; /* a failover discards as well */
 }
@@ -134,53 +153,106 @@ static const nvt_gpu *present_gpu(nvt_encoder *encoder)
     return gpu;
 }
 
-static nvt_status open_group(nvt_encoder *const *encoders, nvt_config *const *configs, size_t count, nvt_lease *room,
-                             nvt_instance **streams, nvt_error *err)
+/* One encoder of a group that is being opened. */
+typedef struct opening {
+    nvt_lease lease;
+    nvt_instance *instance;
+} opening;
+
+/* Ends the encoder's instance, keeps its claim, and makes the next. */
+static nvt_status prepare(nvt_encoder *encoder, const nvt_instance_params *params, opening *member, nvt_error *err)
 {
-    nvt_lease *leases[NVT_MAX_GROUP] = {room};
-    nvt_status status = NVT_OK;
-    for (size_t i = 0; i < count; i++) {
-        leases[i] = &room[i];
-        room[i] = (nvt_lease){.given_context = encoders[i]->given_context, .near = present_gpu(encoders[i])};
-        room[i].claim = stop(encoders[i]);
-        if (status == NVT_OK && nvt_cancelled(&encoders[i]->cancel))
-            status = nvt_fail(err, NVT_ERR_CANCELLED, "the encoder was cancelled; reset it before opening it");
-        if (status == NVT_OK)
-            status = nvt_instance_create(nvt_config_copy(configs[i]), room[i].given_context, &streams[i], err);
-        if (status == NVT_OK)
-            room[i].wanted = streams[i]->wanted;
-    }
+    member->lease = (nvt_lease){.given_context = encoder->given_context, .near = present_gpu(encoder)};
+    member->lease.claim = stop(encoder, detach(encoder), NULL);
+    encoder->cancel.parent = params->cancel;
+    if (encoder->cancel.set)
+        return nvt_fail(err, NVT_ERR_CANCELLED, "the encoder was cancelled; reset it before opening it");
+    nvt_status status = nvt_instance_create(params, &member->instance, &member->lease.wanted, err);
     if (status == NVT_OK)
-        status = nvt_leases_take(leases, count, &encoders[0]->cancel, err);
-    for (size_t i = 0; i < count; i++) {
+        encoder->hang_timeout = member->instance->hang_timeout;
+    return status;
+}
+
+static void place(nvt_settings *wanted, const nvt_open_params *params)
+{
+    const nvt_gpu *gpus;
+    int count;
+    if (params->never_wait)
+        wanted->when_full = NVT_FULL_FAIL;
+    if (params->placement.backend == NVT_BACKEND_AUTO)
+        return;
+    wanted->backend = params->placement.backend;
+    if (params->placement.gpu >= 0 && nvt_gpu_list(&gpus, &count, NULL) == NVT_OK)
+        wanted->gpu = gpus[params->placement.gpu].uuid;
+}
+
+static nvt_status start_all(nvt_encoder *const *encoders, nvt_config *const *configs, const nvt_open_params *params,
+                            opening *members, nvt_error *err)
+{
+    nvt_lease *leases[NVT_MAX_GROUP] = {&members->lease};
+    nvt_status status = NVT_OK;
+    for (size_t i = 0; i < params->count; i++) {
+        nvt_instance_params own = {.config = configs ? configs[i] : NULL,
+                                   .settings = configs ? NULL : &params->settings[i],
+                                   .given_context = encoders[i]->given_context,
+                                   .cancel = params->cancel,
+                                   .replay = params->replay,
+                                   .grouped = params->count > 1};
+        nvt_status prepared = prepare(encoders[i], &own, &members[i], status == NVT_OK ? err : NULL);
+        status = status == NVT_OK ? prepared : status;
+        leases[i] = &members[i].lease;
+        place(&leases[i]->wanted, params);
+    }
+    nvt_guard guard = {.timeout = encoders[0]->hang_timeout, .cancel = &encoders[0]->cancel};
+    nvt_guard_enter(&guard);
+    if (status == NVT_OK)
+        status = nvt_leases_take(leases, params->count, &encoders[0]->cancel, err);
+    for (size_t i = 0; i < params->count; i++) {
         if (status == NVT_OK)
-            status = nvt_instance_start(streams[i], leases[i], encoders[i]->fd, err);
+            status = nvt_instance_start(members[i].instance, leases[i], encoders[i]->fd, err);
         else
             nvt_lease_leave(leases[i]);
     }
+    nvt_guard_leave(&guard);
+    nvt_guard_destroy(&guard);
     return status;
+}
+
+/* With @p configs, params->settings is not read. */
+static nvt_status open_group(nvt_encoder *const *encoders, nvt_config *const *configs, const nvt_open_params *params,
+                             nvt_error *err)
+{
+    opening *members = calloc(params->count, sizeof *members);
+    nvt_status status = members ? start_all(encoders, configs, params, members, err) : nvt_no_memory(err);
+    for (size_t i = 0; i < params->count; i++) {
+        if (status != NVT_OK) {
+            release(stop(encoders[i], members ? members[i].instance : detach(encoders[i]), NULL));
+            continue;
+        }
+        pthread_mutex_lock(&encoders[i]->lock);
+        encoders[i]->instance = members[i].instance;
+        tell_cancel(encoders[i]);
+        pthread_mutex_unlock(&encoders[i]->lock);
+    }
+    free(members);
+    return status;
+}
+
+nvt_status nvt_encoders_open(nvt_encoder *const *encoders, const nvt_open_params *params, nvt_error *err)
+{
+    return open_group(encoders, NULL, params, err);
+}
+
+void nvt_encoder_set_cancel(nvt_encoder *encoder, const nvt_cancel *cancel)
+{
+    encoder->cancel.parent = cancel;
+    encoder->instance->stop.parent = cancel;
 }
 
 nvt_status nvt_encoder_open_all(nvt_encoder *const *encoders, nvt_config *const *configs, size_t count, nvt_error *err)
 {
     nvt_status status = check_group(encoders, configs, count, err);
-    if (status != NVT_OK)
-        return status;
-    nvt_instance *streams[NVT_MAX_GROUP] = {0};
-    nvt_lease *leases = calloc(count, sizeof *leases);
-    status = leases ? open_group(encoders, configs, count, leases, streams, err) : nvt_no_memory(err);
-    free(leases);
-    for (size_t i = 0; i < count; i++) {
-        if (status != NVT_OK) {
-            release(stop(encoders[i]));
-            release(nvt_instance_stop(&streams[i]));
-        }
-        pthread_mutex_lock(&encoders[i]->lock);
-        encoders[i]->instance = streams[i];
-        tell_cancel(encoders[i]);
-        pthread_mutex_unlock(&encoders[i]->lock);
-    }
-    return status;
+    return status == NVT_OK ? open_group(encoders, configs, &(nvt_open_params){.count = count}, err) : status;
 }
 
 nvt_status nvt_encoder_open(nvt_encoder *encoder, const nvt_config *config, nvt_error *err)
@@ -215,12 +287,12 @@ nvt_status nvt_encoder_stats(nvt_encoder *encoder, nvt_stats *stats, nvt_error *
     pthread_mutex_lock(&encoder->lock);
     nvt_instance *instance = nvt_encoder_instance(encoder, &status, err);
     if (instance) {
-        pthread_mutex_lock(&instance->lock);
+        nvt_instance_lock(instance);
         counters = instance->counters;
         counters.stats.queued =
             instance->queue_count +
             (instance->runner ? (int)(instance->runner->staged_count - instance->runner->collected) : 0);
-        pthread_mutex_unlock(&instance->lock);
+        nvt_instance_unlock(instance);
     }
     pthread_mutex_unlock(&encoder->lock);
     if (!instance)
@@ -233,9 +305,9 @@ nvt_status nvt_encoder_stats(nvt_encoder *encoder, nvt_stats *stats, nvt_error *
 
 nvt_settings nvt_encoder_settings(nvt_encoder *encoder)
 {
-    pthread_mutex_lock(&encoder->instance->lock);
+    nvt_instance_lock(encoder->instance);
     nvt_settings settings = encoder->instance->settings;
-    pthread_mutex_unlock(&encoder->instance->lock);
+    nvt_instance_unlock(encoder->instance);
     return settings;
 }
 
@@ -253,8 +325,18 @@ nvt_context *nvt_encoder_context(nvt_encoder *encoder)
     nvt_instance *instance = encoder->instance;
     if (!instance)
         return NULL;
-    pthread_mutex_lock(&instance->lock);
+    nvt_instance_lock(instance);
     nvt_context *context = instance->runner ? nvt_context_ref(instance->runner->lease.context) : NULL;
-    pthread_mutex_unlock(&instance->lock);
+    nvt_instance_unlock(instance);
     return context;
+}
+
+void nvt_gpu_retire(const nvt_gpu *gpu)
+{
+    nvt_scheduler_avoid(gpu);
+}
+
+bool nvt_gpu_in_service(const nvt_gpu *gpu)
+{
+    return !nvt_gpu_poisoned() && nvt_health_of(NVT_RESOURCE_NVENC, gpu) != NVT_FAILED;
 }

@@ -7,7 +7,8 @@
 
 struct nvt_encoder {
     nvt_context *given_context;
-    nvt_cancel cancel;
+    nvt_cancel cancel;   /* nvt_encoder_cancel()'s; its parent is that of nvt_open_params */
+    double hang_timeout; /* of the last open, in seconds */
     int fd;
     pthread_mutex_t lock;   /* guards the pointer below, against the calls that may overlap open */
     nvt_instance *instance; /* NULL unless it is open */

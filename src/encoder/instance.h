@@ -1,128 +1,195 @@
 /** @file
- *  An instance is an encoder from one open to the next: its two queues, and the runner that moves frames between them.
+ *  An instance is an encoder from one open to the next: a queue of frames, a queue of packets, and a runner (runner.h)
+ *  that moves pictures from one to the other. Callers never enter a back end, which may hang.
  *
- *  Once it is open, callers never enter the driver's encoder, which may hang. A runner's two threads do, and a watchdog
- *  watches them, replacing the runner when its GPU fails. A runner that does not come back is abandoned, and frees
- * itself if it ever does; that is why an instance is counted. One mutex guards an instance and its runners, and is
- * never held in a back end or while a frame is released. */
+ *      RUNNING --- the watchdog finds that the runner failed or hung ---> FAILING OVER (runner is NULL)
+ *      FAILING OVER --- a new session opens ---> RUNNING, and under `replay` also replay_due until it is resumed
+ *      FAILING OVER --- none does, or the error is not the device's ---> ENDED (error is set)
+ *      any --- close or open ---> STOPPING
+ *
+ *  A thread that does not come back is abandoned, and frees what it holds if it ever does; so an instance is counted.
+ *
+ *  One mutex guards an instance and its runners. It is never held in a back end, the scheduler or a callback. A
+ * function whose name ends in _locked needs it, and says so if it lets go of it meanwhile. */
 #ifndef NVT_ENCODER_INSTANCE_H
 #define NVT_ENCODER_INSTANCE_H
 
+#include "core/thread_safety.h"
+#include "driver/guard.h"
 #include "encoder/dts.h"
 #include "encoder/lease.h"
 #include "encoder/packet.h"
 #include "encoder/stats.h"
 #include "gpu/frame_pool.h"
 
+extern nvt_lock_kind nvt_instance_mutex;
+#define NVT_LOCKED NVT_REQUIRES(nvt_instance_mutex)
+#define NVT_SHARED NVT_GUARDED_BY(nvt_instance_mutex)
+
 enum { NVT_NO_DRAIN = -1, NVT_ALL_FRAME_FLAGS = NVT_FRAME_IDR | NVT_FRAME_REFRESH | NVT_FRAME_HEADERS };
 
 typedef struct nvt_runner nvt_runner;
 
-/** A frame on its way in. The fence stays with the slot, to be used again. */
+/** A frame on its way in. */
 typedef struct nvt_queued_frame {
     nvt_frame *frame;
-    nvt_frame_props props;
-    nvt_fence *fence;
-    int64_t sent_at;
+    nvt_frame_props props; /* as they were when it was sent */
+    nvt_fence *fence;      /* stays with the queue's cell, to be used again */
+    int64_t sent_at;       /* by nvt_now() */
 } nvt_queued_frame;
 
 /** A request to the feeder, which takes it ahead of the queued frames. */
 typedef struct nvt_control {
     enum { NVT_CONTROL_NONE, NVT_CONTROL_UPDATE, NVT_CONTROL_INVALIDATE, NVT_CONTROL_DISCARD } kind;
-    nvt_settings settings;
-    int64_t pts;
-    nvt_error result; /* once kind is NONE again */
+    nvt_settings settings; /* for UPDATE */
+    int64_t pts;           /* for INVALIDATE */
+    nvt_error result;      /* once kind is NONE again */
 } nvt_control;
 
 typedef struct nvt_instance {
-    /* Fixed: */
-    nvt_config *config; /* as opened; it owns the TEXT fields of all settings here */
+    /* Fixed once it has started: */
+    nvt_config *config; /* as opened, and owner of all TEXT fields here; NULL if it was opened from settings */
     nvt_context *given_context;
     nvt_packing packing;
-    double hang_timeout;
-    int capacity; /* of the queue */
+    double hang_timeout; /* seconds; negative for none */
+    bool replay;         /* see nvt_open_params */
+    bool grouped;        /* it was opened together with others */
+    int capacity;        /* of the queue, in frames */
+    nvt_cancel stop;     /* ends a failover; its parent is the opener's cancel */
+    pthread_t watchdog;
+    bool has_watchdog;
 
     pthread_mutex_t lock;
-    pthread_cond_t room, arrived, changed, alarm;
-    int refs;
-    nvt_cancel stop;
-    pthread_t watchdog;
-    bool has_watchdog, watchdog_asleep, watchdog_done;
-    nvt_runner *runner; /* NULL during a failover, and after an error */
-    nvt_error error;
-    bool cancelled;
-    int fd; /* the encoder's eventfd, or -1 once it is no longer ours to touch */
-    bool fd_readable, send_refused, room_to_report;
+    pthread_cond_t room;     /* the sender waits for room in the queue */
+    pthread_cond_t arrived;  /* the receiver waits for a packet */
+    pthread_cond_t ready;    /* open and resume wait for a runner's first parameter sets */
+    pthread_cond_t answered; /* a control waits for the feeder */
+    pthread_cond_t ended;    /* retire and stop wait for a thread to finish */
+    pthread_cond_t alarm;    /* the watchdog waits for a call or a failure */
 
-    nvt_settings wanted, settings; /* as asked, for a failover; and in force */
-    nvt_parameter_sets headers;    /* the back end's latest */
-    const nvt_backend *backend;
-    bool ignores_refresh;
+    int refs NVT_SHARED;
+    nvt_runner *runner NVT_SHARED;
+    nvt_error error NVT_SHARED;
+    bool stopping NVT_SHARED;
+    bool cancelled NVT_SHARED;       /* by nvt_encoder_cancel() */
+    bool watchdog_asleep NVT_SHARED; /* until the next call into the back end */
+    bool watchdog_done NVT_SHARED;
+    int fruitless_failovers NVT_SHARED; /* in a row, with no packet between them */
+    bool replay_due NVT_SHARED;         /* send, drain and receive give NVT_REPLAY */
+    nvt_error replay_cause NVT_SHARED;
 
-    nvt_queued_frame *queue;
-    int queue_first, queue_count;
-    nvt_fence *spare_fence; /* the sender's */
-    int64_t last_sent_pts, next_pts;
-    unsigned requested_flags;
-    int drain_after; /* queued frames that come before the drain */
-    bool draining;   /* until its NVT_END has been received */
-    nvt_hdr hdr;
-    bool hdr_changed;
-    nvt_dts_generator dts_generator;
+    int fd NVT_SHARED; /* the encoder's eventfd, or -1 once it is no longer ours to touch */
+    bool fd_readable NVT_SHARED;
+    bool send_refused NVT_SHARED;   /* the last send gave NVT_AGAIN */
+    bool room_to_report NVT_SHARED; /* and the queue has had room since */
 
-    nvt_packet_node *packets, *last_packet;
-    int packet_count;
-    int end_after; /* packets that come before NVT_END */
+    nvt_settings wanted NVT_SHARED;        /* as asked, for a failover */
+    nvt_settings settings NVT_SHARED;      /* in force */
+    nvt_parameter_sets headers NVT_SHARED; /* the back end's latest */
+    const nvt_backend *backend NVT_SHARED;
+    bool ignores_refresh NVT_SHARED;
 
-    pthread_mutex_t control_lock; /* taken before lock */
-    nvt_config *updated_config;   /* config with the updates so far, or NULL */
-    nvt_control control;
+    nvt_queued_frame *queue NVT_SHARED; /* a ring */
+    int queue_first NVT_SHARED;
+    int queue_count NVT_SHARED;
+    nvt_fence *spare_fence;              /* the sender's own */
+    int64_t last_sent_pts NVT_SHARED;    /* in this segment, which runs from drain to drain; or NVT_NO_PTS */
+    int64_t next_pts NVT_SHARED;         /* for a frame that has none */
+    unsigned requested_flags NVT_SHARED; /* for the next frame to leave the queue */
+    unsigned dropped_flags NVT_SHARED;   /* of frames that drop-oldest took, for the next to be encoded */
+    int gop_position NVT_SHARED;         /* frames that left the queue since a key frame was due or asked for */
+    bool forces_gop NVT_SHARED;          /* the back end's own count has been upset by a failover or a drop */
+    int drain_after NVT_SHARED;          /* queued frames that come before the drain, or NVT_NO_DRAIN */
+    bool draining NVT_SHARED;            /* until its NVT_END has been received */
+    nvt_hdr hdr NVT_SHARED;
+    bool hdr_changed NVT_SHARED; /* since the last frame that was staged */
+    nvt_dts_generator dts_generator NVT_SHARED;
 
-    pthread_mutex_t pool_lock; /* taken before lock */
+    nvt_packet_node *packets NVT_SHARED; /* oldest first */
+    nvt_packet_node *last_packet NVT_SHARED;
+    int packet_count NVT_SHARED;
+    int end_after NVT_SHARED;         /* packets that come before NVT_END, or NVT_NO_DRAIN */
+    int64_t delivered_pts NVT_SHARED; /* the latest of this segment's packets, or NVT_NO_PTS */
+    nvt_stats_counters counters NVT_SHARED;
+
+    pthread_mutex_t control_lock; /* one control at a time; taken before lock */
+    nvt_config *updated_config;   /* under control_lock: config with the updates so far, or NULL */
+    nvt_control control NVT_SHARED;
+
+    pthread_mutex_t pool_lock; /* guards the two below; taken before lock */
     nvt_frame_pool *pool;
     nvt_frame_pool_params pool_params;
-
-    nvt_stats_counters counters;
 } nvt_instance;
 
-/** Takes over @p config, whatever the result. */
-nvt_status nvt_instance_create(nvt_config *config, nvt_context *context, nvt_instance **instance, nvt_error *err);
+static inline NVT_ACQUIRES(nvt_instance_mutex) NVT_UNCHECKED_LOCKING void nvt_instance_lock(nvt_instance *instance)
+{
+    pthread_mutex_lock(&instance->lock);
+}
+
+static inline NVT_RELEASES(nvt_instance_mutex) NVT_UNCHECKED_LOCKING void nvt_instance_unlock(nvt_instance *instance)
+{
+    pthread_mutex_unlock(&instance->lock);
+}
+
+typedef struct nvt_instance_params {
+    const nvt_config *config;     /* is copied */
+    const nvt_settings *settings; /* resolved; used if config is NULL */
+    nvt_context *given_context;   /* or NULL */
+    const nvt_cancel *cancel;     /* or NULL */
+    bool replay;
+    bool grouped;
+} nvt_instance_params;
+
+/** @p wanted gets the resolved settings. */
+nvt_status nvt_instance_create(const nvt_instance_params *params, nvt_instance **instance, nvt_settings *wanted,
+                               nvt_error *err);
 
 /** Takes over the lease, whatever the result. On failure, stop the instance. */
 nvt_status nvt_instance_start(nvt_instance *instance, nvt_lease *lease, int fd, nvt_error *err);
 
-/** Ends it, drops the caller's reference, and returns the claim of the closed session, if any. */
-nvt_claim *nvt_instance_stop(nvt_instance **instance);
+/** Ends it by the guard's deadline, and drops the caller's reference. Returns the claim of the closed session, if any.
+ */
+nvt_claim *nvt_instance_stop(nvt_instance **instance, const nvt_guard *guard);
 
 void nvt_instance_unref(nvt_instance *instance);
 
-/* These need the lock: */
+/** Waits until there is a runner with its parameter sets, or an error. Lets go of the lock meanwhile. */
+nvt_status nvt_instance_await_runner_locked(nvt_instance *instance, nvt_error *err) NVT_LOCKED;
+
+/** Wakes the sender and the receiver, to look at the instance's state anew. */
+void nvt_instance_wake_locked(nvt_instance *instance) NVT_LOCKED;
 
 /** Brings the descriptor up to date; call it after any change to what receive would return. */
-void nvt_instance_signal(nvt_instance *instance);
+void nvt_instance_signal_locked(nvt_instance *instance) NVT_LOCKED;
 
-void nvt_instance_deliver(nvt_instance *instance, nvt_packet_node *node);
-void nvt_instance_drop_packets(nvt_instance *instance);
+void nvt_instance_deliver_locked(nvt_instance *instance, nvt_packet_node *node) NVT_LOCKED;
+void nvt_instance_drop_packets_locked(nvt_instance *instance) NVT_LOCKED;
 
-/** Moves the oldest queued frame into @p queued, whose fence it takes in exchange. */
-void nvt_instance_dequeue(nvt_instance *instance, nvt_queued_frame *queued);
+/** Moves the oldest queued frame into @p queued, whose fence it takes in exchange. The frame gets the flags that are
+ *  due, among them the IDR that keeps key frames where they would be had no frame been lost. */
+void nvt_instance_dequeue_locked(nvt_instance *instance, nvt_queued_frame *queued) NVT_LOCKED;
 
 /** Lets go of the lock meanwhile. */
-void nvt_instance_drop_frames(nvt_instance *instance);
+void nvt_instance_drop_frames_locked(nvt_instance *instance) NVT_LOCKED;
 
-/** Ends the instance's work for good. */
-void nvt_instance_fail(nvt_instance *instance, const nvt_error *error);
+/** Ends the instance's work for good. Lets go of the lock meanwhile. */
+void nvt_instance_fail_locked(nvt_instance *instance, const nvt_error *error) NVT_LOCKED;
 
-/** Runs instance->control, which is filled in, and returns its result; NVT_AGAIN during a failover. Needs both locks.
- */
-nvt_status nvt_instance_control(nvt_instance *instance, nvt_error *err);
+/** Runs instance->control, which is filled in, and returns its result; NVT_AGAIN during a failover. It also needs
+ *  control_lock, and lets go of the lock meanwhile. */
+nvt_status nvt_instance_control_locked(nvt_instance *instance, nvt_error *err) NVT_LOCKED;
 
 /** Whether the instance can honour these nvt_frame_flag bits. */
-nvt_status nvt_instance_check_flags(const nvt_instance *instance, unsigned flags, nvt_error *err);
+nvt_status nvt_instance_check_flags_locked(const nvt_instance *instance, unsigned flags, nvt_error *err) NVT_LOCKED;
 
 /** Without the lock: releases the frame and its side data. */
 void nvt_queued_frame_release(nvt_queued_frame *queued);
 
+/** The watchdog's thread. */
 void *nvt_watchdog_run(void *instance);
+
+/** On the watchdog's thread: replaces the runner, which has failed, or ends the instance; then it returns false. Lets
+ *  go of the lock meanwhile. */
+bool nvt_failover_locked(nvt_instance *instance, const nvt_guard *guard, bool hung) NVT_LOCKED;
 
 #endif

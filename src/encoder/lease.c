@@ -1,6 +1,7 @@
 #include "encoder/lease.h"
 
 #include "backend/fit.h"
+#include "backend/guarded.h"
 #include "backend/select.h"
 #include "core/error.h"
 
@@ -19,7 +20,7 @@ nvt_card nvt_lease_card(const nvt_lease *lease)
 void nvt_lease_close(nvt_lease *lease)
 {
     if (lease->session)
-        lease->session->backend->close(lease->session);
+        nvt_guarded_close(lease->session, lease->context);
     lease->session = NULL;
     nvt_context_unref(&lease->context);
 }
@@ -37,7 +38,7 @@ static nvt_status open_session(nvt_lease *lease, const nvt_backend *backend, nvt
     lease->settings = lease->wanted;
     nvt_status status = nvt_backend_fit(backend, &card, &lease->settings, false, err);
     if (status == NVT_OK)
-        status = backend->open(&card, lease->context, &lease->settings, &lease->session, err);
+        status = nvt_guarded_open(backend, &card, lease->context, &lease->settings, &lease->session, err);
     if (status != NVT_OK) {
         lease->session = NULL;
         nvt_context_unref(&lease->context);

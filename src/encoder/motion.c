@@ -1,130 +1,63 @@
-/* A call of the driver may never return, so all of them run on a worker, which the caller can give up on. */
+/* Motion estimation: a session with no runner, whose calls are guarded one by one. */
 #include <nvtranscode/motion.h>
 
 #include "core/error.h"
 #include "core/resolve.h"
-#include "core/wait.h"
+#include "driver/guard.h"
 #include "encoder/lease.h"
 
 #include <stdlib.h>
 
-typedef enum motion_task { TASK_NONE, TASK_OPEN, TASK_ESTIMATE, TASK_CLOSE } motion_task;
-
-struct nvt_motion {
-    pthread_t worker;
-    pthread_mutex_t mutex;
-    pthread_cond_t changed;
-    motion_task task; /* the worker has the rest of the struct to itself until it sets this back */
-    bool abandoned;   /* the caller has gone, and the worker frees all */
-
-    nvt_config *config;
-    void *cuda_context;
+/* All that a call into the back end uses. If the call is abandoned, this goes with it. */
+typedef struct estimator {
     nvt_lease lease;
-    nvt_frame *frame, *reference;
+    nvt_frame *frame, *reference; /* during a call */
     nvt_fence *frame_fence, *reference_fence;
     const nvt_motion_field *field;
-    nvt_error result;
+} estimator;
 
-    /* The caller's: */
-    double hang_timeout;
+struct nvt_motion {
+    nvt_config *config;
+    nvt_guard guard;
+    estimator *estimator; /* NULL once it was abandoned */
     const nvt_gpu *gpu;
     nvt_error failure; /* once set, the answer to every call */
 };
 
-static void destroy(nvt_motion *motion)
+static void destroy_estimator(void *object)
 {
-    nvt_config_destroy(&motion->config);
-    pthread_cond_destroy(&motion->changed);
-    pthread_mutex_destroy(&motion->mutex);
-    free(motion);
+    estimator *e = object;
+    nvt_lease_leave(&e->lease);
+    nvt_fence_destroy(&e->frame_fence);
+    nvt_fence_destroy(&e->reference_fence);
+    nvt_context_unref(&e->lease.given_context);
+    free(e);
 }
 
-static nvt_status take_lease(nvt_motion *motion, nvt_error *err)
+static nvt_status run_estimate(void *args, nvt_error *err)
 {
-    nvt_lease *lease = &motion->lease;
-    nvt_status status =
-        motion->cuda_context ? nvt_context_wrap(motion->cuda_context, &lease->given_context, err) : NVT_OK;
-    return status == NVT_OK ? nvt_leases_take(&lease, 1, NULL, err) : status;
-}
-
-static nvt_status estimate(nvt_motion *motion, nvt_error *err)
-{
-    nvt_session *session = motion->lease.session;
-    nvt_picture frame = {.frame = motion->frame, .fence = motion->frame_fence};
-    nvt_picture reference = {.frame = motion->reference, .fence = motion->reference_fence};
-    nvt_status status = session->backend->estimate(session, &frame, &reference, &motion->field, err);
-    nvt_frame_unref(&motion->frame);
-    nvt_frame_unref(&motion->reference);
+    estimator *e = *(estimator **)args;
+    nvt_session *session = e->lease.session;
+    nvt_picture frame = {.frame = e->frame, .fence = e->frame_fence};
+    nvt_picture reference = {.frame = e->reference, .fence = e->reference_fence};
+    nvt_status status = session->backend->estimate(session, &frame, &reference, &e->field, err);
+    nvt_frame_unref(&e->frame);
+    nvt_frame_unref(&e->reference);
     return status;
 }
 
-static void leave_lease(nvt_motion *motion)
+static void clean_up_estimate(void *args)
 {
-    nvt_lease_leave(&motion->lease);
-    nvt_fence_destroy(&motion->frame_fence);
-    nvt_fence_destroy(&motion->reference_fence);
-    nvt_context_unref(&motion->lease.given_context);
-}
-
-static void *work(void *arg)
-{
-    nvt_motion *motion = arg;
-    motion_task task = TASK_NONE;
-    pthread_mutex_lock(&motion->mutex);
-    while (task != TASK_CLOSE) {
-        while (motion->task == TASK_NONE && !motion->abandoned)
-            nvt_cond_wait(&motion->changed, &motion->mutex, NVT_NEVER);
-        task = motion->task == TASK_NONE ? TASK_CLOSE : motion->task;
-        pthread_mutex_unlock(&motion->mutex);
-        if (task == TASK_CLOSE)
-            leave_lease(motion);
-        else
-            motion->result.status = (task == TASK_OPEN ? take_lease : estimate)(motion, &motion->result);
-        pthread_mutex_lock(&motion->mutex);
-        motion->task = TASK_NONE;
-        pthread_cond_broadcast(&motion->changed);
-    }
-    bool abandoned = motion->abandoned;
-    pthread_mutex_unlock(&motion->mutex);
-    if (abandoned)
-        destroy(motion);
-    return NULL;
-}
-
-/* With the mutex held. False if the worker is still at it, or at an earlier task, after that many seconds. */
-static bool run_locked(nvt_motion *motion, motion_task task, double seconds)
-{
-    if (motion->task != TASK_NONE)
-        return false;
-    motion->task = task;
-    pthread_cond_broadcast(&motion->changed);
-    int64_t deadline = nvt_deadline(seconds);
-    while (motion->task != TASK_NONE && nvt_cond_wait(&motion->changed, &motion->mutex, deadline))
-        continue;
-    return motion->task == TASK_NONE;
-}
-
-static nvt_status run(nvt_motion *motion, motion_task task, double seconds, nvt_error *err)
-{
-    pthread_mutex_lock(&motion->mutex);
-    bool done = run_locked(motion, task, seconds);
-    pthread_mutex_unlock(&motion->mutex);
-    if (!done)
-        nvt_set_error(&motion->failure, NVT_ERR_DEVICE,
-                      "the driver has been silent for longer than hang-timeout; check the GPU with nvidia-smi");
-    else if (motion->result.status == NVT_ERR_DEVICE)
-        motion->failure = motion->result;
-    else
-        return motion->result.status == NVT_OK ? NVT_OK : nvt_pass_error(err, &motion->result);
-    if (motion->gpu)
-        nvt_scheduler_avoid(motion->gpu);
-    return nvt_pass_error(err, &motion->failure);
+    destroy_estimator(*(estimator **)args);
 }
 
 static nvt_status resolve(nvt_settings *settings, nvt_error *err)
 {
-    if (settings->backend == NVT_BACKEND_SOFTWARE)
-        return nvt_fail(err, NVT_ERR_UNSUPPORTED, "backend=software: only NVENC estimates motion; leave it out");
+    if (settings->backend != NVT_BACKEND_AUTO && settings->backend != NVT_BACKEND_NVENC)
+        return nvt_fail(err, NVT_ERR_UNSUPPORTED, "backend=%s: only NVENC estimates motion; leave it out",
+                        nvt_backend_name(settings->backend));
+    if (settings->when_full == NVT_FULL_CUDA)
+        settings->when_full = NVT_FULL_WAIT;
     settings->backend = NVT_BACKEND_NVENC;
     if (settings->when_full == NVT_FULL_SOFTWARE)
         settings->when_full = NVT_FULL_FAIL;
@@ -132,45 +65,57 @@ static nvt_status resolve(nvt_settings *settings, nvt_error *err)
     return nvt_settings_resolve(settings, err);
 }
 
-/* A wait for a free session is no hang. */
-static double open_timeout(const nvt_settings *settings)
+static nvt_status take_lease(nvt_motion *motion, void *cuda_context, nvt_error *err)
 {
-    double wait = settings->when_full == NVT_FULL_WAIT ? settings->wait_timeout : 0;
-    return wait < 0 || settings->hang_timeout < 0 ? NVT_NO_LIMIT : wait + settings->hang_timeout;
+    nvt_lease *lease = &motion->estimator->lease;
+    lease->wanted = *nvt_config_settings(motion->config);
+    motion->guard.timeout = lease->wanted.hang_timeout;
+    nvt_status status = resolve(&lease->wanted, err);
+    if (status == NVT_OK && cuda_context)
+        status = nvt_context_wrap(cuda_context, &lease->given_context, err);
+    nvt_guard_enter(&motion->guard);
+    if (status == NVT_OK)
+        status = nvt_leases_take(&lease, 1, NULL, err);
+    nvt_guard_leave(&motion->guard);
+    motion->gpu = nvt_lease_card(lease).gpu;
+    return status;
 }
 
 nvt_status nvt_motion_open(const nvt_config *config, void *cuda_context, nvt_motion **out, nvt_error *err)
 {
     if (!config || !out)
         return nvt_fail(err, NVT_ERR_INVALID, "nvt_motion_open needs a config and a place for the result");
-    *out = NULL;
-    nvt_motion *motion = calloc(1, sizeof *motion);
+    nvt_motion *motion = *out = calloc(1, sizeof *motion);
     if (!motion)
         return nvt_no_memory(err);
-    pthread_mutex_init(&motion->mutex, NULL);
-    nvt_cond_init(&motion->changed);
-    motion->cuda_context = cuda_context;
+    motion->guard.timeout = NVT_NO_LIMIT;
     motion->config = nvt_config_copy(config);
-    nvt_status status = motion->config ? NVT_OK : nvt_no_memory(err);
-    if (status == NVT_OK) {
-        motion->lease.wanted = *nvt_config_settings(motion->config);
-        motion->hang_timeout = motion->lease.wanted.hang_timeout;
-        status = resolve(&motion->lease.wanted, err);
+    motion->estimator = calloc(1, sizeof *motion->estimator);
+    nvt_status status =
+        motion->config && motion->estimator ? take_lease(motion, cuda_context, err) : nvt_no_memory(err);
+    if (status != NVT_OK)
+        nvt_motion_close(out);
+    return status;
+}
+
+static nvt_status estimate(nvt_motion *motion, nvt_error *err)
+{
+    nvt_error cause;
+    nvt_call call = {.run = run_estimate,
+                     .clean_up = clean_up_estimate,
+                     .args = &motion->estimator,
+                     .size = sizeof motion->estimator,
+                     .gpu = motion->gpu->index};
+    nvt_guard_enter(&motion->guard);
+    nvt_status status = nvt_guard_call(&call, &cause);
+    nvt_guard_leave(&motion->guard);
+    if (call.abandoned)
+        motion->estimator = NULL;
+    if (status == NVT_ERR_DEVICE) {
+        motion->failure = cause;
+        nvt_scheduler_avoid(motion->gpu);
     }
-    if (status == NVT_OK)
-        status = nvt_thread_start(&motion->worker, "nvt-motion", work, motion, err);
-    if (status != NVT_OK) {
-        destroy(motion);
-        return status;
-    }
-    status = run(motion, TASK_OPEN, open_timeout(&motion->lease.wanted), err);
-    if (status != NVT_OK) {
-        nvt_motion_close(&motion);
-        return status;
-    }
-    motion->gpu = nvt_lease_card(&motion->lease).gpu;
-    *out = motion;
-    return NVT_OK;
+    return status == NVT_OK ? NVT_OK : nvt_pass_error(err, &cause);
 }
 
 nvt_status nvt_motion_estimate(nvt_motion *motion, nvt_frame *frame, nvt_frame *reference,
@@ -182,17 +127,18 @@ nvt_status nvt_motion_estimate(nvt_motion *motion, nvt_frame *frame, nvt_frame *
     *field = NULL;
     if (motion->failure.status != NVT_OK)
         return nvt_pass_error(err, &motion->failure);
-    /* On this thread, since a stream's handle may mean another stream on the worker's. */
-    nvt_status status = nvt_fence_mark(&motion->frame_fence, frame, err);
+    estimator *e = motion->estimator;
+    /* On this thread, since a stream's handle may mean another stream on the guard's. */
+    nvt_status status = nvt_fence_mark(&e->frame_fence, frame, err);
     if (status == NVT_OK)
-        status = nvt_fence_mark(&motion->reference_fence, reference, err);
+        status = nvt_fence_mark(&e->reference_fence, reference, err);
     if (status != NVT_OK)
         return status;
-    motion->frame = nvt_frame_ref(frame);
-    motion->reference = nvt_frame_ref(reference);
-    status = run(motion, TASK_ESTIMATE, motion->hang_timeout, err);
+    e->frame = nvt_frame_ref(frame);
+    e->reference = nvt_frame_ref(reference);
+    status = estimate(motion, err);
     if (status == NVT_OK)
-        *field = motion->field;
+        *field = e->field;
     return status;
 }
 
@@ -202,15 +148,12 @@ void nvt_motion_close(nvt_motion **pointer)
         return;
     nvt_motion *motion = *pointer;
     *pointer = NULL;
-    pthread_t worker = motion->worker;
-    pthread_mutex_lock(&motion->mutex);
-    bool done = run_locked(motion, TASK_CLOSE, motion->hang_timeout);
-    motion->abandoned = !done;
-    pthread_mutex_unlock(&motion->mutex);
-    if (done) {
-        pthread_join(worker, NULL);
-        destroy(motion);
-    } else {
-        pthread_detach(worker);
-    }
+    motion->guard.deadline = nvt_deadline(motion->guard.timeout);
+    nvt_guard_enter(&motion->guard);
+    if (motion->estimator)
+        nvt_guard_dispose(motion->gpu ? motion->gpu->index : NVT_NO_GPU, destroy_estimator, motion->estimator);
+    nvt_guard_leave(&motion->guard);
+    nvt_guard_destroy(&motion->guard);
+    nvt_config_destroy(&motion->config);
+    free(motion);
 }

@@ -4,6 +4,18 @@
 
 #include <stdlib.h>
 
+typedef struct packet_parts {
+    const nvt_packing *packing;
+    const uint8_t *data;
+    size_t size;
+    const nvt_parameter_sets *sets;
+    bool drop_own_sets; /* those in the data, which `sets` equals */
+    bool with_sets;     /* in the packet's data */
+    bool announce_sets; /* in the packet's headers */
+    const nvt_hdr *hdr; /* or NULL */
+    const nvt_side_data *side_data;
+} packet_parts;
+
 enum { PADDING = 64 };
 
 static nvt_packet_node *allocate(size_t size, size_t headers_size)
@@ -49,7 +61,7 @@ nvt_packet_node *nvt_packet_node_of_headers(const nvt_packing *packing, const nv
 }
 
 /* Metadata goes before the first slice; in AV1, where hidden frames come first, before the frame that is shown. */
-static const uint8_t *metadata_place(const nvt_packet_parts *parts)
+static const uint8_t *metadata_place(const packet_parts *parts)
 {
     nvt_nal_reader units = {parts->packing->codec, parts->data, parts->data + parts->size};
     const uint8_t *place = NULL;
@@ -76,7 +88,7 @@ static void put_delimiter(nvt_writer *writer, nvt_nal_reader units, bool wanted)
         nvt_put_nal(writer, hevc, sizeof hevc);
 }
 
-static size_t write_data(uint8_t *data, const nvt_packet_parts *parts, const uint8_t *place)
+static size_t write_data(uint8_t *data, const packet_parts *parts, const uint8_t *place)
 {
     nvt_writer writer = {
         .data = data, .codec = parts->packing->codec, .length_prefixed = parts->packing->length_prefixed};
@@ -96,7 +108,7 @@ static size_t write_data(uint8_t *data, const nvt_packet_parts *parts, const uin
     return writer.size;
 }
 
-nvt_packet_node *nvt_packet_node_build(const nvt_packet_parts *parts)
+static nvt_packet_node *build(const packet_parts *parts)
 {
     const uint8_t *place = metadata_place(parts);
     size_t size = write_data(NULL, parts, place);
@@ -106,5 +118,46 @@ nvt_packet_node *nvt_packet_node_build(const nvt_packet_parts *parts)
     write_data(node->bytes, parts, place);
     if (parts->announce_sets)
         write_headers(node->bytes + size + PADDING, parts->packing, parts->sets);
+    return node;
+}
+
+/* Whether a receiver can join here. Under intra refresh there may never be another key frame. */
+static bool is_entry_point(nvt_packetizer *packetizer, int period, const nvt_coded_picture *output, unsigned flags)
+{
+    bool wave = flags & NVT_FRAME_REFRESH || (period > 0 && output->id - packetizer->wave_start >= (uint64_t)period);
+    if (output->key || wave)
+        packetizer->wave_start = output->id;
+    return output->key || wave;
+}
+
+nvt_packet_node *nvt_packetize(nvt_packetizer *packetizer, const nvt_packing *packing, const nvt_coded_picture *output,
+                               const nvt_frame_props *props, const nvt_hdr *hdr, nvt_parameter_sets *sets)
+{
+    bool own = nvt_parameter_sets_find(packing->codec, output->data, output->size, sets);
+    bool changed = !nvt_parameter_sets_equal(sets, &packetizer->sent);
+    if (changed)
+        packetizer->sent = *sets;
+    bool due = packing->headers == NVT_HEADERS_REPEAT
+                   ? is_entry_point(packetizer, packing->refresh_period, output, props->flags) || changed
+                   : packing->headers == NVT_HEADERS_FIRST && changed;
+    nvt_packet_node *node = build(&(packet_parts){.packing = packing,
+                                                  .data = output->data,
+                                                  .size = output->size,
+                                                  .sets = sets,
+                                                  .drop_own_sets = own,
+                                                  .with_sets = due || props->flags & NVT_FRAME_HEADERS,
+                                                  .announce_sets = changed,
+                                                  .hdr = hdr,
+                                                  .side_data = props->side_data});
+    if (!node)
+        return NULL;
+    nvt_packet *packet = &node->packet;
+    packet->pts = props->pts;
+    packet->duration = props->duration;
+    packet->opaque = props->opaque;
+    packet->flags = output->key ? NVT_PACKET_KEY : 0;
+    packet->type = output->type;
+    packet->qp = output->qp;
+    packet->temporal_layer = output->temporal_layer;
     return node;
 }

@@ -5,6 +5,7 @@
 
 #include <nvtranscode/encoder.h>
 
+#include "backend/backend.h"
 #include "bitstream/parameter_sets.h"
 #include "bitstream/sei.h"
 
@@ -15,20 +16,19 @@ typedef struct nvt_packet_node {
     uint8_t bytes[];
 } nvt_packet_node;
 
-typedef struct nvt_packet_parts {
-    const nvt_packing *packing;
-    const uint8_t *data;
-    size_t size;
-    const nvt_parameter_sets *sets;
-    bool drop_own_sets; /* those in the data, which `sets` equals */
-    bool with_sets;     /* in the packet's data */
-    bool announce_sets; /* in the packet's headers */
-    const nvt_hdr *hdr; /* or NULL */
-    const nvt_side_data *side_data;
-} nvt_packet_parts;
+/** Decides which of one session's packets carry parameter sets. Starts zeroed. */
+typedef struct nvt_packetizer {
+    nvt_parameter_sets sent; /* those that the caller has */
+    uint64_t wave_start;     /* the id of the last key frame, or start of intra refresh */
+} nvt_packetizer;
 
-/** These fill the packet's data and headers and zero the rest; NULL if memory ran out. */
-nvt_packet_node *nvt_packet_node_build(const nvt_packet_parts *parts);
+/** The packet of an output, but for its DTS and size; NULL if memory ran out.
+ *  @param hdr to be written into it, or NULL.
+ *  @param sets in force for it; replaced by its own, if it has any. */
+nvt_packet_node *nvt_packetize(nvt_packetizer *packetizer, const nvt_packing *packing, const nvt_coded_picture *output,
+                               const nvt_frame_props *props, const nvt_hdr *hdr, nvt_parameter_sets *sets);
+
+/** These fill the packet's data and zero the rest; NULL if memory ran out. */
 nvt_packet_node *nvt_packet_node_of_headers(const nvt_packing *packing, const nvt_parameter_sets *sets);
 nvt_packet_node *nvt_packet_node_empty(void);
 

@@ -1,12 +1,21 @@
-/* A runner's start and end. */
 #include "encoder/runner.h"
 
+#include "backend/fit.h"
 #include "core/error.h"
+#include "core/log.h"
+#include "core/resolve.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-void nvt_runner_fail(nvt_runner *runner, const nvt_error *failure)
+enum { MEASURE_EVERY_US = 1000000 };
+
+static NVT_LOCKED bool is_running_locked(const nvt_runner *runner)
+{
+    return !runner->stopping && runner->failure.status == NVT_OK;
+}
+
+static NVT_LOCKED void fail_locked(nvt_runner *runner, const nvt_error *failure)
 {
     if (runner->failure.status == NVT_OK)
         runner->failure = *failure;
@@ -15,86 +24,474 @@ void nvt_runner_fail(nvt_runner *runner, const nvt_error *failure)
     pthread_cond_signal(&runner->collectable);
 }
 
-void nvt_runner_enter(nvt_runner *runner, nvt_call_count *calls)
+/* Begins a call into the back end. A software encoder may take as long as it likes, but for its reads of CUDA frames.
+ */
+static NVT_RELEASES(nvt_instance_mutex) void unlock_for_call(nvt_runner *runner)
 {
     nvt_instance *instance = runner->instance;
-    ++*calls;
+    runner->calls++;
     if (instance->watchdog_asleep) {
         instance->watchdog_asleep = false;
         pthread_cond_signal(&instance->alarm);
     }
-    pthread_mutex_unlock(&instance->lock);
+    nvt_instance_unlock(instance);
+    if (runner->gpu)
+        nvt_watch_set(NVT_IN_DRIVER);
 }
 
-bool nvt_runner_leave(nvt_runner *runner, nvt_call_count *calls, const nvt_error *failure)
+/* Notes an error, and says whether the runner is to go on. */
+static NVT_ACQUIRES(nvt_instance_mutex) bool lock_after_call(nvt_runner *runner, nvt_status status,
+                                                             const nvt_error *error)
 {
-    pthread_mutex_lock(&runner->instance->lock);
-    ++*calls;
-    if (failure)
-        nvt_runner_fail(runner, failure);
-    return nvt_runner_running(runner);
+    nvt_watch_set(NVT_UNTIMED);
+    nvt_instance_lock(runner->instance);
+    runner->calls--;
+    if (status < 0)
+        fail_locked(runner, error);
+    return is_running_locked(runner);
 }
 
-static void destroy(nvt_runner *runner)
+/* The feeder. Its functions let go of the lock for their calls, and return false once the runner is to stop. */
+
+static NVT_LOCKED bool fetch_headers_locked(nvt_runner *runner)
 {
-    nvt_lease_leave(&runner->lease);
-    for (size_t i = 0; i < NVT_COUNT(runner->inflight); i++)
-        nvt_side_data_unref(&runner->inflight[i].props.side_data);
-    pthread_cond_destroy(&runner->work);
-    pthread_cond_destroy(&runner->collectable);
-    free(runner);
+    nvt_instance *instance = runner->instance;
+    uint8_t data[NVT_MAX_HEADERS];
+    size_t size = 0;
+    nvt_parameter_sets sets;
+    nvt_error error;
+    unlock_for_call(runner);
+    nvt_status status = runner->limits.backend->headers(runner->lease.session, data, &size, &error);
+    if (status == NVT_OK && !nvt_parameter_sets_find(instance->packing.codec, data, size, &sets))
+        status = nvt_fail(&error, NVT_ERR_DEVICE, "the encoder gave incomplete parameter sets; update the driver");
+    if (!lock_after_call(runner, status, &error) || status != NVT_OK)
+        return false;
+    if (!nvt_parameter_sets_equal(&sets, &instance->headers))
+        runner->headers_from = runner->staged_count;
+    instance->headers = sets;
+    runner->has_headers = true;
+    pthread_cond_broadcast(&instance->ready);
+    return true;
+}
+
+static void lend(const nvt_runner *runner, nvt_staged *staged, nvt_frame *frame)
+{
+    staged->frame = staged->picture.frame = frame;
+    if (!runner->gpu && frame->memory != NVT_MEMORY_CUDA) /* libavcodec may keep a reference to it */
+        return;
+    nvt_frame *stand_in = staged->picture.frame = &staged->stand_in;
+    nvt_frame_init(stand_in, &frame->image, frame->memory, frame->release, frame->user);
+    stand_in->color = frame->color;
+    stand_in->cuda_context = frame->cuda_context;
+    stand_in->cuda_stream = frame->cuda_stream;
+    stand_in->complete = frame->complete;
+    stand_in->internal = frame->internal;
+}
+
+/* Giving a surface back to NVDEC is a driver call. A caller's release function stops the clock by itself. */
+static void release_frame(nvt_staged *staged)
+{
+    nvt_frame *frame = atomic_exchange(&staged->frame, NULL);
+    nvt_watch_set(frame && frame->memory == NVT_MEMORY_CUDA ? NVT_IN_DRIVER : NVT_UNTIMED);
+    nvt_frame_unref(&frame);
+    nvt_watch_set(NVT_UNTIMED);
+}
+
+static NVT_LOCKED void stage_locked(nvt_runner *runner)
+{
+    nvt_instance *instance = runner->instance;
+    uint64_t id = runner->staged_count++;
+    nvt_staged *staged = &runner->staged[id % NVT_MAX_STAGED];
+    nvt_queued_frame queued = {.fence = staged->fence};
+    int gop_position = instance->gop_position;
+    nvt_instance_dequeue_locked(instance, &queued);
+    queued.props.flags |= instance->dropped_flags;
+    instance->dropped_flags = 0;
+    if (id == runner->segment_start) {
+        queued.props.flags = (queued.props.flags | NVT_FRAME_IDR) & ~(unsigned)NVT_FRAME_REFRESH;
+        nvt_dts_begin(&instance->dts_generator, queued.props.pts, queued.props.duration, runner->limits.reorder);
+    }
+    nvt_dts_add(&instance->dts_generator, queued.props.pts);
+
+    *nvt_runner_inflight(runner, id) =
+        (nvt_inflight){id, true, queued.props, queued.sent_at, instance->hdr, instance->hdr_changed, gop_position};
+    instance->hdr_changed = false;
+    staged->fence = queued.fence;
+    staged->picture = (nvt_picture){.id = id,
+                                    .fence = queued.frame->internal ? NULL : queued.fence,
+                                    .flags = queued.props.flags & ~(unsigned)NVT_FRAME_HEADERS,
+                                    .side_data = queued.props.side_data};
+    lend(runner, staged, queued.frame);
+
+    nvt_error error;
+    unlock_for_call(runner);
+    lock_after_call(runner, runner->limits.backend->stage(runner->lease.session, &staged->picture, &error), &error);
+}
+
+static NVT_LOCKED bool add_ready_locked(nvt_runner *runner, int ready)
+{
+    runner->ready += (uint64_t)ready;
+    if (ready > 0)
+        pthread_cond_signal(&runner->collectable);
+    return is_running_locked(runner);
+}
+
+static NVT_LOCKED void submit_locked(nvt_runner *runner)
+{
+    nvt_staged *staged = &runner->staged[runner->submitted % NVT_MAX_STAGED];
+    int ready = 0;
+    nvt_error error;
+    unlock_for_call(runner);
+    nvt_status status = runner->limits.backend->submit(runner->lease.session, &staged->picture, &ready, &error);
+    /* After a failure a copy may still be reading the frame, until the session is closed. */
+    if (status == NVT_OK)
+        release_frame(staged);
+    lock_after_call(runner, status, &error);
+    if (status == NVT_OK) {
+        runner->submitted++;
+        add_ready_locked(runner, ready);
+    }
+}
+
+/* Empties the back end, and waits until every packet has been delivered. */
+static NVT_LOCKED bool end_segment_locked(nvt_runner *runner)
+{
+    if (runner->segment_start < runner->staged_count) {
+        uint64_t due = runner->submitted - runner->ready;
+        int ready = 0;
+        nvt_error error;
+        unlock_for_call(runner);
+        nvt_status status = runner->limits.backend->drain(runner->lease.session, &ready, &error);
+        if (status == NVT_OK && (uint64_t)ready != due)
+            status = nvt_fail(&error, NVT_ERR_CODEC, "the encoder did not give one packet for each frame; report this");
+        if (!lock_after_call(runner, status, &error) || !add_ready_locked(runner, ready))
+            return false;
+    }
+    while (runner->collected < runner->ready && is_running_locked(runner))
+        pthread_cond_wait(&runner->work, &runner->instance->lock);
+    if (!is_running_locked(runner))
+        return false;
+    runner->segment_start = runner->staged_count;
+    runner->instance->gop_position = 0;
+    /* A back end that starts each segment anew does so at the new rate, which may mean another level. */
+    bool renew = runner->updated;
+    runner->updated = false;
+    return !renew || fetch_headers_locked(runner);
+}
+
+static NVT_LOCKED void drain_locked(nvt_runner *runner)
+{
+    nvt_instance *instance = runner->instance;
+    if (!end_segment_locked(runner) || instance->drain_after != 0) /* a reset may have called it off */
+        return;
+    instance->drain_after = NVT_NO_DRAIN;
+    instance->end_after = instance->packet_count;
+    instance->delivered_pts = NVT_NO_PTS;
+    pthread_cond_signal(&instance->arrived);
+    nvt_instance_signal_locked(instance);
+}
+
+static NVT_LOCKED nvt_status update_locked(nvt_runner *runner, nvt_error *error)
+{
+    nvt_instance *instance = runner->instance;
+    nvt_settings settings = instance->control.settings;
+    nvt_card card = nvt_lease_card(&runner->lease);
+    nvt_status status = nvt_backend_fit(runner->limits.backend, &card, &settings, true, error);
+    if (status != NVT_OK)
+        return status;
+    if (nvt_settings_reshaped(&instance->settings, &settings) && !end_segment_locked(runner))
+        return NVT_AGAIN;
+    unlock_for_call(runner);
+    status = runner->limits.backend->update(runner->lease.session, &settings, error);
+    nvt_watch_set(NVT_UNTIMED);
+    if (status == NVT_OK && runner->lease.claim)
+        nvt_claim_update(runner->lease.claim, &settings);
+    if (!lock_after_call(runner, status == NVT_ERR_UNSUPPORTED ? NVT_OK : status, error))
+        return NVT_AGAIN;
+    if (status == NVT_OK && fetch_headers_locked(runner))
+        instance->settings = settings;
+    runner->updated |= status == NVT_OK && runner->segment_start < runner->staged_count;
+    return status;
+}
+
+static NVT_LOCKED nvt_status invalidate_locked(nvt_runner *runner, nvt_error *error)
+{
+    nvt_instance *instance = runner->instance;
+    if (runner->segment_start == runner->staged_count)
+        return NVT_OK; /* the next picture is an IDR anyway */
+    uint64_t last = runner->staged_count - 1, first = last;
+    if (instance->control.pts > nvt_runner_inflight(runner, last)->props.pts)
+        return nvt_fail(error, NVT_ERR_INVALID, "no frame with that PTS has been encoded yet; pass a packet's PTS");
+    while (first > runner->segment_start && last - first < NVT_MAX_DEPTH &&
+           nvt_runner_inflight(runner, first - 1)->props.pts >= instance->control.pts)
+        first--;
+    unlock_for_call(runner);
+    nvt_status status = runner->limits.backend->invalidate(runner->lease.session, first, last, error);
+    if (lock_after_call(runner, status == NVT_ERR_UNSUPPORTED ? NVT_OK : status, error) && status == NVT_AGAIN)
+        instance->requested_flags |= NVT_FRAME_IDR;
+    return status == NVT_AGAIN ? NVT_OK : status;
+}
+
+static NVT_LOCKED void control_locked(nvt_runner *runner)
+{
+    nvt_instance *instance = runner->instance;
+    nvt_error result = {0};
+    if (instance->control.kind == NVT_CONTROL_UPDATE)
+        result.status = update_locked(runner, &result);
+    else if (instance->control.kind == NVT_CONTROL_INVALIDATE)
+        result.status = invalidate_locked(runner, &result);
+    else if (end_segment_locked(runner))
+        runner->packetizer.sent.size = 0;
+    if (!is_running_locked(runner))
+        return;
+    instance->control.result = result;
+    instance->control.kind = NVT_CONTROL_NONE;
+    pthread_cond_signal(&instance->answered);
+}
+
+/* As many packets may wait as the back end and the queue hold frames. So a caller that receives all there is before
+ * each send can block in send for ever without a deadlock. */
+static NVT_LOCKED bool can_stage_locked(const nvt_runner *runner)
+{
+    const nvt_instance *instance = runner->instance;
+    return instance->queue_count > 0 && instance->drain_after != 0 && instance->control.kind == NVT_CONTROL_NONE &&
+           runner->staged_count - runner->submitted < NVT_MAX_STAGED &&
+           runner->staged_count - runner->collected < (uint64_t)runner->limits.depth &&
+           instance->packet_count < runner->limits.depth + instance->capacity;
+}
+
+/* The back end is full and has nothing to give: it waits for more pictures than it declared. */
+static NVT_LOCKED bool is_starved_locked(const nvt_runner *runner)
+{
+    return runner->instance->queue_count > 0 && runner->ready == runner->collected &&
+           runner->staged_count - runner->collected >= (uint64_t)runner->limits.depth;
+}
+
+static NVT_LOCKED void flush_starved_locked(nvt_runner *runner)
+{
+    if (!end_segment_locked(runner) || runner->has_starved)
+        return;
+    runner->has_starved = true;
+    nvt_instance_unlock(runner->instance);
+    nvt_log(NVT_LOG_WARNING,
+            "the encoder holds back %d frames or more, beyond what its settings call for; flushing it, which costs a "
+            "key frame each time. Set lookahead higher, and report this",
+            runner->limits.depth);
+    nvt_instance_lock(runner->instance);
+}
+
+static NVT_LOCKED void feed_locked(nvt_runner *runner)
+{
+    nvt_instance *instance = runner->instance;
+    fetch_headers_locked(runner);
+    while (is_running_locked(runner)) {
+        if (can_stage_locked(runner))
+            stage_locked(runner);
+        else if (runner->submitted < runner->staged_count)
+            submit_locked(runner);
+        else if (instance->control.kind != NVT_CONTROL_NONE)
+            control_locked(runner);
+        else if (instance->drain_after == 0)
+            drain_locked(runner);
+        else if (is_starved_locked(runner))
+            flush_starved_locked(runner);
+        else
+            pthread_cond_wait(&runner->work, &instance->lock);
+    }
+}
+
+/* The collector. */
+
+typedef struct collection {
+    nvt_runner *runner;
+    nvt_collected result;
+    nvt_error error;
+} collection;
+
+static void take_output(void *user, const nvt_coded_picture *output)
+{
+    collection *job = user;
+    nvt_runner *runner = job->runner;
+    nvt_instance *instance = runner->instance;
+    nvt_inflight *inflight = nvt_runner_inflight(runner, output->id);
+    const nvt_parameter_sets *sent = &runner->packetizer.sent;
+    nvt_parameter_sets sets;
+
+    nvt_instance_lock(instance);
+    bool known = inflight->pending && inflight->id == output->id;
+    /* New parameter sets take effect at a key frame. */
+    bool renewed = sent->size == 0 || (output->key && output->id >= runner->headers_from);
+    const nvt_parameter_sets *from = renewed ? &instance->headers : sent;
+    memcpy(sets.data, from->data, sets.size = from->size);
+    nvt_instance_unlock(instance);
+
+    if (!known || output->size == 0) {
+        nvt_set_error(&job->error, NVT_ERR_DEVICE, "the encoder gave %s; update the driver",
+                      known ? "an empty picture" : "a picture that it was not sent");
+        return;
+    }
+    const nvt_hdr *hdr = output->key || inflight->hdr_changed ? &inflight->hdr : NULL;
+    job->result = (nvt_collected){
+        nvt_packetize(&runner->packetizer, &instance->packing, output, &inflight->props, hdr, &sets), inflight};
+    if (!job->result.node)
+        job->error.status = nvt_no_memory(&job->error);
+}
+
+static NVT_LOCKED void deliver_locked(nvt_instance *instance, const nvt_collected *collected, int64_t now)
+{
+    nvt_packet *packet = &collected->node->packet;
+    packet->dts = nvt_dts_take(&instance->dts_generator);
+    packet->width = instance->settings.size.width;
+    packet->height = instance->settings.size.height;
+    if (packet->pts > instance->delivered_pts)
+        instance->delivered_pts = packet->pts;
+    instance->fruitless_failovers = 0;
+    nvt_stats_count_packet(&instance->counters, packet, now - collected->inflight->sent_at);
+    nvt_instance_deliver_locked(instance, collected->node);
+}
+
+/* A caller that replays needs a stream with no holes, so the anchor of B-frames waits for them. */
+static NVT_LOCKED void add_collected_locked(nvt_runner *runner, const nvt_collected *collected, int64_t now)
+{
+    nvt_instance *instance = runner->instance;
+    collected->inflight->pending = false;
+    nvt_side_data_unref(&collected->inflight->props.side_data);
+    if (collected->inflight->id >= runner->reach)
+        runner->reach = collected->inflight->id + 1;
+    runner->waiting[runner->collected++ - runner->delivered] = *collected;
+    uint64_t count = runner->collected - runner->delivered;
+    if (!instance->replay || runner->collected == runner->reach || count == NVT_MAX_REORDERED) {
+        for (uint64_t i = 0; i < count; i++)
+            deliver_locked(instance, &runner->waiting[i], now);
+        runner->delivered = runner->collected;
+    }
+    if (instance->queue_count > 0 || runner->collected == runner->ready)
+        pthread_cond_signal(&runner->work);
+}
+
+/* Tells the scheduler how long the engine really takes. Times are in microseconds. */
+typedef struct meter {
+    int64_t since, busy;
+    int frames;
+} meter;
+
+static void measure(meter *engine, nvt_claim *claim, int64_t start, int64_t end)
+{
+    engine->busy += end - start;
+    engine->frames++;
+    if (claim && end - engine->since >= MEASURE_EVERY_US) {
+        nvt_watch_set(NVT_UNTIMED);
+        nvt_claim_measure(claim, engine->frames, (double)engine->busy / 1e6);
+        *engine = (meter){.since = end};
+    }
 }
 
 static void *run_collector(void *arg)
 {
     nvt_runner *runner = arg;
-    pthread_mutex_lock(&runner->instance->lock);
-    nvt_runner_collect(runner);
+    meter engine = {.since = nvt_now()};
+    nvt_watch_attach(&runner->collector_watch);
+    nvt_instance_lock(runner->instance);
+    while (is_running_locked(runner)) {
+        if (runner->collected == runner->ready) {
+            pthread_cond_wait(&runner->collectable, &runner->instance->lock);
+            continue;
+        }
+        collection job = {.runner = runner};
+        unlock_for_call(runner);
+        int64_t start = nvt_now();
+        nvt_status status = runner->limits.backend->collect(runner->lease.session, take_output, &job, &job.error);
+        int64_t end = nvt_now();
+        measure(&engine, runner->lease.claim, start, end);
+        if (lock_after_call(runner, status == NVT_OK ? job.error.status : status, &job.error) && job.result.node)
+            add_collected_locked(runner, &job.result, end);
+        else
+            free(job.result.node);
+    }
     runner->collector_done = true;
     pthread_cond_signal(&runner->work);
-    pthread_mutex_unlock(&runner->instance->lock);
+    nvt_instance_unlock(runner->instance);
     return NULL;
 }
 
-/* The feeder also closes the session, since that too may hang. */
+/* Start and end. */
+
+static NVT_UNCHECKED_LOCKING void destroy(nvt_runner *runner)
+{
+    nvt_lease_leave(&runner->lease);
+    for (size_t i = 0; i < NVT_COUNT(runner->inflight); i++)
+        nvt_side_data_unref(&runner->inflight[i].props.side_data);
+    for (uint64_t i = 0; i < runner->collected - runner->delivered; i++)
+        free(runner->waiting[i].node);
+    pthread_cond_destroy(&runner->work);
+    pthread_cond_destroy(&runner->collectable);
+    free(runner);
+}
+
+static void release_frames(nvt_runner *runner)
+{
+    for (int i = 0; i < NVT_MAX_STAGED; i++)
+        release_frame(&runner->staged[i]);
+}
+
+/* Returns whether the collector is still to be joined. */
+static NVT_LOCKED bool await_collector_locked(nvt_runner *runner)
+{
+    nvt_instance *instance = runner->instance;
+    while (!runner->stopping || (!runner->collector_done && !runner->abandoned))
+        pthread_cond_wait(&runner->work, &instance->lock);
+    if (runner->abandoned) { /* the session may never close */
+        nvt_instance_unlock(instance);
+        release_frames(runner);
+        nvt_instance_lock(instance);
+    }
+    while (!runner->collector_done)
+        pthread_cond_wait(&runner->work, &instance->lock);
+    bool join = runner->collector_joinable;
+    runner->collector_joinable = false;
+    return join;
+}
+
 static void *run_feeder(void *arg)
 {
     nvt_runner *runner = arg;
     nvt_instance *instance = runner->instance;
     nvt_error error;
+    nvt_watch_attach(&runner->feeder_watch);
+    nvt_instance_lock(instance);
     bool paired = nvt_thread_start(&runner->collector, "nvt-collector", run_collector, runner, &error) == NVT_OK;
-    pthread_mutex_lock(&instance->lock);
     runner->collector_joinable = paired;
+    runner->collector_done = !paired;
     if (paired)
-        nvt_runner_feed(runner);
+        feed_locked(runner);
     else
-        nvt_runner_fail(runner, &error);
-    while (!runner->stopping || (paired && !runner->collector_done))
-        pthread_cond_wait(&runner->work, &instance->lock);
-    bool join = runner->collector_joinable;
-    runner->collector_joinable = false;
-    pthread_mutex_unlock(&instance->lock);
+        fail_locked(runner, &error);
+    bool join = await_collector_locked(runner);
+    nvt_instance_unlock(instance);
 
     if (join)
         pthread_join(runner->collector, NULL);
+    nvt_watch_set(runner->gpu ? NVT_IN_DRIVER : NVT_UNTIMED);
     nvt_lease_close(&runner->lease);
-    for (int i = 0; i < NVT_MAX_STAGED; i++) {
-        nvt_queued_frame_release(&runner->staged[i]);
+    release_frames(runner);
+    nvt_watch_set(NVT_IN_DRIVER);
+    for (int i = 0; i < NVT_MAX_STAGED; i++)
         nvt_fence_destroy(&runner->staged[i].fence);
-    }
+    nvt_watch_set(NVT_UNTIMED);
+    nvt_watch_attach(NULL);
 
-    pthread_mutex_lock(&instance->lock);
+    nvt_instance_lock(instance);
     runner->finished = true;
     bool abandoned = runner->abandoned;
-    pthread_cond_broadcast(&instance->changed);
-    pthread_mutex_unlock(&instance->lock);
+    pthread_cond_broadcast(&instance->ended);
+    nvt_instance_unlock(instance);
     if (abandoned)
         destroy(runner);
     nvt_instance_unref(instance);
     return NULL;
 }
 
-static void describe(nvt_instance *instance, const nvt_lease *lease)
+static NVT_LOCKED void describe_locked(nvt_instance *instance, const nvt_lease *lease)
 {
     nvt_stats *stats = &instance->counters.stats;
     instance->settings = lease->settings;
@@ -111,16 +508,15 @@ static void describe(nvt_instance *instance, const nvt_lease *lease)
     }
 }
 
-nvt_status nvt_runner_start(nvt_instance *instance, nvt_lease *lease, nvt_error *err)
+nvt_status nvt_runner_start_locked(nvt_instance *instance, const nvt_lease *lease, nvt_error *err)
 {
     nvt_runner *runner = calloc(1, sizeof *runner);
-    if (!runner) {
-        nvt_lease_leave(lease);
+    if (!runner)
         return nvt_no_memory(err);
-    }
     runner->instance = instance;
-    runner->lease = *lease;
     runner->limits = *lease->session;
+    runner->gpu = nvt_lease_card(lease).gpu;
+    runner->feeder_watch.gpu = runner->collector_watch.gpu = runner->gpu ? runner->gpu->index : NVT_NO_GPU;
     nvt_cond_init(&runner->work);
     nvt_cond_init(&runner->collectable);
     nvt_status status = nvt_thread_start(&runner->feeder, "nvt-feeder", run_feeder, runner, err);
@@ -128,33 +524,42 @@ nvt_status nvt_runner_start(nvt_instance *instance, nvt_lease *lease, nvt_error 
         destroy(runner);
         return status;
     }
+    runner->lease = *lease;
     instance->refs++;
     instance->runner = runner;
-    describe(instance, lease);
+    describe_locked(instance, lease);
     return NVT_OK;
 }
 
-static void report_lost(nvt_runner *runner)
+nvt_status nvt_runner_look(const nvt_runner *runner, const nvt_guard *guard, nvt_runner_silence *silence,
+                           nvt_error *err)
 {
-    uint64_t first =
-        runner->staged_count > NVT_COUNT(runner->inflight) ? runner->staged_count - NVT_COUNT(runner->inflight) : 0;
-    for (uint64_t id = first; id < runner->staged_count; id++) {
-        const nvt_inflight *inflight = nvt_runner_inflight(runner, id);
-        if (!inflight->pending)
-            continue;
-        runner->instance->counters.stats.lost++;
-        nvt_packet_node *node = nvt_packet_node_empty();
-        if (!node)
-            continue;
-        node->packet.pts = node->packet.dts = inflight->props.pts;
-        node->packet.duration = inflight->props.duration;
-        node->packet.opaque = inflight->props.opaque;
-        node->packet.flags = NVT_PACKET_LOST;
-        nvt_instance_deliver(runner->instance, node);
-    }
+    nvt_status status = nvt_guard_look(guard, &runner->collector_watch, &silence->collector, err);
+    return status == NVT_OK ? nvt_guard_look(guard, &runner->feeder_watch, &silence->feeder, err) : status;
 }
 
-nvt_claim *nvt_runner_retire(nvt_instance *instance, int64_t deadline, bool with_lost)
+/* Gives the caller back the frames that a hung feeder holds. Any other feeder does that itself. */
+static NVT_LOCKED void abandon_locked(nvt_runner *runner)
+{
+    nvt_instance *instance = runner->instance;
+    nvt_frame *frames[NVT_MAX_STAGED] = {0};
+    runner->abandoned = true;
+    nvt_guard_abandon(&runner->collector_watch);
+    bool in_driver = nvt_guard_abandon(&runner->feeder_watch);
+    for (int i = 0; in_driver && i < NVT_MAX_STAGED; i++)
+        frames[i] = atomic_exchange(&runner->staged[i].frame, NULL);
+    pthread_cond_signal(&runner->work);
+    pthread_detach(runner->feeder);
+    if (runner->collector_joinable)
+        pthread_detach(runner->collector);
+    runner->collector_joinable = false;
+    nvt_instance_unlock(instance);
+    for (int i = 0; i < NVT_MAX_STAGED; i++)
+        nvt_frame_unref(&frames[i]);
+    nvt_instance_lock(instance);
+}
+
+nvt_claim *nvt_runner_retire_locked(nvt_instance *instance, const nvt_guard *guard)
 {
     nvt_runner *runner = instance->runner;
     instance->runner = NULL;
@@ -164,24 +569,21 @@ nvt_claim *nvt_runner_retire(nvt_instance *instance, int64_t deadline, bool with
     instance->control.kind = NVT_CONTROL_NONE;
     pthread_cond_signal(&runner->work);
     pthread_cond_signal(&runner->collectable);
-    pthread_cond_broadcast(&instance->changed);
-    if (with_lost)
-        report_lost(runner);
-    while (!runner->finished && nvt_cond_wait(&instance->changed, &instance->lock, deadline))
+    pthread_cond_signal(&instance->answered);
+    nvt_runner_silence silence = {0};
+    while (guard && !runner->finished &&
+           (nvt_cond_wait(&instance->ended, &instance->lock, nvt_guard_next_look(guard)) || runner->finished ||
+            nvt_runner_look(runner, guard, &silence, NULL) == NVT_OK))
         continue;
     if (!runner->finished) {
-        runner->abandoned = true;
-        pthread_detach(runner->feeder);
-        if (runner->collector_joinable) /* a feeder that hangs would never free it */
-            pthread_detach(runner->collector);
-        runner->collector_joinable = false;
+        abandon_locked(runner);
         return NULL;
     }
-    pthread_mutex_unlock(&instance->lock);
+    nvt_instance_unlock(instance);
     pthread_join(runner->feeder, NULL);
     nvt_claim *claim = runner->lease.claim;
     runner->lease.claim = NULL;
     destroy(runner);
-    pthread_mutex_lock(&instance->lock);
+    nvt_instance_lock(instance);
     return claim;
 }

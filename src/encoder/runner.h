@@ -1,75 +1,101 @@
 /** @file
- *  A runner is a lease with the two threads that drive it. The instance's lock guards it. */
+ *  A runner is one session with the two threads that drive it. The feeder stages and submits frames, carries out
+ *  controls between them, and in the end closes the session. The collector turns outputs into packets.
+ *
+ *  A picture is staged, submitted, ready, collected and delivered, in that order, and the runner counts each. It runs
+ *  until a call fails or it is retired. The instance's lock guards it. */
 #ifndef NVT_ENCODER_RUNNER_H
 #define NVT_ENCODER_RUNNER_H
 
 #include "encoder/instance.h"
 
-/** What a picture's packet needs, kept while the picture is in the back end. */
+/** Packets between two points at which no earlier picture is missing; B-frames end at 31. */
+#define NVT_MAX_REORDERED 64
+
+/** What a picture's packet needs, kept from when it is staged until it is delivered. */
 typedef struct nvt_inflight {
     uint64_t id;
-    bool pending;
+    bool pending; /* not collected yet */
     nvt_frame_props props;
-    int64_t sent_at;
+    int64_t sent_at; /* by nvt_now() */
     nvt_hdr hdr;
     bool hdr_changed;
+    int gop_position; /* the instance's, before this picture */
 } nvt_inflight;
 
-/** One thread's calls into the back end: odd while it is inside one. */
-typedef uint64_t nvt_call_count;
+/** A picture that is staged and not yet submitted. */
+typedef struct nvt_staged {
+    nvt_picture picture;
+    _Atomic(nvt_frame *) frame; /* whoever takes it from here releases it */
+    nvt_frame stand_in;         /* shown to a back end that may hang, so that the frame can be given back meanwhile */
+    nvt_fence *fence;
+} nvt_staged;
+
+/** A packet that waits for those of earlier pictures. */
+typedef struct nvt_collected {
+    nvt_packet_node *node;
+    nvt_inflight *inflight;
+} nvt_collected;
+
+/** Zeroed, what has been seen of a runner's two threads. */
+typedef struct nvt_runner_silence {
+    nvt_silence feeder, collector;
+} nvt_runner_silence;
 
 struct nvt_runner {
+    /* Fixed: */
     nvt_instance *instance;
-    nvt_lease lease;
     nvt_session limits; /* a copy, for when the session is being closed */
+    const nvt_gpu *gpu; /* NULL for software */
     pthread_t feeder, collector;
-    pthread_cond_t work, collectable;
-    bool stopping, finished, abandoned;
-    bool collector_done, collector_joinable;
-    nvt_error failure;
-    nvt_call_count feeder_calls, collector_calls;
 
-    nvt_queued_frame staged[NVT_MAX_STAGED];
-    nvt_picture pictures[NVT_MAX_STAGED];
+    nvt_lease lease; /* the two threads' own, until the runner is retired */
+    nvt_watch feeder_watch, collector_watch;
+    pthread_cond_t work;        /* the feeder waits on it */
+    pthread_cond_t collectable; /* the collector does */
+
+    nvt_error failure NVT_SHARED;
+    int calls NVT_SHARED; /* into the back end, under way now */
+    bool has_headers NVT_SHARED;
+    bool stopping NVT_SHARED;
+    bool finished NVT_SHARED; /* the session is closed */
+    bool abandoned NVT_SHARED;
+    bool collector_done NVT_SHARED;
+    bool collector_joinable NVT_SHARED;
+
     /* Counts of pictures, each at least the next. A picture's id is its place in the first. */
-    uint64_t staged_count, submitted, ready, collected;
-    uint64_t segment_start; /* equals staged_count between segments */
-    bool updated;           /* during this segment */
-    bool has_starved;
-    nvt_inflight inflight[2 * NVT_MAX_DEPTH];
+    uint64_t staged_count NVT_SHARED;
+    uint64_t submitted NVT_SHARED;
+    uint64_t ready NVT_SHARED;
+    uint64_t collected NVT_SHARED;
+    uint64_t delivered NVT_SHARED;
 
-    uint64_t headers_from;   /* the first picture that the instance's headers may apply to */
-    uint64_t wave_start;     /* the collector's: the last key frame, or start of intra refresh */
-    nvt_parameter_sets sent; /* those that the caller has; the collector's, while pictures are in flight */
+    uint64_t segment_start NVT_SHARED; /* the id of the segment's first picture; staged_count between segments */
+    uint64_t reach NVT_SHARED;         /* one more than the highest id collected */
+    uint64_t headers_from NVT_SHARED;  /* the first id that the instance's headers may apply to */
+    bool updated NVT_SHARED;           /* settings changed during this segment */
+    bool has_starved NVT_SHARED;
+    nvt_staged staged[NVT_MAX_STAGED];                   /* by id */
+    nvt_inflight inflight[2 * NVT_MAX_DEPTH];            /* by id */
+    nvt_collected waiting[NVT_MAX_REORDERED] NVT_SHARED; /* collected - delivered of them */
+    nvt_packetizer packetizer;                           /* the collector's, while pictures are in flight */
 };
 
-/** With the lock: makes the lease the instance's runner. It takes over the lease, whatever the result. */
-nvt_status nvt_runner_start(nvt_instance *instance, nvt_lease *lease, nvt_error *err);
+/** Makes the lease the instance's runner. It takes over the lease unless it fails. */
+nvt_status nvt_runner_start_locked(nvt_instance *instance, const nvt_lease *lease, nvt_error *err) NVT_LOCKED;
 
-/** With the lock, which it lets go meanwhile: ends the instance's runner, and abandons it if the deadline passes first.
- *  @param with_lost whether the pictures that it holds become NVT_PACKET_LOST packets.
+/** nvt_guard_look() at both threads. */
+nvt_status nvt_runner_look(const nvt_runner *runner, const nvt_guard *guard, nvt_runner_silence *silence,
+                           nvt_error *err);
+
+/** Ends the instance's runner, and abandons it if it hangs or the guard's deadline passes. With no guard it is
+ * abandoned at once. Lets go of the lock meanwhile.
  *  @return its claim, if its session was closed in time. */
-nvt_claim *nvt_runner_retire(nvt_instance *instance, int64_t deadline, bool with_lost);
-
-/** Around a call into the back end: enter lets go of the lock, and leave takes it again. Leave notes a failure, and
- *  says whether the runner is to go on. */
-void nvt_runner_enter(nvt_runner *runner, nvt_call_count *calls);
-bool nvt_runner_leave(nvt_runner *runner, nvt_call_count *calls, const nvt_error *failure);
-
-void nvt_runner_fail(nvt_runner *runner, const nvt_error *failure);
-
-static inline bool nvt_runner_running(const nvt_runner *runner)
-{
-    return !runner->stopping && runner->failure.status == NVT_OK;
-}
+nvt_claim *nvt_runner_retire_locked(nvt_instance *instance, const nvt_guard *guard) NVT_LOCKED;
 
 static inline nvt_inflight *nvt_runner_inflight(nvt_runner *runner, uint64_t id)
 {
     return &runner->inflight[id % (sizeof runner->inflight / sizeof runner->inflight[0])];
 }
-
-/** The threads' work; both start and end with the lock held. */
-void nvt_runner_feed(nvt_runner *runner);
-void nvt_runner_collect(nvt_runner *runner);
 
 #endif

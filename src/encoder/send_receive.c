@@ -2,6 +2,7 @@
 #include "encoder/encoder.h"
 
 #include "core/error.h"
+#include "encoder/internal.h"
 #include "encoder/runner.h"
 
 #include <libavutil/mathematics.h>
@@ -22,37 +23,39 @@ static nvt_status cancelled(nvt_error *err)
     return nvt_fail(err, NVT_ERR_CANCELLED, "the encoder was cancelled; reset or close it");
 }
 
-static nvt_status check_alive(const nvt_instance *instance, nvt_error *err)
+static NVT_LOCKED nvt_status check_alive_locked(const nvt_instance *instance, nvt_error *err)
 {
     if (instance->cancelled)
         return cancelled(err);
-    return instance->error.status == NVT_OK ? NVT_OK : nvt_pass_error(err, &instance->error);
+    if (instance->error.status != NVT_OK)
+        return nvt_pass_error(err, &instance->error);
+    return instance->replay_due ? NVT_REPLAY : NVT_OK;
 }
 
-static void wake_feeder(nvt_instance *instance)
+static NVT_LOCKED void wake_feeder_locked(nvt_instance *instance)
 {
     if (instance->runner)
         pthread_cond_signal(&instance->runner->work);
 }
 
-static nvt_status check_side_entry(const nvt_settings *settings, const nvt_side_data *queued, nvt_error *err)
+static nvt_status check_side_entry(const nvt_settings *settings, const nvt_side_data *entry, nvt_error *err)
 {
-    if (queued->type == NVT_SIDE_USER_SEI && settings->codec == NVT_AV1)
+    if (entry->type == NVT_SIDE_USER_SEI && settings->codec == NVT_AV1)
         return nvt_fail(err, NVT_ERR_UNSUPPORTED, "AV1 has no SEI; leave the user data out, or use h264 or hevc");
-    if ((queued->type == NVT_SIDE_REGIONS || queued->type == NVT_SIDE_QP_MAP) && !settings->qp_map)
+    if ((entry->type == NVT_SIDE_REGIONS || entry->type == NVT_SIDE_QP_MAP) && !settings->qp_map)
         return nvt_fail(err, NVT_ERR_UNSUPPORTED, "the frame has regions or a QP map; open the encoder with qp-map=on");
     int columns = (settings->size.width + 15) / 16, rows = (settings->size.height + 15) / 16;
-    if (queued->type == NVT_SIDE_QP_MAP && queued->size != (size_t)columns * (size_t)rows)
-        return nvt_fail(err, NVT_ERR_INVALID, "the QP map has %zu values; give %d rows of %d", queued->size, rows,
+    if (entry->type == NVT_SIDE_QP_MAP && entry->size != (size_t)columns * (size_t)rows)
+        return nvt_fail(err, NVT_ERR_INVALID, "the QP map has %zu values; give %d rows of %d", entry->size, rows,
                         columns);
-    if (queued->type != NVT_SIDE_LTR_MARK && queued->type != NVT_SIDE_LTR_USE)
+    if (entry->type != NVT_SIDE_LTR_MARK && entry->type != NVT_SIDE_LTR_USE)
         return NVT_OK;
     if (settings->ltr_frames == 0)
         return nvt_fail(err, NVT_ERR_UNSUPPORTED,
                         "the frame names a long-term reference; open the encoder with ltr-frames");
-    uint32_t value = *(const uint32_t *)queued->data;
-    if (queued->type == NVT_SIDE_LTR_MARK ? value >= (uint32_t)settings->ltr_frames
-                                          : value == 0 || value >> settings->ltr_frames)
+    uint32_t value = *(const uint32_t *)entry->data;
+    if (entry->type == NVT_SIDE_LTR_MARK ? value >= (uint32_t)settings->ltr_frames
+                                         : value == 0 || value >> settings->ltr_frames)
         return nvt_fail(err, NVT_ERR_INVALID,
                         "the frame names a long-term reference that is not among the %d of "
                         "ltr-frames; count them from 0",
@@ -60,20 +63,20 @@ static nvt_status check_side_entry(const nvt_settings *settings, const nvt_side_
     return NVT_OK;
 }
 
-static nvt_status check_frame(const nvt_instance *instance, const nvt_frame *frame, nvt_error *err)
+static NVT_LOCKED nvt_status check_frame_locked(const nvt_instance *instance, const nvt_frame *frame, nvt_error *err)
 {
     bool bare_rgb = nvt_format_describe(frame->image.format)->rgb && frame->color.matrix == NVT_COLOR_UNSPECIFIED;
     if (bare_rgb && instance->settings.color_matrix == NVT_COLOR_UNSPECIFIED)
         return nvt_fail(err, NVT_ERR_INVALID,
                         "the frame is RGB, but the stream names no matrix to convert it with; open "
                         "the encoder with its input-format, or with a color-matrix");
-    nvt_status status = nvt_instance_check_flags(instance, frame->props.flags, err);
-    for (const nvt_side_data *queued = frame->props.side_data; queued && status == NVT_OK; queued = queued->next)
-        status = check_side_entry(&instance->settings, queued, err);
+    nvt_status status = nvt_instance_check_flags_locked(instance, frame->props.flags, err);
+    for (const nvt_side_data *entry = frame->props.side_data; entry && status == NVT_OK; entry = entry->next)
+        status = check_side_entry(&instance->settings, entry, err);
     return status;
 }
 
-static nvt_status resolve_time(const nvt_instance *instance, nvt_frame_props *props, nvt_error *err)
+static NVT_LOCKED nvt_status resolve_time_locked(const nvt_instance *instance, nvt_frame_props *props, nvt_error *err)
 {
     nvt_ratio rate = instance->settings.frame_rate, base = instance->settings.time_base;
     if (props->pts == NVT_NO_PTS)
@@ -95,11 +98,11 @@ static nvt_status resolve_time(const nvt_instance *instance, nvt_frame_props *pr
     return NVT_OK;
 }
 
-static nvt_status wait_for_room(nvt_instance *instance, int timeout_ms, nvt_error *err)
+static NVT_LOCKED nvt_status wait_for_room_locked(nvt_instance *instance, int timeout_ms, nvt_error *err)
 {
     int64_t deadline = deadline_in(timeout_ms);
     nvt_status status;
-    for (bool waiting = true; (status = check_alive(instance, err)) == NVT_OK;) {
+    for (bool waiting = true; (status = check_alive_locked(instance, err)) == NVT_OK;) {
         if (instance->queue_count < instance->capacity || instance->settings.drop_oldest)
             return NVT_OK;
         if (!waiting) {
@@ -112,14 +115,15 @@ static nvt_status wait_for_room(nvt_instance *instance, int timeout_ms, nvt_erro
 }
 
 /* Leaves in @p dropped the frame that had to make room, if one did. */
-static void enqueue(nvt_instance *instance, nvt_frame *frame, const nvt_frame_props *props, int64_t sent_at,
-                    nvt_queued_frame *dropped)
+static NVT_LOCKED void enqueue_locked(nvt_instance *instance, nvt_frame *frame, const nvt_frame_props *props,
+                                      int64_t sent_at, nvt_queued_frame *dropped)
 {
     nvt_queued_frame *slot = &instance->queue[(instance->queue_first + instance->queue_count) % instance->capacity];
     if (instance->queue_count == instance->capacity) {
-        nvt_instance_dequeue(instance, dropped);
+        nvt_instance_dequeue_locked(instance, dropped);
         slot->fence = dropped->fence;
-        instance->requested_flags |= dropped->props.flags;
+        instance->dropped_flags |= dropped->props.flags;
+        instance->forces_gop = true;
         instance->counters.stats.dropped++;
     }
     nvt_fence *spare = slot->fence;
@@ -130,7 +134,7 @@ static void enqueue(nvt_instance *instance, nvt_frame *frame, const nvt_frame_pr
     instance->last_sent_pts = props->pts;
     instance->next_pts = props->pts + props->duration;
     instance->counters.stats.frames++;
-    wake_feeder(instance);
+    wake_feeder_locked(instance);
 }
 
 nvt_status nvt_encoder_send(nvt_encoder *encoder, nvt_frame *frame, int timeout_ms, nvt_error *err)
@@ -142,25 +146,27 @@ nvt_status nvt_encoder_send(nvt_encoder *encoder, nvt_frame *frame, int timeout_
     nvt_frame_props props = frame->props;
     nvt_queued_frame dropped = {0};
 
-    pthread_mutex_lock(&instance->lock);
+    nvt_instance_lock(instance);
     instance->send_refused = instance->room_to_report = false;
-    nvt_instance_signal(instance);
-    status = check_frame(instance, frame, err);
+    nvt_instance_signal_locked(instance);
+    status = check_frame_locked(instance, frame, err);
     if (status == NVT_OK)
-        status = resolve_time(instance, &props, err);
+        status = resolve_time_locked(instance, &props, err);
     if (status == NVT_OK)
-        status = wait_for_room(instance, timeout_ms, err);
+        status = wait_for_room_locked(instance, timeout_ms, err);
     int64_t sent_at = nvt_now();
-    if (status == NVT_OK && frame->memory == NVT_MEMORY_CUDA && !frame->complete) {
-        pthread_mutex_unlock(&instance->lock);
+    /* On this thread, since a stream's handle may mean another stream on ours. A job's frames are left to the feeder.
+     */
+    if (status == NVT_OK && frame->memory == NVT_MEMORY_CUDA && !frame->internal) {
+        nvt_instance_unlock(instance);
         status = nvt_fence_mark(&instance->spare_fence, frame, err);
-        pthread_mutex_lock(&instance->lock);
+        nvt_instance_lock(instance);
         if (status == NVT_OK)
-            status = check_alive(instance, err);
+            status = check_alive_locked(instance, err);
     }
     if (status == NVT_OK)
-        enqueue(instance, frame, &props, sent_at, &dropped);
-    pthread_mutex_unlock(&instance->lock);
+        enqueue_locked(instance, frame, &props, sent_at, &dropped);
+    nvt_instance_unlock(instance);
     nvt_queued_frame_release(&dropped);
     return status;
 }
@@ -171,21 +177,21 @@ nvt_status nvt_encoder_drain(nvt_encoder *encoder, nvt_error *err)
     nvt_instance *instance = nvt_encoder_instance(encoder, &status, err);
     if (!instance)
         return status;
-    pthread_mutex_lock(&instance->lock);
-    status = check_alive(instance, err);
+    nvt_instance_lock(instance);
+    status = check_alive_locked(instance, err);
     if (status == NVT_OK && instance->draining)
         status = NVT_AGAIN;
     if (status == NVT_OK) {
         instance->draining = true;
         instance->drain_after = instance->queue_count;
         instance->last_sent_pts = NVT_NO_PTS;
-        wake_feeder(instance);
+        wake_feeder_locked(instance);
     }
-    pthread_mutex_unlock(&instance->lock);
+    nvt_instance_unlock(instance);
     return status;
 }
 
-static nvt_status take_next(nvt_instance *instance, const nvt_packet **packet, nvt_error *err)
+static NVT_LOCKED nvt_status take_next_locked(nvt_instance *instance, const nvt_packet **packet, nvt_error *err)
 {
     if (instance->cancelled)
         return cancelled(err);
@@ -194,15 +200,17 @@ static nvt_status take_next(nvt_instance *instance, const nvt_packet **packet, n
         instance->draining = false;
         return NVT_END;
     }
-    if (!instance->packets)
-        return instance->error.status == NVT_OK ? NVT_AGAIN : nvt_pass_error(err, &instance->error);
+    if (!instance->packets) {
+        nvt_status status = check_alive_locked(instance, err);
+        return status == NVT_OK ? NVT_AGAIN : status;
+    }
     *packet = &instance->packets->packet;
     instance->packets = instance->packets->next;
     instance->packet_count--;
     if (instance->end_after > 0)
         instance->end_after--;
     if (instance->queue_count > 0)
-        wake_feeder(instance);
+        wake_feeder_locked(instance);
     return NVT_OK;
 }
 
@@ -216,10 +224,22 @@ nvt_status nvt_encoder_receive(nvt_encoder *encoder, const nvt_packet **packet, 
     if (!instance)
         return status;
     int64_t deadline = deadline_in(timeout_ms);
-    pthread_mutex_lock(&instance->lock);
-    for (bool waiting = true; (status = take_next(instance, packet, err)) == NVT_AGAIN && waiting;)
+    nvt_instance_lock(instance);
+    for (bool waiting = true; (status = take_next_locked(instance, packet, err)) == NVT_AGAIN && waiting;)
         waiting = nvt_cond_wait(&instance->arrived, &instance->lock, deadline);
-    nvt_instance_signal(instance);
-    pthread_mutex_unlock(&instance->lock);
+    nvt_instance_signal_locked(instance);
+    nvt_instance_unlock(instance);
+    return status;
+}
+
+nvt_status nvt_encoder_resume(nvt_encoder *encoder, nvt_resumption *resumption, nvt_error *err)
+{
+    nvt_instance *instance = encoder->instance;
+    nvt_instance_lock(instance);
+    nvt_status status = nvt_instance_await_runner_locked(instance, err);
+    *resumption = (nvt_resumption){instance->delivered_pts, instance->replay_cause};
+    instance->replay_due = false;
+    nvt_instance_signal_locked(instance);
+    nvt_instance_unlock(instance);
     return status;
 }

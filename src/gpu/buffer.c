@@ -1,6 +1,7 @@
 #include "gpu/buffer.h"
 
 #include "core/error.h"
+#include "core/watch.h"
 #include "driver/cuda.h"
 
 #include <stdlib.h>
@@ -35,6 +36,7 @@ void nvt_buffer_free(nvt_buffer *buffer)
         nvt_cu.cuMemFreeHost(buffer->data);
     else
         free(buffer->data);
+    nvt_watch_step();
     *buffer = (nvt_buffer){0};
 }
 

@@ -1,6 +1,7 @@
 #include "gpu/context.h"
 
 #include "core/error.h"
+#include "driver/guard.h"
 #include "driver/lock.h"
 
 #include <stdlib.h>
@@ -26,10 +27,9 @@ static nvt_context *allocate(const nvt_gpu *gpu, CUcontext cuda, bool ours)
     return context;
 }
 
-static void destroy(nvt_context *context)
+static void free_context(void *object)
 {
-    if (!context)
-        return;
+    nvt_context *context = object;
     if (context->module.handle && nvt_context_push_to_free(context)) {
         nvt_module_unload(&context->module);
         nvt_context_pop(context);
@@ -40,6 +40,14 @@ static void destroy(nvt_context *context)
         nvt_driver_unlock();
     }
     free(context);
+}
+
+static void destroy(nvt_context *context)
+{
+    if (context && (context->ours || context->module.handle))
+        nvt_guard_dispose(context->gpu->index, free_context, context);
+    else
+        free(context);
 }
 
 /* With the mutex held: a reference to the context with that handle or, given none, to ours on that GPU. */
@@ -111,9 +119,29 @@ static nvt_status create(const nvt_gpu *gpu, nvt_context **out, nvt_error *err)
         return status;
     }
     context->cuda = cuda;
-    nvt_context_pop(context);
+    nvt_cu.cuCtxPopCurrent(&cuda);
     *out = publish(context);
     return NVT_OK;
+}
+
+typedef struct creation {
+    const nvt_gpu *gpu;
+    nvt_context *context;
+} creation;
+
+static nvt_status find_or_create(void *args, nvt_error *err)
+{
+    creation *c = args;
+    nvt_driver_lock();
+    c->context = find(c->gpu, NULL);
+    nvt_status status = c->context ? NVT_OK : create(c->gpu, &c->context, err);
+    nvt_driver_unlock();
+    return status;
+}
+
+static void drop_creation(void *args)
+{
+    nvt_context_unref(&((creation *)args)->context);
 }
 
 nvt_status nvt_context_shared(const nvt_gpu *gpu, nvt_context **context, nvt_error *err)
@@ -121,10 +149,10 @@ nvt_status nvt_context_shared(const nvt_gpu *gpu, nvt_context **context, nvt_err
     *context = find(gpu, NULL);
     if (*context)
         return NVT_OK;
-    nvt_driver_lock();
-    *context = find(gpu, NULL);
-    nvt_status status = *context ? NVT_OK : create(gpu, context, err);
-    nvt_driver_unlock();
+    creation c = {.gpu = gpu};
+    nvt_call call = {.run = find_or_create, .clean_up = drop_creation, .args = &c, .size = sizeof c, .gpu = gpu->index};
+    nvt_status status = nvt_guard_call(&call, err);
+    *context = c.context;
     return status;
 }
 
@@ -134,11 +162,11 @@ static nvt_status gpu_of(CUcontext cuda, const nvt_gpu **gpu, nvt_error *err)
     int count;
     nvt_status status = nvt_gpu_list(&gpus, &count, err);
     if (status == NVT_OK)
-        status = NVT_CU(err, cuCtxPushCurrent, cuda);
+        status = NVT_CU_CALLERS(err, cuCtxPushCurrent, cuda);
     if (status != NVT_OK)
         return status;
     CUdevice device = 0;
-    status = NVT_CU(err, cuCtxGetDevice, &device);
+    status = NVT_CU_CALLERS(err, cuCtxGetDevice, &device);
     nvt_cu.cuCtxPopCurrent(&cuda);
     for (int i = 0; status == NVT_OK && i < count; i++)
         if (gpus[i].device == device) {
@@ -211,6 +239,17 @@ const nvt_gpu *nvt_context_gpu(const nvt_context *context)
     return context->gpu;
 }
 
+const nvt_gpu *nvt_context_gpu_of(const void *cuda_context)
+{
+    pthread_mutex_lock(&mutex);
+    const nvt_context *context = contexts;
+    while (context && context->cuda != cuda_context)
+        context = context->next;
+    const nvt_gpu *gpu = context ? context->gpu : NULL;
+    pthread_mutex_unlock(&mutex);
+    return gpu;
+}
+
 void *nvt_context_cuda(const nvt_context *context)
 {
     return context->cuda;
@@ -223,7 +262,12 @@ nvt_module *nvt_context_module(nvt_context *context)
 
 nvt_status nvt_context_push(const nvt_context *context, nvt_error *err)
 {
-    return NVT_CU(err, cuCtxPushCurrent, context->cuda);
+    nvt_watch_enter_gpu(context->gpu->index);
+    nvt_status status = context->ours ? NVT_CU(err, cuCtxPushCurrent, context->cuda)
+                                      : NVT_CU_CALLERS(err, cuCtxPushCurrent, context->cuda);
+    if (status != NVT_OK)
+        nvt_watch_leave_gpu();
+    return status;
 }
 
 bool nvt_context_push_to_free(const nvt_context *context)
@@ -239,6 +283,7 @@ void nvt_context_pop(const nvt_context *context)
 {
     CUcontext popped = context->cuda;
     nvt_cu.cuCtxPopCurrent(&popped);
+    nvt_watch_leave_gpu();
 }
 
 nvt_status nvt_context_free_memory(const nvt_context *context, uint64_t *bytes, nvt_error *err)

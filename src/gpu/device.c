@@ -2,8 +2,8 @@
 
 #include "core/error.h"
 #include "driver/cuda.h"
+#include "driver/guard.h"
 
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -68,6 +68,7 @@ static void list(void)
 {
     int count = 0;
     nvt_status status = nvt_cuda_load(&list_error);
+    nvt_watch_set(NVT_IN_DRIVER);
     if (status == NVT_OK)
         status = NVT_CU(&list_error, cuDeviceGetCount, &count);
     if (status == NVT_OK && count == 0)
@@ -83,10 +84,12 @@ static void list(void)
 
 nvt_status nvt_gpu_list(const nvt_gpu **gpus, int *count, nvt_error *err)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, list);
+    static nvt_guarded_once once = {.load = list, .once = PTHREAD_ONCE_INIT};
+    nvt_status status = nvt_guard_once(&once, err);
     *gpus = all_gpus;
-    *count = gpu_count;
+    *count = status == NVT_OK ? gpu_count : 0;
+    if (status != NVT_OK)
+        return status;
     return gpu_count > 0 ? NVT_OK : nvt_pass_error(err, &list_error);
 }
 

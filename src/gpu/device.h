@@ -20,7 +20,7 @@ typedef struct nvt_gpu {
     int device; /* its CUdevice */
 } nvt_gpu;
 
-/** At least one GPU, or NVT_ERR_NO_DRIVER or NVT_ERR_OLD_DRIVER. Creates no context. */
+/** At least one GPU, or NVT_ERR_NO_DRIVER or NVT_ERR_OLD_DRIVER, or a guarded call's error. Creates no context. */
 nvt_status nvt_gpu_list(const nvt_gpu **gpus, int *count, nvt_error *err);
 
 /** By index, or by a UUID or its start. NVT_ERR_INVALID names the GPUs that there are. */
@@ -46,9 +46,12 @@ nvt_context *nvt_context_ref(nvt_context *context); /* accepts NULL */
 void nvt_context_unref(nvt_context **context);
 
 const nvt_gpu *nvt_context_gpu(const nvt_context *context);
+/** The GPU of a CUcontext that the library holds; else NULL. It makes no driver call. */
+const nvt_gpu *nvt_context_gpu_of(const void *cuda_context);
 void *nvt_context_cuda(const nvt_context *context);
 
-/** Every driver call lies between these two. Pop only after a push that succeeded. */
+/** Every driver call lies between these two, and the time between them is the driver's (core/watch.h). Pop only after a
+ * push that succeeded. */
 nvt_status nvt_context_push(const nvt_context *context, nvt_error *err);
 void nvt_context_pop(const nvt_context *context);
 

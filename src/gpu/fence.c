@@ -1,6 +1,8 @@
 #include "gpu/fence.h"
 
 #include "core/error.h"
+#include "driver/guard.h"
+#include "gpu/buffer.h"
 #include "gpu/context.h"
 
 #include <stdlib.h>
@@ -27,12 +29,41 @@ static nvt_status record(nvt_fence *fence, CUstream stream, nvt_error *err)
 {
     if (!fence->event) {
         CUevent event = NULL;
-        nvt_status status = NVT_CU(err, cuEventCreate, &event, CU_EVENT_DISABLE_TIMING);
+        nvt_status status = NVT_CU(err, cuEventCreate, &event, CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING);
         if (status != NVT_OK)
             return status;
         fence->event = event;
     }
-    return NVT_CU(err, cuEventRecord, fence->event, stream);
+    return NVT_CU_CALLERS(err, cuEventRecord, fence->event, stream);
+}
+
+typedef struct address_range {
+    CUdeviceptr start;
+    size_t size;
+} address_range;
+
+/* Memory that was mapped piece by piece may be several ranges in a row. @p known: the range found last. */
+static nvt_status check_plane(const nvt_image *image, int plane, address_range *known, nvt_error *err)
+{
+    CUdeviceptr first = (uintptr_t)image->planes[plane];
+    size_t span = nvt_plane_span(image, plane);
+    for (CUdeviceptr at = first; at - first < span; at = known->start + known->size) {
+        if (at - known->start < known->size)
+            continue;
+        CUresult result = nvt_cu.cuPointerGetAttribute(&known->start, NVT_CU_POINTER_RANGE_START, at);
+        if (result == CUDA_SUCCESS)
+            result = nvt_cu.cuPointerGetAttribute(&known->size, NVT_CU_POINTER_RANGE_SIZE, at);
+        if ((int)result == NVT_CU_INVALID_VALUE || (result == CUDA_SUCCESS && at - known->start >= known->size))
+            return nvt_fail(err, NVT_ERR_INVALID,
+                            "plane %d of the frame takes %zu bytes at %p, but only %zu there are CUDA memory; check "
+                            "its address, stride and height",
+                            plane, span, (void *)image->planes[plane], (size_t)(at - first));
+        if (result != CUDA_SUCCESS) { /* the driver cannot tell; if it has failed, the next call says so */
+            *known = (address_range){0};
+            break;
+        }
+    }
+    return NVT_OK;
 }
 
 nvt_status nvt_fence_mark(nvt_fence **fence, const nvt_frame *frame, nvt_error *err)
@@ -46,7 +77,11 @@ nvt_status nvt_fence_mark(nvt_fence **fence, const nvt_frame *frame, nvt_error *
         status = nvt_context_push((*fence)->context, err);
     if (status != NVT_OK)
         return status;
-    status = record(*fence, frame->cuda_stream, err);
+    address_range known = {0};
+    for (int i = 0; !frame->internal && status == NVT_OK && i < nvt_format_describe(frame->image.format)->planes; i++)
+        status = check_plane(&frame->image, i, &known, err);
+    if (status == NVT_OK)
+        status = record(*fence, frame->cuda_stream, err);
     nvt_context_pop((*fence)->context);
     return status;
 }
@@ -56,16 +91,28 @@ nvt_status nvt_fence_wait(const nvt_fence *fence, void *stream, nvt_error *err)
     return fence->event ? NVT_CU(err, cuStreamWaitEvent, stream, fence->event, 0) : NVT_OK;
 }
 
-void nvt_fence_destroy(nvt_fence **pointer)
+nvt_status nvt_fence_synchronize(const nvt_fence *fence, nvt_error *err)
 {
-    nvt_fence *fence = *pointer;
-    *pointer = NULL;
-    if (!fence)
-        return;
+    nvt_activity before = nvt_watch_set(NVT_UNTIMED);
+    nvt_status status = fence->event ? NVT_CU(err, cuEventSynchronize, fence->event) : NVT_OK;
+    nvt_watch_set(before);
+    return status;
+}
+
+static void free_fence(void *object)
+{
+    nvt_fence *fence = object;
     if (fence->event && nvt_context_push_to_free(fence->context)) {
         nvt_cu.cuEventDestroy(fence->event);
         nvt_context_pop(fence->context);
     }
     nvt_context_unref(&fence->context);
     free(fence);
+}
+
+void nvt_fence_destroy(nvt_fence **fence)
+{
+    if (*fence)
+        nvt_guard_dispose(nvt_context_gpu((*fence)->context)->index, free_fence, *fence);
+    *fence = NULL;
 }

@@ -8,11 +8,16 @@
 typedef struct nvt_fence nvt_fence;
 
 /** Marks what is queued on a CUDA frame's stream now. A *fence from an earlier call is used again where it can be, so
- *  that nothing is allocated per frame. Does nothing for a host frame or a complete one. */
+ *  that nothing is allocated per frame. Does nothing for a host frame or a complete one.
+ *  @return NVT_ERR_INVALID if a caller's planes leave their allocation: a kernel that read them would end CUDA for the
+ *          whole process. */
 nvt_status nvt_fence_mark(nvt_fence **fence, const nvt_frame *frame, nvt_error *err);
 
 /** Makes a CUstream of the current context wait for the mark, which may be of any context. */
 nvt_status nvt_fence_wait(const nvt_fence *fence, void *stream, nvt_error *err);
+
+/** Sleeps until the stream has reached the mark. That is the caller's time, however long it takes. */
+nvt_status nvt_fence_synchronize(const nvt_fence *fence, nvt_error *err);
 
 void nvt_fence_destroy(nvt_fence **fence);
 

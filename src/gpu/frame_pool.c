@@ -1,6 +1,7 @@
 #include "gpu/frame_pool.h"
 
 #include "core/error.h"
+#include "driver/guard.h"
 #include "gpu/buffer.h"
 #include "gpu/context.h"
 
@@ -11,6 +12,7 @@ typedef struct entry {
     nvt_image image;
     nvt_buffer buffer;
     nvt_frame_pool *pool;
+    nvt_context *context; /* only while it is being freed, which may outlast the pool */
     struct entry *next;
 } entry;
 
@@ -84,10 +86,11 @@ static nvt_status allocate_pixels(const nvt_frame_pool_params *params, entry *it
     return status;
 }
 
-static void free_entries(const nvt_context *context, entry *list)
+/* Takes over a reference to the context of the list's first entry. */
+static void free_list(void *first)
 {
-    if (!list)
-        return;
+    entry *list = first;
+    nvt_context *context = list->context;
     bool reachable = !context || nvt_context_push_to_free(context);
     while (list) {
         entry *item = list;
@@ -98,6 +101,18 @@ static void free_entries(const nvt_context *context, entry *list)
     }
     if (context && reachable)
         nvt_context_pop(context);
+    nvt_context_unref(&context);
+}
+
+static void free_entries(nvt_context *context, entry *list)
+{
+    if (!list)
+        return;
+    list->context = nvt_context_ref(context);
+    if (context)
+        nvt_guard_dispose(nvt_context_gpu(context)->index, free_list, list);
+    else
+        free_list(list);
 }
 
 /* Ends one loan, of @p item or of nothing. The last one to end after the pool was closed frees it. */
@@ -156,6 +171,7 @@ nvt_status nvt_frame_pool_get(nvt_frame_pool *pool, nvt_frame **frame, nvt_error
         return status;
     }
     nvt_frame_init(&item->frame, &item->image, pool->params.memory, release, item);
+    item->frame.internal = true;
     if (pool->params.memory == NVT_MEMORY_CUDA) {
         item->frame.cuda_context = nvt_context_cuda(pool->params.context);
         item->frame.complete = true;

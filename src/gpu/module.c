@@ -1,6 +1,7 @@
 #include "gpu/module.h"
 
 #include "core/error.h"
+#include "core/watch.h"
 
 enum { BLOCK_WIDTH = 32, BLOCK_HEIGHT = 8 };
 
@@ -56,9 +57,11 @@ nvt_status nvt_module_launch(nvt_module *module, nvt_kernel kernel, void *params
                              CUstream stream, nvt_error *err)
 {
     if (!atomic_load(&module->ready)) {
+        nvt_activity before = nvt_watch_set(NVT_LOADING);
         pthread_mutex_lock(&module->loading);
         nvt_status status = atomic_load(&module->ready) ? NVT_OK : load(module, err);
         pthread_mutex_unlock(&module->loading);
+        nvt_watch_set(before);
         if (status != NVT_OK)
             return status;
     }

@@ -153,7 +153,7 @@ static nvt_status call_driver(admission *self, const nvt_plan *plan, size_t memb
     if (plan->step == NVT_STEP_OPEN)
         return request->ops->open(request->user, member, candidate->gpu, &candidate->caps, err);
     nvt_caps caps = {0};
-    nvt_status status = request->model->probe(candidate->gpu, &caps, err);
+    nvt_status status = nvt_resource_probe(request->model, candidate->gpu, &caps, err);
     if (status == NVT_OK)
         nvt_caps_cache_store(candidate->gpu, request->model->api, &caps);
     return status;

@@ -23,7 +23,7 @@ static nvt_status probe_briefly(const nvt_resource_model *model, const nvt_gpu *
     nvt_session_limit session_limit;
     nvt_session_limit_read(&session_limit);
     if (session_limit.cards[gpu->index].kind == NVT_CARD_UNLIMITED)
-        return model->probe(gpu, caps, err);
+        return nvt_resource_probe(model, gpu, caps, err);
     nvt_record record = {.ticket = INT64_MAX - 1,
                          .gpu = nvt_gpu_key(gpu->uuid),
                          .since = nvt_wall_clock(),
@@ -35,7 +35,8 @@ static nvt_status probe_briefly(const nvt_resource_model *model, const nvt_gpu *
         return NVT_ERR_SESSION_LIMIT;
     nvt_ledger_entry entry = {0};
     nvt_ledger_put(&entry, &record);
-    nvt_status status = has_spare_slot(&session_limit, &record) ? model->probe(gpu, caps, err) : NVT_ERR_SESSION_LIMIT;
+    nvt_status status =
+        has_spare_slot(&session_limit, &record) ? nvt_resource_probe(model, gpu, caps, err) : NVT_ERR_SESSION_LIMIT;
     nvt_ledger_drop(&entry);
     nvt_ledger_notify();
     return status;

@@ -1,5 +1,28 @@
 #include "scheduler/resource.h"
 
+#include "driver/guard.h"
+
+typedef struct probing {
+    const nvt_resource_model *model;
+    const nvt_gpu *gpu;
+    nvt_caps caps;
+} probing;
+
+static nvt_status run_probe(void *args, nvt_error *err)
+{
+    probing *p = args;
+    return p->model->probe(p->gpu, &p->caps, err);
+}
+
+nvt_status nvt_resource_probe(const nvt_resource_model *model, const nvt_gpu *gpu, nvt_caps *caps, nvt_error *err)
+{
+    probing p = {model, gpu, *caps};
+    nvt_status status =
+        nvt_guard_call(&(nvt_call){.run = run_probe, .args = &p, .size = sizeof p, .gpu = gpu->index}, err);
+    *caps = p.caps;
+    return status;
+}
+
 double nvt_cost(const nvt_resource_model *model, const nvt_gpu *gpu, const nvt_settings *settings)
 {
     return (double)settings->frame_rate.num / settings->frame_rate.den / model->speed(gpu, settings);

@@ -29,6 +29,9 @@ typedef struct nvt_resource_model {
     int64_t (*memory)(const nvt_settings *settings);
 } nvt_resource_model;
 
+/** The model's probe, as a guarded call (driver/guard.h). */
+nvt_status nvt_resource_probe(const nvt_resource_model *model, const nvt_gpu *gpu, nvt_caps *caps, nvt_error *err);
+
 /** Engines that a stream needs at its frame rate. */
 double nvt_cost(const nvt_resource_model *model, const nvt_gpu *gpu, const nvt_settings *settings);
 

@@ -88,9 +88,6 @@ static nvt_status configure_rungs(job *j, nvt_error *err)
     nvt_status status = NVT_OK;
     for (int i = 0; i < j->ladder.count && status == NVT_OK; i++)
         status = nvt_ladder_configure(&j->ladder, i, j->config, &j->video_params, j->segment, &j->rungs[i], err);
-    /* The encoder's own failover loses the frames that were in the GPU. The pipeline's does not, but takes longer. */
-    if (status == NVT_OK && !j->live)
-        status = set_all(j, "failover", "off", err);
     if (status == NVT_OK && (j->live || j->container.live) && !NVT_ASKED(s, realtime) &&
         s->realtime == NVT_REALTIME_OFF)
         status = set_all(j, "realtime", "on", err);

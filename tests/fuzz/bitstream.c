@@ -38,21 +38,22 @@ static nvt_side_data *side_data(nvt_side_type type, const uint8_t bytes[SIDE_BYT
     return queued;
 }
 
-static void pack(nvt_packet_parts parts, const uint8_t side[SIDE_BYTES])
+static void pack(const nvt_packing *packing, const nvt_coded_picture *picture, unsigned flags,
+                 const uint8_t side[SIDE_BYTES])
 {
     nvt_hdr hdr = {.has_display = true, .has_light = true};
     memcpy(&hdr.display, side, sizeof hdr.display);
     memcpy(&hdr.light, side, sizeof hdr.light);
     nvt_side_data *list = side_data(NVT_SIDE_USER_SEI, side, side_data(NVT_SIDE_CAPTIONS, side, NULL));
-    parts.hdr = &hdr;
-    parts.side_data = list;
-    nvt_packet_node *node = nvt_packet_node_build(&parts);
+    nvt_frame_props props = {.flags = flags, .side_data = list};
+    nvt_packet_node *node =
+        nvt_packetize(&(nvt_packetizer){0}, packing, picture, &props, &hdr, &(nvt_parameter_sets){0});
     CHECK(node);
-    nvt_codec codec = parts.packing->codec;
-    if (parts.packing->length_prefixed)
+    nvt_codec codec = packing->codec;
+    if (packing->length_prefixed)
         check_lengths(&node->packet);
     else if (codec != NVT_AV1) /* an OBU that was cut short swallows whatever is put after it */
-        CHECK(walk(codec, node->packet.data, node->packet.size) == walk(codec, parts.data, parts.size));
+        CHECK(walk(codec, node->packet.data, node->packet.size) == walk(codec, picture->data, picture->size));
     free(node);
     free(list->next);
     free(list);
@@ -64,7 +65,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     fuzz_take(&data, &size, &bits, 1);
     fuzz_take(&data, &size, side, sizeof side);
     nvt_codec codec = (bits & 3) % NVT_CODEC_COUNT;
-    nvt_packing packing = {.codec = codec, .length_prefixed = codec != NVT_AV1 && bits & 4, .deep = bits & 8};
+    nvt_packing packing = {.codec = codec,
+                           .length_prefixed = codec != NVT_AV1 && bits & 4,
+                           .deep = bits & 8,
+                           .headers = bits & 16 ? NVT_HEADERS_REPEAT : NVT_HEADERS_FIRST};
     walk(codec, data, size);
 
     nvt_parameter_sets sets = {0}, again = {0};
@@ -73,13 +77,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         CHECK(nvt_parameter_sets_find(codec, sets.data, sets.size, &again) && nvt_parameter_sets_equal(&sets, &again));
         free(nvt_packet_node_of_headers(&packing, &sets));
     }
-    pack((nvt_packet_parts){.packing = &packing,
-                            .data = data,
-                            .size = size,
-                            .sets = &sets,
-                            .drop_own_sets = found && bits & 16,
-                            .with_sets = found && bits & 32,
-                            .announce_sets = found},
-         side);
+    pack(&packing, &(nvt_coded_picture){.data = data, .size = size}, bits & 32 ? NVT_FRAME_HEADERS : 0, side);
     return 0;
 }

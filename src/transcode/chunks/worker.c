@@ -57,14 +57,6 @@ static void publish_place(nvt_worker *w)
     w->on_nvdec = !strcmp(report.decoder, "nvdec");
 }
 
-static nvt_status pin(nvt_config *config, nvt_placement placement, bool borrowed, nvt_error *err)
-{
-    nvt_status status = nvt_config_set(config, "backend", nvt_backend_name(placement.backend), err);
-    if (status == NVT_OK && placement.gpu >= 0)
-        status = nvt_config_setf(config, err, "gpu", "%d", placement.gpu);
-    return status == NVT_OK && borrowed ? nvt_config_set(config, "when-full", "fail", err) : status;
-}
-
 nvt_status nvt_worker_open(nvt_worker *w, nvt_placement placement, bool borrowed, bool cpu_decodes, nvt_error *err)
 {
     nvt_pipeline_close(&w->pipeline);
@@ -72,18 +64,16 @@ nvt_status nvt_worker_open(nvt_worker *w, nvt_placement placement, bool borrowed
     if (cpu_decodes)
         w->settings.decoder = NVT_DECODER_SOFTWARE;
     nvt_status status = copy_configs(w, &(bool){false}, err);
-    for (int i = 0; i < w->queue->serial.encoders.count && status == NVT_OK && placement.backend != NVT_BACKEND_AUTO;
-         i++)
-        status = pin(w->configs[i], placement, borrowed, err);
     nvt_pipeline_params params = params_of(w);
+    params.encoders.placement = placement;
+    params.encoders.never_wait = borrowed;
     if (borrowed)
         params.encoders.cancel = &w->queue->stop;
     if (status == NVT_OK)
         status = nvt_pipeline_open(&params, &w->pipeline, err);
-    if (status != NVT_OK)
-        return status;
-    publish_place(w);
-    return copy_configs(w, &(bool){false}, err); /* should its GPU fail, it may go anywhere */
+    if (status == NVT_OK)
+        publish_place(w);
+    return status;
 }
 
 nvt_status nvt_worker_adopt(nvt_worker *w, nvt_pipeline **pipeline, nvt_error *err)

@@ -2,9 +2,11 @@
 
 #include "core/error.h"
 #include "core/log.h"
+#include "encoder/internal.h"
 #include "transcode/common/av_compat.h"
 #include "transcode/input/timestamps.h"
 #include "transcode/video/nvdec.h"
+#include "transcode/video/nvdec_decoder.h"
 #include "transcode/video/replay.h"
 
 #include <libavutil/pixdesc.h>
@@ -13,9 +15,9 @@ enum { MAX_ERRORS_IN_A_ROW = 64 };
 
 /* One run of a libavcodec decoder, from a key frame on. */
 typedef struct decode_run {
-    AVCodecContext *codec;
+    AVCodecContext *codec;   /* NULL once NVDEC has hung */
+    nvt_nvdec_decoder nvdec; /* owns the codec, if the run began on a GPU */
     bool on_gpu;
-    bool refused;         /* NVDEC does not take the stream, so the codec has turned to the CPU with one thread */
     bool fed, flushed;    /* it has had a packet; the end */
     bool at_key;          /* the packet that it works on is a key frame's */
     bool showing;         /* its frames are whole pictures, no longer leftovers from before the first key frame */
@@ -42,45 +44,36 @@ struct nvt_decoder {
     int broken, mistimed;
 };
 
-static enum AVPixelFormat choose_format(AVCodecContext *codec, const enum AVPixelFormat *offered)
+static void close_codec(decode_run *r)
 {
-    nvt_decoder *d = codec->opaque;
-    /* These can change size between key frames, and a new NVDEC decoder would lack the references. */
-    bool resized =
-        (codec->codec_id == AV_CODEC_ID_VP9 || codec->codec_id == AV_CODEC_ID_AV1) && d->run.key && !d->run.at_key;
-    if (!resized && nvt_nvdec_suits(codec, offered)) {
-        nvt_nvdec_reserve(codec, d->params.held);
-        return AV_PIX_FMT_CUDA;
-    }
-    d->run.refused = true;
-    while (*offered != AV_PIX_FMT_NONE && (av_pix_fmt_desc_get(*offered)->flags & AV_PIX_FMT_FLAG_HWACCEL))
-        offered++;
-    return *offered;
+    if (r->nvdec.state)
+        nvt_nvdec_decoder_close(&r->nvdec);
+    else
+        avcodec_free_context(&r->codec);
+    r->codec = NULL;
 }
 
-static nvt_status open_codec(nvt_decoder *d, const AVCodec *kind, AVBufferRef *device, nvt_error *err)
+/* With no @p context, on the CPU. */
+static nvt_status open_codec(nvt_decoder *d, const AVCodec *kind, nvt_context *context, nvt_error *err)
 {
-    avcodec_free_context(&d->run.codec);
+    close_codec(&d->run);
     AVCodecContext *codec = avcodec_alloc_context3(kind);
-    d->run = (decode_run){.codec = codec, .on_gpu = device != NULL};
+    d->run = (decode_run){.codec = codec, .on_gpu = context != NULL};
     nvt_replay_rewind(&d->replay);
-    if (!codec || avcodec_parameters_to_context(codec, d->replay.parameters) < 0) {
-        av_buffer_unref(&device);
+    if (!codec || avcodec_parameters_to_context(codec, d->replay.parameters) < 0)
         return nvt_no_memory(err);
-    }
     nvt_av_carry_tags(codec);
-    codec->opaque = d;
     codec->pkt_timebase = d->params.stream->time_base;
     codec->flags |= AV_CODEC_FLAG_UNALIGNED; /* or cropping at the left is rounded */
     codec->max_pixels = (int64_t)NVT_MAX_INPUT_SIDE * NVT_MAX_INPUT_SIDE;
     codec->err_recognition = d->strict ? AV_EF_EXPLODE : 0;
-    codec->thread_count = device ? 1 : d->params.threads; /* each would take one of NVDEC's 32 surfaces */
-    codec->thread_type = device || d->params.prompt ? FF_THREAD_SLICE : FF_THREAD_SLICE | FF_THREAD_FRAME;
-    if (device) {
-        codec->hw_device_ctx = device;
-        codec->get_format = choose_format;
-        nvt_av_lend_surfaces(codec);
+    if (context) {
+        nvt_status status = nvt_nvdec_decoder_open(&d->run.nvdec, context, codec, d->params.held, err);
+        d->run.codec = status == NVT_OK ? codec : NULL;
+        return status;
     }
+    codec->thread_count = d->params.threads;
+    codec->thread_type = d->params.prompt ? FF_THREAD_SLICE : FF_THREAD_SLICE | FF_THREAD_FRAME;
     int result = avcodec_open2(codec, kind, NULL);
     if (result < 0)
         return nvt_fail(err, NVT_ERR_INPUT,
@@ -97,6 +90,10 @@ static nvt_status start_on_cpu(nvt_decoder *d, nvt_error *err)
 
 static nvt_status give_up_gpu(nvt_decoder *d, nvt_status status, const char *why, nvt_error *err)
 {
+    if (d->run.nvdec.hang.status == NVT_ERR_CANCELLED)
+        return nvt_pass_error(err, &d->run.nvdec.hang);
+    if (d->run.nvdec.hang.status != NVT_OK && d->params.context)
+        nvt_gpu_retire(nvt_context_gpu(d->params.context));
     if (d->params.nvdec_only)
         return nvt_fail(err, status, "decoder=nvdec: %s; set decoder to auto, and the CPU steps in", why);
     nvt_log(d->used_gpu ? NVT_LOG_NOTICE : NVT_LOG_INFO, "decoding on the CPU%s: %s", d->used_gpu ? " from here" : "",
@@ -111,14 +108,11 @@ static nvt_status start(nvt_decoder *d, nvt_error *err)
         return start_on_cpu(d, err);
     enum AVCodecID id = d->replay.parameters->codec_id;
     const AVCodec *kind = nvt_nvdec_codec(id);
-    AVBufferRef *device = NULL;
     nvt_error cause;
     nvt_status status = !d->params.context ? nvt_fail(&cause, NVT_ERR_DEVICE, "no working GPU is left")
                         : !kind
                             ? nvt_fail(&cause, NVT_ERR_UNSUPPORTED, "NVDEC does not decode %s", avcodec_get_name(id))
-                            : nvt_nvdec_device(d->params.context, &device, &cause);
-    if (status == NVT_OK)
-        status = open_codec(d, kind, device, &cause);
+                            : open_codec(d, kind, d->params.context, &cause);
     if (status == NVT_OK)
         return NVT_OK;
     status = give_up_gpu(d, status, cause.message, err);
@@ -174,7 +168,7 @@ static int feed(nvt_decoder *d)
         if (!d->ended || r->flushed)
             return r->flushed ? AVERROR_EOF : AVERROR(EAGAIN);
         r->flushed = true;
-        return avcodec_send_packet(r->codec, NULL);
+        return r->nvdec.state ? nvt_nvdec_decoder_send(&r->nvdec, NULL, 0, false) : avcodec_send_packet(r->codec, NULL);
     }
     r->at_key = packet->flags & AV_PKT_FLAG_KEY;
     r->packet_pts = packet->pts;
@@ -186,27 +180,31 @@ static int feed(nvt_decoder *d)
     /* The H.264 decoder holds leftovers back by itself. */
     r->showing |= (!r->fed && r->at_key) || r->codec->codec_id == AV_CODEC_ID_H264;
     r->fed = true;
-    int result = nvt_av_send_tagged(r->codec, packet, number);
+    int result = r->nvdec.state ? nvt_nvdec_decoder_send(&r->nvdec, packet, number, r->key && !r->at_key)
+                                : nvt_av_send_tagged(r->codec, packet, number);
     return result == AVERROR(EAGAIN) || result == AVERROR_EOF ? AVERROR_INVALIDDATA : result;
 }
 
 static nvt_status leave_gpu(nvt_decoder *d, int result, nvt_error *err)
 {
     const AVCodecContext *codec = d->run.codec;
-    const char *gpu = nvt_context_gpu(d->params.context)->name, *format = av_get_pix_fmt_name(codec->sw_pix_fmt);
+    const char *gpu = d->params.context ? nvt_context_gpu(d->params.context)->name : "the GPU";
+    bool refused = codec && d->run.nvdec.refused;
+    const char *format = refused ? av_get_pix_fmt_name(codec->sw_pix_fmt) : NULL;
     char why[256];
-    if (d->run.refused)
+    if (refused)
         snprintf(why, sizeof why, "NVDEC of %s does not take this stream (%s, %dx%d, %s)", gpu,
                  avcodec_get_name(codec->codec_id), codec->width, codec->height, format ? format : "unknown format");
     else
-        snprintf(why, sizeof why, "NVDEC of %s failed (%s)", gpu, av_err2str(result));
-    nvt_status status = give_up_gpu(d, d->run.refused ? NVT_ERR_UNSUPPORTED : NVT_ERR_DEVICE, why, err);
+        snprintf(why, sizeof why, "NVDEC of %.64s failed (%.160s)", gpu,
+                 codec ? av_err2str(result) : d->run.nvdec.hang.message);
+    nvt_status status = give_up_gpu(d, refused ? NVT_ERR_UNSUPPORTED : NVT_ERR_DEVICE, why, err);
     if (status != NVT_OK)
         return status;
     if (d->replay.whole)
         return start_on_cpu(d, err);
-    if (d->run.refused && result >= 0) {
-        d->run.on_gpu = d->run.refused = false;
+    if (refused && result >= 0) {
+        d->run.on_gpu = false;
         return NVT_OK;
     }
     return nvt_fail(err, NVT_ERR_DEVICE, "%s, too long after a key frame to go on; set decoder to software", why);
@@ -311,14 +309,18 @@ nvt_status nvt_decoder_receive(nvt_decoder *d, AVFrame *frame, nvt_error *err)
 {
     for (;;) {
         bool stuck = d->run.errors_in_a_row > MAX_ERRORS_IN_A_ROW;
-        int result = stuck ? AVERROR(EAGAIN) : avcodec_receive_frame(d->run.codec, frame);
+        int result = stuck                ? AVERROR(EAGAIN)
+                     : d->run.nvdec.state ? nvt_nvdec_decoder_receive(&d->run.nvdec, frame)
+                                          : avcodec_receive_frame(d->run.codec, frame);
         if (result == 0 && admit(d, frame))
             return NVT_OK;
         av_frame_unref(frame);
         if (result == AVERROR(EAGAIN))
             result = feed(d);
         nvt_status status = NVT_OK;
-        if (d->run.refused && d->params.context)
+        if (d->run.nvdec.hang.status != NVT_OK)
+            d->run.codec = NULL;
+        if (!d->run.codec || (d->run.nvdec.refused && d->params.context))
             status = leave_gpu(d, result, err);
         else if (result == AVERROR(EAGAIN) || result == AVERROR_EOF)
             return result == AVERROR_EOF ? NVT_END : NVT_AGAIN;
@@ -364,6 +366,11 @@ bool nvt_decoder_on_gpu(const nvt_decoder *d)
     return d->run.on_gpu;
 }
 
+bool nvt_decoder_can_rewind(const nvt_decoder *d)
+{
+    return d->replay.whole;
+}
+
 bool nvt_decoder_checks(const nvt_decoder *d)
 {
     return !d->used_gpu;
@@ -387,7 +394,7 @@ void nvt_decoder_close(nvt_decoder **decoder)
     nvt_decoder *d = *decoder;
     if (!d)
         return;
-    avcodec_free_context(&d->run.codec);
+    close_codec(&d->run);
     nvt_replay_free(&d->replay);
     nvt_context_unref(&d->params.context);
     free(d);

@@ -2,7 +2,8 @@
  *  Video packets in, frames with repaired timestamps out.
  *
  *  Packets pass through a replay journal, so libavcodec's decoder can be replaced in mid-stream with no frame lost:
- *  - NVDEC refuses the stream or fails: the CPU takes over, and the frames that were given already are passed over.
+ *  - NVDEC refuses the stream, fails or hangs: the CPU takes over, and the frames that were given already are passed
+ * over.
  *  - The HEVC decoder meets its first error: it is opened again in the mode that conceals errors.
  *  - The caller rewinds, after an encoder has failed: frames are given again, with the times that they had.
  *  One thread at a time. */
@@ -49,6 +50,9 @@ void nvt_decoder_release_before(nvt_decoder *decoder, int64_t time);
 /** Starts anew in another context, or with NULL on the CPU, from a key frame at or before the released time.
  *  @return NVT_DAMAGED if that was too long ago, and it goes on from the next key frame instead. */
 nvt_status nvt_decoder_rewind(nvt_decoder *decoder, nvt_context *context, int held, nvt_error *err);
+
+/** Whether a rewind would give every frame that has not been released. */
+bool nvt_decoder_can_rewind(const nvt_decoder *decoder);
 
 /** Forgets the stream so far, for an IDR further on. That spares NVDEC a new decoder, which holds up all others.
  *  False, with nothing done, on the CPU or after the stream's end. */

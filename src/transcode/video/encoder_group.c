@@ -2,34 +2,27 @@
 
 #include "core/error.h"
 #include "core/frame.h"
-#include "encoder/internal.h"
-#include "scheduler/scheduler.h"
-
-#include <poll.h>
-
-enum { MAX_GROUP = 64 /* packets between two points where none is missing; B-frames end at 31 */ };
+#include "core/resolve.h"
+#include "transcode/common/job_spec.h"
 
 typedef struct group_member {
     nvt_encoder_group *group;
+    nvt_config *config; /* owns the TEXT fields of the encoder's settings */
     nvt_encoder *encoder;
-    const nvt_gpu *gpu;
     const nvt_packet *headers;
-    int64_t dts_step;
-    intptr_t sent;
+    int64_t dts_step; /* a millisecond, in the time base */
+    int64_t sent;     /* the PTS of the last frame that the encoder has, or INT64_MIN */
+    bool draining;
     pthread_t thread;
     bool running;
 
     /* The thread's own, until it has been joined. */
     AVPacket *packet;
-    const nvt_packet *parts[MAX_GROUP];
-    int grouped;
-    intptr_t received, reach; /* packets so far, and the frames up to the latest that they show */
     int64_t last_dts;
     nvt_error error;
-    bool refused; /* the error is the taker's */
 
-    _Atomic int64_t written;
-    atomic_int lost;
+    _Atomic int64_t written; /* the latest PTS that was handed on, or INT64_MIN */
+    atomic_bool replay_due;
 } group_member;
 
 struct nvt_encoder_group {
@@ -67,54 +60,28 @@ static nvt_status hand_on(group_member *m, const nvt_packet *ours)
     m->last_dts = packet->dts;
     nvt_status status = m->group->params.take(m->group->params.user, packet, &m->error);
     av_packet_unref(packet);
-    m->refused = status != NVT_OK;
     return status;
 }
 
-static nvt_status hand_on_group(group_member *m)
-{
-    nvt_status status = NVT_OK;
-    int64_t latest = m->written;
-    for (int i = 0; i < m->grouped; i++) {
-        latest = FFMAX(latest, m->parts[i]->pts);
-        if (status == NVT_OK)
-            status = hand_on(m, m->parts[i]);
-        else
-            nvt_packet_free(&m->parts[i]);
-    }
-    m->grouped = 0;
-    m->written = latest;
-    return status;
-}
-
-static nvt_status collect_one(group_member *m)
-{
-    const nvt_packet *packet;
-    nvt_status status = nvt_encoder_receive(m->encoder, &packet, NVT_FOREVER, &m->error);
-    if (status != NVT_OK)
-        return status;
-    m->received++;
-    m->reach = FFMAX(m->reach, (intptr_t)packet->opaque + 1);
-    if (packet->flags & NVT_PACKET_LOST) {
-        m->lost++;
-        nvt_packet_free(&packet);
-    } else {
-        m->parts[m->grouped++] = packet;
-    }
-    bool complete = !m->group->params.resumable || m->received >= m->reach || m->grouped == MAX_GROUP;
-    return complete ? hand_on_group(m) : NVT_OK;
-}
-
+/* Ends with the stream, or with the session. */
 static void *collect(void *arg)
 {
     group_member *m = arg;
-    nvt_status status;
-    while ((status = collect_one(m)) == NVT_OK)
-        continue;
-    if (status == NVT_END)
-        status = hand_on_group(m);
-    m->error.status = status;
-    if (status != NVT_OK)
+    nvt_status status = NVT_OK;
+    while (status == NVT_OK) {
+        const nvt_packet *packet;
+        status = nvt_encoder_receive(m->encoder, &packet, NVT_FOREVER, &m->error);
+        if (status != NVT_OK)
+            break;
+        int64_t pts = packet->pts;
+        status = hand_on(m, packet);
+        if (pts > m->written)
+            m->written = pts;
+    }
+    m->error.status = status < 0 ? status : NVT_OK;
+    if (status == NVT_REPLAY)
+        m->replay_due = true;
+    if (status < 0)
         nvt_encoder_cancel(m->encoder); /* the sender may be waiting for room */
     return NULL;
 }
@@ -127,50 +94,15 @@ static nvt_status join(group_member *m, nvt_error *err)
     return m->error.status == NVT_OK ? NVT_OK : nvt_pass_error(err, &m->error);
 }
 
-typedef struct cancel_watch {
-    const nvt_cancel *cancel;
-    nvt_cancel done;
-    nvt_encoder *encoder;
-} cancel_watch;
-
-static void *pass_cancel_on(void *arg)
-{
-    cancel_watch *w = arg;
-    struct pollfd fds[] = {{w->cancel->fd, POLLIN, 0}, {w->done.fd, POLLIN, 0}};
-    while (!nvt_cancelled(w->cancel) && !nvt_cancelled(&w->done))
-        poll(fds, NVT_COUNT(fds), -1);
-    if (nvt_cancelled(w->cancel))
-        nvt_encoder_cancel(w->encoder);
-    return NULL;
-}
-
-static nvt_status open_together(const nvt_encoder_group_params *p, nvt_encoder *const *encoders, nvt_error *err)
-{
-    cancel_watch w = {.cancel = p->cancel, .encoder = encoders[0]};
-    nvt_status status = nvt_cancel_init(&w.done, err);
-    if (status != NVT_OK)
-        return status;
-    pthread_t thread;
-    status = nvt_thread_start(&thread, "nvt-cancel", pass_cancel_on, &w, err);
-    if (status == NVT_OK) {
-        status = nvt_encoder_open_all(encoders, p->configs, (size_t)p->count, err);
-        nvt_cancel_set(&w.done);
-        pthread_join(thread, NULL);
-    }
-    nvt_cancel_destroy(&w.done);
-    return status == NVT_OK && nvt_cancelled(p->cancel) ? nvt_fail(err, NVT_ERR_CANCELLED, "the job was stopped")
-                                                        : status;
-}
-
 static nvt_status start_thread(group_member *m, nvt_error *err)
 {
-    m->sent = m->received = m->reach = 0;
-    m->error.status = NVT_OK;
+    m->replay_due = m->draining = false;
     nvt_status status = nvt_thread_start(&m->thread, "nvt-packets", collect, m, err);
     m->running = status == NVT_OK;
     return status;
 }
 
+/* For each new session. Clears @p same unless its parameter sets are those of the one before. */
 static nvt_status start(group_member *m, bool *same, nvt_error *err)
 {
     const nvt_packet *headers;
@@ -180,29 +112,44 @@ static nvt_status start(group_member *m, bool *same, nvt_error *err)
     *same &= m->headers && m->headers->size == headers->size && !memcmp(m->headers->data, headers->data, headers->size);
     nvt_packet_free(&m->headers);
     m->headers = headers;
-
-    nvt_context *context = nvt_encoder_context(m->encoder);
-    m->gpu = context ? nvt_context_gpu(context) : NULL;
-    nvt_context_unref(&context);
     nvt_ratio base = nvt_encoder_settings(m->encoder).time_base;
     m->dts_step = av_rescale_rnd(1, base.den, 1000 * (int64_t)base.num, AV_ROUND_UP);
     return start_thread(m, err);
 }
 
-nvt_status nvt_encoder_group_reopen(nvt_encoder_group *group, bool *same, nvt_error *err)
+static nvt_status prepare(group_member *m, const nvt_config *config, nvt_settings *settings, nvt_error *err)
 {
-    nvt_encoder *encoders[NVT_MAX_GROUP] = {0};
+    m->written = m->sent = m->last_dts = INT64_MIN;
+    m->packet = av_packet_alloc();
+    m->config = nvt_config_copy(config);
+    if (!m->packet || !m->config)
+        return nvt_no_memory(err);
+    *settings = *nvt_config_settings(m->config);
+    nvt_status status = nvt_settings_resolve(settings, err);
+    return status == NVT_OK ? nvt_encoder_create(NULL, &m->encoder, err) : status;
+}
+
+static nvt_status open_encoders(nvt_encoder_group *group, nvt_error *err)
+{
+    const nvt_encoder_group_params *p = &group->params;
+    nvt_encoder *encoders[NVT_MAX_RUNGS] = {0};
+    nvt_settings settings[NVT_MAX_RUNGS];
     nvt_status status = NVT_OK;
-    for (int i = 0; i < group->params.count && status == NVT_OK; i++) {
-        status = nvt_encoder_create(NULL, &group->members[i].encoder, err);
+    for (int i = 0; i < p->count && status == NVT_OK; i++) {
+        group->members[i].group = group;
+        status = prepare(&group->members[i], p->configs[i], &settings[i], err);
         encoders[i] = group->members[i].encoder;
     }
+    nvt_open_params params = {.settings = settings,
+                              .count = (size_t)p->count,
+                              .placement = p->placement,
+                              .never_wait = p->never_wait,
+                              .cancel = p->cancel,
+                              .replay = true};
     if (status == NVT_OK)
-        status = open_together(&group->params, encoders, err);
-    *same = true;
-    for (int i = 0; i < group->params.count && status == NVT_OK; i++)
-        status = start(&group->members[i], same, err);
-    return status;
+        status = nvt_encoders_open(encoders, &params, err);
+    return status == NVT_OK && nvt_cancelled(p->cancel) ? nvt_fail(err, NVT_ERR_CANCELLED, "the job was stopped")
+                                                        : status;
 }
 
 nvt_status nvt_encoder_group_open(const nvt_encoder_group_params *params, nvt_encoder_group **group, nvt_error *err)
@@ -211,41 +158,37 @@ nvt_status nvt_encoder_group_open(const nvt_encoder_group_params *params, nvt_en
     if (!g)
         return nvt_no_memory(err);
     g->params = *params;
-    bool allocated = true, same;
-    for (int i = 0; i < params->count; i++) {
-        group_member *m = &g->members[i];
-        m->group = g;
-        m->written = m->last_dts = INT64_MIN;
-        m->packet = av_packet_alloc();
-        allocated &= m->packet != NULL;
-    }
-    nvt_status status = allocated ? nvt_encoder_group_reopen(g, &same, err) : nvt_no_memory(err);
+    nvt_status status = open_encoders(g, err);
+    for (int i = 0; i < params->count && status == NVT_OK; i++)
+        status = start(&g->members[i], &(bool){false}, err);
     if (status != NVT_OK)
         nvt_encoder_group_close(group);
     return status;
 }
 
-/* A call on an encoder has failed, which ends its thread too. That has the first cause. */
-static nvt_status first_cause(group_member *m, const nvt_error *own, nvt_error *err)
+/* For a send or a drain that did not succeed. If it was cancelled, the encoder's thread has the first cause. */
+static nvt_status refusal(group_member *m, nvt_status status, const nvt_error *own, nvt_error *err)
 {
-    if (own->status != NVT_ERR_CANCELLED)
-        nvt_encoder_cancel(m->encoder);
-    nvt_status status = join(m, NULL);
-    if (own->status != NVT_ERR_CANCELLED && !m->refused && (status == NVT_OK || status == NVT_ERR_CANCELLED))
-        m->error = *own;
-    return nvt_pass_error(err, &m->error);
+    if (status == NVT_REPLAY) {
+        m->replay_due = true;
+        return status;
+    }
+    nvt_encoder_cancel(m->encoder);
+    bool has_cause = join(m, NULL) != NVT_OK && m->error.status != NVT_ERR_CANCELLED;
+    return nvt_pass_error(err, has_cause ? &m->error : own);
 }
 
 nvt_status nvt_encoder_group_send(nvt_encoder_group *group, nvt_frame *frame, nvt_error *err)
 {
     for (int i = 0; i < group->params.count; i++) {
         group_member *m = &group->members[i];
-        if (frame->props.pts <= m->written)
+        if (frame->props.pts <= m->sent || m->draining)
             continue;
-        nvt_frame_set_opaque(frame, (void *)m->sent++);
         nvt_error own;
-        if (nvt_encoder_send(m->encoder, frame, NVT_FOREVER, &own) != NVT_OK)
-            return first_cause(m, &own, err);
+        nvt_status status = nvt_encoder_send(m->encoder, frame, NVT_FOREVER, &own);
+        if (status != NVT_OK)
+            return refusal(m, status, &own, err);
+        m->sent = frame->props.pts;
     }
     return NVT_OK;
 }
@@ -253,14 +196,19 @@ nvt_status nvt_encoder_group_send(nvt_encoder_group *group, nvt_frame *frame, nv
 nvt_status nvt_encoder_group_finish(nvt_encoder_group *group, nvt_error *err)
 {
     for (int i = 0; i < group->params.count; i++) {
+        group_member *m = &group->members[i];
         nvt_error own;
-        if (nvt_encoder_drain(group->members[i].encoder, &own) < 0)
-            return first_cause(&group->members[i], &own, err);
+        nvt_status status = m->draining ? NVT_OK : nvt_encoder_drain(m->encoder, &own);
+        if (status != NVT_OK)
+            return refusal(m, status, &own, err);
+        m->draining = true;
     }
-    nvt_status status = NVT_OK;
-    for (int i = 0; i < group->params.count && status == NVT_OK; i++)
-        status = join(&group->members[i], err);
-    return status;
+    for (int i = 0; i < group->params.count; i++) {
+        nvt_status status = join(&group->members[i], err);
+        if (status != NVT_OK || group->members[i].replay_due)
+            return status == NVT_OK ? NVT_REPLAY : status;
+    }
+    return NVT_OK;
 }
 
 nvt_status nvt_encoder_group_rearm(nvt_encoder_group *group, const nvt_encoder_group_params *params, nvt_error *err)
@@ -269,30 +217,34 @@ nvt_status nvt_encoder_group_rearm(nvt_encoder_group *group, const nvt_encoder_g
     nvt_status status = NVT_OK;
     for (int i = 0; i < params->count && status == NVT_OK; i++) {
         group_member *m = &group->members[i];
+        nvt_encoder_set_cancel(m->encoder, params->cancel);
         if (m->running)
             continue;
-        m->written = m->last_dts = INT64_MIN;
+        m->written = m->sent = m->last_dts = INT64_MIN;
         status = start_thread(m, err);
     }
     return status;
 }
 
-bool nvt_encoder_group_abandon(nvt_encoder_group *group)
+nvt_status nvt_encoder_group_resume(nvt_encoder_group *group, nvt_error *cause, bool *same, nvt_error *err)
 {
-    bool refused = false;
-    for (int i = 0; i < group->params.count; i++)
-        if (group->members[i].encoder)
-            nvt_encoder_cancel(group->members[i].encoder);
+    *same = true;
     for (int i = 0; i < group->params.count; i++) {
         group_member *m = &group->members[i];
-        if (join(m, NULL) == NVT_ERR_DEVICE && m->gpu && m->encoder)
-            nvt_scheduler_avoid(m->gpu);
-        refused |= m->refused;
-        while (m->grouped > 0)
-            nvt_packet_free(&m->parts[--m->grouped]);
-        nvt_encoder_close(&m->encoder);
+        if (!m->replay_due)
+            continue;
+        nvt_resumption resumption;
+        nvt_status status = join(m, err);
+        if (status == NVT_OK)
+            status = nvt_encoder_resume(m->encoder, &resumption, err);
+        if (status == NVT_OK)
+            status = start(m, same, err);
+        if (status != NVT_OK)
+            return status;
+        m->sent = resumption.after;
+        *cause = resumption.cause;
     }
-    return !refused;
+    return NVT_OK;
 }
 
 int64_t nvt_encoder_group_written(const nvt_encoder_group *group)
@@ -303,16 +255,6 @@ int64_t nvt_encoder_group_written(const nvt_encoder_group *group)
         written = FFMIN(written, own);
     }
     return written;
-}
-
-int nvt_encoder_group_lost(const nvt_encoder_group *group)
-{
-    int lost = 0;
-    for (int i = 0; i < group->params.count; i++) {
-        int own = group->members[i].lost;
-        lost = FFMAX(lost, own);
-    }
-    return lost;
 }
 
 nvt_encoder *nvt_encoder_group_encoder(const nvt_encoder_group *group, int index)
@@ -358,8 +300,12 @@ void nvt_encoder_group_close(nvt_encoder_group **group)
     nvt_encoder_group *g = *group;
     if (!g)
         return;
-    nvt_encoder_group_abandon(g);
+    for (int i = 0; i < g->params.count; i++)
+        nvt_encoder_cancel(g->members[i].encoder);
     for (int i = 0; i < g->params.count; i++) {
+        join(&g->members[i], NULL);
+        nvt_encoder_close(&g->members[i].encoder);
+        nvt_config_destroy(&g->members[i].config);
         nvt_packet_free(&g->members[i].headers);
         av_packet_free(&g->members[i].packet);
     }

@@ -1,14 +1,12 @@
 /** @file
- *  Encoders that are all given the same frames, each with a thread that hands on its packets. They can be replaced
- *  after a failure, and then pass over the frames that they have handed on. One thread at a time. */
+ *  Encoders that are all given the same frames, each with a thread that hands on its packets.
+ *
+ *  An encoder whose session fails replaces it by itself. Send or finish then gives NVT_REPLAY: resume the group, and
+ *  send all frames after its `written` time again. Each encoder passes over those that it has. One thread at a time. */
 #ifndef NVT_TRANSCODE_VIDEO_ENCODER_GROUP_H
 #define NVT_TRANSCODE_VIDEO_ENCODER_GROUP_H
 
-#include <nvtranscode/encoder.h>
-
-#include "core/settings.h"
-#include "core/wait.h"
-#include "gpu/device.h"
+#include "encoder/internal.h"
 
 #include <libavformat/avformat.h>
 
@@ -19,10 +17,11 @@ typedef struct nvt_encoder_group nvt_encoder_group;
 typedef nvt_status nvt_take_fn(void *user, AVPacket *packet, nvt_error *err);
 
 typedef struct nvt_encoder_group_params {
-    nvt_config *const *configs; /* must outlive the group */
+    nvt_config *const *configs; /* are copied */
     int count;
-    const nvt_cancel *cancel; /* ends a wait for sessions */
-    bool resumable;           /* hold B-frames' anchors back, so that what is handed on has no holes */
+    nvt_placement placement;  /* as in nvt_open_params */
+    bool never_wait;          /* likewise */
+    const nvt_cancel *cancel; /* likewise */
     nvt_take_fn *take;
     void *user;
 } nvt_encoder_group_params;
@@ -38,20 +37,15 @@ nvt_status nvt_encoder_group_finish(nvt_encoder_group *group, nvt_error *err);
 /** After finish, or before any frame: begins another stream on the same sessions, of which there are as many. */
 nvt_status nvt_encoder_group_rearm(nvt_encoder_group *group, const nvt_encoder_group_params *params, nvt_error *err);
 
-/** Closes the encoders, and keeps new sessions off the GPUs of those that failed. False if it was no encoder that
- *  stopped the run, but the taker of the packets. */
-bool nvt_encoder_group_abandon(nvt_encoder_group *group);
-
-/** After abandon. @p same: whether the parameter sets are as before. */
-nvt_status nvt_encoder_group_reopen(nvt_encoder_group *group, bool *same, nvt_error *err);
+/** After NVT_REPLAY: waits for the new sessions.
+ *  @param cause why one of them was needed.
+ *  @param same whether the parameter sets are as before. */
+nvt_status nvt_encoder_group_resume(nvt_encoder_group *group, nvt_error *cause, bool *same, nvt_error *err);
 
 /** The time up to which every encoder has handed on all frames; INT64_MIN before the first. */
 int64_t nvt_encoder_group_written(const nvt_encoder_group *group);
 
-/** Frames that were in a GPU when an encoder left it by its own failover. */
-int nvt_encoder_group_lost(const nvt_encoder_group *group);
-
-/** Borrowed, until abandon. */
+/** Borrowed. */
 nvt_encoder *nvt_encoder_group_encoder(const nvt_encoder_group *group, int index);
 
 /** Fills a stream's codec parameters, time base and rate. */

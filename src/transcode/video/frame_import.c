@@ -166,6 +166,7 @@ nvt_status nvt_frame_importer_run(nvt_frame_importer *importer, const AVFrame *p
         av_frame_free(&own);
         return status;
     }
+    (*frame)->internal = true;
     (*frame)->color = nvt_frame_importer_color(picture, fallback);
     return NVT_OK;
 }

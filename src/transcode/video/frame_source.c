@@ -189,8 +189,12 @@ bool nvt_frame_source_jump(nvt_frame_source *s, nvt_time_range range)
 
 nvt_source_outcome nvt_frame_source_outcome(const nvt_frame_source *s)
 {
-    return (nvt_source_outcome){s->opening, s->closing, nvt_decoder_count_faults(s->decoder),
-                                nvt_decoder_checks(s->decoder), nvt_decoder_on_gpu(s->decoder)};
+    return (nvt_source_outcome){s->opening,
+                                s->closing,
+                                nvt_decoder_count_faults(s->decoder),
+                                nvt_decoder_checks(s->decoder),
+                                nvt_decoder_on_gpu(s->decoder),
+                                nvt_decoder_can_rewind(s->decoder)};
 }
 
 void nvt_frame_source_close(nvt_frame_source **source)

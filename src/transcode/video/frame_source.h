@@ -28,8 +28,9 @@ typedef struct nvt_source_outcome {
     nvt_picture_mark opening; /* the first picture at or after from */
     nvt_picture_mark closing; /* the first picture at or after to */
     nvt_decoder_faults faults;
-    bool checked; /* the decoder would have noticed a broken picture */
-    bool on_gpu;  /* NVDEC decodes now */
+    bool checked;    /* the decoder would have noticed a broken picture */
+    bool on_gpu;     /* NVDEC decodes now */
+    bool can_rewind; /* with no picture lost */
 } nvt_source_outcome;
 
 /** @p video must outlive the source, and gives the decoder its rate, time base and origin. */

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "driver/cuda.h"
+#include "driver/guard.h"
 
 #include <libavutil/hwcontext.h>
 #include <libavutil/hwcontext_cuda.h>
@@ -22,15 +23,27 @@ const AVCodec *nvt_nvdec_codec(enum AVCodecID id)
     return NULL;
 }
 
+typedef struct own_stream {
+    nvt_context *context;
+    CUstream stream; /* or NULL */
+} own_stream;
+
+static void free_stream(void *object)
+{
+    own_stream *own = object;
+    if (own->stream && nvt_context_push(own->context, NULL) == NVT_OK) {
+        NVT_CU(NULL, cuStreamDestroy, own->stream);
+        nvt_context_pop(own->context);
+    }
+    nvt_context_unref(&own->context);
+    free(own);
+}
+
+/* On whichever thread frees the last frame. */
 static void free_device(AVHWDeviceContext *device)
 {
-    nvt_context *context = device->user_opaque;
-    const AVCUDADeviceContext *cuda = device->hwctx;
-    if (cuda->stream && nvt_context_push(context, NULL) == NVT_OK) {
-        NVT_CU(NULL, cuStreamDestroy, cuda->stream);
-        nvt_context_pop(context);
-    }
-    nvt_context_unref(&context);
+    own_stream *own = device->user_opaque;
+    nvt_guard_dispose(nvt_context_gpu(own->context)->index, free_stream, own);
 }
 
 nvt_status nvt_nvdec_device(nvt_context *context, AVBufferRef **device, nvt_error *err)
@@ -38,16 +51,23 @@ nvt_status nvt_nvdec_device(nvt_context *context, AVBufferRef **device, nvt_erro
     *device = av_hwdevice_ctx_alloc(AV_HWDEVICE_TYPE_CUDA);
     if (!*device)
         return nvt_fail(err, NVT_ERR_UNSUPPORTED, "this FFmpeg was built without CUDA");
-    AVHWDeviceContext *own = (AVHWDeviceContext *)(*device)->data;
-    AVCUDADeviceContext *cuda = own->hwctx;
-    own->user_opaque = nvt_context_ref(context);
-    own->free = free_device;
+    own_stream *own = calloc(1, sizeof *own);
+    if (!own) {
+        av_buffer_unref(device);
+        return nvt_no_memory(err);
+    }
+    own->context = nvt_context_ref(context);
+    AVHWDeviceContext *hardware = (AVHWDeviceContext *)(*device)->data;
+    AVCUDADeviceContext *cuda = hardware->hwctx;
+    hardware->user_opaque = own;
+    hardware->free = free_device;
     cuda->cuda_ctx = nvt_context_cuda(context);
 
     /* On the default stream, all decoders of the context would wait for each other's pictures. */
     nvt_status status = nvt_context_push(context, err);
     if (status == NVT_OK) {
-        status = NVT_CU(err, cuStreamCreate, &cuda->stream, CU_STREAM_NON_BLOCKING);
+        status = NVT_CU(err, cuStreamCreate, &own->stream, CU_STREAM_NON_BLOCKING);
+        cuda->stream = own->stream;
         nvt_context_pop(context);
     }
     if (status == NVT_OK && av_hwdevice_ctx_init(*device) < 0)
@@ -88,7 +108,7 @@ static const AVHWDeviceContext *device_of(const AVFrame *frame)
 
 nvt_context *nvt_nvdec_context(const AVFrame *frame)
 {
-    return frame->format == AV_PIX_FMT_CUDA ? device_of(frame)->user_opaque : NULL;
+    return frame->format == AV_PIX_FMT_CUDA ? ((own_stream *)device_of(frame)->user_opaque)->context : NULL;
 }
 
 void *nvt_nvdec_stream(const AVFrame *frame)

@@ -3,8 +3,7 @@
 #include "core/error.h"
 #include "core/log.h"
 #include "core/resolve.h"
-#include "encoder/internal.h"
-#include "scheduler/scheduler.h"
+#include "driver/guard.h"
 #include "transcode/video/filter_chain.h"
 #include "transcode/video/frame_rate.h"
 #include "transcode/video/nvdec.h"
@@ -12,7 +11,10 @@
 
 #include <math.h>
 
-enum { MAX_RECOVERIES = 8, OWN_FRAMES = 2 /* beside those that the encoders hold */ };
+enum {
+    OWN_FRAMES = 2,  /* beside those that the encoders hold */
+    NVDEC_TRIES = 2, /* on one GPU, where the CPU may not step in */
+};
 
 struct nvt_pipeline {
     nvt_pipeline_params params;
@@ -23,45 +25,68 @@ struct nvt_pipeline {
     nvt_encoder_group *encoder_group;
     nvt_report names; /* the encoders' backend and gpu */
 
-    int64_t first;   /* the PTS that segments are counted from, or INT64_MIN before the first frame */
-    int64_t segment; /* the number of the latest frame's segment, or INT64_MIN */
-    int64_t waited;  /* microseconds, for the encoders */
-    int copies;      /* frames that the present picture has given */
-    int recoveries;
+    nvt_guard guard;                /* for the decoder's and the filters' calls */
+    nvt_context *context;           /* the encoders', if the decoder and the filters may work there; else NULL */
+    const nvt_gpu *decoder_gpu;     /* that the decoder was started on, or NULL */
+    const nvt_gpu *suspect;         /* that the decoder or a filter failed on in the last pump(), or NULL */
+    uint8_t failures[NVT_MAX_GPUS]; /* of the decoder and the filters */
+
+    int64_t first;        /* the PTS that segments are counted from, or INT64_MIN before the first frame */
+    int64_t segment;      /* the number of the latest frame's segment, or INT64_MIN */
+    int64_t waited;       /* microseconds, for the encoders */
+    int copies;           /* frames that the present picture has given */
+    bool recovered;       /* from some failure */
     bool consumer_failed; /* the chain's error is not a filter's */
     bool finished;        /* the range is complete */
     bool gap;             /* a recovery lost pictures */
 };
 
-/* For the software encoder's sake. Jobs in one process take turns among the GPUs. */
-static nvt_status any_context(const nvt_settings *s, nvt_context **context, nvt_error *err)
+static bool may_use(const nvt_pipeline *p, const nvt_gpu *gpu, int tries)
+{
+    return p->failures[gpu->index] < tries && nvt_gpu_in_service(gpu);
+}
+
+/* For a decoder that cannot be where the encoders are. Jobs in one process take turns among the GPUs. */
+static nvt_status any_context(nvt_pipeline *p, int tries, nvt_context **context, nvt_error *err)
 {
     static atomic_uint turn;
-    const nvt_gpu *gpus, *gpu = NULL;
+    const nvt_gpu *gpus, *only = NULL;
     int count;
     nvt_status status = nvt_gpu_list(&gpus, &count, err);
     if (status == NVT_OK)
-        status = nvt_gpu_fixed(s->gpu, &gpu, err);
-    return status == NVT_OK ? nvt_context_shared(gpu ? gpu : &gpus[turn++ % (unsigned)count], context, err) : status;
+        status = nvt_gpu_fixed(p->params.settings->gpu, &only, err);
+    if (status != NVT_OK)
+        return status;
+    status = nvt_fail(err, NVT_ERR_DEVICE, "no working GPU is left");
+    unsigned first = turn++;
+    for (int i = 0; i < tries * count && status != NVT_OK && status != NVT_ERR_CANCELLED; i++) {
+        const nvt_gpu *gpu = &gpus[(first + (unsigned)i) % (unsigned)count];
+        if ((only && gpu != only) || !may_use(p, gpu, 1 + i / count))
+            continue;
+        status = nvt_context_shared(gpu, context, err);
+        p->failures[gpu->index] += status == NVT_OK ? 0 : nvt_guard_hung(gpu->index) ? NVDEC_TRIES : 1;
+    }
+    return status;
 }
 
 /* Leaves it NULL for the CPU. */
-static nvt_status choose_context(const nvt_pipeline *p, nvt_context **context, nvt_error *err)
+static nvt_status choose_context(nvt_pipeline *p, nvt_context **context, nvt_error *err)
 {
     const nvt_settings *s = p->params.settings;
     enum AVCodecID codec = p->params.stream->codecpar->codec_id;
     bool asked = s->decoder == NVT_DECODER_NVDEC;
     *context = NULL;
+    p->decoder_gpu = NULL;
     /* NVDEC takes only some kinds of JPEG, and does not always say so. */
     if (s->decoder == NVT_DECODER_SOFTWARE || (!asked && (!nvt_nvdec_codec(codec) || codec == AV_CODEC_ID_MJPEG)))
         return NVT_OK;
-    *context = nvt_encoder_context(nvt_encoder_group_encoder(p->encoder_group, 0));
-    if (*context || p->recoveries)
-        return NVT_OK;
+    *context = nvt_context_ref(p->context);
     nvt_error cause;
-    if (any_context(s, context, &cause) == NVT_OK || !asked)
-        return NVT_OK;
-    return nvt_fail(err, cause.status, "decoder=nvdec needs a GPU: %s", cause.message);
+    nvt_status status =
+        *context || (p->recovered && !asked) ? NVT_OK : any_context(p, asked ? NVDEC_TRIES : 1, context, &cause);
+    p->decoder_gpu = *context ? nvt_context_gpu(*context) : NULL;
+    return status == NVT_OK || !asked ? NVT_OK
+                                      : nvt_fail(err, cause.status, "decoder=nvdec needs a GPU: %s", cause.message);
 }
 
 static void meet_encoders(nvt_pipeline *p)
@@ -82,7 +107,33 @@ static void meet_encoders(nvt_pipeline *p)
         p->names.backend = stats.backend;
         p->names.gpu = stats.gpu;
     }
-    p->segment = INT64_MIN;
+    nvt_context_unref(&p->context);
+    p->context = nvt_encoder_context(nvt_encoder_group_encoder(p->encoder_group, 0));
+    if (p->context && !may_use(p, nvt_context_gpu(p->context), 1))
+        nvt_context_unref(&p->context);
+}
+
+/* What a GPU may cause. Only the first is the device's fault, but none says anything of another GPU or the CPU. */
+static bool may_pass(nvt_status status)
+{
+    return status == NVT_ERR_DEVICE || status == NVT_ERR_NO_MEMORY || status == NVT_ERR_INVALID;
+}
+
+static void count_failure(nvt_pipeline *p, const nvt_gpu *gpu)
+{
+    if (gpu && p->failures[gpu->index] < NVDEC_TRIES)
+        p->failures[gpu->index]++;
+    if (p->context && nvt_context_gpu(p->context) == gpu)
+        nvt_context_unref(&p->context);
+}
+
+/* Whether a decoder that did not start is to be tried elsewhere. */
+static bool moves_decoder(nvt_pipeline *p, nvt_status status)
+{
+    bool moves = may_pass(status) && p->decoder_gpu && p->params.settings->failover;
+    if (moves)
+        count_failure(p, p->decoder_gpu);
+    return moves;
 }
 
 static nvt_status open_source(nvt_pipeline *p, nvt_error *err)
@@ -94,12 +145,21 @@ static nvt_status open_source(nvt_pipeline *p, nvt_error *err)
                                  .threads = given->decoder_threads,
                                  .prompt =
                                      given->settings->tune == NVT_TUNE_LL || given->settings->tune == NVT_TUNE_ULL};
-    nvt_status status = choose_context(p, &params.context, err);
-    params.rewindable = params.context || p->names.gpu >= 0;
-    if (status == NVT_OK)
-        status = nvt_frame_source_open(given->video_params, params, given->range, &p->source, err);
-    nvt_context_unref(&params.context);
-    return status;
+    for (;;) {
+        nvt_status status = choose_context(p, &params.context, err);
+        params.rewindable = params.context || p->names.gpu >= 0;
+        if (status == NVT_OK)
+            status = nvt_frame_source_open(given->video_params, params, given->range, &p->source, err);
+        nvt_context_unref(&params.context);
+        if (!moves_decoder(p, status))
+            return status;
+    }
+}
+
+static int64_t segment_of(const nvt_pipeline *p, int64_t time)
+{
+    int64_t length = FFMAX(1, llround(fmin(p->params.segment, 1e9) * NVT_SECOND));
+    return av_rescale_q_rnd(time - p->first, p->params.video_params->time_base, AV_TIME_BASE_Q, AV_ROUND_DOWN) / length;
 }
 
 static bool starts_segment(nvt_pipeline *p, int64_t time)
@@ -108,9 +168,8 @@ static bool starts_segment(nvt_pipeline *p, int64_t time)
         p->first = time;
     if (p->params.segment <= 0)
         return false;
-    int64_t length = FFMAX(1, llround(fmin(p->params.segment, 1e9) * NVT_SECOND)), before = p->segment;
-    p->segment =
-        av_rescale_q_rnd(time - p->first, p->params.video_params->time_base, AV_TIME_BASE_Q, AV_ROUND_DOWN) / length;
+    int64_t before = p->segment;
+    p->segment = segment_of(p, time);
     return p->segment != before;
 }
 
@@ -125,7 +184,7 @@ static nvt_status encode(void *pipeline, nvt_frame *frame, nvt_error *err)
     bool ends_preroll = given->range.preroll && time == nvt_output_time(given->video_params, given->range.from);
     nvt_frame_set_flags(frame, starts_segment(p, time) || ends_preroll ? NVT_FRAME_IDR : 0);
     /* After a failure each rung resumes at a frame of its own, which must have the HDR data. */
-    nvt_status status = nvt_side_data_attach(&p->side_data, frame, p->recoveries > 0, err);
+    nvt_status status = nvt_side_data_attach(&p->side_data, frame, p->recovered, err);
     int64_t start = nvt_now();
     if (status == NVT_OK)
         status = nvt_encoder_group_send(p->encoder_group, frame, err);
@@ -140,8 +199,9 @@ nvt_status nvt_pipeline_open(const nvt_pipeline_params *params, nvt_pipeline **p
     if (!p)
         return nvt_no_memory(err);
     p->params = *params;
-    p->params.encoders.resumable = !params->live;
-    p->first = INT64_MIN;
+    p->guard = (nvt_guard){.timeout = params->settings->hang_timeout, .cancel = params->encoders.cancel};
+    p->first = p->segment = INT64_MIN;
+    nvt_guard_enter(&p->guard);
     nvt_side_data_reset(&p->side_data, params->video_params);
     nvt_status status = nvt_filter_chain_create(nvt_filters, encode, p, &p->filters, err);
     if (status == NVT_OK)
@@ -150,6 +210,7 @@ nvt_status nvt_pipeline_open(const nvt_pipeline_params *params, nvt_pipeline **p
         meet_encoders(p);
         status = open_source(p, err);
     }
+    nvt_guard_leave(&p->guard);
     if (status != NVT_OK)
         nvt_pipeline_close(pipeline);
     return status;
@@ -163,15 +224,18 @@ const nvt_encoder_group *nvt_pipeline_encoder_group(const nvt_pipeline *pipeline
 /* The filters work where the encoders are, and else where the picture is. */
 static nvt_status filter(nvt_pipeline *p, const nvt_source_picture *picture, nvt_error *err)
 {
-    nvt_context *context = nvt_encoder_context(nvt_encoder_group_encoder(p->encoder_group, 0));
-    nvt_filter_setup setup = {p->params.video_params, p->target, context ? context : picture->context};
+    nvt_filter_setup setup = {p->params.video_params, p->target, p->context ? p->context : picture->context};
     nvt_side_data_collect(&p->side_data, picture->decoded);
     p->copies = 0;
     p->consumer_failed = false;
     nvt_status status = nvt_filter_chain_run(p->filters, &setup, picture, picture->last && p->first == INT64_MIN, err);
-    if (status == NVT_ERR_DEVICE && context && !p->consumer_failed)
-        nvt_scheduler_avoid(nvt_context_gpu(context));
-    nvt_context_unref(&context);
+    if (may_pass(status) && setup.context && !p->consumer_failed) {
+        p->suspect = nvt_context_gpu(setup.context);
+        if (picture->context && picture->context != setup.context) /* either GPU may be the one */
+            count_failure(p, nvt_context_gpu(picture->context));
+        else if (status == NVT_ERR_DEVICE)
+            nvt_gpu_retire(p->suspect);
+    }
     return status == NVT_END ? NVT_OK : status;
 }
 
@@ -179,12 +243,15 @@ static nvt_status filter(nvt_pipeline *p, const nvt_source_picture *picture, nvt
 static nvt_status pump(nvt_pipeline *p, nvt_error *err)
 {
     nvt_status status = NVT_OK;
+    p->suspect = NULL;
     while (status == NVT_OK) {
         nvt_source_picture picture;
         nvt_frame_source_release_before(p->source, nvt_encoder_group_written(p->encoder_group));
         status = nvt_frame_source_receive(p->source, &picture, err);
         if (status == NVT_OK)
             status = filter(p, &picture, err);
+        else if (may_pass(status) && nvt_pipeline_outcome(p).on_gpu)
+            p->suspect = p->decoder_gpu;
     }
     if (status != NVT_END)
         return status == NVT_AGAIN ? NVT_OK : status;
@@ -193,46 +260,71 @@ static nvt_status pump(nvt_pipeline *p, nvt_error *err)
     return p->finished ? NVT_END : status;
 }
 
-static void drop_pictures(nvt_pipeline *p)
+static nvt_status rewind_decoder(nvt_pipeline *p, nvt_error *err)
 {
     nvt_filter_chain_clear(p->filters);
     nvt_frame_source_drop(p->source);
     nvt_side_data_drop_captions(&p->side_data);
+    nvt_status status;
+    do {
+        nvt_context *context;
+        status = choose_context(p, &context, err);
+        if (status == NVT_OK)
+            status = nvt_frame_source_rewind(p->source, context, p->target.held, err);
+        nvt_context_unref(&context);
+    } while (moves_decoder(p, status));
+    return status == NVT_DAMAGED ? NVT_OK : status;
 }
 
-static nvt_status rewind_decoder(nvt_pipeline *p, nvt_error *err)
+/* Makes the source give again all frames that some encoder has not handed on. */
+static nvt_status replay(nvt_pipeline *p, nvt_error *err)
 {
-    nvt_context *context;
-    nvt_status status = choose_context(p, &context, err);
-    if (status == NVT_OK)
-        status = nvt_frame_source_rewind(p->source, context, p->target.held, err);
-    nvt_context_unref(&context);
-    if (status != NVT_DAMAGED)
-        return status;
-    p->gap = true;
-    return p->params.can_start_over ? NVT_START_OVER : NVT_OK;
+    nvt_source_outcome source = nvt_pipeline_outcome(p);
+    int64_t written = nvt_encoder_group_written(p->encoder_group);
+    p->recovered = true;
+    if (!source.can_rewind && p->params.can_start_over)
+        return NVT_START_OVER;
+    p->gap |= !source.can_rewind;
+    /* A decoder that starts in mid-stream would lose all up to the next key frame, and there may be none. */
+    if (!source.can_rewind && (!source.on_gpu || may_use(p, p->decoder_gpu, 1)))
+        return NVT_OK;
+    p->segment = written == INT64_MIN ? INT64_MIN : segment_of(p, written);
+    return rewind_decoder(p, err);
 }
 
-static nvt_status recover(nvt_pipeline *p, const nvt_error *cause, nvt_error *err)
+/* An encoder has replaced its session. */
+static nvt_status follow_encoders(nvt_pipeline *p, nvt_error *err)
 {
     const nvt_pipeline_params *given = &p->params;
-    if (!given->settings->failover || ++p->recoveries > MAX_RECOVERIES || !nvt_encoder_group_abandon(p->encoder_group))
-        return nvt_pass_error(err, cause);
-    drop_pictures(p);
+    nvt_error cause;
     bool same;
-    nvt_error second;
-    nvt_status status = nvt_encoder_group_reopen(p->encoder_group, &same, &second);
-    if (status == NVT_ERR_CANCELLED)
-        return nvt_pass_error(err, &second);
+    nvt_status status = nvt_encoder_group_resume(p->encoder_group, &cause, &same, err);
     if (status != NVT_OK)
-        return nvt_fail(err, NVT_ERR_DEVICE, "%s. No other encoder can go on: %s", cause->message, second.message);
+        return status;
+    if (!p->context) /* the encoder may have failed in reading the decoder's pictures */
+        count_failure(p, p->decoder_gpu);
     meet_encoders(p);
     bool unfit = !same && given->fixed_headers;
-    status = unfit && given->can_start_over ? NVT_START_OVER : rewind_decoder(p, err);
+    status = unfit && given->can_start_over ? NVT_START_OVER : replay(p, err);
     if (status >= 0)
-        nvt_log(NVT_LOG_WARNING, "%s; %s %s%s", cause->message, status == NVT_START_OVER ? "starting over" : "going on",
-                p->names.gpu >= 0 ? "with a new NVENC session" : "in software",
+        nvt_log(NVT_LOG_WARNING, "%s; %s %s%s", cause.message, status == NVT_START_OVER ? "starting over" : "going on",
+                p->names.gpu < 0                         ? "in software"
+                : strcmp(p->names.backend, "nvenc") == 0 ? "with a new NVENC session"
+                                                         : "on the CUDA cores",
                 unfit && status != NVT_START_OVER ? ", with new parameter sets that some players will not follow" : "");
+    return status;
+}
+
+/* The decoder or a filter has failed on the suspect GPU. The encoders find out for themselves whether they have. */
+static nvt_status move_source(nvt_pipeline *p, const nvt_error *cause, nvt_error *err)
+{
+    count_failure(p, p->suspect);
+    nvt_error second;
+    nvt_status status = replay(p, &second);
+    if (status < 0)
+        return nvt_pass_error(err, status == NVT_ERR_CANCELLED ? &second : cause);
+    nvt_log(NVT_LOG_WARNING, "decoding or filtering on GPU %d (%s) failed: %s; %s", p->suspect->index, p->suspect->name,
+            cause->message, status == NVT_START_OVER ? "starting over" : "going on from the last key frame");
     return status;
 }
 
@@ -244,29 +336,37 @@ nvt_status nvt_pipeline_feed(nvt_pipeline *p, AVPacket *packet, nvt_error *err)
         return NVT_END;
     }
     nvt_status status = nvt_frame_source_send(p->source, packet, err);
-    while (status == NVT_OK) {
+    nvt_guard_enter(&p->guard);
+    for (bool again = status == NVT_OK; again; again &= status == NVT_OK) {
         nvt_error cause;
         status = pump(p, &cause);
-        if (status != NVT_ERR_DEVICE)
-            return status < 0 ? nvt_pass_error(err, &cause) : status;
-        status = recover(p, &cause, err);
+        again = status == NVT_REPLAY || (p->suspect && p->params.settings->failover);
+        if (again)
+            status = status == NVT_REPLAY ? follow_encoders(p, err) : move_source(p, &cause, err);
+        else if (status < 0)
+            nvt_pass_error(err, &cause);
     }
+    nvt_guard_leave(&p->guard);
     return status;
 }
 
 nvt_status nvt_pipeline_restart(nvt_pipeline *p, const nvt_pipeline_params *params, int64_t first, bool at_idr,
                                 nvt_error *err)
 {
+    p->guard.cancel = params->encoders.cancel;
+    nvt_guard_enter(&p->guard);
     if (!at_idr || !nvt_frame_source_jump(p->source, params->range))
         nvt_frame_source_close(&p->source);
     p->params = *params;
-    p->params.encoders.resumable = true;
     p->first = nvt_output_time(params->video_params, first);
     p->segment = INT64_MIN;
     p->finished = false;
     nvt_side_data_reset(&p->side_data, params->video_params);
     nvt_status status = nvt_encoder_group_rearm(p->encoder_group, &p->params.encoders, err);
-    return status == NVT_OK && !p->source ? open_source(p, err) : status;
+    if (status == NVT_OK && !p->source)
+        status = open_source(p, err);
+    nvt_guard_leave(&p->guard);
+    return status;
 }
 
 void nvt_pipeline_end_at(nvt_pipeline *p, int64_t to)
@@ -286,23 +386,16 @@ int64_t nvt_pipeline_waited(const nvt_pipeline *p)
 
 void nvt_pipeline_report(const nvt_pipeline *p, nvt_report *report)
 {
-    nvt_stats stats = {.size = sizeof stats, .backend = p->names.backend, .gpu = p->names.gpu};
-    nvt_encoder *encoder = nvt_encoder_group_encoder(p->encoder_group, 0);
-    if (encoder && p->params.live) /* it may have moved by itself */
-        nvt_encoder_stats(encoder, &stats, NULL);
-    report->backend = stats.backend;
-    report->gpu = stats.gpu;
+    report->backend = p->names.backend;
+    report->gpu = p->names.gpu;
     report->decoder = nvt_pipeline_outcome(p).on_gpu ? "nvdec" : "software";
 }
 
 bool nvt_pipeline_tell(const nvt_pipeline *p, nvt_message_list *losses)
 {
-    int lost = nvt_encoder_group_lost(p->encoder_group);
     nvt_decoder_tell_faults(nvt_pipeline_outcome(p).faults, losses);
-    if (lost)
-        nvt_message_add(losses, "%d picture%s went down with a GPU", lost, nvt_plural(lost));
-    else if (p->gap)
-        nvt_message_add(losses, "the pictures up to the next key frame went down with a GPU");
+    if (p->gap)
+        nvt_message_add(losses, "pictures went down with a GPU, too long after a key frame to be decoded again");
     return nvt_pipeline_outcome(p).checked;
 }
 
@@ -311,9 +404,13 @@ void nvt_pipeline_close(nvt_pipeline **pipeline)
     nvt_pipeline *p = *pipeline;
     if (!p)
         return;
+    nvt_guard_enter(&p->guard);
     nvt_encoder_group_close(&p->encoder_group);
     nvt_filter_chain_destroy(&p->filters);
     nvt_frame_source_close(&p->source);
+    nvt_context_unref(&p->context);
+    nvt_guard_leave(&p->guard);
+    nvt_guard_destroy(&p->guard);
     free(p);
     *pipeline = NULL;
 }
