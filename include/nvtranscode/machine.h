@@ -53,6 +53,7 @@ typedef struct nvt_client {
     bool stalled;   /**< It is in the queue but does not answer, as when stopped, and is passed over. */
     /* Since 0.2.0: */
     const char *backend; /**< "nvenc" or "cuda". The CUDA cores of a GPU count as one engine. */
+    bool reserved;       /**< For a program that opens it itself (reservation.h), so its size and rates are 0. */
 } nvt_client;
 
 typedef struct nvt_machine {

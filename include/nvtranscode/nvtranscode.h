@@ -10,6 +10,7 @@
 #include <nvtranscode/job.h>
 #include <nvtranscode/machine.h>
 #include <nvtranscode/motion.h>
+#include <nvtranscode/reservation.h>
 #include <nvtranscode/selftest.h>
 
 #endif

@@ -3,6 +3,7 @@
 #include "backend/registry.h"
 #include "core/error.h"
 #include "scheduler/caps_cache.h"
+#include "scheduler/foreign.h"
 #include "scheduler/ledger/file.h"
 #include "scheduler/plan.h"
 #include "scheduler/query.h"
@@ -133,8 +134,10 @@ static void sum_up_devices(machine_state *self)
     if (!limited)
         return;
     const nvt_session_limit *session_limit = &self->session_limit;
-    int ours = nvt_accounting_queue_state(&self->snapshot, session_limit, NULL).open,
-        all = nvt_session_limit_sessions(session_limit);
+    nvt_queue_state queue_state = nvt_accounting_queue_state(&self->snapshot, session_limit, NULL);
+    int ours = queue_state.open + queue_state.reserved, all = nvt_session_limit_sessions(session_limit);
+    if (queue_state.reserved)
+        ours += nvt_foreign_sessions(session_limit, &self->snapshot);
     self->shown.session_limit = session_limit->limit;
     self->shown.slots_used = all > ours ? all : ours;
     self->shown.limit_source = session_limit->limit != session_limit->expected ? "learnt"
@@ -142,17 +145,12 @@ static void sum_up_devices(machine_state *self)
                                                                                : "driver-version";
 }
 
-static bool is_session(const nvt_record *record)
-{
-    return record->state == NVT_OPEN;
-}
-
 static int compare_rows(const void *a, const void *b)
 {
     const nvt_record *first = &((const nvt_row *)a)->record, *second = &((const nvt_row *)b)->record;
-    if (is_session(first) != is_session(second))
-        return is_session(first) ? -1 : 1;
-    if (is_session(first) && first->since != second->since)
+    if (nvt_record_granted(first) != nvt_record_granted(second))
+        return nvt_record_granted(first) ? -1 : 1;
+    if (nvt_record_granted(first) && first->since != second->since)
         return first->since < second->since ? -1 : 1;
     return nvt_record_before(second, first) - nvt_record_before(first, second);
 }
@@ -182,7 +180,7 @@ static void list_clients(machine_state *self)
     size_t count = 0;
     for (size_t i = 0; i < snapshot->count; i++) {
         const nvt_record *record = &snapshot->rows[i].record;
-        if (!is_session(record) && !(record->flags & NVT_RECORD_QUEUED))
+        if (!nvt_record_granted(record) && !(record->flags & NVT_RECORD_QUEUED))
             continue;
         nvt_client *client = &self->clients[count];
         *client = (nvt_client){
@@ -199,12 +197,13 @@ static void list_clients(machine_state *self)
             .count = record->count,
             .seconds = fmax(0, (double)(snapshot->now - record->since) / 1e6),
             .fps = record->fps,
+            .reserved = record->reservation != 0,
             .backend = nvt_backend_name(record->flags & NVT_RECORD_COMPUTE ? NVT_BACKEND_CUDA : NVT_BACKEND_NVENC),
             .stalled = nvt_record_stalled(record, snapshot->now)};
-        if (is_session(record))
+        if (nvt_record_granted(record))
             locate_session(self, record, client);
         self->client_list[count++] = client;
-        self->shown.session_count += is_session(record);
+        self->shown.session_count += nvt_record_granted(record);
     }
     self->shown.queue_length = count - self->shown.session_count;
     self->shown.sessions = self->client_list;

@@ -167,3 +167,12 @@ bool arguments_parse(int argc, char **argv, arguments *args)
             return false;
     return args->help || args->version || (default_to_waiting(args) && check(args));
 }
+
+const char *arguments_value_of(const char *flag, char **argv, int *at)
+{
+    size_t length = strlen(flag);
+    const char *word = argv[*at];
+    if (strncmp(word, flag, length) != 0)
+        return NULL;
+    return word[length] == '=' ? word + length + 1 : !word[length] && argv[*at + 1] ? argv[++*at] : NULL;
+}

@@ -18,4 +18,8 @@ typedef struct arguments {
 /** Fills a zeroed struct, whose config the caller destroys. If the usage is wrong it says why and returns false. */
 bool arguments_parse(int argc, char **argv, arguments *args);
 
+/** For a subcommand: the value of the flag at argv[*at], after '=' or as the next word, which it then steps to. NULL if
+ *  that is another flag, or has no value. */
+const char *arguments_value_of(const char *flag, char **argv, int *at);
+
 #endif

@@ -22,6 +22,7 @@ static const char examples[] = "Examples:\n"
                                "  nvtranscode -i INPUT -o OUTPUT [options]\n"
                                "  nvtranscode devices | status | presets [NAME] | selftest [--json]\n"
                                "  nvtranscode join --work-dir DIR\n"
+                               "  nvtranscode run [--sessions N] -- COMMAND...\n"
                                "\n"
                                "Options:\n";
 

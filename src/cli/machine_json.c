@@ -108,6 +108,7 @@ static void write_client(json *out, const nvt_client *client, bool waiting)
     json_int(out, "uid", (uint32_t)client->uid);
     json_string(out, "process", client->process);
     json_string(out, "backend", client->backend);
+    json_bool(out, "reserved", client->reserved);
     json_string(out, "codec", client->codec);
     json_int(out, "width", client->width);
     json_int(out, "height", client->height);

@@ -106,13 +106,18 @@ void print_devices_text(const nvt_machine *machine)
 
 static void print_client(const nvt_client *client)
 {
-    char pid[16] = "-", size[48];
+    char pid[16] = "-", size[48] = "reserved";
     long long seconds = (long long)client->seconds;
     if (client->pid)
         snprintf(pid, sizeof pid, "%d", client->pid);
-    snprintf(size, sizeof size, "%dx%d@%.4g", client->width, client->height, client->frame_rate);
+    if (!client->reserved)
+        snprintf(size, sizeof size, "%dx%d@%.4g", client->width, client->height, client->frame_rate);
     printf("  %7s  %-15s  %-5s  %-4s  %-15s  %s  %lld:%02lld:%02lld", pid, client->process, client->backend,
-           client->codec, size, client->realtime ? "live" : "file", seconds / 3600, seconds / 60 % 60, seconds % 60);
+           client->codec, size,
+           client->reserved   ? "run "
+           : client->realtime ? "live"
+                              : "file",
+           seconds / 3600, seconds / 60 % 60, seconds % 60);
 }
 
 static void print_sessions(const nvt_machine *machine, int gpu, const char *heading)
@@ -125,7 +130,10 @@ static void print_sessions(const nvt_machine *machine, int gpu, const char *head
         if (count++ == 0)
             fputs(heading, stdout);
         print_client(session);
-        printf("  %5.0f fps  %.2f engines\n", session->fps, session->load);
+        if (session->reserved)
+            putchar('\n');
+        else
+            printf("  %5.0f fps  %.2f engines\n", session->fps, session->load);
     }
 }
 

@@ -2,6 +2,7 @@
 #include "help.h"
 #include "machine.h"
 #include "report.h"
+#include "run.h"
 #include "selftest.h"
 #include "signals.h"
 #include "terminal.h"
@@ -17,10 +18,8 @@ static const struct command {
     const char *name;
     int (*run)(int argc, char **argv);
 } commands[] = {
-    {"devices", cli_devices},
-    {"status", cli_status},
-    {"presets", help_presets},
-    {"selftest", cli_selftest},
+    {"devices", cli_devices},   {"status", cli_status}, {"presets", help_presets},
+    {"selftest", cli_selftest}, {"run", cli_run},
 };
 
 static int exit_code(nvt_status status)
@@ -90,7 +89,7 @@ static void fill_standard_streams(void)
 {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0)
-            open("/dev/null", O_RDONLY);
+            open("/dev/null", O_RDONLY | O_CLOEXEC);
 }
 
 int main(int argc, char **argv)

@@ -100,16 +100,6 @@ static nvt_status run(const nvt_config *config, bool as_json, nvt_error *err)
     return status;
 }
 
-/* The value of the flag at argv[*at], after '=' or as the next word; NULL if that is another flag, or has none. */
-static const char *take_value(const char *flag, char **argv, int *at)
-{
-    size_t length = strlen(flag);
-    const char *word = argv[*at];
-    if (strncmp(word, flag, length) != 0)
-        return NULL;
-    return word[length] == '=' ? word + length + 1 : !word[length] && argv[*at + 1] ? argv[++*at] : NULL;
-}
-
 static nvt_status parse_and_run(int argc, char **argv, nvt_config *config, nvt_error *err)
 {
     bool as_json = false;
@@ -122,9 +112,9 @@ static nvt_status parse_and_run(int argc, char **argv, nvt_config *config, nvt_e
         }
         if (strcmp(argv[i], "--json") == 0) {
             as_json = true;
-        } else if ((value = take_value("--gpu", argv, &i))) {
+        } else if ((value = arguments_value_of("--gpu", argv, &i))) {
             status = nvt_config_set(config, "gpu", value, err);
-        } else if ((value = take_value("--codec", argv, &i))) {
+        } else if ((value = arguments_value_of("--codec", argv, &i))) {
             status = nvt_config_set(config, "codec", value, err);
         } else {
             snprintf(err->message, sizeof err->message, "unexpected '%s'; see nvtranscode selftest --help", argv[i]);

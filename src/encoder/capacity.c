@@ -3,6 +3,7 @@
 #include "backend/select.h"
 #include "driver/nvml.h"
 #include "scheduler/query.h"
+#include "scheduler/reserved.h"
 
 /* NULL if this machine cannot have it. */
 static const nvt_backend *backend_of(int id)
@@ -63,6 +64,11 @@ int64_t nvt_capacity_session_memory(int id, const nvt_settings *settings)
 {
     const nvt_backend *backend = gpu_backend_of(id);
     return backend ? backend->model.memory(settings) : 0;
+}
+
+int nvt_capacity_reserved(void)
+{
+    return nvt_reserved_sessions();
 }
 
 bool nvt_capacity_contended(int id)

@@ -34,6 +34,9 @@ int64_t nvt_capacity_free_memory(int gpu);
 /** Roughly the GPU memory that a session with these resolved settings takes, in bytes. */
 int64_t nvt_capacity_session_memory(int backend, const nvt_settings *settings);
 
+/** The NVENC sessions that nvtranscode run has reserved for this process, or 0. It cannot wait for more. */
+int nvt_capacity_reserved(void);
+
 /** Whether a request of any process is queued for what this back end uses. */
 bool nvt_capacity_contended(int backend);
 

@@ -46,11 +46,12 @@ nvt_queue_state nvt_accounting_queue_state(const nvt_snapshot *snapshot, const n
             continue;
         bool in_pool = holds(record, snapshot->now) && nvt_session_limit_covers(session_limit, record);
         queue_state.taken += in_pool;
-        if (in_pool && record->state == NVT_OPEN) {
-            queue_state.open++;
+        if (in_pool && nvt_record_granted(record)) {
+            queue_state.open += record->state == NVT_OPEN;
+            queue_state.reserved += record->state != NVT_OPEN;
             queue_state.holders += nvt_hash((uint64_t)record->owner, &record->request, sizeof record->request);
         }
-        if (record->state == NVT_OPEN || nvt_record_stalled(record, snapshot->now))
+        if (nvt_record_granted(record) || nvt_record_stalled(record, snapshot->now))
             continue;
         queue_state.in_flux |= record->state == NVT_CLAIMING || record->flags & NVT_RECORD_BRIEF;
         if (!self || nvt_record_before(record, self))

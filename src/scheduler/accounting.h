@@ -12,6 +12,7 @@
 typedef struct nvt_queue_state {
     int taken;            /* slots that are open, or about to be */
     int open;             /* slots whose sessions are open for certain */
+    int reserved;         /* slots of granted reservations, which may be open or not */
     uint64_t holders;     /* changes whenever those do */
     int promised;         /* slots that earlier requests wait for */
     int position;         /* earlier requests in the queue */

@@ -1,6 +1,6 @@
 /* A request looks at the ledger, writes down its choice, and looks again. Of two that chose at the same moment, at
  * least one sees the other and steps back. So the limit holds with no lock that a stopped process could keep. */
-#include "scheduler/scheduler.h"
+#include "scheduler/admit.h"
 
 #include "core/error.h"
 #include "core/log.h"
@@ -105,6 +105,10 @@ static void publish(admission *self, const nvt_plan *plan, enum nvt_record_state
             claim->record.flags &= ~NVT_RECORD_QUEUED;
             claim->record.since = claim->record.beat;
             claim->measured_at = nvt_now();
+        }
+        if (state == NVT_OPEN && self->request->program) {
+            claim->record.state = NVT_OPENING;
+            claim->record.reservation = NVT_RESERVATION_GRANTED;
         }
         nvt_ledger_put(&claim->entry, &claim->record);
     }
@@ -352,7 +356,7 @@ static nvt_status prepare(admission *self, nvt_error *err)
     return NVT_AGAIN;
 }
 
-nvt_status nvt_scheduler_admit(const nvt_admission *request, nvt_claim **claims, nvt_error *err)
+nvt_status nvt_admit_from_queue(const nvt_admission *request, nvt_claim **claims, nvt_error *err)
 {
     admission self = {.request = request, .claims = claims, .deadline = NVT_NEVER, .notify_fd = -1};
     nvt_error cause;

@@ -18,15 +18,23 @@ nvt_claim *nvt_claim_create(void)
     return claim;
 }
 
+void nvt_claim_destroy(nvt_claim *claim)
+{
+    if (claim)
+        pthread_mutex_destroy(&claim->mutex);
+    free(claim);
+}
+
 void nvt_claim_release(nvt_claim **claim)
 {
     nvt_claim *old = *claim;
     if (!old)
         return;
+    if (old->reserved_byte)
+        nvt_ledger_unlock(old->reserved_byte);
     nvt_ledger_drop(&old->entry);
     nvt_ledger_notify();
-    pthread_mutex_destroy(&old->mutex);
-    free(old);
+    nvt_claim_destroy(old);
     *claim = NULL;
 }
 
@@ -40,7 +48,8 @@ void nvt_record_describe(nvt_record *record, const nvt_settings *settings)
     record->codec = (uint8_t)settings->codec;
     record->width = (uint32_t)settings->size.width;
     record->height = (uint32_t)settings->size.height;
-    record->frame_rate = clamp((double)settings->frame_rate.num / settings->frame_rate.den, 0, 1e6);
+    record->frame_rate =
+        record->reservation ? 0 : clamp((double)settings->frame_rate.num / settings->frame_rate.den, 0, 1e6);
 }
 
 void nvt_claim_describe(nvt_claim *claim, const nvt_settings *settings)
@@ -52,7 +61,7 @@ void nvt_claim_describe(nvt_claim *claim, const nvt_settings *settings)
 
 void nvt_claim_update(nvt_claim *claim, const nvt_settings *settings)
 {
-    if (!claim)
+    if (!claim || claim->reserved_byte)
         return;
     pthread_mutex_lock(&claim->mutex);
     nvt_claim_describe(claim, settings);
@@ -73,7 +82,7 @@ static bool has_engine_to_itself(const nvt_claim *claim)
 
 void nvt_claim_measure(nvt_claim *claim, int frames, double busy_seconds)
 {
-    if (!claim)
+    if (!claim || claim->reserved_byte)
         return;
     pthread_mutex_lock(&claim->mutex);
     nvt_record *record = &claim->record;

@@ -15,10 +15,14 @@ struct nvt_claim {
     int engines;
     double model_fps;
     int64_t measured_at;
+    int64_t reserved_byte; /* locked in place of a record, for a session that was reserved for this process; else 0 */
 };
 
 /** NULL if memory ran out. */
 nvt_claim *nvt_claim_create(void);
+
+/** For one that holds nothing, or NULL. */
+void nvt_claim_destroy(nvt_claim *claim);
 
 /** Writes a stream's codec, size and rate into a record. */
 void nvt_record_describe(nvt_record *record, const nvt_settings *settings);

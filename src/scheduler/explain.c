@@ -12,7 +12,7 @@ static void describe_slots(const nvt_planner *planner, const nvt_plan *plan, cha
     char names[NAMES_SIZE], others[64] = "", queue[64] = "", limit[96];
     int ours = nvt_accounting_holders(&planner->snapshot, &planner->session_limit, &planner->self, names, sizeof names);
     int all = nvt_session_limit_sessions(&planner->session_limit);
-    all = all > ours ? all : ours;
+    all = all > ours + planner->foreign ? all : ours + planner->foreign;
     const char *comma = ours ? ", " : "";
     bool hidden =
         all + planner->queue_state.promised + plan->need <= planner->session_limit.limit && planner->refused_at;
@@ -62,7 +62,8 @@ static nvt_status explain_full(const nvt_planner *planner, const nvt_plan *plan,
         return nvt_fail(err, status, "wait-timeout ran out: %s; try again later, or wait longer", cause);
     if (planner->request->when_full != NVT_FULL_FAIL)
         return nvt_fail(err, status, "%s", cause);
-    return nvt_fail(err, status, "%s; try again later, or set when-full to wait or software", cause);
+    return nvt_fail(err, status, "%s; try again later, or set when-full to wait%s", cause,
+                    planner->request->program ? "" : " or software");
 }
 
 nvt_status nvt_explain_failure(const nvt_planner *planner, const nvt_plan *plan, nvt_error *err)

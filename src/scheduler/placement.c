@@ -120,7 +120,7 @@ static nvt_place_session whole_group(const nvt_place_problem *problem)
 
 bool nvt_place(const nvt_place_problem *problem, int chosen[NVT_MAX_GROUP])
 {
-    double apart = spread(problem, chosen), together;
+    double apart = problem->one_gpu ? INFINITY : spread(problem, chosen), together;
     nvt_place_session whole = whole_group(problem);
     int index = choose(problem, problem->gpus, &whole, problem->session_count, problem->slots, &together);
     if (index < 0 || together - TOGETHER_BONUS > apart)

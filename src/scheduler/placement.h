@@ -32,6 +32,7 @@ typedef struct nvt_place_problem {
     int slots;    /* free in the pool */
     int near;     /* the GPU that has the frames, or -1 */
     int realtime; /* NVT_REALTIME_… */
+    bool one_gpu; /* the sessions cannot be spread */
 } nvt_place_problem;
 
 /** Fills @p chosen with a GPU for each session; false if there is no room for them all. */

@@ -1,6 +1,7 @@
 #include "scheduler/plan.h"
 
 #include "core/error.h"
+#include "scheduler/foreign.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -75,6 +76,10 @@ nvt_status nvt_planner_create(const nvt_admission *request, nvt_planner **planne
     fresh->self = (nvt_record){.ticket = INT64_MAX, .since = nvt_wall_clock(), .correction = 1};
     fresh->self.flags = request->model->resource == NVT_RESOURCE_COMPUTE ? NVT_RECORD_COMPUTE : 0;
     nvt_ledger_sign(&fresh->self);
+    if (request->program) {
+        fresh->self.reservation = NVT_RESERVATION_WANTED;
+        nvt_record_name(&fresh->self, request->program);
+    }
     for (int i = 0; i < count; i++)
         if (!request->only || request->only->index == i)
             add_candidate(fresh, &gpus[i]);
@@ -102,6 +107,16 @@ static void sample(nvt_planner *planner)
     planner->sampled_at = nvt_now();
 }
 
+/* Where sessions are reserved, it would be the other program that the driver refuses. */
+static int count_foreign(const nvt_planner *planner)
+{
+    if (!planner->request->program && !planner->queue_state.reserved)
+        return 0;
+    int beyond_ledger = nvt_session_limit_sessions(&planner->session_limit) - planner->queue_state.taken;
+    int by_process = nvt_foreign_sessions(&planner->session_limit, &planner->snapshot);
+    return beyond_ledger > by_process ? beyond_ledger : by_process;
+}
+
 bool nvt_planner_look(nvt_planner *planner)
 {
     sample(planner);
@@ -112,6 +127,7 @@ bool nvt_planner_look(nvt_planner *planner)
     planner->queue_state = nvt_accounting_queue_state(&planner->snapshot, &planner->session_limit, &planner->self);
     if (planner->queue_state.holders != holders)
         planner->moved_at = nvt_now();
+    planner->foreign = count_foreign(planner);
     return true;
 }
 
@@ -177,6 +193,7 @@ static void pose_idle(nvt_planner *planner, const uint32_t *offers)
     problem->slots = INT_MAX;
     problem->realtime = request->members[0]->realtime;
     problem->near = -1;
+    problem->one_gpu = request->program != NULL;
     for (int i = 0; i < planner->count; i++) {
         const nvt_candidate *candidate = &planner->candidates[i];
         problem->gpus[i] = (nvt_place_gpu){.engines = candidate->known ? nvt_caps_engines(&candidate->caps) : 1,
@@ -202,6 +219,8 @@ static void add_work(nvt_planner *planner, int index)
     nvt_place_gpu *gpu = &problem->gpus[index];
     nvt_resource resource = planner->request->model->resource;
     nvt_work work = nvt_accounting_work(&planner->snapshot, resource, candidate->key, &planner->self);
+    if (planner->request->program)
+        work.correction = 1;
     candidate->correction = work.correction;
     gpu->load = work.load + nvt_other_load(resource, &candidate->seen, gpu->engines, work.load);
     gpu->live_load = work.live_load;
@@ -237,9 +256,9 @@ static int free_slots(const nvt_planner *planner)
     int slots = planner->session_limit.limit - queue_state->taken - queue_state->promised;
     if (slots > 0 && planner->refused_at) { /* so other programs have sessions too */
         int others = nvt_session_limit_sessions(&planner->session_limit) - queue_state->taken;
-        slots -= others > 0 ? others : 0;
+        return slots - (others > planner->foreign ? others : planner->foreign);
     }
-    return slots;
+    return slots - planner->foreign;
 }
 
 /* The slots to ask the driver for although the pool looks full, so that a wrong belief strands none for good. */
@@ -247,7 +266,8 @@ static int trial_slots(const nvt_planner *planner)
 {
     const nvt_session_limit *session_limit = &planner->session_limit;
     const nvt_queue_state *queue_state = &planner->queue_state;
-    if (planner->pool_closed || queue_state->behind || queue_state->promised || queue_state->taken != queue_state->open)
+    if (planner->request->program || planner->pool_closed || queue_state->behind || queue_state->promised ||
+        queue_state->taken != queue_state->open)
         return 0;
     int64_t now = nvt_now();
     if (session_limit->limit < session_limit->expected) {

@@ -51,6 +51,7 @@ typedef struct nvt_planner {
     nvt_snapshot snapshot;
     nvt_session_limit session_limit;
     nvt_queue_state queue_state;
+    int foreign; /* slots of programs outside the ledger; only counted where no refusal would tell of them in time */
 
     int64_t sampled_at;
     nvt_place_problem problem;

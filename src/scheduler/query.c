@@ -5,6 +5,7 @@
 #include "scheduler/accounting.h"
 #include "scheduler/caps_cache.h"
 #include "scheduler/health.h"
+#include "scheduler/reserved.h"
 
 #include <math.h>
 
@@ -22,7 +23,7 @@ static nvt_status probe_briefly(const nvt_resource_model *model, const nvt_gpu *
 {
     nvt_session_limit session_limit;
     nvt_session_limit_read(&session_limit);
-    if (session_limit.cards[gpu->index].kind == NVT_CARD_UNLIMITED)
+    if (session_limit.cards[gpu->index].kind == NVT_CARD_UNLIMITED || nvt_reserved_unused(gpu))
         return nvt_resource_probe(model, gpu, caps, err);
     nvt_record record = {.ticket = INT64_MAX - 1,
                          .gpu = nvt_gpu_key(gpu->uuid),
@@ -91,10 +92,11 @@ nvt_free_share nvt_scheduler_free_share(const nvt_resource_model *model, const n
     if (model->resource == NVT_RESOURCE_NVENC && session_limit.cards[gpu->index].kind != NVT_CARD_UNLIMITED) {
         nvt_queue_state queue_state = nvt_accounting_queue_state(&snapshot, &session_limit, NULL);
         int spare = session_limit.limit - queue_state.taken - queue_state.promised;
-        share.slots = queue_state.behind || spare < 0 ? 0 : spare;
+        share.slots = nvt_reserved_unused(gpu) + (queue_state.behind || spare < 0 ? 0 : spare);
     }
     nvt_work work = nvt_accounting_work(&snapshot, model->resource, nvt_resource_key(model->resource, gpu->uuid), NULL);
-    share.idle = fmax(0, share.engines - work.live_load - work.files);
+    share.idle = fmax(0, share.engines - work.live_load - work.files +
+                             (model->resource == NVT_RESOURCE_NVENC ? nvt_reserved_unused(gpu) : 0));
     nvt_snapshot_free(&snapshot);
     return share;
 }

@@ -25,12 +25,14 @@ typedef struct nvt_admission {
     int when_full;       /* NVT_FULL_WAIT to queue. Else it fails at once, with a remedy only under NVT_FULL_FAIL. */
     const nvt_gpu *only; /* the GPU that the user or their context fixed, or NULL */
     const nvt_gpu *near; /* where the frames already are, or NULL */
+    const char *program; /* NULL; or the program that the sessions are reserved for, all on one GPU */
     const nvt_cancel *cancel;
     const nvt_admission_ops *ops;
     void *user;
 } nvt_admission;
 
-/** Opens all members or none, waiting in the machine's queue under when-full=wait.
+/** Opens all members or none, waiting in the machine's queue under when-full=wait. Sessions that are
+ *  reserved for this process (reserved.h) are used first.
  *  @param claims one for each member. One that is not NULL on entry is a slot whose session was just closed, and is
  *  used again ahead of the queue if it is for the same resource. On failure all are released.
  *  @return NVT_ERR_SESSION_LIMIT or NVT_ERR_OVERLOADED when full, naming the limit and the holders; NVT_ERR_CANCELLED;

@@ -3,6 +3,7 @@
 #include <nvtranscode/machine.h>
 
 #include "core/error.h"
+#include "encoder/capacity.h"
 
 #include <math.h>
 
@@ -99,6 +100,10 @@ int nvt_ladder_room(const nvt_settings *settings)
         limited &= device->limited || !supported || (only && only->index != device->index);
     }
     int room = limited ? FFMIN(machine->session_limit, NVT_MAX_RUNGS) : NVT_MAX_RUNGS;
+    int reserved = limited ? nvt_capacity_reserved() : 0;
+    if (reserved)
+        room =
+            FFMIN(room, reserved + FFMAX(0, machine->queue_length ? 0 : machine->session_limit - machine->slots_used));
     nvt_machine_free(&machine);
     return room;
 }

@@ -147,8 +147,12 @@ void nvt_ledger_file_unlock(int fd, int64_t byte)
 
 int nvt_ledger_file_holder(int fd, int64_t byte)
 {
+    /* The second command, which some sandboxes lack, also shows this process's own locks. */
     struct flock lock = one_byte(F_RDLCK, byte);
-    if (fcntl(fd, F_GETLK, &lock) != 0 || lock.l_type == F_UNLCK)
-        return -1;
+    if (fcntl(fd, F_GETLK, &lock) != 0 || lock.l_type == F_UNLCK) {
+        lock = one_byte(F_RDLCK, byte);
+        if (fcntl(fd, F_OFD_GETLK, &lock) != 0 || lock.l_type == F_UNLCK)
+            return -1;
+    }
     return lock.l_pid > 0 ? lock.l_pid : 0;
 }

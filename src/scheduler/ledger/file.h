@@ -27,7 +27,7 @@ bool nvt_ledger_file_write(int fd, const void *data, size_t size, int64_t offset
 bool nvt_ledger_file_lock(int fd, int64_t byte);
 void nvt_ledger_file_unlock(int fd, int64_t byte);
 
-/** The other process that has locked the byte: its id, 0 if it is outside our PID namespace, or -1 for none. */
+/** The process that has locked the byte: its id, 0 if it is outside our PID namespace, or -1 for none. */
 int nvt_ledger_file_holder(int fd, int64_t byte);
 
 #endif

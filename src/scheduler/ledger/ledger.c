@@ -5,6 +5,7 @@
 #include "scheduler/ledger/file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,8 +26,9 @@ enum {
     BUCKET_ENTRIES = 8,
     BUCKET_SIZE = BUCKET_ENTRIES * sizeof(kv_entry),
     RECORDS_AT = NVT_LEDGER_HEADER + BUCKETS * BUCKET_SIZE,
-    BATCH = 64,  /* records in one read */
-    REREADS = 3, /* of a record that may have been caught half written */
+    BATCH = 64,            /* records in one read */
+    REREADS = 3,           /* of a record that may have been caught half written */
+    HIGH_DESCRIPTOR = 768, /* above those that scripts choose for themselves */
 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -79,6 +81,12 @@ static void go_alone(const char *trouble)
     use_file(memfd_create("nvtranscode-ledger", MFD_CLOEXEC), false);
 }
 
+/* This process may hold it already, for a reservation from before an exec. */
+static bool lock_if_free(int64_t byte)
+{
+    return nvt_ledger_file_holder(ledger.fd, byte) < 0 && nvt_ledger_file_lock(ledger.fd, byte);
+}
+
 /* The locks are taken anew each time, because a process loses them when it closes any descriptor of the file. */
 static bool take_place(nvt_ledger_entry *entry)
 {
@@ -90,7 +98,7 @@ static bool take_place(nvt_ledger_entry *entry)
         ledger.ours[entry->index] = false;
     }
     for (entry->index = 0; entry->index < NVT_MAX_RECORDS; entry->index++) {
-        if (!ledger.ours[entry->index] && nvt_ledger_file_lock(ledger.fd, record_offset(entry->index))) {
+        if (!ledger.ours[entry->index] && lock_if_free(record_offset(entry->index))) {
             ledger.ours[entry->index] = true;
             return true;
         }
@@ -173,10 +181,7 @@ void nvt_ledger_sign(nvt_record *record)
     record->request = ++ledger.requests;
     leave();
     record->uid = geteuid();
-    snprintf(record->process, sizeof record->process, "%s", program_invocation_short_name);
-    for (char *c = record->process; *c; c++)
-        if (*c < ' ' || *c > '~')
-            *c = '?';
+    nvt_record_name(record, program_invocation_short_name);
 }
 
 void nvt_ledger_put(nvt_ledger_entry *entry, const nvt_record *record)
@@ -389,6 +394,47 @@ int nvt_ledger_listen(void)
         return fd;
     close(fd);
     return -1;
+}
+
+bool nvt_ledger_lock(int64_t byte)
+{
+    enter();
+    bool locked = lock_if_free(byte);
+    leave();
+    return locked;
+}
+
+void nvt_ledger_unlock(int64_t byte)
+{
+    enter();
+    nvt_ledger_file_unlock(ledger.fd, byte);
+    leave();
+}
+
+bool nvt_ledger_locked(int64_t byte)
+{
+    enter();
+    bool locked = nvt_ledger_file_holder(ledger.fd, byte) >= 0;
+    leave();
+    return locked;
+}
+
+void nvt_ledger_move_descriptor(void)
+{
+    enter();
+    bool movable = ledger.shared && LIST_EMPTY(&ledger.entries) && ledger.fd < HIGH_DESCRIPTOR;
+    int fd = movable ? fcntl(ledger.fd, F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR) : -1;
+    if (fd >= 0)
+        use_file(fd, true);
+    leave();
+}
+
+void nvt_ledger_keep_over_exec(void)
+{
+    enter();
+    if (ledger.shared)
+        fcntl(ledger.fd, F_SETFD, 0);
+    leave();
 }
 
 bool nvt_ledger_shared(void)

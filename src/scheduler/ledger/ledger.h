@@ -55,6 +55,17 @@ void nvt_ledger_notify(void);
 /** A non-blocking descriptor that each notification makes readable, for the caller to close; or -1. */
 int nvt_ledger_listen(void);
 
+/** Locks on bytes from NVT_FIRST_OWNER on, which end with their process. Locking fails if any process has the byte. */
+bool nvt_ledger_lock(int64_t byte);
+void nvt_ledger_unlock(int64_t byte);
+bool nvt_ledger_locked(int64_t byte);
+
+/** Gives the file's descriptor a number that no script will reuse. It drops any lock from before an exec. */
+void nvt_ledger_move_descriptor(void);
+
+/** Leaves the descriptor open through exec, and with it this process's records and locks. */
+void nvt_ledger_keep_over_exec(void);
+
 /** Whether other processes are seen. */
 bool nvt_ledger_shared(void);
 

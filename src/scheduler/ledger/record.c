@@ -2,6 +2,7 @@
 
 #include "core/settings.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <time.h>
 
@@ -69,9 +70,23 @@ bool nvt_record_valid(const nvt_record *record)
            within(record->frame_rate, 1e6F) && plain_name(record->process, sizeof record->process);
 }
 
+bool nvt_record_granted(const nvt_record *record)
+{
+    return record->state == NVT_OPEN ||
+           (record->state == NVT_OPENING && record->reservation == NVT_RESERVATION_GRANTED);
+}
+
+void nvt_record_name(nvt_record *record, const char *process)
+{
+    snprintf(record->process, sizeof record->process, "%s", process);
+    for (char *c = record->process; *c; c++)
+        if (*c < ' ' || *c > '~')
+            *c = '?';
+}
+
 bool nvt_record_stalled(const nvt_record *record, int64_t now)
 {
-    return record->state != NVT_OPEN && !nvt_recent(record->beat, now, NVT_STALL_US);
+    return !nvt_record_granted(record) && !nvt_recent(record->beat, now, NVT_STALL_US);
 }
 
 bool nvt_record_before(const nvt_record *first, const nvt_record *second)

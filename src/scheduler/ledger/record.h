@@ -35,6 +35,8 @@ enum nvt_record_flag {
     NVT_RECORD_COMPUTE_MEASURED = 1 << 7,
 };
 
+enum { NVT_RESERVATION_WANTED = 1, NVT_RESERVATION_GRANTED };
+
 typedef struct nvt_record {
     uint64_t check; /* of the rest */
     int64_t owner;
@@ -51,7 +53,10 @@ typedef struct nvt_record {
     uint8_t state, flags, codec;
     uint8_t count, need; /* sessions that a waiter wants, and how many of them are slots of the pool */
     char process[16];
-    uint8_t reserved[23];
+    /* Since 0.2.0. A granted reservation stays in NVT_OPENING, since only its program knows whether the session is
+     * open. Every release then counts its slot, and draws no conclusion about the driver's limit meanwhile. */
+    uint8_t reservation; /* 0, or NVT_RESERVATION_… */
+    uint8_t unused[22];
 } nvt_record;
 
 _Static_assert(sizeof(nvt_record) == 128, "the ledger's format has changed");
@@ -72,6 +77,12 @@ void nvt_record_seal(nvt_record *record);
 
 /** Whether it is whole, and every field is in range. */
 bool nvt_record_valid(const nvt_record *record);
+
+/** Whether it is an open session, or a granted reservation. */
+bool nvt_record_granted(const nvt_record *record);
+
+/** Copies a name into the record, with '?' for what is not plain ASCII. */
+void nvt_record_name(nvt_record *record, const char *process);
 
 bool nvt_record_stalled(const nvt_record *record, int64_t now);
 
