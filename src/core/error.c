@@ -1,7 +1,10 @@
 #include "core/error.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
 
 void nvt_set_error(nvt_error *err, nvt_status status, const char *format, ...)
 {
@@ -38,4 +41,20 @@ const char *nvt_status_name(nvt_status status)
     if (status >= 0)
         return (size_t)status < NVT_COUNT(results) ? results[status] : "unknown";
     return status > -(int)NVT_COUNT(errors) ? errors[-status] : "unknown";
+}
+
+bool nvt_shortage(int code, const char *what, nvt_error *err)
+{
+    int spare = eventfd(0, EFD_CLOEXEC);
+    if (spare >= 0)
+        close(spare);
+    else if (errno == EMFILE || errno == ENFILE)
+        code = errno;
+    const char *cause = code == EMFILE || code == ENFILE ? "too many open files; raise the limit (ulimit -n)"
+                        : code == ENOMEM ? "out of memory; run fewer jobs or threads, or raise the limit (ulimit -v)"
+                        : code == EAGAIN ? "no thread can start; raise the limit on memory or processes (ulimit -v, -u)"
+                                         : NULL;
+    if (cause)
+        nvt_set_error(err, NVT_ERR_NO_MEMORY, "%s: %s", what, cause);
+    return cause;
 }

@@ -59,7 +59,8 @@ nvt_status nvt_thread_start(pthread_t *thread, const char *name, void *(*run)(vo
     int result = pthread_create(thread, NULL, run, arg);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (result != 0)
-        return nvt_fail(err, NVT_ERR_NO_MEMORY, "cannot start a thread: %s; raise the limit on processes (ulimit -u)",
+        return nvt_fail(err, NVT_ERR_NO_MEMORY,
+                        "cannot start a thread: %s; raise the limit on memory or processes (ulimit -v, -u)",
                         strerror(result));
     pthread_setname_np(*thread, name);
     return NVT_OK;

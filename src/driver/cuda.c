@@ -4,10 +4,11 @@
 #include "driver/guard.h"
 #include "driver/library.h"
 
-#include <dlfcn.h>
+#include <errno.h>
 #include <stdatomic.h>
 
 enum {
+    OUT_OF_MEMORY = 2,
     STUB_LIBRARY = 34,
     INSUFFICIENT_DRIVER = 35,
     DEVICE_UNAVAILABLE = 46,
@@ -53,13 +54,13 @@ static void load(void)
         NVT_CUDA_FUNCTIONS(X)
 #undef X
     };
-    void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
-    if (!library) {
-        nvt_set_error(&load_error, NVT_ERR_NO_DRIVER,
-                      "no NVIDIA driver: libcuda.so.1 cannot be loaded; install the driver, or give a container "
-                      "--gpus all");
+    void *library =
+        nvt_library_open("libcuda.so.1", NVT_ERR_NO_DRIVER,
+                         "no NVIDIA driver: libcuda.so.1 cannot be loaded; install the driver, or give a container "
+                         "--gpus all",
+                         &load_error);
+    if (!library)
         return;
-    }
     const char *absent = nvt_library_bind(library, symbols, NVT_COUNT(symbols), &nvt_cu);
     if (absent) {
         nvt_set_error(&load_error, NVT_ERR_OLD_DRIVER, "the NVIDIA driver lacks %s; update it to 470.57.02 or later",
@@ -67,7 +68,8 @@ static void load(void)
         return;
     }
     CUresult result = nvt_cu.cuInit(0);
-    if (result != CUDA_SUCCESS)
+    if (result != CUDA_SUCCESS &&
+        !nvt_shortage((int)result == OUT_OF_MEMORY ? ENOMEM : 0, "CUDA does not start", &load_error))
         nvt_set_error(&load_error, NVT_ERR_NO_DRIVER, "CUDA does not start (%s, %d): %s", result_name(result), result,
                       init_remedy(result));
 }

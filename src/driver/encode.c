@@ -6,7 +6,6 @@
 #include "driver/library.h"
 #include "driver/nvml.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 
 typedef struct entry_points {
@@ -23,14 +22,14 @@ static void load(void)
         {"NvEncodeAPIGetMaxSupportedVersion", offsetof(entry_points, max_version)},
         {"NvEncodeAPICreateInstance", offsetof(entry_points, create_instance)},
     };
-    void *library = dlopen("libnvidia-encode.so.1", RTLD_LAZY | RTLD_LOCAL);
-    if (!library) {
-        nvt_set_error(&load_error, NVT_ERR_MISSING_LIBRARY,
-                      "CUDA works, but libnvidia-encode.so.1 cannot be loaded; in a container set "
-                      "NVIDIA_DRIVER_CAPABILITIES=compute,video,utility, and elsewhere install the driver's "
-                      "libnvidia-encode package");
+    void *library =
+        nvt_library_open("libnvidia-encode.so.1", NVT_ERR_MISSING_LIBRARY,
+                         "CUDA works, but libnvidia-encode.so.1 cannot be loaded; in a container set "
+                         "NVIDIA_DRIVER_CAPABILITIES=compute,video,utility, and elsewhere install the driver's "
+                         "libnvidia-encode package",
+                         &load_error);
+    if (!library)
         return;
-    }
     entry_points entry;
     const char *absent = nvt_library_bind(library, symbols, NVT_COUNT(symbols), &entry);
     if (absent) {

@@ -78,7 +78,7 @@ static void list(void)
         status = describe(i, &all_gpus[i], &list_error);
     if (status == NVT_OK)
         gpu_count = count < NVT_MAX_GPUS ? count : NVT_MAX_GPUS;
-    else if (status != NVT_ERR_OLD_DRIVER)
+    else if (status != NVT_ERR_OLD_DRIVER && status != NVT_ERR_NO_MEMORY)
         list_error.status = NVT_ERR_NO_DRIVER;
 }
 

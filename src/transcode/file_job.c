@@ -96,6 +96,15 @@ static nvt_status configure_rungs(job *j, nvt_error *err)
     return status;
 }
 
+static void tell_unused_frame_rate(job *j)
+{
+    nvt_ratio asked = j->settings->frame_rate;
+    double own = av_q2d(j->probe.frame_rate);
+    if (asked.num && fabs(own * asked.den / asked.num - 1) > 1e-4)
+        nvt_message_add(&j->changes,
+                        "kept its own %.5g frames a second: frame-rate is for raw frames, and fps converts", own);
+}
+
 static nvt_status prepare(job *j, nvt_error *err)
 {
     j->packet = av_packet_alloc();
@@ -115,6 +124,7 @@ static nvt_status prepare(job *j, nvt_error *err)
                         "work-dir needs an input that can be read again, and no live output; leave it out");
     j->report.duration = j->probe.duration;
     j->ladder = j->spec.ladder;
+    tell_unused_frame_rate(j);
     nvt_ladder_fit(&j->ladder, &j->video_params, &j->changes);
     status = configure_rungs(j, err);
     if (status != NVT_OK || j->spec.run.shard.count)

@@ -21,8 +21,10 @@ const nvt_software_codec *nvt_software_codec_for(nvt_codec codec)
 
 nvt_status nvt_software_codec_error(nvt_codec codec, int code, nvt_error *err)
 {
-    if (code == AVERROR(ENOMEM))
-        return nvt_no_memory(err);
+    /* The encoders' own libraries give one code for everything, but leave errno as their allocator set it. */
+    int cause = code == AVERROR(ENOMEM) || errno == ENOMEM ? ENOMEM : errno == EAGAIN ? EAGAIN : 0;
+    if (nvt_shortage(cause, nvt_software_codec_for(codec)->name, err))
+        return NVT_ERR_NO_MEMORY;
     return nvt_fail(err, NVT_ERR_CODEC, "%s failed: %s; try it without a profile, level or other special setting",
                     nvt_software_codec_for(codec)->name, av_err2str(code));
 }
@@ -137,6 +139,7 @@ nvt_status nvt_software_codec_open(const nvt_settings *settings, nvt_format form
     describe_stream(settings, format, *codec);
     adapter->configure(settings, *codec, &options, &params);
     int result = params ? av_opt_set_dict_val(*codec, adapter->params, params, AV_OPT_SEARCH_CHILDREN) : 0;
+    errno = 0;
     if (result >= 0)
         result = avcodec_open2(*codec, NULL, &options);
     av_dict_free(&options);

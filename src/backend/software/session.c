@@ -197,6 +197,7 @@ static nvt_status stage(nvt_session *base, const nvt_picture *picture, nvt_error
 /* Sends a frame, or the end, and takes all that comes out. */
 static nvt_status encode(session *self, const AVFrame *frame, int *ready, nvt_error *err)
 {
+    errno = 0; /* for nvt_software_codec_error() */
     int result = avcodec_send_frame(self->codec, frame);
     while (result >= 0) {
         AVPacket **packet = &self->packets[self->produced % NVT_MAX_DEPTH];

@@ -75,6 +75,8 @@ static nvt_status open_codec(nvt_decoder *d, const AVCodec *kind, nvt_context *c
     codec->thread_count = d->params.threads;
     codec->thread_type = d->params.prompt ? FF_THREAD_SLICE : FF_THREAD_SLICE | FF_THREAD_FRAME;
     int result = avcodec_open2(codec, kind, NULL);
+    if (result < 0 && nvt_shortage(AVUNERROR(result), "the decoder does not start", err))
+        return NVT_ERR_NO_MEMORY;
     if (result < 0)
         return nvt_fail(err, NVT_ERR_INPUT,
                         "the %s decoder does not take the video's headers (%s); the input is damaged", kind->name,

@@ -4,6 +4,7 @@
 #include "core/log.h"
 #include "core/resolve.h"
 #include "driver/guard.h"
+#include "gpu/nvdec_engines.h"
 #include "transcode/video/filter_chain.h"
 #include "transcode/video/frame_rate.h"
 #include "transcode/video/nvdec.h"
@@ -80,8 +81,10 @@ static nvt_status choose_context(nvt_pipeline *p, nvt_context **context, nvt_err
     /* NVDEC takes only some kinds of JPEG, and does not always say so. */
     if (s->decoder == NVT_DECODER_SOFTWARE || (!asked && (!nvt_nvdec_codec(codec) || codec == AV_CODEC_ID_MJPEG)))
         return NVT_OK;
-    *context = nvt_context_ref(p->context);
     nvt_error cause;
+    if (nvt_gpu_list(&(const nvt_gpu *){NULL}, &(int){0}, NULL) == NVT_OK && nvt_nvdec_load(&cause) != NVT_OK)
+        return asked ? nvt_fail(err, cause.status, "decoder=nvdec: %s", cause.message) : NVT_OK;
+    *context = nvt_context_ref(p->context);
     nvt_status status =
         *context || (p->recovered && !asked) ? NVT_OK : any_context(p, asked ? NVDEC_TRIES : 1, context, &cause);
     p->decoder_gpu = *context ? nvt_context_gpu(*context) : NULL;
