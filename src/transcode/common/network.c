@@ -1,6 +1,7 @@
 #include "transcode/common/network.h"
 
 #include "core/error.h"
+#include "transcode/common/tls.h"
 
 #include <libavutil/avstring.h>
 
@@ -13,7 +14,7 @@
 static const nvt_scheme schemes[] = {
     {"http", NVT_HTTP, WEB_PROTOCOLS}, {"https", NVT_HTTP, WEB_PROTOCOLS},
     {"rtmp", NVT_RTMP, "rtmp,tcp"},    {"rtmps", NVT_RTMP, "rtmps,tcp,tls"},
-    {"rtsp", NVT_RTSP, "rtp,udp,tcp"}, {"rtsps", NVT_RTSP, "rtp,srtp,udp,tcp,tls"},
+    {"rtsp", NVT_RTSP, "rtp,udp,tcp"}, {"rtsps", NVT_RTSP, "rtp,srtp,udp,tcp,tls,httpproxy"},
     {"srt", NVT_SRT, "srt"},           {"tcp", NVT_TCP, "tcp"},
     {"udp", NVT_UDP, "udp"},
 };
@@ -37,9 +38,11 @@ nvt_status nvt_scheme_find(const char *url, bool writing, const nvt_scheme **sch
                     writing ? "write to" : "read from", length, url, writing ? "" : "http, https, ");
 }
 
-AVDictionary *nvt_scheme_options(const nvt_scheme *scheme, bool writing, double timeout)
+AVDictionary *nvt_scheme_options(const nvt_scheme *scheme, bool writing, const nvt_settings *settings)
 {
+    double timeout = settings->network_timeout;
     AVDictionary *options = NULL;
+    nvt_tls_set_options(scheme->name, settings, &options);
     av_dict_set(&options, "protocol_whitelist", scheme->protocols, 0);
     switch (scheme->transport) {
     case NVT_HTTP:
@@ -104,6 +107,10 @@ const char *nvt_watch_cause(const nvt_watch *watch, int code, char text[AV_ERROR
         snprintf(text, AV_ERROR_MAX_STRING_SIZE, "timed out after %g s", watch->limit);
         return text;
     }
+    if (code == NVT_AVERROR_CERTIFICATE)
+        return "its certificate is not trusted: it is self-signed, has expired, or is for another name";
+    if (code == AVERROR(ESTALE))
+        return "it changed on the server while it was being read";
     return code == AVERROR_EOF ? "closed by the other side"
                                : av_make_error_string(text, AV_ERROR_MAX_STRING_SIZE, code);
 }

@@ -20,7 +20,7 @@ typedef struct nvt_scheme {
 nvt_status nvt_scheme_find(const char *url, bool writing, const nvt_scheme **scheme, nvt_error *err);
 
 /** For avio_open2(), or for RTSP's muxer and demuxer. The caller frees them. */
-AVDictionary *nvt_scheme_options(const nvt_scheme *scheme, bool writing, double timeout);
+AVDictionary *nvt_scheme_options(const nvt_scheme *scheme, bool writing, const nvt_settings *settings);
 
 /** How long to wait for a first connection: one that listens waits for its peer as for one that has dropped. */
 double nvt_connect_time(const char *url, const nvt_settings *settings);

@@ -4,7 +4,9 @@
 #include "core/pixel_format.h"
 #include "transcode/common/av_compat.h"
 #include "transcode/common/avio_fd.h"
+#include "transcode/common/tls.h"
 #include "transcode/common/url.h"
+#include "transcode/input/spool.h"
 
 #include <libavutil/avstring.h>
 #include <libavutil/bprint.h>
@@ -19,8 +21,6 @@
 #define UNCONFINED_FORMATS "concat,dash,imf,sdp,vobsub,avisynth,vapoursynth"
 /* These draw any text as a video. */
 #define TEXT_FORMATS "tty,bin,xbin,adf,idf"
-/* What libavformat takes for a local input's folder, whose real name it might parse as a URL. */
-#define LOCAL_FOLDER "file:/.input/"
 
 #define PROBE_BYTES (32 << 20)
 #define PROBE_SECONDS 10
@@ -38,41 +38,23 @@ nvt_status nvt_demuxer_fail(const nvt_demuxer *demuxer, int code, nvt_error *err
     if (code == AVERROR(ENOMEM))
         return nvt_fail(err, NVT_ERR_INPUT, "cannot read %s: it needs more memory than there is, or is damaged",
                         demuxer->shown);
-    if (demuxer->strayed)
+    if (demuxer->parts.strayed)
         return nvt_fail(err, NVT_ERR_INPUT,
                         "%s points to a file or address that it may not: a playlist on disk can use only files under "
                         "its own folder, and one on the web only the web",
                         demuxer->shown);
+    const nvt_hls_parts *parts = &demuxer->parts;
+    const char *shown = parts->failed ? parts->name : demuxer->shown;
+    code = parts->failed ? parts->error : code;
     bool broken = demuxer->watch.expired || !demuxer->io || demuxer->io->error < 0;
     if (!broken && (code == AVERROR_INVALIDDATA || code == AVERROR_EOF))
         return nvt_fail(err, NVT_ERR_INPUT, "%s is not a video in a known format, or is damaged or cut short%s",
                         demuxer->shown, demuxer->seekable || demuxer->scheme ? "" : "; raw video needs input-size");
     char text[AV_ERROR_MAX_STRING_SIZE];
-    return nvt_fail(err, NVT_ERR_INPUT, "cannot read %s: %s%s", demuxer->shown,
-                    nvt_watch_cause(&demuxer->watch, code, text),
-                    demuxer->scheme ? "; check the address, and that the stream is running" : "");
-}
-
-/* The real path of what a local playlist names, or NULL unless that is a plain file under the playlist's folder. */
-static char *resolve_part(nvt_demuxer *demuxer, const char *url)
-{
-    const char *rest = url;
-    char *path = NULL;
-    if (av_strstart(url, LOCAL_FOLDER, &rest))
-        path = av_asprintf("%s/%s", demuxer->folder, rest);
-    else if (av_strstart(url, "file:", &rest) || url[0] == '/')
-        path = av_strdup(rest);
-    char *real = path ? realpath(path, NULL) : NULL;
-    bool missing = path && !real && av_strstart(url, LOCAL_FOLDER, NULL);
-    av_free(path);
-
-    struct stat about;
-    if (real && av_strstart(real, demuxer->folder, &rest) && *rest == '/' && stat(real, &about) == 0 &&
-        S_ISREG(about.st_mode))
-        return real;
-    demuxer->strayed |= !missing;
-    free(real);
-    return NULL;
+    bool doubtful = demuxer->scheme && code != NVT_AVERROR_CERTIFICATE;
+    return nvt_fail(err, NVT_ERR_INPUT, "cannot read %s: %s%s%s", shown, nvt_watch_cause(&demuxer->watch, code, text),
+                    doubtful ? "; check the address, and that the stream is running" : "",
+                    nvt_tls_remedy(demuxer->settings->input, code, demuxer->settings));
 }
 
 /* Every file or connection that a demuxer opens beyond the first comes through here. */
@@ -81,24 +63,16 @@ static int open_part(AVFormatContext *format, AVIOContext **io, const char *url,
     nvt_demuxer *demuxer = format->opaque;
     if (!demuxer || !options || flags != AVIO_FLAG_READ)
         return AVERROR(EPERM);
-    const char *inner = url;
-    bool encrypted = av_strstart(url, "crypto+", &inner) || av_strstart(url, "crypto:", &inner);
-    if (demuxer->scheme && demuxer->scheme->transport == NVT_HTTP &&
-        (av_strstart(inner, "http://", NULL) || av_strstart(inner, "https://", NULL))) {
-        av_dict_set(options, "protocol_whitelist", demuxer->scheme->protocols, 0);
-        return avio_open2(io, url, flags, &format->interrupt_callback, options);
-    }
-    demuxer->strayed |= !demuxer->folder;
-    char *path = demuxer->folder ? resolve_part(demuxer, inner) : NULL;
-    if (!path)
-        return AVERROR(demuxer->strayed ? EPERM : ENOENT);
-    char *real_url = av_asprintf("%sfile:%s", encrypted ? "crypto+" : "", path);
-    av_dict_set(options, "protocol_whitelist", "file,crypto", 0);
-    int code = real_url ? avio_open2(io, real_url, flags, &format->interrupt_callback, options) : AVERROR(ENOMEM);
-    av_free(real_url);
-    free(path);
-    return code;
+    return nvt_hls_part_open(&demuxer->parts, url, options, &format->interrupt_callback, io);
 }
+
+static void end_part(AVFormatContext *format, AVIOContext *io)
+{
+    nvt_demuxer *demuxer = format->opaque;
+    nvt_hls_part_close(&demuxer->parts, io);
+}
+
+NVT_AV_IO_CLOSE(close_part, end_part)
 
 static nvt_status open_local(nvt_demuxer *demuxer, nvt_error *err)
 {
@@ -124,27 +98,79 @@ static nvt_status open_local(nvt_demuxer *demuxer, nvt_error *err)
     return NVT_OK;
 }
 
+static int start_download(nvt_demuxer *demuxer, const AVDictionary *options)
+{
+    const nvt_settings *settings = demuxer->settings;
+    demuxer->web = (nvt_web){settings, &demuxer->watch, settings->reconnect, .warned = demuxer->web.warned};
+    demuxer->parts.web = &demuxer->web;
+    demuxer->parts.protocols = demuxer->scheme->protocols;
+    int code = nvt_download_open(&demuxer->web, settings->input, options, false, &demuxer->io);
+    if (code >= 0) {
+        demuxer->seekable = demuxer->io->seekable & AVIO_SEEKABLE_NORMAL;
+        nvt_watch_start(&demuxer->watch, read_limit(demuxer));
+    }
+    return code;
+}
+
+static nvt_status fail_to_connect(nvt_demuxer *demuxer, int code, nvt_error *err)
+{
+    AVIOInterruptCB callback = nvt_watch_callback(&demuxer->watch);
+    if (demuxer->scheme->transport != NVT_HTTP)
+        code = nvt_tls_diagnose(demuxer->settings->input, code, demuxer->settings, &callback);
+    return nvt_demuxer_fail(demuxer, code, err);
+}
+
 static nvt_status connect_url(nvt_demuxer *demuxer, nvt_error *err)
 {
     const nvt_settings *settings = demuxer->settings;
-    nvt_status status = nvt_scheme_find(settings->input, false, &demuxer->scheme, err);
-    if (status != NVT_OK || demuxer->scheme->transport == NVT_RTSP)
+    nvt_status status = nvt_tls_check_settings(settings, err);
+    if (status == NVT_OK)
+        status = nvt_scheme_find(settings->input, false, &demuxer->scheme, err);
+    if (status != NVT_OK)
         return status;
-    AVDictionary *options = nvt_scheme_options(demuxer->scheme, false, settings->network_timeout);
-    if (demuxer->scheme->transport == NVT_HTTP && settings->reconnect != 0) {
-        /* A file on the web goes on from the byte where it broke off. The pauses double, up to this one. */
-        av_dict_set(&options, "reconnect", "1", 0);
-        av_dict_set_int(&options, "reconnect_delay_max",
-                        settings->reconnect < 0 ? 3600 : (int64_t)FFMIN(settings->reconnect / 2, 3600), 0);
-    }
+    demuxer->web.warned = demuxer->web.warned || nvt_tls_warn(settings->input, settings);
+    if (demuxer->scheme->transport == NVT_RTSP)
+        return NVT_OK;
+    AVDictionary *options = nvt_scheme_options(demuxer->scheme, false, settings);
     AVIOInterruptCB callback = nvt_watch_callback(&demuxer->watch);
-    int code = avio_open2(&demuxer->io, settings->input, AVIO_FLAG_READ, &callback, &options);
+    int code = demuxer->scheme->transport == NVT_HTTP
+                   ? start_download(demuxer, options)
+                   : avio_open2(&demuxer->io, settings->input, AVIO_FLAG_READ, &callback, &options);
     av_dict_free(&options);
-    if (code < 0)
-        return nvt_demuxer_fail(demuxer, code, err);
     demuxer->watch.io = demuxer->io;
-    demuxer->seekable = demuxer->scheme->transport == NVT_HTTP && (demuxer->io->seekable & AVIO_SEEKABLE_NORMAL);
-    return NVT_OK;
+    return code < 0 ? fail_to_connect(demuxer, code, err) : NVT_OK;
+}
+
+bool nvt_demuxer_downloads(const nvt_demuxer *demuxer)
+{
+    return demuxer->io && demuxer->fd < 0 && demuxer->scheme && demuxer->scheme->transport == NVT_HTTP;
+}
+
+static void close_io(nvt_demuxer *demuxer)
+{
+    demuxer->watch.io = NULL;
+    if (nvt_demuxer_downloads(demuxer))
+        nvt_download_close(&demuxer->io);
+    else if (demuxer->fd < 0)
+        avio_closep(&demuxer->io);
+    else
+        close(demuxer->fd);
+    nvt_avio_fd_close(&demuxer->io);
+    demuxer->fd = -1;
+}
+
+static nvt_status read_from_copy(nvt_demuxer *demuxer, nvt_error *err)
+{
+    int fd;
+    nvt_status status = nvt_spool(demuxer->io, demuxer->shown, &fd, err);
+    if (status == NVT_OK && demuxer->io->error < 0)
+        status = nvt_demuxer_fail(demuxer, demuxer->io->error, err);
+    close_io(demuxer);
+    demuxer->fd = fd;
+    if (status != NVT_OK)
+        return status;
+    demuxer->io = nvt_avio_fd_open(fd, false, true, demuxer->watch.cancel);
+    return demuxer->io ? NVT_OK : nvt_no_memory(err);
 }
 
 static nvt_status describe_raw(const nvt_settings *settings, AVDictionary **options, nvt_error *err)
@@ -212,7 +238,7 @@ static nvt_status choose_format(nvt_demuxer *demuxer, const char *url, nvt_av_in
     const nvt_settings *settings = demuxer->settings;
     if (!demuxer->io) {
         *kind = av_find_input_format("rtsp");
-        *options = nvt_scheme_options(demuxer->scheme, false, settings->network_timeout);
+        *options = nvt_scheme_options(demuxer->scheme, false, settings);
         if (strstr(url, "?listen")) {
             av_dict_set(options, "rtsp_flags", "+listen", AV_DICT_APPEND);
             /* The watch keeps the time; FFmpeg 9 refuses its own value for "no limit". */
@@ -225,13 +251,21 @@ static nvt_status choose_format(nvt_demuxer *demuxer, const char *url, nvt_av_in
         return describe_raw(settings, options, err);
     }
     nvt_status status = probe(demuxer, url, kind, err);
+    if (status == NVT_OK && !demuxer->seekable && av_match_name("mp4", (*kind)->name) &&
+        nvt_index_comes_last(demuxer->head, sizeof demuxer->head))
+        status = read_from_copy(demuxer, err);
     if (status != NVT_OK)
         return status;
     if (strcmp((*kind)->name, "hls") == 0) {
         allow_formats(options);
         if (demuxer->seekable && nvt_url_kind_of(settings->input) == NVT_URL_FILE)
-            demuxer->folder = real_folder(settings->input);
+            demuxer->parts.folder = real_folder(settings->input);
         av_dict_set(options, "m3u8_hold_counters", "20", 0); /* reloads with nothing new, before it counts as ended */
+    }
+    if (nvt_demuxer_downloads(demuxer)) {
+        /* These would make requests that open_part() does not see, or sees twice. */
+        av_dict_set(options, "http_persistent", "0", 0);
+        av_dict_set(options, "http_multiple", "0", 0);
     }
     bool web = demuxer->scheme && demuxer->scheme->transport == NVT_HTTP;
     av_dict_set(options, "protocol_whitelist", web ? demuxer->scheme->protocols : "none", 0);
@@ -253,18 +287,20 @@ static nvt_status read_header(nvt_demuxer *demuxer, const char *url, nvt_av_inpu
     format->pb = demuxer->io;
     format->opaque = demuxer;
     format->io_open = open_part;
+    format->NVT_AV_IO_CLOSE_FIELD = close_part;
     format->interrupt_callback = nvt_watch_callback(&demuxer->watch);
     format->probesize = PROBE_BYTES;
     int code = avformat_open_input(&demuxer->format, url, kind, options);
     if (code < 0)
-        return nvt_demuxer_fail(demuxer, code, err);
+        return demuxer->io ? nvt_demuxer_fail(demuxer, code, err) : fail_to_connect(demuxer, code, err);
+    demuxer->parts.live = format->duration <= 0;
     if (format->nb_streams <= NVT_MAX_STREAMS) {
         double limit = read_limit(demuxer);
         /* Without a byte stream of ours, nothing shows that data is still coming. */
         nvt_watch_start(&demuxer->watch, limit > 0 && !demuxer->io ? limit + PROBE_SECONDS : limit);
         code = avformat_find_stream_info(format, NULL);
     }
-    if (code < 0 || demuxer->strayed || demuxer->watch.expired || nvt_cancelled(demuxer->watch.cancel))
+    if (code < 0 || demuxer->parts.strayed || demuxer->watch.expired || nvt_cancelled(demuxer->watch.cancel))
         return nvt_demuxer_fail(demuxer, code, err);
     if (format->nb_streams > NVT_MAX_STREAMS)
         return nvt_fail(err, NVT_ERR_INPUT, "%s has %u streams, and the limit is %d; remove some first", demuxer->shown,
@@ -278,9 +314,10 @@ nvt_status nvt_demuxer_open(nvt_demuxer *demuxer, double timeout, nvt_error *err
     bool remote = nvt_url_kind_of(name) == NVT_URL_NETWORK;
     char local[64];
     const char *extension = nvt_url_extension(name);
-    snprintf(local, sizeof local, LOCAL_FOLDER "input%s", strpbrk(extension, "%?#*") ? "" : extension);
+    snprintf(local, sizeof local, NVT_LOCAL_FOLDER "input%s", strpbrk(extension, "%?#*") ? "" : extension);
     const char *url = remote ? name : local;
 
+    demuxer->fd = -1;
     nvt_watch_start(&demuxer->watch, remote ? timeout : NVT_NO_LIMIT);
     nvt_status status = remote ? connect_url(demuxer, err) : open_local(demuxer, err);
     nvt_av_input_format *kind = NULL;
@@ -301,7 +338,7 @@ int nvt_demuxer_read(nvt_demuxer *demuxer, AVPacket *packet)
 {
     nvt_watch_start(&demuxer->watch, read_limit(demuxer));
     int code = av_read_frame(demuxer->format, packet);
-    if (demuxer->strayed) {
+    if (demuxer->parts.strayed) {
         av_packet_unref(packet);
         return AVERROR(EPERM);
     }
@@ -312,13 +349,7 @@ void nvt_demuxer_close(nvt_demuxer *demuxer)
 {
     nvt_watch_start(&demuxer->watch, NVT_GRACE);
     avformat_close_input(&demuxer->format);
-    demuxer->watch.io = NULL;
-    if (demuxer->scheme) {
-        avio_closep(&demuxer->io);
-    } else if (demuxer->io) {
-        nvt_avio_fd_close(&demuxer->io);
-        close(demuxer->fd);
-    }
-    free(demuxer->folder);
-    demuxer->folder = NULL;
+    close_io(demuxer);
+    free(demuxer->parts.folder);
+    demuxer->parts = (nvt_hls_parts){0};
 }

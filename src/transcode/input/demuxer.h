@@ -4,7 +4,7 @@
 #ifndef NVT_TRANSCODE_INPUT_DEMUXER_H
 #define NVT_TRANSCODE_INPUT_DEMUXER_H
 
-#include "transcode/common/network.h"
+#include "transcode/input/hls_parts.h"
 #include "transcode/input/source.h"
 
 typedef struct nvt_demuxer {
@@ -16,10 +16,10 @@ typedef struct nvt_demuxer {
     const nvt_scheme *scheme; /* NULL unless it is a URL */
     AVFormatContext *format;
     AVIOContext *io;
-    int fd;        /* valid while a local input has io */
+    int fd;        /* what io reads, or -1 */
     bool seekable; /* a regular file, or one on the web that can be read in parts */
-    char *folder;  /* of a local playlist */
-    bool strayed;  /* a playlist named something that it may not */
+    nvt_web web;
+    nvt_hls_parts parts;
     uint8_t head[NVT_HEAD_SIZE];
 } nvt_demuxer;
 
@@ -31,6 +31,9 @@ int nvt_demuxer_read(nvt_demuxer *demuxer, AVPacket *packet);
 
 /** Turns FFmpeg's code into NVT_ERR_INPUT or NVT_ERR_CANCELLED. */
 nvt_status nvt_demuxer_fail(const nvt_demuxer *demuxer, int code, nvt_error *err);
+
+/** Whether io is one of download.h. */
+bool nvt_demuxer_downloads(const nvt_demuxer *demuxer);
 
 /** It can be opened again afterwards. */
 void nvt_demuxer_close(nvt_demuxer *demuxer);

@@ -11,16 +11,20 @@
 
 /* Failed reads in a row, after which the rest counts as unreadable. */
 #define MAX_FAILURES 1000
+#define TS_PACKET 188
 
 struct nvt_source {
     nvt_source_info info;
-    nvt_settings settings; /* of its texts, only input is ours */
-    char *name, *shown;
+    nvt_settings settings; /* of its texts, only input and tls_ca are ours */
+    char *name, *shown, *tls_ca;
     AVFormatContext *demo;
     int64_t demo_position;
     nvt_demuxer demuxer;
     nvt_splice splice; /* has streams if a dropped connection is to be retried */
     nvt_retry retry;
+    nvt_reply_start *reply_start; /* of the HTTP reply that ended last */
+    int64_t opened;
+    bool reconnected;
     int failures;
     int64_t packet_end; /* the position after the last packet */
     bool ended, told_of_limit;
@@ -50,6 +54,7 @@ static bool is_live(const nvt_demuxer *demuxer)
 static nvt_status open_demuxer(nvt_source *source, nvt_error *err)
 {
     nvt_demuxer *demuxer = &source->demuxer;
+    source->opened = nvt_now();
     nvt_status status = nvt_demuxer_open(demuxer, nvt_connect_time(source->name, &source->settings), err);
     if (status != NVT_OK)
         return status;
@@ -62,6 +67,7 @@ static nvt_status open_demuxer(nvt_source *source, nvt_error *err)
         return NVT_OK;
     if (!nvt_splice_start(&source->splice, demuxer->format))
         return nvt_no_memory(err);
+    source->splice.may_repeat = is_format(demuxer, "hls");
     source->info.format = source->splice.streams;
     return NVT_OK;
 }
@@ -73,10 +79,12 @@ static nvt_status open_source(nvt_source *source, const nvt_cancel *cancel, nvt_
     if (!source->shown)
         return nvt_no_memory(err);
     source->settings.input = source->name;
+    source->settings.tls_ca = source->tls_ca;
     source->info.name = source->shown;
     source->info.fd = -1;
     source->info.head = source->demuxer.head;
-    source->demuxer = (nvt_demuxer){.settings = &source->settings, .shown = source->shown, .watch.cancel = cancel};
+    source->demuxer =
+        (nvt_demuxer){.settings = &source->settings, .shown = source->shown, .watch.cancel = cancel, .fd = -1};
     if (kind != NVT_URL_DEMO)
         return open_demuxer(source, err);
     source->info.format = source->demo = nvt_demo_describe();
@@ -90,10 +98,12 @@ nvt_status nvt_source_open(const nvt_settings *settings, const nvt_cancel *cance
     if (!made)
         return nvt_no_memory(err);
     made->settings = *settings;
+    made->demuxer.fd = -1;
     made->name = strdup(settings->input);
+    made->tls_ca = strdup(settings->tls_ca);
     if (made->name)
         nvt_url_guard(made->name, true);
-    nvt_status status = made->name ? open_source(made, cancel, err) : nvt_no_memory(err);
+    nvt_status status = made->name && made->tls_ca ? open_source(made, cancel, err) : nvt_no_memory(err);
     if (status != NVT_OK)
         nvt_source_close(source);
     return status;
@@ -104,13 +114,40 @@ const nvt_source_info *nvt_source_describe(const nvt_source *source)
     return &source->info;
 }
 
-/* NVT_AGAIN once it is back. */
+/* One reply that holds a whole stream, which may be a file or may be live. */
+static bool is_web_stream(const nvt_demuxer *demuxer)
+{
+    return nvt_demuxer_downloads(demuxer) && !is_format(demuxer, "hls");
+}
+
+/* Then it is no live stream, though it may state no length. */
+static bool outruns_clock(const nvt_source *source)
+{
+    int64_t start = source->splice.streams->start_time;
+    return !source->reconnected && start != AV_NOPTS_VALUE &&
+           av_sat_sub64(source->splice.end, start) > 3 * (nvt_now() - source->opened) + AV_TIME_BASE;
+}
+
+static void remember_reply(nvt_source *source)
+{
+    if (!source->reply_start)
+        source->reply_start = malloc(sizeof *source->reply_start);
+    if (source->reply_start)
+        *source->reply_start = *nvt_download_start(source->demuxer.io);
+}
+
+static bool repeats_reply(const nvt_source *source)
+{
+    if (!source->reply_start || !is_web_stream(&source->demuxer))
+        return false;
+    const nvt_reply_start *before = source->reply_start, *now = nvt_download_start(source->demuxer.io);
+    return memcmp(before->data, now->data, FFMIN(before->size, now->size)) == 0;
+}
+
+/* NVT_AGAIN once it is back, and NVT_END if it stays away or turns out to be a file. */
 static nvt_status reconnect(nvt_source *source, int code, nvt_error *err)
 {
     nvt_demuxer *demuxer = &source->demuxer;
-    /* Over HTTP, unlike the others, a stream that has ended can be told from one that broke off. */
-    if (code == AVERROR_EOF && demuxer->scheme->transport == NVT_HTTP)
-        return NVT_END;
     /* A connection that brought no picture does not start the time again. */
     if (!source->splice.needs_key) {
         char text[AV_ERROR_MAX_STRING_SIZE];
@@ -118,6 +155,8 @@ static nvt_status reconnect(nvt_source *source, int code, nvt_error *err)
                 source->settings.reconnect == 0 ? "" : "; reconnecting");
         source->retry = nvt_retry_start(source->settings.reconnect);
     }
+    if (is_web_stream(demuxer))
+        remember_reply(source);
     nvt_demuxer_close(demuxer);
     while (nvt_retry_wait(&source->retry, demuxer->watch.cancel)) {
         nvt_error cause;
@@ -125,15 +164,52 @@ static nvt_status reconnect(nvt_source *source, int code, nvt_error *err)
             nvt_log(NVT_LOG_INFO, "%s", cause.message);
             continue;
         }
+        if (repeats_reply(source)) {
+            nvt_log(NVT_LOG_NOTICE, "%s starts over, so it is a file and ends here", source->shown);
+            return NVT_END;
+        }
         if (!nvt_splice_resume(&source->splice, demuxer->format))
             return nvt_fail(err, NVT_ERR_INPUT, "%s came back with another video codec; start again", source->shown);
         nvt_log(NVT_LOG_NOTICE, "reconnected to %s", source->shown);
+        source->reconnected = true;
         return NVT_AGAIN;
     }
     if (nvt_cancelled(demuxer->watch.cancel))
         return nvt_fail(err, NVT_ERR_CANCELLED, "cancelled");
     nvt_log(NVT_LOG_NOTICE, "%s has not come back, so the stream ends here", source->shown);
     return NVT_END;
+}
+
+/* A reply that is cut inside a chunk can look like one that ends with its connection. */
+static bool ends_in_ts_packet(const nvt_demuxer *demuxer)
+{
+    return is_format(demuxer, "mpegts") && demuxer->head[0] == 'G' && demuxer->head[TS_PACKET] == 'G' &&
+           demuxer->io->pos % TS_PACKET != 0;
+}
+
+/* Over HTTP, unlike the others, a stream that has ended can mostly be told from one that broke off. */
+static nvt_status end_web_stream(nvt_source *source, int code, nvt_error *err)
+{
+    nvt_demuxer *demuxer = &source->demuxer;
+    bool closed = nvt_download_was_closed(demuxer->io);
+    if (code == AVERROR_EOF && !closed)
+        return NVT_END;
+    bool broken = code != AVERROR_EOF || ends_in_ts_packet(demuxer);
+    bool is_file = demuxer->web.gave_up || (code == AVERROR_EOF && outruns_clock(source));
+    nvt_status status = is_file ? NVT_END : reconnect(source, code, err);
+    if (status == NVT_END && broken)
+        return nvt_fail(err, NVT_ERR_INPUT, "the server's reply for %s broke off before its end", source->shown);
+    return status;
+}
+
+static nvt_status end_connection(nvt_source *source, int code, nvt_error *err)
+{
+    const nvt_demuxer *demuxer = &source->demuxer;
+    if (is_web_stream(demuxer))
+        return end_web_stream(source, code, err);
+    if (demuxer->parts.failed)
+        return reconnect(source, demuxer->parts.error, err);
+    return code == AVERROR_EOF && demuxer->scheme->transport == NVT_HTTP ? NVT_END : reconnect(source, code, err);
 }
 
 static bool wanted(nvt_source *source, const AVPacket *packet)
@@ -160,12 +236,18 @@ static bool ends_in_picture(nvt_source *source)
 static nvt_status handle_failure(nvt_source *source, int code, nvt_error *err)
 {
     nvt_demuxer *demuxer = &source->demuxer;
-    if (nvt_cancelled(demuxer->watch.cancel) || demuxer->strayed)
+    if (nvt_cancelled(demuxer->watch.cancel) || demuxer->parts.strayed)
         return nvt_demuxer_fail(demuxer, code, err);
     if ((code == AVERROR(EAGAIN) || code == AVERROR_INVALIDDATA) && ++source->failures < MAX_FAILURES)
         return code == AVERROR(EAGAIN) ? NVT_AGAIN : NVT_DAMAGED;
     if (source->splice.streams)
-        return reconnect(source, code, err);
+        return end_connection(source, code, err);
+    if (code == AVERROR_EOF && demuxer->parts.failed + demuxer->parts.lost > 0) {
+        demuxer->parts.lost += demuxer->parts.failed;
+        demuxer->parts.failed = 0;
+        source->ended = true;
+        return NVT_AGAIN;
+    }
     if (code == AVERROR_EOF)
         return ends_in_picture(source) ? NVT_DAMAGED : NVT_END;
     return nvt_demuxer_fail(demuxer, code, err);
@@ -176,8 +258,15 @@ static nvt_status read_once(nvt_source *source, AVPacket *packet, bool *resumed,
 {
     if (nvt_cancelled(source->demuxer.watch.cancel))
         return nvt_fail(err, NVT_ERR_CANCELLED, "cancelled");
+    if (source->demuxer.parts.lost > 0) {
+        source->demuxer.parts.lost--;
+        return NVT_DAMAGED;
+    }
     if (source->ended)
         return NVT_END;
+    /* A live stream is not taken up at the byte where it broke off. */
+    if (source->splice.streams && is_web_stream(&source->demuxer))
+        source->demuxer.web.patience = outruns_clock(source) ? source->settings.reconnect : 0;
     if (source->demo) {
         int code = nvt_demo_packet(source->demo_position++, packet);
         if (code < 0)
@@ -234,6 +323,8 @@ void nvt_source_close(nvt_source **source)
         nvt_url_guard(closing->name, false);
     free(closing->name);
     free(closing->shown);
+    free(closing->tls_ca);
+    free(closing->reply_start);
     free(closing);
     *source = NULL;
 }

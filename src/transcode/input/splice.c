@@ -5,6 +5,7 @@
 
 /* Times further back than this have jumped or wrapped, and are not merely out of order. */
 #define REORDER_LIMIT (10 * (int64_t)AV_TIME_BASE)
+#define ROUNDING 1000 /* microseconds by which two readings of one packet may differ */
 
 static bool is_video(const AVStream *stream)
 {
@@ -19,8 +20,10 @@ bool nvt_splice_start(nvt_splice *splice, const AVFormatContext *from)
     splice->streams->iformat = from->iformat;
     splice->streams->start_time = from->start_time;
     splice->streams->duration = AV_NOPTS_VALUE;
-    for (unsigned i = 0; i < NVT_MAX_STREAMS; i++)
+    for (unsigned i = 0; i < NVT_MAX_STREAMS; i++) {
         splice->map[i] = i < from->nb_streams ? (int)i : -1;
+        splice->reached[i] = INT64_MIN;
+    }
     return true;
 }
 
@@ -73,6 +76,14 @@ static void track_end(nvt_splice *splice, const AVPacket *packet, const AVStream
         splice->end = end;
 }
 
+static bool was_read(const nvt_splice *splice, nvt_key_frame key)
+{
+    for (unsigned i = 0; i < FFMIN(splice->key_count, NVT_KNOWN_KEYS); i++)
+        if (splice->keys[i].time == key.time && splice->keys[i].size == key.size)
+            return true;
+    return false;
+}
+
 bool nvt_splice_packet(nvt_splice *splice, AVPacket *packet, bool *resumed)
 {
     int index = packet->stream_index < NVT_MAX_STREAMS ? splice->map[packet->stream_index] : -1;
@@ -81,20 +92,29 @@ bool nvt_splice_packet(nvt_splice *splice, AVPacket *packet, bool *resumed)
     const AVStream *from = splice->from->streams[packet->stream_index], *to = splice->streams->streams[index];
     int64_t stamp = packet->pts == AV_NOPTS_VALUE ? packet->dts : packet->pts;
     int64_t time = stamp == AV_NOPTS_VALUE ? 0 : av_rescale_q(stamp, from->time_base, AV_TIME_BASE_Q);
+    int64_t dts = packet->dts == AV_NOPTS_VALUE ? time : av_rescale_q(packet->dts, from->time_base, AV_TIME_BASE_Q);
+    bool key = is_video(to) && (packet->flags & AV_PKT_FLAG_KEY);
     if (splice->needs_key) {
-        if (!is_video(to) || !(packet->flags & AV_PKT_FLAG_KEY))
+        if (!key)
             return false;
         splice->needs_key = false;
         splice->boundary = time;
-        splice->shift = av_sat_sub64(splice->end, time);
-        *resumed = true;
+        splice->repeating = splice->may_repeat && was_read(splice, (nvt_key_frame){time, packet->size});
+        if (!splice->repeating)
+            splice->shift = av_sat_sub64(splice->end, time);
+        *resumed = !splice->repeating;
     }
     if (splice->joining[index]) {
-        if (time < splice->boundary && av_sat_sub64(splice->boundary, time) < REORDER_LIMIT)
+        bool jumped = av_sat_sub64(splice->boundary, time) >= REORDER_LIMIT;
+        bool old = splice->repeating ? av_sat_sub64(dts, ROUNDING) <= splice->reached[index] : time < splice->boundary;
+        if (old && !jumped)
             return false;
         splice->joining[index] = false;
         attach_extradata(packet, from->codecpar, to->codecpar);
     }
+    splice->reached[index] = dts;
+    if (key)
+        splice->keys[splice->key_count++ % NVT_KNOWN_KEYS] = (nvt_key_frame){time, packet->size};
 
     packet->stream_index = index;
     av_packet_rescale_ts(packet, from->time_base, to->time_base);

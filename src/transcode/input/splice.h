@@ -5,6 +5,13 @@
 
 #include "transcode/input/source.h"
 
+#define NVT_KNOWN_KEYS 256
+
+typedef struct nvt_key_frame {
+    int64_t time;
+    int size;
+} nvt_key_frame;
+
 typedef struct nvt_splice {
     AVFormatContext *streams;      /* as the first connection had them */
     const AVFormatContext *from;   /* the present connection */
@@ -12,6 +19,13 @@ typedef struct nvt_splice {
     bool joining[NVT_MAX_STREAMS]; /* this stream of ours has had no packet from it yet */
     bool needs_key;
     int64_t shift, boundary, end; /* microseconds: added to its times; where it took over; how far the video has come */
+
+    /* A playlist that is opened again begins some segments before its end, which may have been read already. */
+    nvt_key_frame keys[NVT_KNOWN_KEYS]; /* the latest */
+    unsigned key_count;
+    int64_t reached[NVT_MAX_STREAMS]; /* the last DTS of each stream of ours, in microseconds before the shift */
+    bool may_repeat;                  /* the owner sets it */
+    bool repeating;
 } nvt_splice;
 
 /** False if memory ran out. Free splice->streams in either case. */

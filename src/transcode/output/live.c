@@ -3,6 +3,7 @@
 #include "core/log.h"
 #include "transcode/common/avio_fd.h"
 #include "transcode/common/network.h"
+#include "transcode/common/tls.h"
 #include "transcode/output/muxer.h"
 
 #define QUEUE_PACKETS 4096
@@ -70,7 +71,7 @@ static int connect_peer(nvt_output *output, double timeout)
 {
     live_output *state = output->state;
     nvt_watch_start(&state->watch, timeout);
-    AVDictionary *options = nvt_scheme_options(state->scheme, true, timeout);
+    AVDictionary *options = nvt_scheme_options(state->scheme, true, output->settings);
     int code = nvt_muxer_create(output, output->name, &state->muxer);
     if (code >= 0) {
         state->muxer->interrupt_callback = (AVIOInterruptCB){should_stop, state};
@@ -82,6 +83,7 @@ static int connect_peer(nvt_output *output, double timeout)
     if (code >= 0)
         code = nvt_muxer_start(state->muxer, &options);
     av_dict_free(&options);
+    code = nvt_tls_diagnose(output->name, code, output->settings, &(AVIOInterruptCB){should_stop, state});
     if (code < 0)
         disconnect(state);
     state->clock_offset = AV_NOPTS_VALUE;
@@ -104,8 +106,10 @@ static nvt_status fail(const nvt_output *output, int code, const char *what, nvt
     if (interrupted(output))
         return nvt_fail(err, NVT_ERR_CANCELLED, "cancelled");
     char text[AV_ERROR_MAX_STRING_SIZE];
-    return nvt_fail(err, NVT_ERR_OUTPUT, "%s %s: %s; check the address and the key, and that the server is running",
-                    what, output->shown, nvt_watch_cause(&state->watch, code, text));
+    const char *usual = "; check the address and the key, and that the server is running";
+    return nvt_fail(err, NVT_ERR_OUTPUT, "%s %s: %s%s%s", what, output->shown,
+                    nvt_watch_cause(&state->watch, code, text), code == NVT_AVERROR_CERTIFICATE ? "" : usual,
+                    nvt_tls_remedy(output->name, code, output->settings));
 }
 
 static nvt_status reconnect(nvt_output *output, int code, nvt_error *err)
@@ -248,12 +252,14 @@ static nvt_status create(nvt_output *output, nvt_error *err)
     state->watch = (nvt_watch){.cancel = output->cancel, .grace = NVT_GRACE};
     pthread_mutex_init(&state->lock, NULL);
     nvt_cond_init(&state->changed);
-    return nvt_scheme_find(output->name, true, &state->scheme, err);
+    status = nvt_tls_check_settings(output->settings, err);
+    return status == NVT_OK ? nvt_scheme_find(output->name, true, &state->scheme, err) : status;
 }
 
 static nvt_status start(nvt_output *output, nvt_error *err)
 {
     live_output *state = output->state;
+    nvt_tls_warn(output->name, output->settings);
     int code = connect_peer(output, nvt_connect_time(output->name, output->settings));
     if (code < 0)
         return fail(output, code, "cannot connect to", err);
