@@ -40,14 +40,28 @@ static const uint8_t *find_start_code(const uint8_t *at, const uint8_t *end)
     return end;
 }
 
+/* Moves past the next unit, and returns its start; NULL if there is none. */
+static const uint8_t *skip_nal(nvt_nal_reader *units)
+{
+    const uint8_t *start = units->length_size ? units->at : find_start_code(units->at, units->end);
+    size_t prefix = units->length_size ? (size_t)units->length_size : 3, size = 0;
+    if ((size_t)(units->end - start) <= prefix)
+        return NULL;
+    for (size_t i = 0; i < prefix; i++)
+        size = size << 8 | *start++;
+    units->at = !units->length_size                   ? find_start_code(start, units->end)
+                : size < (size_t)(units->end - start) ? start + size
+                                                      : units->end;
+    return start;
+}
+
 static bool next_nal(nvt_nal_reader *units, nvt_nal_unit *unit)
 {
     const uint8_t *start, *stop;
     do {
-        if ((start = find_start_code(units->at, units->end)) == units->end)
+        if (!(start = skip_nal(units)))
             return false;
-        start += 3;
-        stop = units->at = find_start_code(start, units->end);
+        stop = units->at;
         while (stop > start && stop[-1] == 0)
             stop--;
     } while (stop == start);

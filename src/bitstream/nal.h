@@ -1,5 +1,5 @@
 /** @file
- *  Walks the NAL units of Annex B data, or the OBUs of AV1. */
+ *  Walks NAL units, behind start codes or lengths, or the OBUs of AV1. */
 #ifndef NVT_BITSTREAM_NAL_H
 #define NVT_BITSTREAM_NAL_H
 
@@ -24,6 +24,7 @@ typedef struct nvt_nal_unit {
 typedef struct nvt_nal_reader {
     nvt_codec codec;
     const uint8_t *at, *end;
+    int length_size; /* bytes before each NAL unit that give its length; 0 for start codes */
 } nvt_nal_reader;
 
 /** False after the last. It stays inside the data, whatever that holds. */

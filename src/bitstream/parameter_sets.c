@@ -23,7 +23,7 @@ bool nvt_parameter_sets_find(nvt_codec codec, const uint8_t *data, size_t size, 
     };
     uint8_t found[NVT_MAX_HEADERS];
     nvt_writer writer = {.data = found, .codec = codec};
-    nvt_nal_reader units = {codec, data, data + size};
+    nvt_nal_reader units = {codec, data, data + size, 0};
     unsigned seen = 0;
     for (nvt_nal_unit unit; nvt_nal_next(&units, &unit) && unit.kind < NVT_NAL_PICTURE;) {
         if (!(complete[codec] & 1U << unit.kind))
@@ -46,7 +46,7 @@ bool nvt_parameter_sets_equal(const nvt_parameter_sets *a, const nvt_parameter_s
 
 static nvt_nal_reader walk(nvt_codec codec, const nvt_parameter_sets *sets)
 {
-    return (nvt_nal_reader){codec, sets->data, sets->data + sets->size};
+    return (nvt_nal_reader){codec, sets->data, sets->data + sets->size, 0};
 }
 
 void nvt_put_parameter_sets(nvt_writer *writer, const nvt_parameter_sets *sets)

@@ -26,8 +26,6 @@ enum {
 typedef enum option_type { INT, SWITCH, CHOICE, REAL, TIME, RATE, RATIO, SIZE, SPAN, QPS, TEXT } option_type;
 
 enum { MAX_QP = 255 };
-#define MIN_BITS 1000
-#define MAX_BITS INT64_C(4000000000) /* NVENC counts bits in 32 */
 
 static const struct row {
     nvt_option option;
@@ -223,7 +221,7 @@ static bool parse(const struct row *row, const char *text, void *field)
         return strcasecmp(text, "none") == 0 || nvt_parse_time(text, field);
     case RATE: {
         int64_t *bits = field;
-        return nvt_parse_rate(text, bits) && (*bits == 0 || (*bits >= MIN_BITS && *bits <= MAX_BITS));
+        return nvt_parse_rate(text, bits) && (*bits == 0 || (*bits >= NVT_MIN_BITS && *bits <= NVT_MAX_BITS));
     }
     case RATIO:
         return nvt_parse_ratio(text, field);

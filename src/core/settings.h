@@ -13,6 +13,9 @@
 #define NVT_INFINITE INT_MAX
 /** "none" in a TIME. */
 #define NVT_NO_LIMIT (-1.0)
+/** The range of a RATE other than 0. NVENC counts bits in 32. */
+#define NVT_MIN_BITS 1000
+#define NVT_MAX_BITS INT64_C(4000000000)
 
 typedef struct nvt_ratio {
     int num, den; /* auto is 0/1 */

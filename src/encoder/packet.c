@@ -63,7 +63,7 @@ nvt_packet_node *nvt_packet_node_of_headers(const nvt_packing *packing, const nv
 /* Metadata goes before the first slice; in AV1, where hidden frames come first, before the frame that is shown. */
 static const uint8_t *metadata_place(const packet_parts *parts)
 {
-    nvt_nal_reader units = {parts->packing->codec, parts->data, parts->data + parts->size};
+    nvt_nal_reader units = {parts->packing->codec, parts->data, parts->data + parts->size, 0};
     const uint8_t *place = NULL;
     if (!parts->hdr && !parts->side_data)
         return NULL;
@@ -92,7 +92,7 @@ static size_t write_data(uint8_t *data, const packet_parts *parts, const uint8_t
 {
     nvt_writer writer = {
         .data = data, .codec = parts->packing->codec, .length_prefixed = parts->packing->length_prefixed};
-    nvt_nal_reader units = {writer.codec, parts->data, parts->data + parts->size};
+    nvt_nal_reader units = {writer.codec, parts->data, parts->data + parts->size, 0};
     put_delimiter(&writer, units, parts->packing->delimited);
     if (parts->with_sets)
         nvt_put_parameter_sets(&writer, parts->sets);

@@ -6,6 +6,7 @@
 #include "transcode/common/url.h"
 #include "transcode/ladder_output.h"
 #include "transcode/tracks/tracks.h"
+#include "transcode/workdir/workdir.h"
 
 enum { MAX_STARTS = 4 };
 
@@ -14,13 +15,12 @@ enum { MAX_STARTS = 4 };
 #define MAX_LIVE_AUDIO_LAG (2 * NVT_SECOND)
 
 typedef struct job {
-    const nvt_config *config;
     const nvt_settings *settings;
     nvt_job_spec spec;
     const nvt_cancel *cancel;
     nvt_container container;
     nvt_ladder ladder; /* the rungs that suit this input */
-    nvt_config *rungs[NVT_MAX_RUNGS];
+    nvt_settings rungs[NVT_MAX_RUNGS];
     nvt_video_params video_params;
     nvt_probe probe;
     double segment;
@@ -73,27 +73,18 @@ static nvt_status open_input(job *j, nvt_error *err)
     return status == NVT_OK ? nvt_probe_video(&j->spec.input, j->input, &j->probe, err) : status;
 }
 
-static nvt_status set_all(job *j, const char *name, const char *value, nvt_error *err)
-{
-    nvt_status status = NVT_OK;
-    for (int i = 0; i < j->ladder.count && status == NVT_OK; i++)
-        status = nvt_config_set(j->rungs[i], name, value, err);
-    return status;
-}
-
-static nvt_status configure_rungs(job *j, nvt_error *err)
+static void configure_rungs(job *j)
 {
     const nvt_settings *s = j->settings;
     j->segment = j->container.segment > 0 ? j->container.segment : j->ladder.named ? j->spec.output.segment : 0;
-    nvt_status status = NVT_OK;
-    for (int i = 0; i < j->ladder.count && status == NVT_OK; i++)
-        status = nvt_ladder_configure(&j->ladder, i, j->config, &j->video_params, j->segment, &j->rungs[i], err);
-    if (status == NVT_OK && (j->live || j->container.live) && !NVT_ASKED(s, realtime) &&
-        s->realtime == NVT_REALTIME_OFF)
-        status = set_all(j, "realtime", "on", err);
-    if (status == NVT_OK && (s->backend == NVT_BACKEND_NVENC || s->backend == NVT_BACKEND_CUDA) && !s->size.width)
-        status = set_all(j, "fit-size", "on", err);
-    return status;
+    for (int i = 0; i < j->ladder.count; i++) {
+        nvt_settings *rung = &j->rungs[i];
+        *rung = nvt_ladder_configure(&j->ladder, i, s, &j->video_params, j->segment);
+        if ((j->live || j->container.live) && !NVT_ASKED(s, realtime) && s->realtime == NVT_REALTIME_OFF)
+            NVT_DEMAND(rung, realtime, NVT_REALTIME_ON);
+        if ((s->backend == NVT_BACKEND_NVENC || s->backend == NVT_BACKEND_CUDA) && !s->size.width)
+            NVT_DEMAND(rung, fit_size, 1);
+    }
 }
 
 static void tell_unused_frame_rate(job *j)
@@ -114,7 +105,8 @@ static nvt_status prepare(job *j, nvt_error *err)
     if (status == NVT_OK)
         status = open_input(j, err);
     if (status == NVT_OK)
-        status = nvt_video_params_make(&j->spec, j->input, &j->probe, &j->video_params, &j->changes, err);
+        status = nvt_video_params_make(&j->spec, nvt_workdir_has_legacy_times(j->spec.run.work_dir), j->input,
+                                       &j->probe, &j->video_params, &j->changes, err);
     if (status != NVT_OK)
         return status;
     j->live = j->input->info.live;
@@ -126,10 +118,8 @@ static nvt_status prepare(job *j, nvt_error *err)
     j->ladder = j->spec.ladder;
     tell_unused_frame_rate(j);
     nvt_ladder_fit(&j->ladder, &j->video_params, &j->changes);
-    status = configure_rungs(j, err);
-    if (status != NVT_OK || j->spec.run.shard.count)
-        return status;
-    return nvt_ladder_output_open(&j->output, j->input, &j->ladder, err);
+    configure_rungs(j);
+    return j->spec.run.shard.count ? NVT_OK : nvt_ladder_output_open(&j->output, j->input, &j->ladder, err);
 }
 
 static nvt_pipeline_params pipeline_params(job *j, int first, int count)
@@ -138,19 +128,21 @@ static nvt_pipeline_params pipeline_params(job *j, int first, int count)
     int64_t end = j->probe.end;
     return (nvt_pipeline_params){
         .spec = &j->spec,
-        .settings = j->settings,
         .video_params = video_params,
         .stream = j->input->video,
-        .encoders = {.configs = j->rungs + first,
+        .decoder_state = &j->input->skipped,
+        .encoders = {.settings = j->rungs + first,
                      .count = count,
                      .cancel = j->cancel,
                      .take = nvt_ladder_output_take,
                      .user = &j->output},
         .live = j->live,
+        .decoder = j->spec.run.decoder,
         .range.from = j->spec.input.start > 0 ? 0 : INT64_MIN,
-        .range.to = end == INT64_MAX ? end
-                                     : nvt_ticks(video_params->origin + end, video_params->time_base) -
-                                           nvt_ticks(video_params->origin, video_params->time_base),
+        .range.to = end == INT64_MAX
+                        ? end
+                        : nvt_video_time(video_params->origin + end, AV_TIME_BASE_Q, video_params->time_base,
+                                         video_params->origin, &video_params->grid),
         .segment = j->segment,
         .fixed_headers = !j->container.header_changes,
         .can_start_over = j->can_repeat && j->container.restartable,
@@ -161,11 +153,12 @@ static nvt_status open_pipeline(job *j, int first, int count, nvt_pipeline **pip
 {
     nvt_pipeline_params params = pipeline_params(j, first, count);
     nvt_status status = nvt_pipeline_open(&params, pipeline, err);
-    if (status != NVT_ERR_UNSUPPORTED || nvt_config_settings(j->rungs[0])->fit_size || j->settings->size.width)
+    if (status != NVT_ERR_UNSUPPORTED || j->rungs[0].fit_size || j->settings->size.width)
         return status;
     /* The picture may be beyond the software encoder too. */
-    status = set_all(j, "fit-size", "on", err);
-    return status == NVT_OK ? nvt_pipeline_open(&params, pipeline, err) : status;
+    for (int i = 0; i < j->ladder.count; i++)
+        NVT_DEMAND(&j->rungs[i], fit_size, 1);
+    return nvt_pipeline_open(&params, pipeline, err);
 }
 
 /* Opens the last of the @p left rungs, as many as the session limit allows, which a refusal may teach. */
@@ -385,8 +378,6 @@ static void clean_up(job *j)
 {
     end_pass(j);
     nvt_ladder_output_close(&j->output);
-    for (int i = 0; i < NVT_MAX_RUNGS; i++)
-        nvt_config_destroy(&j->rungs[i]);
     av_frame_free(&j->probe.picture);
     av_packet_free(&j->packet);
 }
@@ -394,11 +385,7 @@ static void clean_up(job *j)
 nvt_status nvt_file_job_run(const nvt_config *config, const nvt_cancel *cancel, nvt_progress_fn *progress, void *user,
                             nvt_error *err)
 {
-    job j = {.config = config,
-             .settings = nvt_config_settings(config),
-             .cancel = cancel,
-             .progress = progress,
-             .user = user};
+    job j = {.settings = nvt_config_settings(config), .cancel = cancel, .progress = progress, .user = user};
     j.started = j.reported = nvt_now();
     char *input = nvt_url_redact(j.settings->input),
          *output = nvt_url_redact(*j.settings->shard ? j.settings->work_dir : j.settings->output);

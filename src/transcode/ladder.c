@@ -2,7 +2,6 @@
 
 #include <nvtranscode/machine.h>
 
-#include "core/error.h"
 #include "encoder/capacity.h"
 
 #include <math.h>
@@ -39,49 +38,42 @@ void nvt_ladder_fit(nvt_ladder *ladder, const nvt_video_params *video_params, nv
     ladder->count = kept;
 }
 
-static nvt_status set_rung(const nvt_rung *rung, nvt_config *config, nvt_error *err)
+static void set_rung(const nvt_rung *rung, nvt_settings *s)
 {
-    nvt_status status = rung->size.shorter ? nvt_config_setf(config, err, "size", "%dp", rung->size.shorter)
-                        : rung->size.width
-                            ? nvt_config_setf(config, err, "size", "%dx%d", rung->size.width, rung->size.height)
-                            : nvt_config_set(config, "size", "auto", err);
-    if (status != NVT_OK || !rung->bitrate)
-        return status;
+    NVT_DEMAND(s, size, rung->size);
+    if (!rung->size.shorter && !rung->size.width)
+        s->origin[NVT_OPT_size] = NVT_FROM_DEFAULT;
+    if (!rung->bitrate)
+        return;
     /* The job's quality or rate is for the rungs that have no rate of their own. Its peak keeps its proportion. */
-    const nvt_settings *s = nvt_config_settings(config);
     if (s->bitrate && s->max_bitrate)
-        status = nvt_config_setf(config, err, "max-bitrate", "%lld",
-                                 (long long)av_rescale(rung->bitrate, s->max_bitrate, s->bitrate));
-    if (status == NVT_OK)
-        status = nvt_config_set(config, "quality", NULL, err);
-    return status == NVT_OK ? nvt_config_setf(config, err, "bitrate", "%lld", (long long)rung->bitrate) : status;
+        NVT_DEMAND(s, max_bitrate, FFMIN(av_rescale(rung->bitrate, s->max_bitrate, s->bitrate), NVT_MAX_BITS));
+    if (NVT_ASKED(s, quality)) {
+        s->quality = NVT_AUTO;
+        s->origin[NVT_OPT_quality] = NVT_FROM_DEFAULT;
+    }
+    NVT_DEMAND(s, bitrate, rung->bitrate);
 }
 
 /* Each encoder would find scene cuts of its own, and count a GOP of its own length. */
-static nvt_status align_key_frames(const nvt_video_params *video_params, double segment, nvt_config *config,
-                                   nvt_error *err)
+static void align_key_frames(const nvt_video_params *video_params, double segment, nvt_settings *s)
 {
-    const nvt_settings *s = nvt_config_settings(config);
-    bool open =
-        s->gop.frames == NVT_AUTO && s->gop.seconds <= 0 && !s->intra_refresh.frames && s->intra_refresh.seconds <= 0;
-    nvt_status status = nvt_config_set(config, "scenecut", "off", err);
-    if (status != NVT_OK || !open)
-        return status;
-    return nvt_config_setf(config, err, "gop", "%d",
-                           (int)fmin(ceil(2 * segment * av_q2d(video_params->frame_rate)) + 1, 100000));
+    NVT_DEMAND(s, scenecut, 0);
+    int frames = (int)fmin(ceil(2 * segment * av_q2d(video_params->frame_rate)) + 1, 100000);
+    if (s->gop.frames == NVT_AUTO && s->gop.seconds <= 0 && !s->intra_refresh.frames && s->intra_refresh.seconds <= 0)
+        NVT_DEMAND(s, gop, (nvt_span){frames, 0});
 }
 
-nvt_status nvt_ladder_configure(const nvt_ladder *ladder, int index, const nvt_config *job,
-                                const nvt_video_params *video_params, double segment, nvt_config **config,
-                                nvt_error *err)
+nvt_settings nvt_ladder_configure(const nvt_ladder *ladder, int index, const nvt_settings *job,
+                                  const nvt_video_params *video_params, double segment)
 {
-    *config = nvt_config_copy(job);
-    nvt_status status = *config ? nvt_video_params_configure(video_params, *config, err) : nvt_no_memory(err);
-    if (status == NVT_OK && ladder->named)
-        status = set_rung(&ladder->rungs[index], *config, err);
-    if (status == NVT_OK && segment > 0)
-        status = align_key_frames(video_params, segment, *config, err);
-    return status;
+    nvt_settings s = *job;
+    nvt_video_params_configure(video_params, &s);
+    if (ladder->named)
+        set_rung(&ladder->rungs[index], &s);
+    if (segment > 0)
+        align_key_frames(video_params, segment, &s);
+    return s;
 }
 
 int nvt_ladder_room(const nvt_settings *settings)

@@ -8,11 +8,10 @@
 /** Leaves out the rungs that would scale up. If all would, the lowest stays, at the input's size. */
 void nvt_ladder_fit(nvt_ladder *ladder, const nvt_video_params *video_params, nvt_message_list *changes);
 
-/** Makes a rung's config from the job's, for the caller to destroy, also on failure.
+/** A rung's settings, which borrow their texts from the job's.
  *  @param segment seconds between the IDRs that the job forces, or 0. */
-nvt_status nvt_ladder_configure(const nvt_ladder *ladder, int index, const nvt_config *job,
-                                const nvt_video_params *video_params, double segment, nvt_config **config,
-                                nvt_error *err);
+nvt_settings nvt_ladder_configure(const nvt_ladder *ladder, int index, const nvt_settings *job,
+                                  const nvt_video_params *video_params, double segment);
 
 /** The most rungs that the machine's session limit lets run at once, or NVT_MAX_RUNGS. */
 int nvt_ladder_room(const nvt_settings *settings);

@@ -9,7 +9,7 @@ enum { SIDE_BYTES = 24 };
 /* The bytes in picture units. */
 static size_t walk(nvt_codec codec, const uint8_t *data, size_t size)
 {
-    nvt_nal_reader units = {codec, data, data + size};
+    nvt_nal_reader units = {codec, data, data + size, 0};
     const uint8_t *end = data;
     size_t picture_bytes = 0;
     for (nvt_nal_unit unit; nvt_nal_next(&units, &unit); end = unit.data + unit.size) {

@@ -85,7 +85,7 @@ static void decode(nvt_replay *replay, int count)
 TEST(the_journal_starts_at_the_last_released_key_frame)
 {
     nvt_replay replay;
-    REQUIRE(nvt_replay_init(&replay, &(AVCodecParameters){0}));
+    nvt_replay_init(&replay, &(nvt_decoder_state){.codec = AV_CODEC_ID_VP9}, false);
     decode(&replay, 45);
     for (int time = 1; time <= 25; time++) {
         nvt_replay_release_before(&replay, time);

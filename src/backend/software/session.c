@@ -135,7 +135,7 @@ static nvt_status sequence_header(session *self, uint8_t *data, size_t *size, nv
         if (nvt_software_picture(&self->settings, &(nvt_picture){0}, blank, self->frame) &&
             avcodec_send_frame(twin, self->frame) >= 0 && avcodec_send_frame(twin, NULL) >= 0 &&
             avcodec_receive_packet(twin, packet) >= 0) {
-            nvt_nal_reader units = {NVT_AV1, packet->data, packet->data + packet->size};
+            nvt_nal_reader units = {NVT_AV1, packet->data, packet->data + packet->size, 0};
             while (unit.kind != NVT_NAL_SPS && nvt_nal_next(&units, &unit))
                 continue;
         }
@@ -245,7 +245,7 @@ static bool is_idr(nvt_codec codec, const AVPacket *packet)
 {
     if (!(packet->flags & AV_PKT_FLAG_KEY) || codec == NVT_AV1)
         return packet->flags & AV_PKT_FLAG_KEY;
-    nvt_nal_reader units = {codec, packet->data, packet->data + packet->size};
+    nvt_nal_reader units = {codec, packet->data, packet->data + packet->size, 0};
     for (nvt_nal_unit unit; nvt_nal_next(&units, &unit);)
         if (unit.kind >= NVT_NAL_PICTURE)
             return unit.kind == NVT_NAL_IDR;

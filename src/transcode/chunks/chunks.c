@@ -1,10 +1,11 @@
 #include "transcode/chunks/chunks.h"
 
 #include "core/error.h"
+#include "transcode/chunks/autoscale.h"
 #include "transcode/chunks/producer.h"
-#include "transcode/chunks/random_access.h"
 #include "transcode/chunks/stitcher.h"
 #include "transcode/chunks/worker_pool.h"
+#include "transcode/common/random_access.h"
 #include "transcode/common/url.h"
 
 typedef struct nvt_chunks {
@@ -37,7 +38,7 @@ static bool make_plan(const nvt_chunks_params *p, const nvt_pipeline *pipeline, 
         return false;
     int64_t bytes = (int64_t)((double)p->input->info.format->bit_rate / 8 * p->duration);
     return nvt_chunk_plan_make(&p->serial, p->duration, bytes, plan) &&
-           (!plan->tapers || nvt_worker_pool_pays(&p->serial, pipeline));
+           (!plan->tapers || nvt_autoscale_pays(&p->serial, pipeline));
 }
 
 static nvt_status prepare_join(nvt_chunks *c, nvt_error *err)

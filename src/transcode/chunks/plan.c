@@ -1,6 +1,5 @@
 #include "transcode/chunks/plan.h"
 
-#include "core/error.h"
 #include "core/resolve.h"
 
 #include <math.h>
@@ -13,9 +12,9 @@
 
 enum { FOLDER_CHUNKS = 16, CHUNKS_TO_A_SHARD = 4 };
 
-static nvt_settings resolved(const nvt_config *rung)
+static nvt_settings resolved(const nvt_settings *rung)
 {
-    nvt_settings s = *nvt_config_settings(rung);
+    nvt_settings s = *rung;
     nvt_settings_resolve(&s, NULL); /* its encoder would have refused it */
     return s;
 }
@@ -38,7 +37,7 @@ static double buffer_of(const nvt_settings *s)
 /* Key frames stay where a serial run would put them. */
 static void set_grid(const nvt_pipeline_params *serial, nvt_chunk_plan *plan)
 {
-    nvt_settings s = resolved(serial->encoders.configs[0]);
+    nvt_settings s = resolved(&serial->encoders.settings[0]);
     double frame = av_q2d(av_inv_q(serial->video_params->frame_rate));
     if (serial->segment > 0) {
         plan->grid = serial->segment;
@@ -55,7 +54,7 @@ static double longest_buffer(const nvt_encoder_group_params *encoders, bool aske
 {
     double seconds = 0;
     for (int i = 0; i < encoders->count; i++) {
-        nvt_settings s = resolved(encoders->configs[i]);
+        nvt_settings s = resolved(&encoders->settings[i]);
         bool steady = s.rate_control == NVT_RC_CBR || s.gop.frames == NVT_INFINITE || s.intra_refresh.frames ||
                       s.realtime != NVT_REALTIME_OFF;
         if (steady && !asked)
@@ -69,12 +68,14 @@ static double longest_buffer(const nvt_encoder_group_params *encoders, bool aske
 bool nvt_chunk_plan_make(const nvt_pipeline_params *serial, double total, int64_t bytes, nvt_chunk_plan *plan)
 {
     const nvt_run_spec *run = &serial->spec->run;
-    *plan = (nvt_chunk_plan){.total = total, .tapers = !run->work_dir && run->parallel == NVT_AUTO};
+    *plan = (nvt_chunk_plan){.total = total,
+                             .tapers = !run->work_dir && run->parallel == NVT_AUTO,
+                             .legacy_times = serial->video_params->legacy_times};
     double buffer = longest_buffer(&serial->encoders, !plan->tapers);
     double longest = bytes > 0 && total > 0 ? av_clipd(MOST_BYTES * total / (double)bytes, SHORTEST, LONGEST) : LONGEST;
     set_grid(serial, plan);
     for (int i = 0; i < serial->encoders.count; i++) {
-        nvt_settings rung = resolved(serial->encoders.configs[i]);
+        nvt_settings rung = resolved(&serial->encoders.settings[i]);
         if (rung.rate_control == NVT_RC_VBR || rung.rate_control == NVT_RC_CBR || peak_of(&rung) > 0)
             plan->preroll = PREROLL;
     }
@@ -105,24 +106,28 @@ double nvt_chunk_plan_target(const nvt_chunk_plan *plan, double from, int worker
     return fabs(plan->total - target) < plan->least / 2 ? plan->total + plan->least / 2 : target;
 }
 
+static int64_t bits(double value)
+{
+    return av_clip64(llrint(value), NVT_MIN_BITS, NVT_MAX_BITS);
+}
+
 /* A chunk's encoder starts as if the buffer were full, so it may spend a buffer more than its peak rate brings in. A
  * peak that is lower by as much makes up for that in every whole chunk, and half the buffer is left for each of the two
  * chunks that a span of time can hold a part of. */
-nvt_status nvt_chunk_plan_tighten(const nvt_chunk_plan *plan, nvt_config *rung, bool *changed, nvt_error *err)
+bool nvt_chunk_plan_tighten(const nvt_chunk_plan *plan, nvt_settings *rung)
 {
     nvt_settings s = resolved(rung);
     double peak = peak_of(&s);
     if (peak <= 0)
-        return NVT_OK;
-    *changed = true;
+        return false;
     double buffer = fmin(buffer_of(&s) / 2, peak * plan->least / 4);
     peak -= buffer / plan->least;
     /* Under VBR the two stay apart, since equal rates mean CBR. */
     double average = s.rate_control == NVT_RC_CBR ? peak : fmin((double)s.bitrate, 0.98 * peak);
-    nvt_status status = nvt_config_setf(rung, err, "buffer-size", "%.0f", buffer);
-    if (status == NVT_OK && nvt_config_settings(rung)->max_bitrate)
-        status = nvt_config_setf(rung, err, "max-bitrate", "%.0f", peak);
-    if (status == NVT_OK && average < (double)s.bitrate)
-        status = nvt_config_setf(rung, err, "bitrate", "%.0f", average);
-    return status;
+    NVT_DEMAND(rung, buffer_size, bits(buffer));
+    if (rung->max_bitrate)
+        NVT_DEMAND(rung, max_bitrate, bits(peak));
+    if (average < (double)s.bitrate)
+        NVT_DEMAND(rung, bitrate, bits(average));
+    return true;
 }

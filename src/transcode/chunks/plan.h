@@ -14,7 +14,7 @@ bool nvt_chunk_plan_make(const nvt_pipeline_params *serial, double total, int64_
 double nvt_chunk_plan_target(const nvt_chunk_plan *plan, double from, int workers);
 
 /** Lowers a rung's peak rate and buffer, if it has them, so that the joined stream stays within those it was given.
- *  Sets @p changed if so. */
-nvt_status nvt_chunk_plan_tighten(const nvt_chunk_plan *plan, nvt_config *rung, bool *changed, nvt_error *err);
+ *  Returns whether it has. */
+bool nvt_chunk_plan_tighten(const nvt_chunk_plan *plan, nvt_settings *rung);
 
 #endif

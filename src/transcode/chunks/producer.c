@@ -4,13 +4,11 @@
 #include "transcode/chunks/chunk_queue.h"
 #include "transcode/chunks/splitter.h"
 
-enum { MAX_UNTAKEN = 3, CHUNKS_TO_A_WORKER = 3, MAX_FILES = 256, MAX_BYTES = 512 << 20 };
-
 typedef struct producer {
     nvt_chunk_queue *queue;
     nvt_splitter splitter;
-    nvt_chunk *chunk; /* NULL while it is another shard's */
-    int64_t chunks, packets;
+    nvt_chunk *chunk;          /* NULL while it is another shard's */
+    int64_t chunks;            /* so far, those of other shards included */
     nvt_chunk_trailer trailer; /* as far as the input tells it */
     AVPacket *copy;
     nvt_error error;
@@ -20,10 +18,8 @@ static void limit(void *user, int64_t time)
 {
     producer *p = user;
     p->trailer.to = time;
-    pthread_mutex_lock(&p->queue->lock);
-    if (p->chunk && !p->chunk->stored)
-        p->chunk->trailer.to = time;
-    pthread_mutex_unlock(&p->queue->lock);
+    if (p->chunk)
+        nvt_chunk_queue_set_end(p->queue, p->chunk, time);
 }
 
 static nvt_status complete_chunk(producer *p)
@@ -39,13 +35,7 @@ static nvt_status complete_chunk(producer *p)
                         "the input has changed since chunk %" PRId64 " in %s was made; use an empty work-dir",
                         chunk->index, q->workdir.path);
     p->chunk = NULL;
-    pthread_mutex_lock(&q->lock);
-    chunk->trailer.input = p->trailer.input;
-    chunk->filled = true;
-    chunk->done |= chunk->stored;
-    pthread_cond_broadcast(&q->for_workers);
-    pthread_cond_broadcast(&q->for_stitcher);
-    pthread_mutex_unlock(&q->lock);
+    nvt_chunk_queue_seal(q, chunk, p->trailer.input);
     return NVT_OK;
 }
 
@@ -65,50 +55,28 @@ static bool load(const nvt_chunk_queue *q, nvt_chunk *chunk)
     return loaded == rungs;
 }
 
-static bool wait_for_room(nvt_chunk_queue *q)
-{
-    int most = FFMAX(2, MAX_FILES / q->serial.encoders.count);
-    pthread_mutex_lock(&q->lock);
-    while (!nvt_cancelled(&q->stop) &&
-           (q->untaken >= MAX_UNTAKEN || q->count >= FFMIN(most, CHUNKS_TO_A_WORKER * (q->workers + 1))))
-        nvt_cond_wait(&q->for_producer, &q->lock, NVT_NEVER);
-    pthread_mutex_unlock(&q->lock);
-    return !nvt_cancelled(&q->stop);
-}
-
-static void post(nvt_chunk_queue *q, nvt_chunk *chunk)
-{
-    pthread_mutex_lock(&q->lock);
-    *(q->head ? &q->tail->next : &q->head) = chunk;
-    q->tail = chunk;
-    q->count++;
-    q->untaken += !chunk->stored;
-    pthread_cond_broadcast(&q->for_workers);
-    pthread_cond_broadcast(&q->for_stitcher);
-    pthread_mutex_unlock(&q->lock);
-}
-
-static nvt_status begin(void *user, int64_t time, int64_t preroll)
+static nvt_status begin(void *user, const nvt_chunk_start *start)
 {
     producer *p = user;
     nvt_chunk_queue *q = p->queue;
     nvt_status status = complete_chunk(p);
     int64_t index = p->chunks++;
-    p->trailer = (nvt_chunk_trailer){.from = time, .to = q->serial.range.to};
-    p->packets = 0;
+    p->trailer = (nvt_chunk_trailer){.from = start->time, .to = q->serial.range.to};
     nvt_shard shard = q->serial.spec->run.shard;
     if (status != NVT_OK || (shard.count && index % shard.count != shard.index))
         return status;
-    if (!wait_for_room(q))
+    if (!nvt_chunk_queue_wait_for_room(q))
         return NVT_ERR_CANCELLED;
     nvt_chunk *chunk = nvt_chunk_create(q);
     if (!chunk)
         return NVT_ERR_NO_MEMORY;
     chunk->index = index;
-    chunk->preroll = preroll;
+    chunk->from = start->time;
+    chunk->preroll = start->preroll;
+    chunk->lead_in = start->lead_in;
     chunk->first = index ? p->splitter.first : INT64_MIN;
-    chunk->trailer = p->trailer;
-    chunk->taken = chunk->needs_no_input = chunk->stored = q->workdir.path && load(q, chunk);
+    nvt_decoder_state_copy(&chunk->decoder_state, start->decoder_state);
+    chunk->stored = q->workdir.path && load(q, chunk);
     if (!chunk->stored && q->serial.spec->run.join) {
         nvt_chunk_destroy(q, &chunk);
         int shards = FFMAX(q->workdir.shards, 1);
@@ -116,36 +84,20 @@ static nvt_status begin(void *user, int64_t time, int64_t preroll)
                         "chunk %" PRId64 " in %s is missing or damaged; run shard %d/%d, then join again", index,
                         q->workdir.path, (int)(index % shards), shards);
     }
-    post(q, p->chunk = chunk);
+    nvt_chunk_queue_add(q, p->chunk = chunk);
     return NVT_OK;
 }
 
-static nvt_status emit(void *user, const AVPacket *packet, bool boundary)
+static nvt_status emit(void *user, const AVPacket *packet, nvt_packet_role role)
 {
     producer *p = user;
-    nvt_chunk_queue *q = p->queue;
-    nvt_chunk *chunk = p->chunk;
-    if (!chunk)
+    if (!p->chunk)
         return NVT_OK;
-    if (q->workdir.path)
+    if (p->queue->workdir.path && role != NVT_ROLE_LEAD_IN)
         p->trailer.input = nvt_crc(p->trailer.input, packet->data, (size_t)packet->size);
-    if (av_packet_ref(p->copy, packet) < 0)
-        return NVT_ERR_NO_MEMORY;
-    p->packets++;
-    pthread_mutex_lock(&q->lock);
-    while (q->bytes > MAX_BYTES && !q->worker_starved && !chunk->needs_no_input && !nvt_cancelled(&q->stop))
-        nvt_cond_wait(&q->for_producer, &q->lock, NVT_NEVER);
-    if (boundary)
-        *(chunk->index && !chunk->opening ? &chunk->opening : &chunk->closing) = p->packets;
-    size_t before = chunk->packets.bytes;
-    bool added = chunk->needs_no_input || nvt_packet_queue_add(&chunk->packets, p->copy);
-    q->bytes += chunk->packets.bytes - before;
-    if (q->worker_starved)
-        pthread_cond_broadcast(&q->for_workers);
-    q->worker_starved = 0;
-    pthread_mutex_unlock(&q->lock);
-    av_packet_unref(p->copy);
-    return added ? NVT_OK : NVT_ERR_NO_MEMORY;
+    bool put = av_packet_ref(p->copy, packet) >= 0 &&
+               nvt_chunk_queue_put_packet(p->queue, p->chunk, p->copy, role == NVT_ROLE_BOUNDARY);
+    return put ? NVT_OK : NVT_ERR_NO_MEMORY;
 }
 
 static int count_workers(void *user)
@@ -166,7 +118,9 @@ static nvt_status open_input(producer *p, nvt_input **input)
 
 static nvt_status cut_all(producer *p, nvt_input *input, AVPacket *packet)
 {
-    nvt_status status = begin(p, p->queue->serial.range.from, 0);
+    const nvt_pipeline_params *serial = &p->queue->serial;
+    nvt_status status =
+        begin(p, &(nvt_chunk_start){.time = serial->range.from, .decoder_state = serial->decoder_state});
     while (status == NVT_OK && (status = nvt_input_read(input, packet, &p->error)) == NVT_OK) {
         if (packet->stream_index == input->video->index)
             status = nvt_splitter_feed(&p->splitter, packet);
@@ -187,8 +141,8 @@ void *nvt_producer_run(void *queue)
     producer p = {.queue = q, .copy = av_packet_alloc()};
     AVPacket *packet = av_packet_alloc();
     nvt_input *input = NULL;
-    nvt_splitter_init(&p.splitter, &q->serial, &q->plan, &ops, &p);
-    nvt_status status = packet && p.copy ? open_input(&p, &input) : NVT_ERR_NO_MEMORY;
+    bool allocated = nvt_splitter_init(&p.splitter, &q->serial, &q->plan, &ops, &p) && packet && p.copy;
+    nvt_status status = allocated ? open_input(&p, &input) : NVT_ERR_NO_MEMORY;
     if (status == NVT_OK)
         status = cut_all(&p, input, packet);
     if (status == NVT_ERR_NO_MEMORY)
@@ -196,11 +150,8 @@ void *nvt_producer_run(void *queue)
     p.error.status = status;
     if (status != NVT_OK)
         nvt_chunk_queue_stop(q, &p.error);
-    pthread_mutex_lock(&q->lock);
-    q->all_filled = status == NVT_OK;
-    pthread_cond_broadcast(&q->for_workers);
-    pthread_cond_broadcast(&q->for_stitcher);
-    pthread_mutex_unlock(&q->lock);
+    else
+        nvt_chunk_queue_end_input(q);
     nvt_splitter_free(&p.splitter);
     nvt_input_close(&input);
     av_packet_free(&packet);

@@ -6,7 +6,7 @@ enum { MAX_REORDER = 32, MAX_LEAD_BYTES = 128 << 20 };
 
 #define NONE AV_NOPTS_VALUE /* which is below every time */
 
-void nvt_splitter_init(nvt_splitter *s, const nvt_pipeline_params *serial, const nvt_chunk_plan *plan,
+bool nvt_splitter_init(nvt_splitter *s, const nvt_pipeline_params *serial, const nvt_chunk_plan *plan,
                        const nvt_splitter_ops *ops, void *user)
 {
     const AVCodecDescriptor *about = avcodec_descriptor_get(serial->stream->codecpar->codec_id);
@@ -15,12 +15,16 @@ void nvt_splitter_init(nvt_splitter *s, const nvt_pipeline_params *serial, const
         .plan = plan,
         .ops = ops,
         .user = user,
+        .moving = av_packet_alloc(),
+        .may_interlace = serial->video_params->interlaced,
     };
-    s->access_point = s->preroll = s->next_preroll = -1;
+    s->access_point = s->preroll = s->next_preroll = s->latest_key = s->earlier_key = -1;
     s->random_access.codec = serial->stream->codecpar;
     s->reach = about && !(about->props & AV_CODEC_PROP_REORDER) ? 1 : MAX_REORDER;
     s->times_unreliable = !nvt_random_access_known(serial->stream->codecpar->codec_id);
     s->latest_emitted = s->peak = s->first_key = s->first = s->from = NONE;
+    nvt_decoder_state_copy(&s->decoder_state, serial->decoder_state);
+    return s->moving;
 }
 
 static int64_t time_at(const nvt_splitter *s, size_t index)
@@ -74,8 +78,38 @@ static nvt_status emit(nvt_splitter *s, size_t first, size_t last, bool at_bound
 {
     nvt_status status = NVT_OK;
     for (size_t i = first; i <= last && status == NVT_OK; i++)
-        status = s->ops->emit(s->user, nvt_packet_queue_at(&s->window, i)->packet, at_boundary && i == s->next);
+        status = s->ops->emit(s->user, nvt_packet_queue_at(&s->window, i)->packet,
+                              at_boundary && i == s->next ? NVT_ROLE_BOUNDARY : NVT_ROLE_PLAIN);
     return status;
+}
+
+static int64_t oldest_held(const nvt_splitter *s)
+{
+    return s->passed - (int64_t)s->behind.count;
+}
+
+static const AVPacket *packet_numbered(const nvt_splitter *s, int64_t number)
+{
+    return number < s->passed ? nvt_packet_queue_at(&s->behind, (size_t)(number - oldest_held(s)))->packet
+                              : nvt_packet_queue_at(&s->window, (size_t)(number - s->passed))->packet;
+}
+
+/* Gives the new chunk its packets up to its boundary. */
+static nvt_status begin_chunk(nvt_splitter *s)
+{
+    bool lead_in =
+        s->may_interlace && s->access_point == s->passed + (int64_t)s->next && s->earlier_key >= oldest_held(s);
+    int64_t needed = lead_in ? s->earlier_key : s->access_point;
+    int64_t plain = s->preroll >= 0 ? s->preroll : s->access_point, start = FFMIN(needed, plain);
+    nvt_decoder_state state = {0};
+    nvt_decoder_state_copy(&state, &s->decoder_state);
+    for (int64_t number = oldest_held(s); number < start; number++)
+        nvt_decoder_state_note(&state, packet_numbered(s, number));
+    nvt_status status = s->ops->begin(s->user, &(nvt_chunk_start){s->from, needed - start, lead_in, &state});
+    nvt_decoder_state_free(&state);
+    for (int64_t number = start; number < plain && status == NVT_OK; number++)
+        status = s->ops->emit(s->user, packet_numbered(s, number), NVT_ROLE_LEAD_IN);
+    return status == NVT_OK ? emit(s, (size_t)(plain - s->passed), s->next, true) : status;
 }
 
 static nvt_status cut(nvt_splitter *s)
@@ -89,15 +123,14 @@ static nvt_status cut(nvt_splitter *s)
     last = FFMIN(last + s->reach / 2, s->window.count - 1);
     s->ops->limit(s->user, s->from);
     nvt_status status = emit(s, s->next, last, true);
-    int64_t start = s->preroll >= 0 ? s->preroll : s->access_point;
-    if (status == NVT_OK)
-        status = s->ops->begin(s->user, s->from, s->access_point - start);
-    return status == NVT_OK ? emit(s, (size_t)(start - s->passed), s->next, true) : status;
+    return status == NVT_OK ? begin_chunk(s) : status;
 }
 
 static void track_access_point(nvt_splitter *s, int64_t time)
 {
-    s->access_point = s->passed + (int64_t)s->next;
+    s->earlier_key = s->latest_key;
+    s->latest_key = s->access_point = s->passed + (int64_t)s->next;
+    s->may_interlace |= nvt_decoder_state_allows_fields(&s->decoder_state);
     if (s->plan->preroll <= 0)
         return;
     if (s->preroll < 0)
@@ -121,7 +154,23 @@ static void track_next(nvt_splitter *s)
         s->first = FFMAX(entry->time, 0);
 }
 
-static void forget_emitted(nvt_splitter *s)
+/* Moves packets out of the window. False if memory ran out. */
+static bool pass(nvt_splitter *s, size_t count)
+{
+    for (; count > 0; count--, s->passed++, s->next--) {
+        nvt_packet_queue_take(&s->window, s->moving);
+        if (!nvt_packet_queue_add(&s->behind, s->moving))
+            return false;
+    }
+    bool keeps_gop = s->may_interlace && s->latest_key >= oldest_held(s) && s->behind.bytes <= MAX_LEAD_BYTES;
+    while (s->behind.count && !(keeps_gop && oldest_held(s) == s->latest_key)) {
+        nvt_decoder_state_note(&s->decoder_state, nvt_packet_queue_at(&s->behind, 0)->packet);
+        nvt_packet_queue_drop(&s->behind, 1);
+    }
+    return true;
+}
+
+static bool forget_emitted(nvt_splitter *s)
 {
     bool too_far = s->times_unreliable || s->window.bytes > MAX_LEAD_BYTES;
     if (s->plan->grid <= 0 || (too_far && s->preroll < 0))
@@ -133,9 +182,7 @@ static void forget_emitted(nvt_splitter *s)
         count = FFMIN(count, (size_t)(s->access_point - s->passed));
     if (s->preroll >= 0)
         count = FFMIN(count, (size_t)(s->preroll - s->passed));
-    nvt_packet_queue_drop(&s->window, count);
-    s->passed += (int64_t)count;
-    s->next -= count;
+    return pass(s, count);
 }
 
 static nvt_status emit_next(nvt_splitter *s)
@@ -144,8 +191,7 @@ static nvt_status emit_next(nvt_splitter *s)
     nvt_status status = is_boundary(s) ? cut(s) : emit(s, s->next, s->next, false);
     s->latest_emitted = FFMAX(s->latest_emitted, time_at(s, s->next));
     s->next++;
-    forget_emitted(s);
-    return status;
+    return forget_emitted(s) ? status : NVT_ERR_NO_MEMORY;
 }
 
 static bool add(nvt_splitter *s, AVPacket *packet)
@@ -154,8 +200,8 @@ static bool add(nvt_splitter *s, AVPacket *packet)
     bool hidden = packet->flags & AV_PKT_FLAG_DISCARD;
     int64_t time = NONE;
     if (!hidden && packet->pts != NONE)
-        time = av_rescale_q(packet->pts, s->serial->stream->time_base, video_params->time_base) -
-               nvt_ticks(video_params->origin, video_params->time_base);
+        time = nvt_video_time(packet->pts, s->serial->stream->time_base, video_params->time_base, video_params->origin,
+                              &video_params->grid);
     s->times_unreliable |= !hidden && time <= s->latest_emitted;
     s->beyond = time >= s->serial->range.to ? s->beyond + 1 : 0;
     if (!nvt_packet_queue_add(&s->window, packet))
@@ -179,4 +225,7 @@ nvt_status nvt_splitter_feed(nvt_splitter *s, AVPacket *packet)
 void nvt_splitter_free(nvt_splitter *s)
 {
     nvt_packet_queue_free(&s->window);
+    nvt_packet_queue_free(&s->behind);
+    nvt_decoder_state_free(&s->decoder_state);
+    av_packet_free(&s->moving);
 }

@@ -15,10 +15,11 @@ nvt_status nvt_stitcher_init(nvt_stitcher *s, nvt_chunk_queue *queue, nvt_error 
     return NVT_OK;
 }
 
-/* With the lock. Whether each rung's next packet is known, or that it has none. */
-static bool is_ready(const nvt_stitcher *s, const nvt_chunk *chunk)
+/* Whether each rung's next packet is known. */
+static bool has_output(void *stitcher, const nvt_chunk *chunk)
 {
-    for (int i = 0; i < s->queue->serial.encoders.count && !chunk->done; i++)
+    const nvt_stitcher *s = stitcher;
+    for (int i = 0; i < s->queue->serial.encoders.count; i++)
         if (!s->rungs[i].loaded && !nvt_chunk_file_has_more(&chunk->files[i]))
             return false;
     return true;
@@ -26,21 +27,7 @@ static bool is_ready(const nvt_stitcher *s, const nvt_chunk *chunk)
 
 static nvt_status wait_for_head(nvt_stitcher *s, nvt_chunk **chunk, nvt_error *err)
 {
-    nvt_chunk_queue *q = s->queue;
-    nvt_status status = NVT_OK;
-    pthread_mutex_lock(&q->lock);
-    while ((status = q->error.status) == NVT_OK && !((*chunk = q->head) && is_ready(s, *chunk))) {
-        bool in_work = *chunk && (*chunk)->taken && !(*chunk)->stored; /* its worker will bring it to an end */
-        if (!in_work && (nvt_cancelled(&q->stop) || (!*chunk && q->all_filled))) {
-            status = NVT_END;
-            break;
-        }
-        nvt_cond_wait(&q->for_stitcher, &q->lock, NVT_NEVER);
-    }
-    if (status < 0)
-        nvt_pass_error(err, &q->error);
-    pthread_mutex_unlock(&q->lock);
-    return status;
+    return nvt_chunk_queue_wait_for_head(s->queue, has_output, s, chunk, err);
 }
 
 /* An encoder makes up the DTS values that lie before its first picture. In one run they are the PTS values of the last
@@ -84,21 +71,16 @@ static nvt_status load(nvt_stitcher *s, nvt_chunk *chunk, bool stopping, nvt_run
     return NVT_OK;
 }
 
-static void retire(nvt_stitcher *s, nvt_chunk *chunk)
+static void retire(nvt_stitcher *s, const nvt_chunk *chunk)
 {
     nvt_chunk_queue *q = s->queue;
-    pthread_mutex_lock(&q->lock);
-    q->head = chunk->next;
-    q->count--;
-    pthread_cond_signal(&q->for_producer);
-    pthread_mutex_unlock(&q->lock);
     s->chunks++;
     s->sums.broken += chunk->trailer.broken;
     s->sums.mistimed += chunk->trailer.mistimed;
     s->sums.flags |= chunk->trailer.flags;
     for (int i = 0; i < q->serial.encoders.count; i++)
         s->rungs[i].chunk_start = INT64_MIN;
-    nvt_chunk_destroy(q, &chunk);
+    nvt_chunk_queue_remove_head(q);
 }
 
 nvt_status nvt_stitcher_advance(nvt_stitcher *s, int64_t until, nvt_error *err)

@@ -8,16 +8,18 @@
 typedef struct nvt_rung_state {
     AVPacket *next; /* blank unless loaded */
     bool loaded;
-    int64_t count, last_dts, latest_pts;
+    int64_t count;       /* packets that have been loaded */
+    int64_t last_dts;    /* of the last of those */
+    int64_t latest_pts;  /* of those that have been handed on */
     int64_t chunk_start; /* the present chunk's first PTS, or INT64_MIN */
-    int64_t recent[64];  /* PTS values, by count */
+    int64_t recent[64];  /* the PTS of each, at its count modulo the size */
 } nvt_rung_state;
 
 typedef struct nvt_stitcher {
     nvt_chunk_queue *queue;
     nvt_rung_state rungs[NVT_MAX_RUNGS];
-    int chunks;             /* that have been handed on, */
-    nvt_chunk_trailer sums; /* and what their decoders said */
+    int chunks;             /* that have been handed on */
+    nvt_chunk_trailer sums; /* their faults and flags */
 } nvt_stitcher;
 
 nvt_status nvt_stitcher_init(nvt_stitcher *stitcher, nvt_chunk_queue *queue, nvt_error *err);

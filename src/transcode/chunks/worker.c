@@ -2,8 +2,8 @@
 
 #include "core/error.h"
 #include "core/log.h"
-#include "transcode/chunks/random_access.h"
 #include "transcode/common/packet_file.h"
+#include "transcode/common/random_access.h"
 #include "transcode/video/frame_rate.h"
 #include "transcode/video/video_path.h"
 
@@ -19,58 +19,54 @@ static nvt_status keep(void *user, AVPacket *packet, nvt_error *err)
     int code = nvt_chunk_file_add(&w->chunk->files[packet->stream_index], packet);
     if (code < 0)
         return nvt_chunk_queue_fail(w->queue, code, err);
-    nvt_chunk_queue_wake(w->queue, &w->queue->for_stitcher);
+    nvt_chunk_queue_output_added(w->queue);
     return NVT_OK;
 }
 
 static nvt_pipeline_params params_of(nvt_worker *w)
 {
     nvt_pipeline_params params = w->queue->serial;
-    bool helps_nvdec = w->settings.decoder != params.settings->decoder;
-    params.settings = &w->settings;
-    params.encoders.configs = w->configs;
     params.encoders.take = keep;
     params.encoders.user = w;
     params.fixed_headers = params.can_start_over = true;
-    params.decoder_threads = helps_nvdec ? CPU_THREADS : 0;
+    if (w->cpu_decodes) {
+        params.decoder = NVT_DECODER_SOFTWARE;
+        params.decoder_threads = CPU_THREADS;
+    }
     return params;
 }
 
-static nvt_status copy_configs(nvt_worker *w, bool *changed, nvt_error *err)
+/* Returns whether any differs from a serial run's. */
+static bool settings_for_chunks(const nvt_chunk_queue *q, nvt_settings rungs[NVT_MAX_RUNGS])
 {
-    const nvt_chunk_queue *q = w->queue;
-    nvt_status status = NVT_OK;
-    for (int i = 0; i < q->serial.encoders.count && status == NVT_OK; i++) {
-        nvt_config_destroy(&w->configs[i]);
-        w->configs[i] = nvt_config_copy(q->serial.encoders.configs[i]);
-        status = w->configs[i] ? nvt_chunk_plan_tighten(&q->plan, w->configs[i], changed, err) : nvt_no_memory(err);
+    bool changed = false;
+    for (int i = 0; i < q->serial.encoders.count; i++) {
+        rungs[i] = q->serial.encoders.settings[i];
+        changed |= nvt_chunk_plan_tighten(&q->plan, &rungs[i]);
     }
-    return status;
+    return changed;
 }
 
 static void publish_place(nvt_worker *w)
 {
-    nvt_report report;
-    nvt_pipeline_report(w->pipeline, &report);
-    w->backend = nvt_backend_named(report.backend);
-    w->gpu = report.gpu;
-    w->on_nvdec = !strcmp(report.decoder, "nvdec");
+    nvt_placement placement = nvt_pipeline_placement(w->pipeline);
+    w->backend = placement.backend;
+    w->gpu = placement.gpu;
+    w->on_nvdec = nvt_pipeline_outcome(w->pipeline).on_gpu;
 }
 
-nvt_status nvt_worker_open(nvt_worker *w, nvt_placement placement, bool borrowed, bool cpu_decodes, nvt_error *err)
+nvt_status nvt_worker_open(nvt_worker *w, nvt_placement placement, bool borrowed, nvt_error *err)
 {
     nvt_pipeline_close(&w->pipeline);
-    w->settings = *w->queue->serial.settings;
-    if (cpu_decodes)
-        w->settings.decoder = NVT_DECODER_SOFTWARE;
-    nvt_status status = copy_configs(w, &(bool){false}, err);
+    nvt_settings rungs[NVT_MAX_RUNGS];
+    settings_for_chunks(w->queue, rungs);
     nvt_pipeline_params params = params_of(w);
+    params.encoders.settings = rungs;
     params.encoders.placement = placement;
     params.encoders.never_wait = borrowed;
     if (borrowed)
         params.encoders.cancel = &w->queue->stop;
-    if (status == NVT_OK)
-        status = nvt_pipeline_open(&params, &w->pipeline, err);
+    nvt_status status = nvt_pipeline_open(&params, &w->pipeline, err);
     if (status == NVT_OK)
         publish_place(w);
     return status;
@@ -78,14 +74,12 @@ nvt_status nvt_worker_open(nvt_worker *w, nvt_placement placement, bool borrowed
 
 nvt_status nvt_worker_adopt(nvt_worker *w, nvt_pipeline **pipeline, nvt_error *err)
 {
-    bool changed = false;
     w->pipeline = *pipeline;
     *pipeline = NULL;
-    w->settings = *w->queue->serial.settings;
     publish_place(w);
-    nvt_status status = copy_configs(w, &changed, err);
+    nvt_settings rungs[NVT_MAX_RUNGS];
     nvt_placement again = {w->gpu < 0 ? w->backend : NVT_BACKEND_AUTO, -1};
-    return status == NVT_OK && changed ? nvt_worker_open(w, again, false, false, err) : status;
+    return settings_for_chunks(w->queue, rungs) ? nvt_worker_open(w, again, false, err) : NVT_OK;
 }
 
 bool nvt_worker_matches(const nvt_worker *w, const AVFormatContext *streams)
@@ -102,48 +96,10 @@ bool nvt_worker_matches(const nvt_worker *w, const AVFormatContext *streams)
     return same;
 }
 
-static nvt_status take_chunk(nvt_worker *w)
-{
-    nvt_chunk_queue *q = w->queue;
-    int64_t deadline = nvt_deadline(IDLE_TIMEOUT);
-    pthread_mutex_lock(&q->lock);
-    while (!q->untaken && !q->all_filled && !nvt_cancelled(&q->stop) &&
-           nvt_cond_wait(&q->for_workers, &q->lock, deadline))
-        continue;
-    nvt_status status = nvt_cancelled(&q->stop) ? NVT_END : q->untaken ? NVT_OK : q->all_filled ? NVT_END : NVT_AGAIN;
-    if (status == NVT_OK) {
-        for (w->chunk = q->head; w->chunk->taken;)
-            w->chunk = w->chunk->next;
-        w->chunk->taken = true;
-        q->untaken--;
-        pthread_cond_signal(&q->for_producer);
-    }
-    pthread_mutex_unlock(&q->lock);
-    return status;
-}
-
-/* False at the chunk's end, or if the queue has stopped. */
 static bool take_packet(nvt_worker *w)
 {
-    nvt_chunk_queue *q = w->queue;
-    nvt_chunk *chunk = w->chunk;
     av_packet_unref(w->packet);
-    pthread_mutex_lock(&q->lock);
-    while (!chunk->packets.count && !chunk->filled && !nvt_cancelled(&q->stop)) {
-        q->worker_starved = 1;
-        pthread_cond_signal(&q->for_producer);
-        nvt_cond_wait(&q->for_workers, &q->lock, NVT_NEVER);
-    }
-    bool found = chunk->packets.count && !nvt_cancelled(&q->stop);
-    if (found) {
-        q->bytes -= chunk->packets.bytes;
-        nvt_packet_queue_take(&chunk->packets, w->packet);
-        q->bytes += chunk->packets.bytes;
-        pthread_cond_signal(&q->for_producer);
-    }
-    w->end = chunk->trailer.to;
-    pthread_mutex_unlock(&q->lock);
-    return found;
+    return nvt_chunk_queue_take_packet(w->queue, w->chunk, w->packet, &w->end);
 }
 
 static nvt_status open_files(nvt_worker *w, nvt_error *err)
@@ -166,13 +122,15 @@ static nvt_status restart(nvt_worker *w, nvt_error *err)
 {
     const nvt_chunk *chunk = w->chunk;
     nvt_pipeline_params params = params_of(w);
-    params.range.from = chunk->trailer.from;
+    params.range.from = chunk->from;
+    params.decoder_state = &chunk->decoder_state;
     params.encoders.cancel = &w->queue->stop;
     if (chunk->index && !w->warm)
         params.range.preroll =
             nvt_ticks((int64_t)(w->queue->plan.preroll * NVT_SECOND), params.video_params->time_base);
     w->start = params.range.preroll ? nvt_output_time(params.video_params, params.range.from) : INT64_MIN;
-    bool at_idr = w->warm && chunk->index > w->previous + 1 && nvt_is_idr(params.stream->codecpar, w->packet);
+    bool at_idr =
+        w->warm && chunk->index > w->previous + 1 && !chunk->lead_in && nvt_is_idr(params.stream->codecpar, w->packet);
     w->warm = nvt_backend_stays_warm(w->backend);
     w->previous = chunk->index;
     return nvt_pipeline_restart(w->pipeline, &params, chunk->first, at_idr, err);
@@ -182,8 +140,10 @@ static nvt_status encode(nvt_worker *w, nvt_error *err)
 {
     w->skipped = w->warm ? w->chunk->preroll : 0;
     bool more = take_packet(w);
-    for (int64_t i = 0; i < w->skipped && more; i++)
+    for (int64_t i = 0; i < w->skipped && more; i++) {
+        nvt_decoder_state_note(&w->chunk->decoder_state, w->packet);
         more = take_packet(w);
+    }
     nvt_status status = restart(w, err);
     while (status == NVT_OK) {
         int64_t start = nvt_now();
@@ -197,43 +157,31 @@ static nvt_status encode(nvt_worker *w, nvt_error *err)
     return status;
 }
 
-/* Its trailer is complete only when all its packets have been emitted. */
-static void wait_until_filled(nvt_worker *w)
-{
-    nvt_chunk_queue *q = w->queue;
-    nvt_chunk *chunk = w->chunk;
-    pthread_mutex_lock(&q->lock);
-    chunk->needs_no_input = true;
-    q->bytes -= chunk->packets.bytes;
-    nvt_packet_queue_drop(&chunk->packets, chunk->packets.count);
-    pthread_cond_signal(&q->for_producer);
-    while (!chunk->filled && !nvt_cancelled(&q->stop))
-        nvt_cond_wait(&q->for_workers, &q->lock, NVT_NEVER);
-    pthread_mutex_unlock(&q->lock);
-}
-
 /* Packets can be wrong about their pictures. Both sides of a boundary must have found the same one there. */
-static bool boundaries_hold(const nvt_chunk *chunk, int64_t skipped, const nvt_source_outcome *r)
+static bool boundaries_hold(const nvt_worker *w, const nvt_chunk_input *input, const nvt_source_outcome *r)
 {
-    return (!chunk->opening ||
-            (skipped + r->opening.packet == chunk->opening && r->opening.time == chunk->trailer.from)) &&
-           (!chunk->closing || (skipped + r->closing.packet == chunk->closing && r->closing.time == chunk->trailer.to));
+    return (!input->opening ||
+            (w->skipped + r->opening.packet == input->opening && r->opening.time == w->chunk->from)) &&
+           (!input->closing || (w->skipped + r->closing.packet == input->closing && r->closing.time == input->to));
 }
 
 static nvt_status complete(nvt_worker *w, nvt_error *err)
 {
     nvt_chunk_queue *q = w->queue;
     nvt_chunk *chunk = w->chunk;
-    wait_until_filled(w);
-    if (nvt_cancelled(&q->stop))
+    nvt_chunk_input input;
+    if (!nvt_chunk_queue_wait_for_seal(q, chunk, &input))
         return NVT_ERR_CANCELLED;
     nvt_source_outcome result = nvt_pipeline_outcome(w->pipeline);
-    if (!boundaries_hold(chunk, w->skipped, &result))
+    if (!boundaries_hold(w, &input, &result))
         return NVT_UNCUTTABLE;
     publish_place(w);
-    chunk->trailer.broken = (uint32_t)result.faults.broken;
-    chunk->trailer.mistimed = (uint32_t)result.faults.mistimed;
-    chunk->trailer.flags = result.checked ? 0 : NVT_CHUNK_FILE_UNCHECKED;
+    chunk->trailer = (nvt_chunk_trailer){chunk->from,
+                                         input.to,
+                                         input.crc,
+                                         (uint32_t)result.faults.broken,
+                                         (uint32_t)result.faults.mistimed,
+                                         result.checked ? 0 : NVT_CHUNK_FILE_UNCHECKED};
     chunk->trailer.flags |= (w->on_nvdec ? NVT_CHUNK_FILE_NVDEC : 0) |
                             (w->backend == NVT_BACKEND_NVENC ? NVT_CHUNK_FILE_NVENC : 0) |
                             (w->backend == NVT_BACKEND_CUDA ? NVT_CHUNK_FILE_CUDA : 0);
@@ -250,7 +198,7 @@ static nvt_status complete(nvt_worker *w, nvt_error *err)
 nvt_status nvt_worker_step(nvt_worker *w)
 {
     nvt_chunk_queue *q = w->queue;
-    nvt_status status = take_chunk(w);
+    nvt_status status = nvt_chunk_queue_take(q, nvt_deadline(IDLE_TIMEOUT), &w->chunk);
     if (status != NVT_OK)
         return status;
     nvt_error cause = {0};
@@ -266,17 +214,12 @@ nvt_status nvt_worker_step(nvt_worker *w)
         nvt_chunk_queue_stop(q, &cause);
         nvt_pipeline_close(&w->pipeline); /* its threads may still be adding to the chunk */
     }
-    pthread_mutex_lock(&q->lock);
-    w->chunk->done = true;
-    pthread_cond_signal(&q->for_stitcher);
-    pthread_mutex_unlock(&q->lock);
+    nvt_chunk_queue_finish(q, w->chunk);
     return status == NVT_OK ? NVT_OK : NVT_END;
 }
 
 void nvt_worker_close(nvt_worker *w)
 {
     nvt_pipeline_close(&w->pipeline);
-    for (int i = 0; i < NVT_MAX_RUNGS; i++)
-        nvt_config_destroy(&w->configs[i]);
     av_packet_free(&w->packet);
 }

@@ -3,24 +3,27 @@
 #ifndef NVT_TRANSCODE_CHUNKS_WORKER_H
 #define NVT_TRANSCODE_CHUNKS_WORKER_H
 
-#include "encoder/capacity.h"
 #include "transcode/chunks/chunk_queue.h"
 
 /** Start it zeroed but for the queue. */
 typedef struct nvt_worker {
     nvt_chunk_queue *queue;
-    nvt_settings settings;
-    nvt_config *configs[NVT_MAX_RUNGS];
     nvt_pipeline *pipeline;
+    bool cpu_decodes; /* to help NVDEC, where that is the limit */
+    bool warm;        /* its rate control has seen an earlier chunk */
+    int64_t previous; /* the index of that chunk */
+
+    /* Of the chunk in work. Times are in the video's time base. */
     nvt_chunk *chunk;
     AVPacket *packet;
-    int64_t skipped;    /* packets of the preroll that were left out */
-    int64_t start, end; /* the PTS of the first packet to keep; the chunk's end, as far as it is known */
-    int64_t previous;   /* the index of the chunk before */
-    bool warm;
+    int64_t skipped; /* packets of the preroll that were left out */
+    int64_t start;   /* the PTS of the first packet to keep */
+    int64_t end;     /* as far as it is known */
 
-    /* For others to read. Microseconds in the pipeline, and of those, waiting for its encoders. */
-    _Atomic int64_t packets, busy, waited;
+    /* For other threads to read. */
+    _Atomic int64_t packets; /* fed so far */
+    _Atomic int64_t busy;    /* microseconds in the pipeline */
+    _Atomic int64_t waited;  /* microseconds of those, waiting for its encoders */
     atomic_int backend, gpu; /* its placement */
     atomic_bool on_nvdec;
 } nvt_worker;
@@ -29,8 +32,7 @@ typedef struct nvt_worker {
 nvt_status nvt_worker_adopt(nvt_worker *worker, nvt_pipeline **pipeline, nvt_error *err);
 
 /** Opens sessions at that placement, in place of any that it has. @p borrowed ones are not waited for. */
-nvt_status nvt_worker_open(nvt_worker *worker, nvt_placement placement, bool borrowed, bool cpu_decodes,
-                           nvt_error *err);
+nvt_status nvt_worker_open(nvt_worker *worker, nvt_placement placement, bool borrowed, nvt_error *err);
 
 /** Whether its encoders have the parameter sets of these streams, one for each rung. */
 bool nvt_worker_matches(const nvt_worker *worker, const AVFormatContext *streams);

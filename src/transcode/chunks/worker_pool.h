@@ -9,9 +9,6 @@
 
 typedef struct nvt_worker_pool nvt_worker_pool;
 
-/** Whether more sessions than this open pipeline's could be faster on this machine. */
-bool nvt_worker_pool_pays(const nvt_pipeline_params *serial, const nvt_pipeline *pipeline);
-
 /** Takes the pipeline, whatever the result. Describes the rungs in @p streams, which must outlive the pool: as the work
  *  folder has them, or else as this pipeline makes them. Only encoders that make the same are used. */
 nvt_status nvt_worker_pool_start(nvt_chunk_queue *queue, nvt_pipeline **pipeline, AVFormatContext *streams,

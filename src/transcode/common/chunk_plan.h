@@ -6,11 +6,14 @@
 #include <stdbool.h>
 
 typedef struct nvt_chunk_plan {
-    double total;         /* or 0 if unknown */
-    double length, least; /* only the last chunk may be shorter than the latter */
-    bool tapers;          /* chunks shrink towards the end, so that all sessions finish together */
-    double grid, early;   /* boundaries lie on the first picture of a cell, whose lines are this much early; or 0 */
-    double preroll;       /* what a new encoder is given before its chunk, for its rate control to settle; or 0 */
+    double total;      /* of the video; 0 if unknown */
+    double length;     /* that a chunk should have */
+    double least;      /* only the last chunk may be shorter */
+    bool tapers;       /* chunks shrink towards the end, so that all sessions finish together */
+    double grid;       /* boundaries lie only on the first picture after a multiple of this; or 0 */
+    double early;      /* a picture this much before such a multiple counts as after it */
+    double preroll;    /* what a new encoder is given before its chunk, for its rate control to settle; or 0 */
+    bool legacy_times; /* as in nvt_video_params */
 } nvt_chunk_plan;
 
 #endif

@@ -59,7 +59,8 @@ static nvt_status parse_rung(const char *text, size_t length, nvt_rung *rung, nv
     if (rate)
         *rate++ = '\0';
     if (used + 1 == sizeof word || !nvt_parse_size(word, &rung->size) || !(rung->size.shorter || rung->size.width) ||
-        (rate && (!nvt_parse_rate(rate, &rung->bitrate) || rung->bitrate <= 0)))
+        (rate &&
+         (!nvt_parse_rate(rate, &rung->bitrate) || rung->bitrate < NVT_MIN_BITS || rung->bitrate > NVT_MAX_BITS)))
         return nvt_fail(
             err, NVT_ERR_INVALID,
             "ladder: '%.*s' is not a rung; write a size with or without a bitrate, as in 1080p,720p:3M,640x360",
@@ -84,7 +85,7 @@ static nvt_status name_apart(nvt_ladder *ladder, nvt_error *err)
                 return nvt_fail(err, NVT_ERR_INVALID, "ladder has %s twice; give each another bitrate", rung->name);
             twin = true;
         }
-        if (twin && rung->bitrate >= 1000)
+        if (twin && rung->bitrate)
             av_strlcatf(rung->name, sizeof rung->name, "-%lldk", (long long)rung->bitrate / 1000);
     }
     return NVT_OK;

@@ -2,7 +2,9 @@
 
 #include "core/error.h"
 #include "core/log.h"
+#include "transcode/common/random_access.h"
 #include "transcode/common/url.h"
+#include "transcode/input/seek_state.h"
 
 #define PREROLL NVT_SECOND /* for audio decoders to settle */
 
@@ -86,6 +88,7 @@ nvt_status nvt_input_open(const nvt_settings *settings, const nvt_cancel *cancel
         nvt_input_close(input);
         return status;
     }
+    nvt_decoder_state_init(&in->skipped, in->video->codecpar);
     AVFormatContext *format = in->info.format;
     for (unsigned i = 0; i < format->nb_streams && !nvt_damage_needs_all(format); i++)
         if (!is_wanted(in, format->streams[i]))
@@ -159,7 +162,7 @@ static bool leads_to(const nvt_input *in, const AVPacket *packet, int64_t time)
 {
     int64_t own = nvt_packet_time(packet, in->video);
     int64_t lead = packet->pts == AV_NOPTS_VALUE ? NVT_SECOND : 0;
-    return (packet->flags & AV_PKT_FLAG_KEY) && own != AV_NOPTS_VALUE && own + lead <= time;
+    return own != AV_NOPTS_VALUE && own + lead <= time && nvt_can_start_at(&in->skipped, packet);
 }
 
 /* Containers land behind the target at times, so each try is checked, and the next goes further back. */
@@ -177,7 +180,7 @@ static nvt_status seek(nvt_input *in, int64_t time, int64_t beginning, nvt_error
         if (status < 0)
             return status;
         if (target == beginning || (status == NVT_OK && leads_to(in, packet, time)))
-            return NVT_OK;
+            return status == NVT_OK ? nvt_seek_state_recall(in, packet, err) : NVT_OK;
     }
 }
 
@@ -195,7 +198,16 @@ static bool matters(void *user, const AVPacket *packet)
            time + nvt_microseconds(packet->duration, stream->time_base) > g->time - PREROLL;
 }
 
-nvt_status nvt_input_skip_to(nvt_input *in, int64_t time, int64_t *first, nvt_error *err)
+static void note_skipped(nvt_input *in, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const AVPacket *packet = nvt_packet_queue_at(&in->ahead, i)->packet;
+        if (packet->stream_index == in->video->index)
+            nvt_decoder_state_note(&in->skipped, packet);
+    }
+}
+
+nvt_status nvt_input_skip_to(nvt_input *in, int64_t time, bool with_previous, int64_t *first, nvt_error *err)
 {
     size_t index = 0;
     const AVPacket *packet;
@@ -204,12 +216,17 @@ nvt_status nvt_input_skip_to(nvt_input *in, int64_t time, int64_t *first, nvt_er
     if (status != NVT_OK || (in->info.format->iformat->flags & AVFMT_NOTIMESTAMPS))
         return status < 0 ? status : NVT_OK;
     int64_t beginning = nvt_packet_time(packet, in->video);
-    if (in->info.seekable && !in->timestamps.may_jump && beginning != AV_NOPTS_VALUE && time - beginning > 2 * PREROLL)
-        status = seek(in, time, beginning, err);
+    int64_t needed = time - with_previous;
+    if (in->info.seekable && !in->timestamps.may_jump && beginning != AV_NOPTS_VALUE &&
+        time - beginning > 2 * PREROLL && nvt_codec_can_restart(in->skipped.codec)) {
+        nvt_decoder_state_note(&in->skipped, packet);
+        status = seek(in, needed, beginning, err);
+    }
 
     bool timed = true;
     for (index = 0; status == NVT_OK && (status = nvt_input_peek(in, &index, &packet, err)) == NVT_OK;) {
-        if (leads_to(in, packet, time)) {
+        if (leads_to(in, packet, needed)) {
+            note_skipped(in, index - 1);
             index -= nvt_packet_queue_sift(&in->ahead, index - 1, matters, &(goal){in, time});
             in->damage.holes = in->damage.doubts = 0;
             memset(in->damage.doubted_lately, 0, sizeof in->damage.doubted_lately);
@@ -233,6 +250,7 @@ void nvt_input_close(nvt_input **input)
     if (!in)
         return;
     nvt_packet_queue_free(&in->ahead);
+    nvt_decoder_state_free(&in->skipped);
     av_packet_free(&in->packet);
     nvt_source_close(&in->source);
     free(in);

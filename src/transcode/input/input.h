@@ -3,6 +3,7 @@
 #ifndef NVT_TRANSCODE_INPUT_INPUT_H
 #define NVT_TRANSCODE_INPUT_INPUT_H
 
+#include "transcode/common/decoder_state.h"
 #include "transcode/common/packet_queue.h"
 #include "transcode/input/damage.h"
 
@@ -14,6 +15,7 @@ typedef struct nvt_input {
     AVStream *video;
     nvt_timestamps timestamps;
     nvt_damage damage;
+    nvt_decoder_state skipped; /* what the video packets that were passed over would have left in a decoder */
     nvt_packet_queue ahead;
     AVPacket *packet;
     bool ended;
@@ -33,8 +35,9 @@ nvt_status nvt_input_read(nvt_input *input, AVPacket *packet, nvt_error *err);
 nvt_status nvt_input_peek(nvt_input *input, size_t *index, const AVPacket **packet, nvt_error *err);
 
 /** Passes over what is not needed to show @p time, by seeking where that is exact and else by reading.
+ *  @param with_previous the picture before it is needed too.
  *  @param first the time of the first picture at or after it; AV_NOPTS_VALUE if the packets do not tell. */
-nvt_status nvt_input_skip_to(nvt_input *input, int64_t time, int64_t *first, nvt_error *err);
+nvt_status nvt_input_skip_to(nvt_input *input, int64_t time, bool with_previous, int64_t *first, nvt_error *err);
 
 void nvt_input_close(nvt_input **input);
 

@@ -4,7 +4,6 @@
 #include "core/log.h"
 #include "encoder/internal.h"
 #include "transcode/common/av_compat.h"
-#include "transcode/input/timestamps.h"
 #include "transcode/video/nvdec.h"
 #include "transcode/video/nvdec_decoder.h"
 #include "transcode/video/replay.h"
@@ -18,7 +17,9 @@ typedef struct decode_run {
     AVCodecContext *codec;   /* NULL once NVDEC has hung */
     nvt_nvdec_decoder nvdec; /* owns the codec, if the run began on a GPU */
     bool on_gpu;
-    bool fed, flushed;    /* it has had a packet; the end */
+    bool primed;          /* it has had the state from before the journal */
+    bool fed;             /* it has had a packet */
+    bool flushed;         /* it has had the end */
     bool at_key;          /* the packet that it works on is a key frame's */
     bool showing;         /* its frames are whole pictures, no longer leftovers from before the first key frame */
     int64_t key, key_pts; /* the number of its first key packet, or 0 */
@@ -30,7 +31,9 @@ typedef struct decode_run {
 struct nvt_decoder {
     nvt_decoder_params params;
     decode_run run;
+    AVCodecParameters *parameters; /* a copy, since the demuxer may rewrite the stream's */
     nvt_replay replay;
+    AVPacket *primed;
     bool strict;   /* the codec gives up on a broken picture, the only way in which HEVC's tells of one */
     bool used_gpu; /* some frame came from NVDEC */
     bool ended;    /* the stream's last packet has been sent */
@@ -60,7 +63,7 @@ static nvt_status open_codec(nvt_decoder *d, const AVCodec *kind, nvt_context *c
     AVCodecContext *codec = avcodec_alloc_context3(kind);
     d->run = (decode_run){.codec = codec, .on_gpu = context != NULL};
     nvt_replay_rewind(&d->replay);
-    if (!codec || avcodec_parameters_to_context(codec, d->replay.parameters) < 0)
+    if (!codec || avcodec_parameters_to_context(codec, d->parameters) < 0)
         return nvt_no_memory(err);
     nvt_av_carry_tags(codec);
     codec->pkt_timebase = d->params.stream->time_base;
@@ -87,7 +90,7 @@ static nvt_status open_codec(nvt_decoder *d, const AVCodec *kind, nvt_context *c
 static nvt_status start_on_cpu(nvt_decoder *d, nvt_error *err)
 {
     nvt_context_unref(&d->params.context);
-    return open_codec(d, avcodec_find_decoder(d->replay.parameters->codec_id), NULL, err);
+    return open_codec(d, avcodec_find_decoder(d->parameters->codec_id), NULL, err);
 }
 
 static nvt_status give_up_gpu(nvt_decoder *d, nvt_status status, const char *why, nvt_error *err)
@@ -108,7 +111,7 @@ static nvt_status start(nvt_decoder *d, nvt_error *err)
 {
     if (!d->params.context && !d->params.nvdec_only)
         return start_on_cpu(d, err);
-    enum AVCodecID id = d->replay.parameters->codec_id;
+    enum AVCodecID id = d->parameters->codec_id;
     const AVCodec *kind = nvt_nvdec_codec(id);
     nvt_error cause;
     nvt_status status = !d->params.context ? nvt_fail(&cause, NVT_ERR_DEVICE, "no working GPU is left")
@@ -132,7 +135,12 @@ nvt_status nvt_decoder_open(const nvt_decoder_params *params, nvt_decoder **deco
     d->last = d->given = INT64_MIN;
     d->following = AV_NOPTS_VALUE;
     d->strict = params->stream->codecpar->codec_id == AV_CODEC_ID_HEVC;
-    nvt_status status = nvt_replay_init(&d->replay, params->stream->codecpar) ? start(d, err) : nvt_no_memory(err);
+    nvt_replay_init(&d->replay, params->state, params->live);
+    d->primed = av_packet_alloc();
+    d->parameters = avcodec_parameters_alloc();
+    bool allocated =
+        d->primed && d->parameters && avcodec_parameters_copy(d->parameters, params->stream->codecpar) >= 0;
+    nvt_status status = allocated ? start(d, err) : nvt_no_memory(err);
     if (status != NVT_OK)
         nvt_decoder_close(decoder);
     return status;
@@ -171,6 +179,13 @@ static int feed(nvt_decoder *d)
             return r->flushed ? AVERROR_EOF : AVERROR(EAGAIN);
         r->flushed = true;
         return r->nvdec.state ? nvt_nvdec_decoder_send(&r->nvdec, NULL, 0, false) : avcodec_send_packet(r->codec, NULL);
+    }
+    if (!r->primed) {
+        av_packet_unref(d->primed);
+        if (!nvt_decoder_state_prime(&d->replay.state, packet, d->primed))
+            return AVERROR(ENOMEM);
+        packet = d->primed;
+        r->primed = true;
     }
     r->at_key = packet->flags & AV_PKT_FLAG_KEY;
     r->packet_pts = packet->pts;
@@ -223,6 +238,8 @@ static bool is_leftover(const decode_run *r)
 static nvt_status handle_error(nvt_decoder *d, int result, nvt_error *err)
 {
     d->run.errors_in_a_row++;
+    if (result == AVERROR(ENOMEM) && !d->run.primed)
+        return nvt_no_memory(err);
     if (is_leftover(&d->run))
         return NVT_OK;
     if (d->run.on_gpu && result != AVERROR_INVALIDDATA && d->params.context)
@@ -252,7 +269,7 @@ static int64_t find_time(nvt_decoder *d, const AVFrame *frame, int64_t duration)
     if (own == AV_NOPTS_VALUE || far_back)
         pts = expected != AV_NOPTS_VALUE ? d->following : 0;
     d->following = pts + duration;
-    int64_t time = FFMAX(av_rescale_q(pts, from, to) - nvt_ticks(d->params.origin, to), d->params.earliest);
+    int64_t time = FFMAX(nvt_video_time(pts, from, to, d->params.origin, &d->params.grid), d->params.earliest);
     /* A whole millisecond, which Matroska and FLV can tell apart. */
     return time > d->last ? time : d->last + av_rescale_rnd(1, to.den, 1000 * (int64_t)to.num, AV_ROUND_UP);
 }
@@ -267,7 +284,7 @@ static bool skipped_first_group(const decode_run *r, const nvt_packet_queue_entr
  * earlier one's tag. */
 static void tag_by_showing_packet(nvt_decoder *d, AVFrame *frame)
 {
-    enum AVCodecID codec = d->replay.parameters->codec_id;
+    enum AVCodecID codec = d->parameters->codec_id;
     if ((codec != AV_CODEC_ID_VP9 && codec != AV_CODEC_ID_AV1) || frame->pts == AV_NOPTS_VALUE)
         return;
     for (int64_t tag = FFMAX(nvt_av_tag(frame), d->replay.oldest); tag < d->replay.next; tag++) {
@@ -299,7 +316,8 @@ static bool admit(nvt_decoder *d, AVFrame *frame)
         d->broken += frame->decode_error_flags || (frame->flags & AV_FRAME_FLAG_CORRUPT);
         nvt_replay_set_time(&d->replay, tag, frame->pts);
     }
-    *duration = FFMAX(1, av_rescale_q(*duration, base, d->params.time_base));
+    int64_t end = nvt_time_grid_snap(&d->params.grid, frame->pts + av_rescale_q(*duration, base, d->params.time_base));
+    *duration = FFMAX(1, end - frame->pts);
     if (frame->pts <= d->given)
         return false;
     d->given = frame->pts;
@@ -345,11 +363,12 @@ nvt_status nvt_decoder_rewind(nvt_decoder *d, nvt_context *context, int held, nv
     return status == NVT_OK && !d->replay.whole ? NVT_DAMAGED : status;
 }
 
-bool nvt_decoder_jump(nvt_decoder *d)
+bool nvt_decoder_jump(nvt_decoder *d, const nvt_decoder_state *state)
 {
     if (!d->run.on_gpu || !d->run.fed || d->ended)
         return false;
-    nvt_replay_clear(&d->replay);
+    nvt_replay_jump(&d->replay, state);
+    d->run.primed = false;
     d->base = d->judged = d->replay.next;
     d->run.key = 0;
     d->last = d->given = INT64_MIN;
@@ -398,6 +417,8 @@ void nvt_decoder_close(nvt_decoder **decoder)
         return;
     close_codec(&d->run);
     nvt_replay_free(&d->replay);
+    avcodec_parameters_free(&d->parameters);
+    av_packet_free(&d->primed);
     nvt_context_unref(&d->params.context);
     free(d);
     *decoder = NULL;

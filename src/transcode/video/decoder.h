@@ -2,8 +2,7 @@
  *  Video packets in, frames with repaired timestamps out.
  *
  *  Packets pass through a replay journal, so libavcodec's decoder can be replaced in mid-stream with no frame lost:
- *  - NVDEC refuses the stream, fails or hangs: the CPU takes over, and the frames that were given already are passed
- * over.
+ *  - NVDEC refuses the stream, fails or hangs: the CPU takes over, and skips the frames that were given already.
  *  - The HEVC decoder meets its first error: it is opened again in the mode that conceals errors.
  *  - The caller rewinds, after an encoder has failed: frames are given again, with the times that they had.
  *  One thread at a time. */
@@ -11,9 +10,9 @@
 #define NVT_TRANSCODE_VIDEO_DECODER_H
 
 #include "gpu/device.h"
+#include "transcode/common/decoder_state.h"
 #include "transcode/common/message_list.h"
-
-#include <libavformat/avformat.h>
+#include "transcode/video/time_grid.h"
 
 /** The longest side of an input's pictures. */
 #define NVT_MAX_INPUT_SIDE 16384
@@ -21,18 +20,22 @@
 typedef struct nvt_decoder nvt_decoder;
 
 typedef struct nvt_decoder_params {
-    const AVStream *stream; /* must outlive the decoder */
-    nvt_context *context;   /* for NVDEC; NULL for the CPU */
+    const AVStream *stream;         /* must outlive the decoder */
+    const nvt_decoder_state *state; /* before the first packet; copied */
+    nvt_context *context;           /* for NVDEC; NULL for the CPU */
     bool nvdec_only;
     int held;        /* frames that the caller refers to at once, each of which occupies one of NVDEC's surfaces */
     int threads;     /* on the CPU; 0 for one to a core */
     bool prompt;     /* no threads that delay frames */
     bool rewindable; /* nvt_decoder_rewind() may be called */
+    bool live;       /* a rewind may lose pictures, so as not to go far back */
     AVRational frame_rate;
 
-    /* A frame's time is counted from origin, in time_base, and is at least earliest. */
+    /* For the frames' times. */
     AVRational time_base;
-    int64_t origin, earliest;
+    int64_t origin;   /* the input's time that becomes 0, in microseconds */
+    int64_t earliest; /* no frame gets an earlier one */
+    nvt_time_grid grid;
 } nvt_decoder_params;
 
 nvt_status nvt_decoder_open(const nvt_decoder_params *params, nvt_decoder **decoder, nvt_error *err);
@@ -56,7 +59,7 @@ bool nvt_decoder_can_rewind(const nvt_decoder *decoder);
 
 /** Forgets the stream so far, for an IDR further on. That spares NVDEC a new decoder, which holds up all others.
  *  False, with nothing done, on the CPU or after the stream's end. */
-bool nvt_decoder_jump(nvt_decoder *decoder);
+bool nvt_decoder_jump(nvt_decoder *decoder, const nvt_decoder_state *state);
 
 /** Counts from 1, since it was opened or jumped. */
 int64_t nvt_decoder_packet_of(const nvt_decoder *decoder, const AVFrame *frame);

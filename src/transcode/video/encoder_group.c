@@ -7,7 +7,6 @@
 
 typedef struct group_member {
     nvt_encoder_group *group;
-    nvt_config *config; /* owns the TEXT fields of the encoder's settings */
     nvt_encoder *encoder;
     const nvt_packet *headers;
     int64_t dts_step; /* a millisecond, in the time base */
@@ -117,14 +116,12 @@ static nvt_status start(group_member *m, bool *same, nvt_error *err)
     return start_thread(m, err);
 }
 
-static nvt_status prepare(group_member *m, const nvt_config *config, nvt_settings *settings, nvt_error *err)
+static nvt_status prepare(group_member *m, nvt_settings *settings, nvt_error *err)
 {
     m->written = m->sent = m->last_dts = INT64_MIN;
     m->packet = av_packet_alloc();
-    m->config = nvt_config_copy(config);
-    if (!m->packet || !m->config)
+    if (!m->packet)
         return nvt_no_memory(err);
-    *settings = *nvt_config_settings(m->config);
     nvt_status status = nvt_settings_resolve(settings, err);
     return status == NVT_OK ? nvt_encoder_create(NULL, &m->encoder, err) : status;
 }
@@ -137,7 +134,8 @@ static nvt_status open_encoders(nvt_encoder_group *group, nvt_error *err)
     nvt_status status = NVT_OK;
     for (int i = 0; i < p->count && status == NVT_OK; i++) {
         group->members[i].group = group;
-        status = prepare(&group->members[i], p->configs[i], &settings[i], err);
+        settings[i] = p->settings[i];
+        status = prepare(&group->members[i], &settings[i], err);
         encoders[i] = group->members[i].encoder;
     }
     nvt_open_params params = {.settings = settings,
@@ -305,7 +303,6 @@ void nvt_encoder_group_close(nvt_encoder_group **group)
     for (int i = 0; i < g->params.count; i++) {
         join(&g->members[i], NULL);
         nvt_encoder_close(&g->members[i].encoder);
-        nvt_config_destroy(&g->members[i].config);
         nvt_packet_free(&g->members[i].headers);
         av_packet_free(&g->members[i].packet);
     }

@@ -17,7 +17,7 @@ typedef struct nvt_encoder_group nvt_encoder_group;
 typedef nvt_status nvt_take_fn(void *user, AVPacket *packet, nvt_error *err);
 
 typedef struct nvt_encoder_group_params {
-    nvt_config *const *configs; /* are copied */
+    const nvt_settings *settings; /* one for each encoder, not yet resolved; only read while opening */
     int count;
     nvt_placement placement;  /* as in nvt_open_params */
     bool never_wait;          /* likewise */

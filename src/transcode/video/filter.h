@@ -19,7 +19,7 @@ typedef struct nvt_source_picture {
     int64_t time;
     int64_t duration; /* as the stream states it */
     int64_t until;    /* when the next picture replaces it, or the range ends; exact only at a constant rate */
-    bool last;        /* of the range; exact only at a constant rate */
+    bool last;        /* of the whole job; exact only at a constant rate */
 } nvt_source_picture;
 
 /** What the encoders would like to be given. */

@@ -1,15 +1,22 @@
 /** @file
- *  Conversion to a constant frame rate. Output frame N is at N periods from time 0, and shows the picture that is on
- *  screen half a period later. So a range's frames depend on its pictures' times alone. */
+ *  From a picture's time in the input to the times of its frames. Each step depends on that one time alone, so a chunk
+ *  gets the frames that a serial run has there. Times are in the video's time base.
+ *
+ *  1. A steady rate whose times the container has rounded, as Matroska does to milliseconds, is made exact again.
+ *  2. At a constant output rate, frame N is at N periods from time 0, and shows the picture that is on screen about
+ *     half a period later. That moment is chosen to fall between the input's pictures, where no rounding can tip it. */
 #ifndef NVT_TRANSCODE_VIDEO_FRAME_RATE_H
 #define NVT_TRANSCODE_VIDEO_FRAME_RATE_H
 
 #include "transcode/video/video_params.h"
 
+/** Sets the rates, time base, origin, grid and offset of @p video, as its `legacy_times` allows. */
+void nvt_frame_rate_decide(nvt_video_params *video, AVRational fps, AVRational input_base, const nvt_probe *probe);
+
 /** The number of the first output frame that a picture at this time can fill. */
 static inline int64_t nvt_frame_number_at(const nvt_video_params *video, int64_t time)
 {
-    return av_rescale_q(time, video->time_base, av_inv_q(video->frame_rate));
+    return av_rescale_q(av_sat_add64(time, video->rate_offset), video->time_base, av_inv_q(video->frame_rate));
 }
 
 static inline int64_t nvt_frame_time(const nvt_video_params *video, int64_t number)

@@ -15,11 +15,13 @@ typedef struct held_picture {
 struct nvt_frame_source {
     const nvt_video_params *video;
     nvt_time_range range;
+    int64_t final_to; /* the end of the job's whole range, of which this may be a chunk */
     nvt_decoder *decoder;
     nvt_frame_importer importer;
     int64_t released; /* the time before which no picture is needed again */
 
-    nvt_frame *previous; /* kept only if it is interlaced */
+    nvt_frame *previous;  /* kept only if it is interlaced; it may lie before the range */
+    nvt_frame *following; /* the picture after the range, if the last within it is interlaced */
     held_picture current, next;
     bool lent;  /* the caller has had current */
     bool ended; /* the stream or the range has no more pictures to decode */
@@ -29,6 +31,14 @@ struct nvt_frame_source {
     bool deinterlacing; /* some picture was interlaced */
 };
 
+static void set_range(nvt_frame_source *s, nvt_time_range range)
+{
+    s->range = range;
+    s->final_to = range.to;
+    s->opening = s->closing = (nvt_picture_mark){0};
+    nvt_frame_source_release_before(s, range.from);
+}
+
 nvt_status nvt_frame_source_open(const nvt_video_params *video, nvt_decoder_params decoder, nvt_time_range range,
                                  nvt_frame_source **source, nvt_error *err)
 {
@@ -36,13 +46,13 @@ nvt_status nvt_frame_source_open(const nvt_video_params *video, nvt_decoder_para
     if (!s)
         return nvt_no_memory(err);
     s->video = video;
-    s->range = range;
-    s->released = range.from;
+    set_range(s, range);
     s->current.decoded = av_frame_alloc();
     s->next.decoded = av_frame_alloc();
     decoder.frame_rate = video->stored_rate;
     decoder.time_base = video->time_base;
     decoder.origin = video->origin;
+    decoder.grid = video->grid;
     decoder.earliest = range.from == INT64_MIN ? 0 : INT64_MIN;
     nvt_status status =
         s->current.decoded && s->next.decoded ? nvt_decoder_open(&decoder, &s->decoder, err) : nvt_no_memory(err);
@@ -92,13 +102,19 @@ static nvt_status decode(nvt_frame_source *s, held_picture *into, nvt_error *err
     if (status != NVT_OK)
         return s->ended ? NVT_OK : status;
     nvt_decoder_release_before(s->decoder, s->released);
-    if (locate(s, into->decoded))
-        status = nvt_frame_importer_run(&s->importer, into->decoded, s->video->stored_color, &into->frame, err);
+    nvt_field field = nvt_video_params_field(s->video, into->decoded);
+    nvt_frame **frame = locate(s, into->decoded) ? &into->frame : s->ended ? &s->following : &s->previous;
+    nvt_frame_unref(frame);
+    bool wanted = frame == &s->previous    ? field != NVT_PROGRESSIVE
+                  : frame == &s->following ? s->current.frame && s->current.field != NVT_PROGRESSIVE
+                                           : true;
+    if (wanted)
+        status = nvt_frame_importer_run(&s->importer, into->decoded, s->video->stored_color, frame, err);
     if (!into->frame) {
         av_frame_unref(into->decoded);
         return status;
     }
-    into->field = nvt_video_params_field(s->video, into->decoded);
+    into->field = field;
     log_changes(s, into);
     return status;
 }
@@ -140,16 +156,17 @@ nvt_status nvt_frame_source_receive(nvt_frame_source *s, nvt_source_picture *pic
     int64_t until = s->next.frame                   ? s->next.decoded->pts
                     : s->ended && s->closing.packet ? s->closing.time
                                                     : decoded->pts + duration;
-    *picture = (nvt_source_picture){.frame = s->current.frame,
-                                    .previous = s->previous,
-                                    .next = s->next.frame,
-                                    .field = s->current.field,
-                                    .context = nvt_nvdec_context(decoded),
-                                    .decoded = decoded,
-                                    .time = decoded->pts,
-                                    .duration = duration,
-                                    .until = FFMIN(until, s->range.to),
-                                    .last = s->ended && !s->next.frame};
+    *picture =
+        (nvt_source_picture){.frame = s->current.frame,
+                             .previous = s->previous,
+                             .next = s->next.frame ? s->next.frame : s->following,
+                             .field = s->current.field,
+                             .context = nvt_nvdec_context(decoded),
+                             .decoded = decoded,
+                             .time = decoded->pts,
+                             .duration = FFMIN(decoded->pts + duration, s->final_to) - decoded->pts,
+                             .until = FFMIN(until, s->range.to),
+                             .last = s->ended && !s->next.frame && (!s->closing.packet || s->range.to == s->final_to)};
     s->lent = true;
     return NVT_OK;
 }
@@ -161,12 +178,14 @@ void nvt_frame_source_end_at(nvt_frame_source *s, int64_t to)
 
 void nvt_frame_source_release_before(nvt_frame_source *s, int64_t time)
 {
-    s->released = FFMAX(time, s->range.from);
+    /* The picture before the range is needed to deinterlace its first. */
+    s->released = FFMAX(time, s->range.from == INT64_MIN ? INT64_MIN : s->range.from - 1);
 }
 
 void nvt_frame_source_drop(nvt_frame_source *s)
 {
     nvt_frame_unref(&s->previous);
+    nvt_frame_unref(&s->following);
     clear(&s->current);
     clear(&s->next);
     s->lent = s->ended = false;
@@ -178,13 +197,11 @@ nvt_status nvt_frame_source_rewind(nvt_frame_source *s, nvt_context *context, in
     return nvt_decoder_rewind(s->decoder, context, held, err);
 }
 
-bool nvt_frame_source_jump(nvt_frame_source *s, nvt_time_range range)
+bool nvt_frame_source_jump(nvt_frame_source *s, nvt_time_range range, const nvt_decoder_state *state)
 {
     nvt_frame_source_drop(s);
-    s->range = range;
-    s->released = range.from;
-    s->opening = s->closing = (nvt_picture_mark){0};
-    return nvt_decoder_jump(s->decoder);
+    set_range(s, range);
+    return nvt_decoder_jump(s->decoder, state);
 }
 
 nvt_source_outcome nvt_frame_source_outcome(const nvt_frame_source *s)

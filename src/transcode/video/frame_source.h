@@ -43,7 +43,7 @@ nvt_status nvt_frame_source_send(nvt_frame_source *source, AVPacket *packet, nvt
 /** Lends the next picture until the next call. NVT_AGAIN if it needs a packet, and NVT_END after the range's last. */
 nvt_status nvt_frame_source_receive(nvt_frame_source *source, nvt_source_picture *picture, nvt_error *err);
 
-/** Moves the range's end, before the packet of the picture at that time is sent. */
+/** Ends the range early, for a chunk, before the packet of the picture at that time is sent. */
 void nvt_frame_source_end_at(nvt_frame_source *source, int64_t to);
 
 /** Pictures before this time will not be asked for again. */
@@ -56,7 +56,7 @@ void nvt_frame_source_drop(nvt_frame_source *source);
 nvt_status nvt_frame_source_rewind(nvt_frame_source *source, nvt_context *context, int held, nvt_error *err);
 
 /** Begins another range, as nvt_decoder_jump() does. After false it can only be closed. */
-bool nvt_frame_source_jump(nvt_frame_source *source, nvt_time_range range);
+bool nvt_frame_source_jump(nvt_frame_source *source, nvt_time_range range, const nvt_decoder_state *state);
 
 nvt_source_outcome nvt_frame_source_outcome(const nvt_frame_source *source);
 

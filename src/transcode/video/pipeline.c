@@ -24,7 +24,7 @@ struct nvt_pipeline {
     nvt_filter_target target;
     nvt_side_data_carrier side_data;
     nvt_encoder_group *encoder_group;
-    nvt_report names; /* the encoders' backend and gpu */
+    nvt_placement placement; /* of the first encoder */
 
     nvt_guard guard;                /* for the decoder's and the filters' calls */
     nvt_context *context;           /* the encoders', if the decoder and the filters may work there; else NULL */
@@ -55,7 +55,7 @@ static nvt_status any_context(nvt_pipeline *p, int tries, nvt_context **context,
     int count;
     nvt_status status = nvt_gpu_list(&gpus, &count, err);
     if (status == NVT_OK)
-        status = nvt_gpu_fixed(p->params.settings->gpu, &only, err);
+        status = nvt_gpu_fixed(p->params.spec->settings->gpu, &only, err);
     if (status != NVT_OK)
         return status;
     status = nvt_fail(err, NVT_ERR_DEVICE, "no working GPU is left");
@@ -73,13 +73,13 @@ static nvt_status any_context(nvt_pipeline *p, int tries, nvt_context **context,
 /* Leaves it NULL for the CPU. */
 static nvt_status choose_context(nvt_pipeline *p, nvt_context **context, nvt_error *err)
 {
-    const nvt_settings *s = p->params.settings;
     enum AVCodecID codec = p->params.stream->codecpar->codec_id;
-    bool asked = s->decoder == NVT_DECODER_NVDEC;
+    bool asked = p->params.decoder == NVT_DECODER_NVDEC;
     *context = NULL;
     p->decoder_gpu = NULL;
     /* NVDEC takes only some kinds of JPEG, and does not always say so. */
-    if (s->decoder == NVT_DECODER_SOFTWARE || (!asked && (!nvt_nvdec_codec(codec) || codec == AV_CODEC_ID_MJPEG)))
+    if (p->params.decoder == NVT_DECODER_SOFTWARE ||
+        (!asked && (!nvt_nvdec_codec(codec) || codec == AV_CODEC_ID_MJPEG)))
         return NVT_OK;
     nvt_error cause;
     if (nvt_gpu_list(&(const nvt_gpu *){NULL}, &(int){0}, NULL) == NVT_OK && nvt_nvdec_load(&cause) != NVT_OK)
@@ -107,8 +107,7 @@ static void meet_encoders(nvt_pipeline *p)
         nvt_stats stats = {.size = sizeof stats};
         nvt_encoder_stats(nvt_encoder_group_encoder(p->encoder_group, i), &stats, NULL);
         target->held = FFMAX(target->held, stats.max_held + OWN_FRAMES);
-        p->names.backend = stats.backend;
-        p->names.gpu = stats.gpu;
+        p->placement = (nvt_placement){nvt_backend_named(stats.backend), stats.gpu};
     }
     nvt_context_unref(&p->context);
     p->context = nvt_encoder_context(nvt_encoder_group_encoder(p->encoder_group, 0));
@@ -133,7 +132,7 @@ static void count_failure(nvt_pipeline *p, const nvt_gpu *gpu)
 /* Whether a decoder that did not start is to be tried elsewhere. */
 static bool moves_decoder(nvt_pipeline *p, nvt_status status)
 {
-    bool moves = may_pass(status) && p->decoder_gpu && p->params.settings->failover;
+    bool moves = may_pass(status) && p->decoder_gpu && p->params.spec->settings->failover;
     if (moves)
         count_failure(p, p->decoder_gpu);
     return moves;
@@ -143,14 +142,16 @@ static nvt_status open_source(nvt_pipeline *p, nvt_error *err)
 {
     const nvt_pipeline_params *given = &p->params;
     nvt_decoder_params params = {.stream = given->stream,
-                                 .nvdec_only = given->settings->decoder == NVT_DECODER_NVDEC,
+                                 .state = given->decoder_state,
+                                 .live = given->live,
+                                 .nvdec_only = given->decoder == NVT_DECODER_NVDEC,
                                  .held = p->target.held,
                                  .threads = given->decoder_threads,
-                                 .prompt =
-                                     given->settings->tune == NVT_TUNE_LL || given->settings->tune == NVT_TUNE_ULL};
+                                 .prompt = given->spec->settings->tune == NVT_TUNE_LL ||
+                                           given->spec->settings->tune == NVT_TUNE_ULL};
     for (;;) {
         nvt_status status = choose_context(p, &params.context, err);
-        params.rewindable = params.context || p->names.gpu >= 0;
+        params.rewindable = params.context || p->placement.gpu >= 0;
         if (status == NVT_OK)
             status = nvt_frame_source_open(given->video_params, params, given->range, &p->source, err);
         nvt_context_unref(&params.context);
@@ -202,7 +203,7 @@ nvt_status nvt_pipeline_open(const nvt_pipeline_params *params, nvt_pipeline **p
     if (!p)
         return nvt_no_memory(err);
     p->params = *params;
-    p->guard = (nvt_guard){.timeout = params->settings->hang_timeout, .cancel = params->encoders.cancel};
+    p->guard = (nvt_guard){.timeout = params->spec->settings->hang_timeout, .cancel = params->encoders.cancel};
     p->first = p->segment = INT64_MIN;
     nvt_guard_enter(&p->guard);
     nvt_side_data_reset(&p->side_data, params->video_params);
@@ -231,7 +232,9 @@ static nvt_status filter(nvt_pipeline *p, const nvt_source_picture *picture, nvt
     nvt_side_data_collect(&p->side_data, picture->decoded);
     p->copies = 0;
     p->consumer_failed = false;
-    nvt_status status = nvt_filter_chain_run(p->filters, &setup, picture, picture->last && p->first == INT64_MIN, err);
+    /* At a low rate, all of a short input can fall before the second frame. */
+    bool no_frame_yet = p->first == INT64_MIN || nvt_output_time(setup.video, picture->until) <= p->first;
+    nvt_status status = nvt_filter_chain_run(p->filters, &setup, picture, picture->last && no_frame_yet, err);
     if (may_pass(status) && setup.context && !p->consumer_failed) {
         p->suspect = nvt_context_gpu(setup.context);
         if (picture->context && picture->context != setup.context) /* either GPU may be the one */
@@ -311,9 +314,9 @@ static nvt_status follow_encoders(nvt_pipeline *p, nvt_error *err)
     status = unfit && given->can_start_over ? NVT_START_OVER : replay(p, err);
     if (status >= 0)
         nvt_log(NVT_LOG_WARNING, "%s; %s %s%s", cause.message, status == NVT_START_OVER ? "starting over" : "going on",
-                p->names.gpu < 0                         ? "in software"
-                : strcmp(p->names.backend, "nvenc") == 0 ? "with a new NVENC session"
-                                                         : "on the CUDA cores",
+                p->placement.gpu < 0                        ? "in software"
+                : p->placement.backend == NVT_BACKEND_NVENC ? "with a new NVENC session"
+                                                            : "on the CUDA cores",
                 unfit && status != NVT_START_OVER ? ", with new parameter sets that some players will not follow" : "");
     return status;
 }
@@ -343,7 +346,7 @@ nvt_status nvt_pipeline_feed(nvt_pipeline *p, AVPacket *packet, nvt_error *err)
     for (bool again = status == NVT_OK; again; again &= status == NVT_OK) {
         nvt_error cause;
         status = pump(p, &cause);
-        again = status == NVT_REPLAY || (p->suspect && p->params.settings->failover);
+        again = status == NVT_REPLAY || (p->suspect && p->params.spec->settings->failover);
         if (again)
             status = status == NVT_REPLAY ? follow_encoders(p, err) : move_source(p, &cause, err);
         else if (status < 0)
@@ -358,7 +361,7 @@ nvt_status nvt_pipeline_restart(nvt_pipeline *p, const nvt_pipeline_params *para
 {
     p->guard.cancel = params->encoders.cancel;
     nvt_guard_enter(&p->guard);
-    if (!at_idr || !nvt_frame_source_jump(p->source, params->range))
+    if (!at_idr || !nvt_frame_source_jump(p->source, params->range, params->decoder_state))
         nvt_frame_source_close(&p->source);
     p->params = *params;
     p->first = nvt_output_time(params->video_params, first);
@@ -387,11 +390,9 @@ int64_t nvt_pipeline_waited(const nvt_pipeline *p)
     return p->waited;
 }
 
-void nvt_pipeline_report(const nvt_pipeline *p, nvt_report *report)
+nvt_placement nvt_pipeline_placement(const nvt_pipeline *p)
 {
-    report->backend = p->names.backend;
-    report->gpu = p->names.gpu;
-    report->decoder = nvt_pipeline_outcome(p).on_gpu ? "nvdec" : "software";
+    return p->placement;
 }
 
 bool nvt_pipeline_tell(const nvt_pipeline *p, nvt_message_list *losses)

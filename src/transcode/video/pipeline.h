@@ -6,8 +6,6 @@
 #ifndef NVT_TRANSCODE_VIDEO_PIPELINE_H
 #define NVT_TRANSCODE_VIDEO_PIPELINE_H
 
-#include <nvtranscode/job.h>
-
 #include "transcode/video/encoder_group.h"
 #include "transcode/video/frame_source.h"
 
@@ -19,11 +17,12 @@ typedef struct nvt_pipeline nvt_pipeline;
 /** What it points to must outlive the pipeline. */
 typedef struct nvt_pipeline_params {
     const nvt_job_spec *spec;
-    const nvt_settings *settings; /* the job's */
     const nvt_video_params *video_params;
     const AVStream *stream;
+    const nvt_decoder_state *decoder_state; /* before the first packet */
     nvt_encoder_group_params encoders;
     bool live;
+    int decoder;         /* NVT_DECODER_AUTO and so on */
     int decoder_threads; /* or 0 */
 
     nvt_time_range range; /* a preroll is encoded too, and an IDR follows it */
@@ -56,8 +55,8 @@ nvt_source_outcome nvt_pipeline_outcome(const nvt_pipeline *pipeline);
 /** The microseconds for which it has waited for its encoders since it was opened. */
 int64_t nvt_pipeline_waited(const nvt_pipeline *pipeline);
 
-/** Sets backend, gpu and decoder. */
-void nvt_pipeline_report(const nvt_pipeline *pipeline, nvt_report *report);
+/** Where its first encoder is now. */
+nvt_placement nvt_pipeline_placement(const nvt_pipeline *pipeline);
 
 /** Notes what was lost. Returns whether the decoder would have noticed a broken picture. */
 bool nvt_pipeline_tell(const nvt_pipeline *pipeline, nvt_message_list *losses);

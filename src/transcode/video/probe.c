@@ -1,6 +1,7 @@
 #include "transcode/video/probe.h"
 
 #include "core/error.h"
+#include "transcode/common/av_compat.h"
 #include "transcode/video/decoder.h"
 
 #include <math.h>
@@ -8,6 +9,7 @@
 enum { SAMPLES = 24, MAX_REORDER = 6, MAX_PACKETS_TO_A_PICTURE = 5000 };
 
 #define MAX_PRIMING (NVT_SECOND / 10)
+#define MAX_ROUNDING 2000 /* microseconds */
 
 static bool is_sane(AVRational rate)
 {
@@ -24,23 +26,32 @@ static int compare_times(const void *a, const void *b)
     return FFDIFFSIGN(*(const int64_t *)a, *(const int64_t *)b);
 }
 
+/* The times of the first pictures, in order. */
+static nvt_status sample_times(nvt_input *input, int64_t times[SAMPLES], size_t *count, nvt_error *err)
+{
+    size_t index = 0;
+    const AVPacket *packet;
+    nvt_status status = NVT_OK;
+    *count = 0;
+    for (int i = 0; i < SAMPLES && (status = nvt_input_peek(input, &index, &packet, err)) == NVT_OK; i++) {
+        times[*count] = nvt_packet_time(packet, input->video);
+        *count += times[*count] != AV_NOPTS_VALUE;
+    }
+    qsort(times, *count, sizeof *times, compare_times);
+    return status < 0 ? status : NVT_OK;
+}
+
 /* Frames a second at the start, or 0. */
 static nvt_status measure_rate(nvt_input *input, double *rate, nvt_error *err)
 {
     int64_t times[SAMPLES];
-    size_t count = 0, index = 0;
-    const AVPacket *packet;
-    nvt_status status = NVT_OK;
-    for (int i = 0; i < SAMPLES && (status = nvt_input_peek(input, &index, &packet, err)) == NVT_OK; i++) {
-        times[count] = nvt_packet_time(packet, input->video);
-        count += times[count] != AV_NOPTS_VALUE;
-    }
-    qsort(times, count, sizeof *times, compare_times);
+    size_t count;
+    nvt_status status = sample_times(input, times, &count, err);
     if (count == SAMPLES) /* pictures between the last few may be still to come */
         count -= MAX_REORDER;
     bool enough = count > 3 && times[count - 1] > times[0];
     *rate = enough ? (double)(count - 1) * NVT_SECOND / (double)(times[count - 1] - times[0]) : 0;
-    return status < 0 ? status : NVT_OK;
+    return status;
 }
 
 /* Rate control goes by this, so a wrong one would miss the bitrate. */
@@ -66,6 +77,36 @@ static nvt_status find_rate(nvt_input *input, AVRational *rate, nvt_error *err)
     return status;
 }
 
+/* Whether the first pictures keep to that rate, as well as the container could say. */
+static bool keeps_to(const int64_t *times, size_t count, AVRational rate, int64_t rounding)
+{
+    nvt_time_grid grid = {av_div_q((AVRational){NVT_SECOND, 1}, rate), count ? times[0] : 0, INT64_MAX};
+    for (size_t i = 1; i < count; i++)
+        if (FFABS(nvt_time_grid_snap(&grid, times[i]) - times[i]) > rounding)
+            return false;
+    return true;
+}
+
+/* Rates are whole numbers, or 1000/1001 of one. A file that was remuxed keeps its milliseconds in any time base. */
+static nvt_status find_rounded_rate(nvt_input *input, nvt_probe *probe, nvt_error *err)
+{
+    AVRational base = input->video->time_base;
+    double stated = av_q2d(probe->frame_rate), ratio = round(stated) / stated;
+    AVRational rate = {(int)round(stated), 1};
+    if (ratio > 1.0005)
+        rate = av_mul_q(rate, (AVRational){1000, 1001});
+    probe->rounding = FFMAX(NVT_SECOND / 1000, nvt_microseconds(1, base));
+    if (input->info.live || !is_near(rate, stated, 0.001) || av_inv_q(av_mul_q(rate, base)).den == 1 ||
+        probe->rounding > FFMIN(MAX_ROUNDING, NVT_SECOND / stated / 4))
+        return NVT_OK;
+    int64_t times[SAMPLES];
+    size_t count = 0;
+    nvt_status status = input->info.seekable ? sample_times(input, times, &count, err) : NVT_OK;
+    if (keeps_to(times, count, rate, probe->rounding))
+        probe->rounded_rate = rate;
+    return status;
+}
+
 /* Pictures that an edit list hides tell as much as any, and come sooner. */
 static nvt_status send_unhidden(nvt_decoder *decoder, const AVPacket *packet, bool *hidden, nvt_error *err)
 {
@@ -83,6 +124,7 @@ static nvt_status send_unhidden(nvt_decoder *decoder, const AVPacket *packet, bo
 static nvt_status decode_one(nvt_input *input, nvt_probe *probe, nvt_error *err)
 {
     nvt_decoder_params params = {.stream = input->video,
+                                 .state = &input->skipped,
                                  .prompt = true,
                                  .frame_rate = probe->frame_rate,
                                  .time_base = AV_TIME_BASE_Q,
@@ -136,13 +178,17 @@ static nvt_status select_range(const nvt_input_spec *range, nvt_input *input, nv
     nvt_status status = NVT_OK;
     if (range->start > 0) {
         probe->origin = on_grid(start, base);
-        status = nvt_input_skip_to(input, probe->origin, &first, err);
+        bool interlaced = nvt_av_is_interlaced(probe->picture) ||
+                          input->video->codecpar->field_order > AV_FIELD_PROGRESSIVE ||
+                          nvt_decoder_state_allows_fields(&input->skipped);
+        status = nvt_input_skip_to(input, probe->origin, interlaced, &first, err);
         /* So that the output opens with a picture. */
         if (first != AV_NOPTS_VALUE && first - probe->origin < NVT_SECOND / 5)
             probe->origin = first;
         if (status == NVT_OK)
             status = decode_one(input, probe, err);
     }
+    probe->first = first != AV_NOPTS_VALUE ? first : probe->picture->pts;
     probe->end = range->duration != INT64_MAX ? on_grid(start + range->duration, base) - probe->origin : INT64_MAX;
     return status;
 }
@@ -171,6 +217,8 @@ nvt_status nvt_probe_video(const nvt_input_spec *range, nvt_input *input, nvt_pr
     nvt_status status = check_size(input, stated->width, stated->height, err);
     if (status == NVT_OK)
         status = find_rate(input, &probe->frame_rate, err);
+    if (status == NVT_OK)
+        status = find_rounded_rate(input, probe, err);
     if (status == NVT_OK)
         status = decode_one(input, probe, err);
     if (status == NVT_END)

@@ -1,15 +1,14 @@
 #include "transcode/video/replay.h"
 
-bool nvt_replay_init(nvt_replay *r, const AVCodecParameters *parameters)
+void nvt_replay_init(nvt_replay *r, const nvt_decoder_state *state, bool any_key)
 {
-    *r = (nvt_replay){
-        .parameters = avcodec_parameters_alloc(), .oldest = 1, .next = 1, .release_time = INT64_MAX, .whole = true};
-    return r->parameters && avcodec_parameters_copy(r->parameters, parameters) >= 0;
+    *r = (nvt_replay){.any_key = any_key, .oldest = 1, .next = 1, .release_time = INT64_MAX, .whole = true};
+    nvt_decoder_state_copy(&r->state, state);
 }
 
 void nvt_replay_free(nvt_replay *r)
 {
-    avcodec_parameters_free(&r->parameters);
+    nvt_decoder_state_free(&r->state);
     nvt_packet_queue_free(&r->packets);
 }
 
@@ -23,22 +22,15 @@ static int64_t end_of(const nvt_replay *r)
     return r->oldest + (int64_t)r->packets.count;
 }
 
-static void keep_extradata(AVCodecParameters *parameters, const AVPacket *packet)
+static bool is_key(const nvt_replay *r, const AVPacket *packet)
 {
-    size_t size;
-    const uint8_t *data = av_packet_get_side_data(packet, AV_PKT_DATA_NEW_EXTRADATA, &size);
-    uint8_t *copy = data ? av_mallocz(size + AV_INPUT_BUFFER_PADDING_SIZE) : NULL;
-    if (!copy)
-        return;
-    av_free(parameters->extradata);
-    parameters->extradata = memcpy(copy, data, size);
-    parameters->extradata_size = (int)size;
+    return r->any_key ? packet->flags & AV_PKT_FLAG_KEY : nvt_can_start_at(&r->state, packet);
 }
 
 static void drop_before(nvt_replay *r, int64_t number)
 {
     for (int64_t i = r->oldest; i < number; i++)
-        keep_extradata(r->parameters, entry_of(r, i)->packet);
+        nvt_decoder_state_note(&r->state, entry_of(r, i)->packet);
     nvt_packet_queue_drop(&r->packets, (size_t)(number - r->oldest));
     r->oldest = number;
 }
@@ -66,7 +58,7 @@ void nvt_replay_set_time(nvt_replay *r, int64_t number, int64_t time)
         return;
     nvt_packet_queue_entry *entry = entry_of(r, number);
     entry->time = time;
-    if (entry->packet->flags & AV_PKT_FLAG_KEY)
+    if (is_key(r, entry->packet))
         r->release_time = FFMIN(r->release_time, time);
 }
 
@@ -77,7 +69,7 @@ void nvt_replay_release_before(nvt_replay *r, int64_t time)
     r->release_time = INT64_MAX;
     for (int64_t number = end_of(r); number-- > r->oldest;) {
         const nvt_packet_queue_entry *entry = entry_of(r, number);
-        if (!(entry->packet->flags & AV_PKT_FLAG_KEY) || entry->time == AV_NOPTS_VALUE)
+        if (entry->time == AV_NOPTS_VALUE || !is_key(r, entry->packet))
             continue;
         if (number < r->next && entry->time <= time) {
             drop_before(r, number);
@@ -94,9 +86,10 @@ void nvt_replay_cut(nvt_replay *r)
     r->whole = false;
 }
 
-void nvt_replay_clear(nvt_replay *r)
+void nvt_replay_jump(nvt_replay *r, const nvt_decoder_state *state)
 {
     drop_before(r, end_of(r));
+    nvt_decoder_state_copy(&r->state, state);
     r->next = r->oldest;
     r->release_time = INT64_MAX;
     r->whole = true;

@@ -2,19 +2,19 @@
  *  The packets that a decoder may have to decode again, so that it can start anew without seeking.
  *
  *  Packets are numbered from 1 as they are added. The journal holds those from `oldest` on, and `next` is the one to
- *  decode. Releasing moves `oldest` up to a key frame, and rewinding moves `next` back to `oldest`. A journal that
- * grows too large is cut at `next` instead, and is not `whole` until a later key frame has been released. One thread at
- * a time. */
+ *  decode. Releasing moves `oldest` up to a key frame at which a decoder can start, and rewinding moves `next` back
+ *  to `oldest`. A journal that grows too large is cut at `next` instead, and is not `whole` until a later key frame has
+ *  been released. One thread at a time. */
 #ifndef NVT_TRANSCODE_VIDEO_REPLAY_H
 #define NVT_TRANSCODE_VIDEO_REPLAY_H
 
 #include "transcode/common/packet_queue.h"
-
-#include <libavcodec/avcodec.h>
+#include "transcode/common/random_access.h"
 
 typedef struct nvt_replay {
-    nvt_packet_queue packets;      /* an entry's time is that of its frame, once that has been decoded */
-    AVCodecParameters *parameters; /* the stream's, as they are at the oldest packet */
+    nvt_packet_queue packets; /* an entry's time is that of its frame, once that has been decoded */
+    nvt_decoder_state state;  /* before the oldest packet */
+    bool any_key;             /* every key frame counts, though a decoder may take some pictures to recover from it */
     int64_t oldest;
     int64_t next;
     int64_t repeated;     /* packets before this one were decoded before the last rewind */
@@ -22,8 +22,8 @@ typedef struct nvt_replay {
     bool whole;           /* decoding from the oldest packet gives every frame that has not been released */
 } nvt_replay;
 
-/** False if memory ran out. Free it either way. */
-bool nvt_replay_init(nvt_replay *replay, const AVCodecParameters *parameters);
+/** @p state is that before the first packet, and is copied. */
+void nvt_replay_init(nvt_replay *replay, const nvt_decoder_state *state, bool any_key);
 void nvt_replay_free(nvt_replay *replay);
 
 /** Takes the packet's contents. False if memory ran out. */
@@ -44,8 +44,8 @@ void nvt_replay_release_before(nvt_replay *replay, int64_t time);
 /** Frees the packets that have been decoded, needed or not. */
 void nvt_replay_cut(nvt_replay *replay);
 
-/** Frees all packets. The next to be added must be a key frame's. */
-void nvt_replay_clear(nvt_replay *replay);
+/** Frees all packets. The next to be added must be a key frame's, with this state before it. */
+void nvt_replay_jump(nvt_replay *replay, const nvt_decoder_state *state);
 
 void nvt_replay_rewind(nvt_replay *replay);
 

@@ -24,7 +24,10 @@ static nvt_status feed(nvt_video_path *path, AVPacket *packet, nvt_error *err)
 
 static void fill_report(const nvt_video_path *path, nvt_report *report)
 {
-    nvt_pipeline_report(pipeline_of(path), report);
+    nvt_placement placement = nvt_pipeline_placement(pipeline_of(path));
+    report->backend = nvt_backend_name(placement.backend);
+    report->gpu = placement.gpu;
+    report->decoder = nvt_pipeline_outcome(pipeline_of(path)).on_gpu ? "nvdec" : "software";
     report->chunks = 1;
 }
 

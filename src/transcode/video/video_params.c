@@ -4,13 +4,14 @@
 #include "core/resolve.h"
 #include "transcode/common/av_compat.h"
 #include "transcode/video/frame_import.h"
+#include "transcode/video/frame_rate.h"
 
 #include <libavutil/dovi_meta.h>
 #include <libavutil/pixdesc.h>
 
 #include <math.h>
 
-enum { MIN_TICKS = 10000, MAX_TICKS = 120000 /* a whole number of them for every common rate */, HD_HEIGHT = 720 };
+enum { HD_HEIGHT = 720 };
 
 /* The matrix takes a stored x, y to m[0] x + m[3] y, m[1] x + m[4] y. */
 static void decide_turn(nvt_video_params *video_params, const AVStream *stream, const AVFrame *picture,
@@ -85,25 +86,6 @@ nvt_field nvt_video_params_field(const nvt_video_params *video_params, const AVF
     if (!nvt_av_is_interlaced(picture))
         return video_params->field;
     return nvt_av_is_top_first(picture) ? NVT_TOP_FIRST : NVT_BOTTOM_FIRST;
-}
-
-/* The input's own where it is fine enough, so that times stay exact; MP4 cannot count long spans in a much finer one.
- */
-static AVRational choose_time_base(AVRational base)
-{
-    int ticks = base.den > MAX_TICKS || base.den <= 0 ? MAX_TICKS : base.den;
-    return (AVRational){1, ticks * ((MIN_TICKS + ticks - 1) / ticks)};
-}
-
-static void decide_time(nvt_video_params *video_params, AVRational fps, const nvt_input *input, const nvt_probe *probe)
-{
-    video_params->origin = probe->origin;
-    video_params->stored_rate = probe->frame_rate;
-    video_params->constant_rate = fps.num > 0;
-    AVRational rate = video_params->constant_rate ? fps : probe->frame_rate;
-    av_reduce(&video_params->frame_rate.num, &video_params->frame_rate.den, rate.num, rate.den, MAX_TICKS);
-    video_params->time_base =
-        choose_time_base(video_params->constant_rate ? av_inv_q(video_params->frame_rate) : input->video->time_base);
 }
 
 static nvt_status check_dynamic_hdr(const nvt_input *input, const AVFrame *picture, nvt_message_list *changes,
@@ -183,14 +165,17 @@ static nvt_status decide_color(nvt_video_params *video_params, const nvt_job_spe
     return NVT_OK;
 }
 
-nvt_status nvt_video_params_make(const nvt_job_spec *spec, const nvt_input *input, const nvt_probe *probe,
-                                 nvt_video_params *video_params, nvt_message_list *changes, nvt_error *err)
+nvt_status nvt_video_params_make(const nvt_job_spec *spec, bool legacy_times, const nvt_input *input,
+                                 const nvt_probe *probe, nvt_video_params *video_params, nvt_message_list *changes,
+                                 nvt_error *err)
 {
     AVFrame *picture = probe->picture;
     *video_params = (nvt_video_params){.format = nvt_frame_importer_format(picture),
                                        .field = stated_field(input->video->codecpar, picture)};
-    decide_time(video_params, spec->picture.fps, input, probe);
-    if (nvt_video_params_field(video_params, picture) != NVT_PROGRESSIVE)
+    video_params->legacy_times = legacy_times;
+    nvt_frame_rate_decide(video_params, spec->picture.fps, input->video->time_base, probe);
+    video_params->interlaced = nvt_video_params_field(video_params, picture) != NVT_PROGRESSIVE;
+    if (video_params->interlaced)
         nvt_message_add(changes, "deinterlaced");
     decide_shape(video_params, input, picture, changes);
     nvt_status status = decide_crop(video_params, spec->picture.crop, err);
@@ -199,27 +184,17 @@ nvt_status nvt_video_params_make(const nvt_job_spec *spec, const nvt_input *inpu
     return status == NVT_OK ? check_dynamic_hdr(input, picture, changes, err) : status;
 }
 
-nvt_status nvt_video_params_configure(const nvt_video_params *video_params, nvt_config *config, nvt_error *err)
+void nvt_video_params_configure(const nvt_video_params *video_params, nvt_settings *s)
 {
-    const nvt_settings described = {
-        .input_size = {video_params->width, video_params->height, 0},
-        .input_format = described_format(video_params),
-        .frame_rate = {video_params->frame_rate.num, video_params->frame_rate.den},
-        .time_base = {video_params->time_base.num, video_params->time_base.den},
-        .pixel_aspect = {video_params->pixel_aspect.num, video_params->pixel_aspect.den},
-        .color_matrix = video_params->color.matrix,
-        .color_primaries = video_params->color.primaries,
-        .color_transfer = video_params->color.transfer,
-        .color_range = video_params->color.range,
-    };
-    static const nvt_option_id ids[] = {NVT_OPT_input_size,      NVT_OPT_input_format,   NVT_OPT_frame_rate,
-                                        NVT_OPT_time_base,       NVT_OPT_pixel_aspect,   NVT_OPT_color_matrix,
-                                        NVT_OPT_color_primaries, NVT_OPT_color_transfer, NVT_OPT_color_range};
-    nvt_status status = video_params->keep_hdr ? nvt_config_set(config, "bit-depth", "10", err) : NVT_OK;
-    for (size_t i = 0; i < NVT_COUNT(ids) && status == NVT_OK; i++) {
-        char value[64];
-        nvt_settings_print(&described, ids[i], value, sizeof value);
-        status = nvt_config_set(config, nvt_option_at(ids[i])->name, value, err);
-    }
-    return status;
+    NVT_DEMAND(s, input_size, (nvt_size){video_params->width, video_params->height, 0});
+    NVT_DEMAND(s, input_format, described_format(video_params));
+    NVT_DEMAND(s, frame_rate, (nvt_ratio){video_params->frame_rate.num, video_params->frame_rate.den});
+    NVT_DEMAND(s, time_base, (nvt_ratio){video_params->time_base.num, video_params->time_base.den});
+    NVT_DEMAND(s, pixel_aspect, (nvt_ratio){video_params->pixel_aspect.num, video_params->pixel_aspect.den});
+    NVT_DEMAND(s, color_matrix, video_params->color.matrix);
+    NVT_DEMAND(s, color_primaries, video_params->color.primaries);
+    NVT_DEMAND(s, color_transfer, video_params->color.transfer);
+    NVT_DEMAND(s, color_range, video_params->color.range);
+    if (video_params->keep_hdr)
+        NVT_DEMAND(s, bit_depth, NVT_DEPTH_10);
 }

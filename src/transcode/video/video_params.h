@@ -6,6 +6,7 @@
 #include "convert/converter.h"
 #include "transcode/video/hdr10.h"
 #include "transcode/video/probe.h"
+#include "transcode/video/time_grid.h"
 
 typedef struct nvt_video_params {
     /* The first picture, as it is stored. */
@@ -13,6 +14,7 @@ typedef struct nvt_video_params {
     int stored_width, stored_height;
     nvt_color stored_color;
     nvt_field field; /* of pictures that do not say */
+    bool interlaced;
     nvt_hdr10 hdr;
 
     nvt_rect crop; /* in stored pixels; all 0 for none */
@@ -23,19 +25,26 @@ typedef struct nvt_video_params {
     int width, height;
     AVRational pixel_aspect;
     nvt_color color;
-    AVRational stored_rate, frame_rate;
+
+    /* Time; see frame_rate.h. */
+    bool legacy_times;      /* as release 0.1.0 had them, with no grid and no offset, for a work folder that it began */
+    AVRational stored_rate; /* of the input */
+    AVRational frame_rate;  /* of the output */
     bool constant_rate;
+    nvt_time_grid grid;
+    int64_t rate_offset; /* ticks added to a picture's time before it is rounded to a frame of the constant rate */
     AVRational time_base;
     int64_t origin; /* the input's time that becomes 0, in microseconds */
 } nvt_video_params;
 
 /** Notes what these parameters change or drop. */
-nvt_status nvt_video_params_make(const nvt_job_spec *spec, const nvt_input *input, const nvt_probe *probe,
-                                 nvt_video_params *video_params, nvt_message_list *changes, nvt_error *err);
+nvt_status nvt_video_params_make(const nvt_job_spec *spec, bool legacy_times, const nvt_input *input,
+                                 const nvt_probe *probe, nvt_video_params *video_params, nvt_message_list *changes,
+                                 nvt_error *err);
 
 nvt_field nvt_video_params_field(const nvt_video_params *video_params, const AVFrame *picture);
 
 /** Describes the frames to an encoder. */
-nvt_status nvt_video_params_configure(const nvt_video_params *video_params, nvt_config *config, nvt_error *err);
+void nvt_video_params_configure(const nvt_video_params *video_params, nvt_settings *settings);
 
 #endif

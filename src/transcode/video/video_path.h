@@ -4,6 +4,8 @@
 #ifndef NVT_TRANSCODE_VIDEO_VIDEO_PATH_H
 #define NVT_TRANSCODE_VIDEO_VIDEO_PATH_H
 
+#include <nvtranscode/job.h>
+
 #include "transcode/video/pipeline.h"
 
 /** Not public. The input's pictures are not where its packets say, so the job must start over without chunks. */

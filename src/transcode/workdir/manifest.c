@@ -58,6 +58,7 @@ nvt_status nvt_manifest_make(const nvt_job_spec *spec, const nvt_chunk_plan *pla
                 add_span(manifest, "total", plan->total) && add_span(manifest, "length", plan->length) &&
                 add_span(manifest, "least", plan->least) && add_span(manifest, "grid", plan->grid) &&
                 add_span(manifest, "early", plan->early) && add_span(manifest, "run-up", plan->preroll) &&
+                (plan->legacy_times || av_dict_set(manifest, "timing", "2", 0) >= 0) &&
                 add_options(manifest, spec->settings);
     return done ? NVT_OK : nvt_no_memory(err);
 }
@@ -87,6 +88,7 @@ nvt_status nvt_manifest_read(const AVDictionary *manifest, const char *workdir, 
         return nvt_fail(err, NVT_ERR_INPUT, "%s/job is damaged, or is not nvtranscode's; use an empty work-dir",
                         workdir);
     plan->early = fmax(plan->early, 1e-7);
+    plan->legacy_times = !*nvt_keyfile_text(manifest, "timing");
     *shards = (int)count;
     return NVT_OK;
 }
@@ -117,6 +119,10 @@ nvt_status nvt_manifest_compare(const AVDictionary *kept, const AVDictionary *ou
     if (strcmp(nvt_keyfile_text(kept, "identity"), nvt_keyfile_text(ours, "identity")) != 0)
         return nvt_fail(err, NVT_ERR_INPUT,
                         "the work folder %s was begun with another input, or the input has changed; use an empty one",
+                        workdir);
+    if (strcmp(nvt_keyfile_text(kept, "timing"), nvt_keyfile_text(ours, "timing")) != 0)
+        return nvt_fail(err, NVT_ERR_INPUT,
+                        "the work folder %s was begun by another release; update nvtranscode, or run this again",
                         workdir);
     const char *key = find_difference(kept, ours);
     if (!key)

@@ -46,6 +46,16 @@ static nvt_status read_manifest(const char *workdir, AVDictionary **manifest, nv
     return code < 0 ? fail(file.text, code, err) : NVT_OK;
 }
 
+bool nvt_workdir_has_legacy_times(const char *workdir)
+{
+    AVDictionary *manifest = NULL;
+    nvt_chunk_plan plan;
+    bool legacy = workdir && read_manifest(workdir, &manifest, NULL) == NVT_OK &&
+                  nvt_manifest_read(manifest, workdir, &plan, &(int){0}, NULL) == NVT_OK && plan.legacy_times;
+    av_dict_free(&manifest);
+    return legacy;
+}
+
 nvt_status nvt_workdir_load_config(nvt_config *config, nvt_error *err)
 {
     char workdir[PATH_MAX]; /* the config's own text moves when that is changed */

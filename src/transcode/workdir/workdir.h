@@ -18,6 +18,9 @@ typedef struct nvt_workdir {
     int shards;       /* as it was begun */
 } nvt_workdir;
 
+/** Whether release 0.1.0 began the folder, whose chunks then have its times. False for NULL. */
+bool nvt_workdir_has_legacy_times(const char *path);
+
 /** For join: completes the config from its work folder. */
 nvt_status nvt_workdir_load_config(nvt_config *config, nvt_error *err);
 
