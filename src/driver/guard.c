@@ -168,14 +168,16 @@ static nvt_status call_under(nvt_guard *guard, nvt_call *call, nvt_error *err)
     if (!thread || !post(thread, call)) /* with no thread to be had, an unguarded call is better than none */
         return call->run(call->args, err);
 
+    nvt_guard limits = *guard;
+    limits.timeout /= call->optional ? HUNG_SHARE : 1;
     nvt_status verdict = NVT_OK;
     nvt_silence silence = {0};
     pthread_mutex_lock(&thread->mutex);
-    for (int64_t look = nvt_guard_next_look(guard); thread->state == CALLING && verdict == NVT_OK;) {
+    for (int64_t look = nvt_guard_next_look(&limits); thread->state == CALLING && verdict == NVT_OK;) {
         if (nvt_cond_wait(&thread->changed, &thread->mutex, look) || thread->state != CALLING)
             continue;
-        verdict = nvt_guard_look(guard, &thread->watch, &silence, err);
-        look = nvt_guard_next_look(guard);
+        verdict = nvt_guard_look(&limits, &thread->watch, &silence, err);
+        look = nvt_guard_next_look(&limits);
     }
     if (verdict != NVT_OK) {
         nvt_guard_abandon(&thread->watch);
@@ -282,6 +284,8 @@ nvt_status nvt_guard_once(nvt_guarded_once *once, nvt_error *err)
 {
     if (once->done)
         return NVT_OK;
+    if (current && current->gave_up && nvt_cancelled(current->cancel))
+        return nvt_fail(err, NVT_ERR_CANCELLED, "cancelled while the driver was not answering");
     if (once->hung)
         return nvt_fail(err, NVT_ERR_DEVICE,
                         "the driver has not answered since it was loaded; look for Xid errors in the kernel's log");

@@ -45,6 +45,7 @@ typedef struct nvt_call {
     void *args;                   /* run works on a copy, which is copied back; it must not point to the stack */
     size_t size;
     int gpu;        /* index, or NVT_NO_GPU */
+    bool optional;  /* it only informs, so it gets a quarter of the time */
     bool abandoned; /* set by nvt_guard_call(): what the arguments point to now belongs to clean_up */
 } nvt_call;
 

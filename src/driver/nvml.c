@@ -142,7 +142,8 @@ static void forget_query(void *args)
 /* NVML only informs, so while one call of it hangs, nothing is asked and nothing known. */
 static void ask(nvt_status (*run)(void *, nvt_error *), query *q)
 {
-    nvt_call call = {.run = run, .clean_up = forget_query, .args = q, .size = sizeof *q, .gpu = NVT_NO_GPU};
+    nvt_call call = {
+        .run = run, .clean_up = forget_query, .args = q, .size = sizeof *q, .gpu = NVT_NO_GPU, .optional = true};
     if (q->gpu && hung_calls == 0)
         nvt_guard_call(&call, NULL);
     hung_calls += call.abandoned;

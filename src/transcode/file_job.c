@@ -323,7 +323,9 @@ static nvt_status run_pass(job *j, int *left, nvt_error *err)
     if (fed != NVT_OK && fed != NVT_END && !(stopped && first == 0))
         return fed;
     status = j->video->ops->feed(j->video, NULL, err);
-    if (status != NVT_END)
+    /* A recording that is stopped while its GPU hangs keeps what was encoded. */
+    stopped |= status == NVT_ERR_CANCELLED;
+    if (status != NVT_END && !(status == NVT_ERR_CANCELLED && j->live && first == 0))
         return status;
     stopped |= j->video->cancel_truncates && nvt_cancelled(j->cancel);
     count_losses(j, fed == NVT_END);

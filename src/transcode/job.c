@@ -1,6 +1,7 @@
 #include <nvtranscode/job.h>
 
 #include "core/error.h"
+#include "driver/guard.h"
 #include "transcode/batch.h"
 #include "transcode/file_job.h"
 #include "transcode/output/sink.h"
@@ -51,7 +52,12 @@ nvt_status nvt_job_create(const nvt_config *config, nvt_job **job, nvt_error *er
 static nvt_status run_file(void *cancel, const nvt_config *config, nvt_progress_fn *progress, void *user,
                            nvt_error *err)
 {
-    return nvt_file_job_run(config, cancel, progress, user, err);
+    nvt_guard guard = {.timeout = nvt_config_settings(config)->hang_timeout, .cancel = cancel};
+    nvt_guard_enter(&guard);
+    nvt_status status = nvt_file_job_run(config, cancel, progress, user, err);
+    nvt_guard_leave(&guard);
+    nvt_guard_destroy(&guard);
+    return status;
 }
 
 static nvt_status join(nvt_job *job, nvt_progress_fn *progress, void *user, nvt_error *err)
@@ -59,7 +65,7 @@ static nvt_status join(nvt_job *job, nvt_progress_fn *progress, void *user, nvt_
     nvt_status status = nvt_workdir_load_config(job->config, err);
     if (status == NVT_OK)
         status = check(nvt_config_settings(job->config), err);
-    return status == NVT_OK ? nvt_file_job_run(job->config, &job->cancel, progress, user, err) : status;
+    return status == NVT_OK ? run_file(&job->cancel, job->config, progress, user, err) : status;
 }
 
 nvt_status nvt_job_run(nvt_job *job, nvt_progress_fn *progress, void *user, nvt_error *err)
@@ -71,7 +77,7 @@ nvt_status nvt_job_run(nvt_job *job, nvt_progress_fn *progress, void *user, nvt_
     if (nvt_config_settings(job->config)->join)
         return join(job, progress, user, err);
     if (!nvt_batch_wanted(nvt_config_settings(job->config)))
-        return nvt_file_job_run(job->config, &job->cancel, progress, user, err);
+        return run_file(&job->cancel, job->config, progress, user, err);
     return nvt_batch_run(&(nvt_batch){job->config, &job->cancel, run_file, &job->cancel, progress, user}, err);
 }
 

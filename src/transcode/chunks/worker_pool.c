@@ -2,9 +2,13 @@
 
 #include "core/error.h"
 #include "core/log.h"
+#include "driver/guard.h"
 #include "transcode/chunks/autoscale.h"
 
-enum { TICK_US = 10000, REST_US = 250000 /* before another try, when there was no room */ };
+enum {
+    TICK_US = 10000,
+    REST_US = 250000 /* before another try, when there was no room */
+};
 
 struct nvt_worker_pool {
     nvt_chunk_queue *queue;
@@ -113,6 +117,8 @@ static void *supervise(void *arg)
 {
     nvt_worker_pool *pool = arg;
     nvt_chunk_queue *q = pool->queue;
+    nvt_guard guard = {.timeout = q->serial.spec->settings->hang_timeout, .cancel = q->serial.encoders.cancel};
+    nvt_guard_enter(&guard);
     do {
         if (nvt_cancelled(q->serial.encoders.cancel))
             nvt_chunk_queue_stop(q, NULL);
@@ -121,6 +127,8 @@ static void *supervise(void *arg)
             pool->next_look = 0;
         add_workers(pool);
     } while (nvt_sleep(&q->stop, nvt_now() + TICK_US));
+    nvt_guard_leave(&guard);
+    nvt_guard_destroy(&guard);
     return NULL;
 }
 
@@ -148,6 +156,13 @@ static nvt_status find_match(nvt_worker_pool *pool, nvt_worker *w, nvt_error *er
         if (status == NVT_ERR_CANCELLED || (status == NVT_OK && nvt_worker_matches(w, pool->streams)))
             return status;
     }
+    for (int i = 0; i < count; i++)
+        if (allowed[i].gpu >= 0 && nvt_gpu_list(&pool->gpus, &(int){0}, NULL) == NVT_OK &&
+            !nvt_gpu_in_service(&pool->gpus[allowed[i].gpu]))
+            return nvt_fail(err, NVT_ERR_DEVICE,
+                            "a GPU failed, and no other encoder's chunks would join those in %s; run this again, and "
+                            "it goes on from the finished chunks",
+                            pool->queue->workdir.path);
     return nvt_fail(
         err, NVT_ERR_UNSUPPORTED,
         "no encoder here makes the parameter sets of the chunks in %s, so they would not join; use the same "

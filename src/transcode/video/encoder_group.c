@@ -101,14 +101,15 @@ static nvt_status start_thread(group_member *m, nvt_error *err)
     return status;
 }
 
-/* For each new session. Clears @p same unless its parameter sets are those of the one before. */
-static nvt_status start(group_member *m, bool *same, nvt_error *err)
+/* For each new session. Sets @p new_headers unless its parameter sets are those of the one before. */
+static nvt_status start(group_member *m, bool *new_headers, nvt_error *err)
 {
     const nvt_packet *headers;
     nvt_status status = nvt_encoder_headers(m->encoder, &headers, err);
     if (status != NVT_OK)
         return status;
-    *same &= m->headers && m->headers->size == headers->size && !memcmp(m->headers->data, headers->data, headers->size);
+    *new_headers |=
+        !m->headers || m->headers->size != headers->size || memcmp(m->headers->data, headers->data, headers->size) != 0;
     nvt_packet_free(&m->headers);
     m->headers = headers;
     nvt_ratio base = nvt_encoder_settings(m->encoder).time_base;
@@ -224,9 +225,9 @@ nvt_status nvt_encoder_group_rearm(nvt_encoder_group *group, const nvt_encoder_g
     return status;
 }
 
-nvt_status nvt_encoder_group_resume(nvt_encoder_group *group, nvt_error *cause, bool *same, nvt_error *err)
+nvt_status nvt_encoder_group_resume(nvt_encoder_group *group, nvt_group_change *change, nvt_error *err)
 {
-    *same = true;
+    change->new_headers = false;
     for (int i = 0; i < group->params.count; i++) {
         group_member *m = &group->members[i];
         if (!m->replay_due)
@@ -236,11 +237,14 @@ nvt_status nvt_encoder_group_resume(nvt_encoder_group *group, nvt_error *cause, 
         if (status == NVT_OK)
             status = nvt_encoder_resume(m->encoder, &resumption, err);
         if (status == NVT_OK)
-            status = start(m, same, err);
+            status = start(m, &change->new_headers, err);
         if (status != NVT_OK)
             return status;
         m->sent = resumption.after;
-        *cause = resumption.cause;
+        nvt_stats stats = {.size = sizeof stats};
+        nvt_encoder_stats(m->encoder, &stats, NULL);
+        change->cause = resumption.cause;
+        change->backend = stats.backend;
     }
     return NVT_OK;
 }

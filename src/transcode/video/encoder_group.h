@@ -37,10 +37,14 @@ nvt_status nvt_encoder_group_finish(nvt_encoder_group *group, nvt_error *err);
 /** After finish, or before any frame: begins another stream on the same sessions, of which there are as many. */
 nvt_status nvt_encoder_group_rearm(nvt_encoder_group *group, const nvt_encoder_group_params *params, nvt_error *err);
 
-/** After NVT_REPLAY: waits for the new sessions.
- *  @param cause why one of them was needed.
- *  @param same whether the parameter sets are as before. */
-nvt_status nvt_encoder_group_resume(nvt_encoder_group *group, nvt_error *cause, bool *same, nvt_error *err);
+typedef struct nvt_group_change {
+    nvt_error cause;     /* why a session was replaced */
+    const char *backend; /* of the one that took over */
+    bool new_headers;    /* some encoder's parameter sets are not as before */
+} nvt_group_change;
+
+/** After NVT_REPLAY: waits for the new sessions. */
+nvt_status nvt_encoder_group_resume(nvt_encoder_group *group, nvt_group_change *change, nvt_error *err);
 
 /** The time up to which every encoder has handed on all frames; INT64_MIN before the first. */
 int64_t nvt_encoder_group_written(const nvt_encoder_group *group);

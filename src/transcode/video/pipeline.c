@@ -40,6 +40,7 @@ struct nvt_pipeline {
     bool consumer_failed; /* the chain's error is not a filter's */
     bool finished;        /* the range is complete */
     bool gap;             /* a recovery lost pictures */
+    nvt_error error;      /* once set, the answer to every feed */
 };
 
 static bool may_use(const nvt_pipeline *p, const nvt_gpu *gpu, int tries)
@@ -80,6 +81,9 @@ static nvt_status choose_context(nvt_pipeline *p, nvt_context **context, nvt_err
     /* NVDEC takes only some kinds of JPEG, and does not always say so. */
     if (p->params.decoder == NVT_DECODER_SOFTWARE ||
         (!asked && (!nvt_nvdec_codec(codec) || codec == AV_CODEC_ID_MJPEG)))
+        return NVT_OK;
+    /* In a context that it was given, FFmpeg asks GPU 0 how to align pictures, and would hang with it. */
+    if (!asked && nvt_guard_hung(0))
         return NVT_OK;
     nvt_error cause;
     if (nvt_gpu_list(&(const nvt_gpu *){NULL}, &(int){0}, NULL) == NVT_OK && nvt_nvdec_load(&cause) != NVT_OK)
@@ -298,25 +302,31 @@ static nvt_status replay(nvt_pipeline *p, nvt_error *err)
     return rewind_decoder(p, err);
 }
 
+static const char *describe_backend(const char *name)
+{
+    int backend = nvt_backend_named(name);
+    return backend == NVT_BACKEND_NVENC  ? "with a new NVENC session"
+           : backend == NVT_BACKEND_CUDA ? "on the CUDA cores"
+                                         : "in software";
+}
+
 /* An encoder has replaced its session. */
 static nvt_status follow_encoders(nvt_pipeline *p, nvt_error *err)
 {
     const nvt_pipeline_params *given = &p->params;
-    nvt_error cause;
-    bool same;
-    nvt_status status = nvt_encoder_group_resume(p->encoder_group, &cause, &same, err);
+    nvt_group_change change;
+    nvt_status status = nvt_encoder_group_resume(p->encoder_group, &change, err);
     if (status != NVT_OK)
         return status;
-    if (!p->context) /* the encoder may have failed in reading the decoder's pictures */
+    /* The encoder may have failed in reading pictures from another GPU, which alone does not rule that one out. */
+    if (!p->context && p->decoder_gpu && !p->failures[p->decoder_gpu->index])
         count_failure(p, p->decoder_gpu);
     meet_encoders(p);
-    bool unfit = !same && given->fixed_headers;
+    bool unfit = change.new_headers && given->fixed_headers;
     status = unfit && given->can_start_over ? NVT_START_OVER : replay(p, err);
     if (status >= 0)
-        nvt_log(NVT_LOG_WARNING, "%s; %s %s%s", cause.message, status == NVT_START_OVER ? "starting over" : "going on",
-                p->placement.gpu < 0                        ? "in software"
-                : p->placement.backend == NVT_BACKEND_NVENC ? "with a new NVENC session"
-                                                            : "on the CUDA cores",
+        nvt_log(NVT_LOG_WARNING, "%s; %s %s%s", change.cause.message,
+                status == NVT_START_OVER ? "starting over" : "going on", describe_backend(change.backend),
                 unfit && status != NVT_START_OVER ? ", with new parameter sets that some players will not follow" : "");
     return status;
 }
@@ -336,24 +346,25 @@ static nvt_status move_source(nvt_pipeline *p, const nvt_error *cause, nvt_error
 
 nvt_status nvt_pipeline_feed(nvt_pipeline *p, AVPacket *packet, nvt_error *err)
 {
-    if (p->finished) {
+    if (p->finished || p->error.status != NVT_OK) {
         if (packet)
             av_packet_unref(packet);
-        return NVT_END;
+        return p->finished ? NVT_END : nvt_pass_error(err, &p->error);
     }
-    nvt_status status = nvt_frame_source_send(p->source, packet, err);
+    nvt_status status = nvt_frame_source_send(p->source, packet, &p->error);
     nvt_guard_enter(&p->guard);
     for (bool again = status == NVT_OK; again; again &= status == NVT_OK) {
         nvt_error cause;
         status = pump(p, &cause);
         again = status == NVT_REPLAY || (p->suspect && p->params.spec->settings->failover);
         if (again)
-            status = status == NVT_REPLAY ? follow_encoders(p, err) : move_source(p, &cause, err);
+            status = status == NVT_REPLAY ? follow_encoders(p, &p->error) : move_source(p, &cause, &p->error);
         else if (status < 0)
-            nvt_pass_error(err, &cause);
+            p->error = cause;
     }
     nvt_guard_leave(&p->guard);
-    return status;
+    p->error.status = status < 0 ? status : NVT_OK;
+    return status < 0 ? nvt_pass_error(err, &p->error) : status;
 }
 
 nvt_status nvt_pipeline_restart(nvt_pipeline *p, const nvt_pipeline_params *params, int64_t first, bool at_idr,
