@@ -156,9 +156,10 @@ static nvt_status find_match(nvt_worker_pool *pool, nvt_worker *w, nvt_error *er
         if (status == NVT_ERR_CANCELLED || (status == NVT_OK && nvt_worker_matches(w, pool->streams)))
             return status;
     }
+    const nvt_gpu *gpus;
     for (int i = 0; i < count; i++)
-        if (allowed[i].gpu >= 0 && nvt_gpu_list(&pool->gpus, &(int){0}, NULL) == NVT_OK &&
-            !nvt_gpu_in_service(&pool->gpus[allowed[i].gpu]))
+        if (allowed[i].gpu >= 0 && nvt_gpu_list(&gpus, &(int){0}, NULL) == NVT_OK &&
+            !nvt_gpu_in_service(&gpus[allowed[i].gpu]))
             return nvt_fail(err, NVT_ERR_DEVICE,
                             "a GPU failed, and no other encoder's chunks would join those in %s; run this again, and "
                             "it goes on from the finished chunks",
