@@ -5,28 +5,33 @@
 #include "options.h"
 #include "parameter_sets.h"
 
+enum { FRAMES_ONLY = 0x08, NO_B_FRAMES = 0x04 }; /* constraint_set4_flag and constraint_set5_flag */
+
 typedef struct Profile {
     GstNvtCodecId codec;
-    const char *name, *option;
-    bool deep, full_chroma; /* the most that it carries */
+    const char *name;   /* in caps */
+    const char *option; /* in the library; NULL where the codec has but one */
+    bool deep;          /* it carries 10 bits */
+    bool full_chroma;   /* it carries 4:4:4 */
     bool no_bframes;
+    guint8 constraints; /* as in GstNvtFormat */
 } Profile;
 
 /* Of those that carry the input equally well, the first that downstream allows is used. */
 static const Profile profiles[] = {
-    {GST_NVT_H264, "high", "high", false, false, false},
-    {GST_NVT_H264, "progressive-high", "high", false, false, false},
-    {GST_NVT_H264, "main", "main", false, false, false},
-    {GST_NVT_H264, "constrained-high", "high", false, false, true},
-    {GST_NVT_H264, "constrained-baseline", "baseline", false, false, true},
-    {GST_NVT_H264, "baseline", "baseline", false, false, true},
-    {GST_NVT_H264, "high-10", "high10", true, false, false},
-    {GST_NVT_H264, "high-4:4:4", "high444", false, true, false},
-    {GST_NVT_H265, "main", "main", false, false, false},
-    {GST_NVT_H265, "main-10", "main10", true, false, false},
-    {GST_NVT_H265, "main-444", "rext", false, true, false},
-    {GST_NVT_H265, "main-444-10", "rext", true, true, false},
-    {GST_NVT_AV1, "main", NULL, false, false, false},
+    {GST_NVT_H264, "high", "high", false, false, false, 0},
+    {GST_NVT_H264, "progressive-high", "high", false, false, false, FRAMES_ONLY},
+    {GST_NVT_H264, "main", "main", false, false, false, 0},
+    {GST_NVT_H264, "constrained-high", "high", false, false, true, FRAMES_ONLY | NO_B_FRAMES},
+    {GST_NVT_H264, "constrained-baseline", "baseline", false, false, true, 0},
+    {GST_NVT_H264, "baseline", "baseline", false, false, true, 0},
+    {GST_NVT_H264, "high-10", "high10", true, false, false, 0},
+    {GST_NVT_H264, "high-4:4:4", "high444", false, true, false, 0},
+    {GST_NVT_H265, "main", "main", false, false, false, 0},
+    {GST_NVT_H265, "main-10", "main10", true, false, false, 0},
+    {GST_NVT_H265, "main-444", "rext", false, true, false, 0},
+    {GST_NVT_H265, "main-444-10", "rext", true, true, false, 0},
+    {GST_NVT_AV1, "main", NULL, false, false, false, 0},
 };
 
 static void append_name(GValue *list, const char *name)
@@ -144,8 +149,9 @@ static const Profile *choose_profile(GstNvtEnc *self, const GstCaps *allowed, Gs
     gst_nvt_require(options, "profile", "%s", profile->option);
     require_unless_set(options, "bit-depth", profile->deep ? "10" : "8");
     require_unless_set(options, "chroma", profile->full_chroma && (full_chroma || !lossless) ? "444" : "420");
+    /* The library knows that Baseline has none, and refuses a demand for them; it takes Constrained High for High. */
     if (profile->no_bframes)
-        gst_nvt_prefer(options, "bframes", "0");
+        (profile->constraints ? gst_nvt_require : gst_nvt_prefer)(options, "bframes", "0");
     if (g_str_equal(profile->option, "baseline")) {
         gst_structure_remove_field(options->preferred, "cabac");
         gst_structure_remove_field(options->preferred, "weighted-prediction");
@@ -218,12 +224,20 @@ bool gst_nvt_caps_choose(GstNvtEnc *self, GstNvtOptions *options, GstNvtFormat *
         return false;
     }
     g_autoptr(GstCaps) wanted = narrow(allowed, "profile", profile->name);
+    /* Given avc, rtph264pay insists that the receiver's profile-level-id equal the record's, bit for bit. */
+    if (self->codec->id == GST_NVT_H264 && allows(wanted, "stream-format", "byte-stream")) {
+        g_autoptr(GstCaps) any_format = wanted;
+        wanted = narrow(any_format, "stream-format", "byte-stream");
+    }
     choose_level(gst_caps_get_structure(wanted, 0), options);
     format->stream_format = choose_stream_format(gst_caps_get_structure(wanted, 0), options);
     format->profile = profile->name;
+    format->constraints = profile->constraints;
     format->colorimetry = stream_colorimetry(&self->input->info);
     format->allowed = g_steal_pointer(&allowed);
     describe_input(&self->input->info, &format->colorimetry, options);
+    if (self->input->info.fps_n <= 0)
+        gst_nvt_require(options, "frame-rate", "%d/100", self->frame_rate.centihertz);
     return true;
 }
 
@@ -246,15 +260,26 @@ static const char *level_for_downstream(const GstCaps *allowed, const char *leve
     return named ? level : NULL;
 }
 
-static GstCaps *stream_caps(GstNvtEnc *self, const guint8 *headers, size_t size)
+/* NULL, with an error posted, if the stream's level is above all that downstream takes. */
+static GstCaps *stream_caps(GstNvtEnc *self, const guint8 *given, size_t size)
 {
     const GstNvtFormat *format = &self->format;
-    bool record = !g_str_has_suffix(format->stream_format, "-stream");
+    bool record = gst_nvt_has_record(format);
+    g_autofree guint8 *headers = g_memdup2(given, size);
+    gst_nvt_constrain_headers(format, headers, size);
     GstNvtConformance stream = gst_nvt_read_conformance(self->codec->id, headers, size, record);
     /* An encoder may use less than it was allowed, and name a smaller profile. */
     const char *profile = allows(format->allowed, "profile", stream.profile) ? stream.profile : format->profile;
     g_autoptr(GstCaps) allowed = narrow(format->allowed, "profile", profile);
     const char *level = level_for_downstream(allowed, stream.level);
+    if (level && !allows(allowed, "level", level)) {
+        GST_ELEMENT_ERROR(self, CORE, NEGOTIATION,
+                          ("The stream needs level %s, which is more than downstream takes; lower the size, frame rate "
+                           "or bitrate, or allow that level",
+                           level),
+                          (NULL));
+        return NULL;
+    }
 
     GstCaps *caps = gst_caps_from_string(self->codec->caps);
     gst_caps_set_simple(caps, "stream-format", G_TYPE_STRING, format->stream_format, "profile", G_TYPE_STRING, profile,
@@ -303,9 +328,11 @@ GstFlowReturn gst_nvt_caps_set(GstNvtEnc *self, const guint8 *headers, size_t si
     info->colorimetry = self->format.colorimetry;
     info->interlace_mode = GST_VIDEO_INTERLACE_MODE_PROGRESSIVE; /* fields are encoded as frames */
 
+    GstCaps *caps = stream_caps(self, headers, size);
+    if (!caps)
+        return GST_FLOW_NOT_NEGOTIATED;
     GST_VIDEO_ENCODER_STREAM_LOCK(self);
-    gst_video_codec_state_unref(
-        gst_video_encoder_set_output_state(&self->parent, stream_caps(self, headers, size), &stream));
+    gst_video_codec_state_unref(gst_video_encoder_set_output_state(&self->parent, caps, &stream));
     bool agreed = gst_video_encoder_negotiate(&self->parent);
     GST_VIDEO_ENCODER_STREAM_UNLOCK(self);
     if (agreed)

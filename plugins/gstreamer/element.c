@@ -60,7 +60,9 @@ GstFlowReturn gst_nvt_fail(GstNvtEnc *self, const nvt_error *err)
 GstClockTime gst_nvt_frame_duration(const GstNvtEnc *self)
 {
     const GstVideoInfo *info = &self->input->info;
-    return info->fps_n > 0 ? MAX(gst_util_uint64_scale_int(GST_SECOND, info->fps_d, info->fps_n), 1) : GST_SECOND / 30;
+    if (info->fps_n > 0)
+        return MAX(gst_util_uint64_scale_int(GST_SECOND, info->fps_d, info->fps_n), 1);
+    return 100 * GST_SECOND / MAX(g_atomic_int_get(&self->frame_rate.centihertz), 1);
 }
 
 static gboolean start(GstVideoEncoder *encoder)

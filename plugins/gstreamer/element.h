@@ -14,7 +14,7 @@ GType gst_nvt_enc_get_type(void);
 /** Posts the library's error on the bus, unless it only says that a wait was cancelled. */
 GstFlowReturn gst_nvt_fail(GstNvtEnc *self, const nvt_error *err);
 
-/** One frame of the input, which counts as 30 a second if it names no rate. */
+/** One frame of the input, at the rate of the caps or else as measured. */
 GstClockTime gst_nvt_frame_duration(const GstNvtEnc *self);
 
 #endif

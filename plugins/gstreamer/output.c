@@ -1,6 +1,7 @@
 #include "output.h"
 
 #include "caps.h"
+#include "parameter_sets.h"
 #include "properties.h"
 
 static void warn_of_moves(GstNvtEnc *self, const nvt_stats *stats)
@@ -83,6 +84,17 @@ static void free_packet(gpointer data)
     nvt_packet_free(&packet);
 }
 
+/* Takes the packet. */
+static GstBuffer *to_buffer(GstNvtEnc *self, const nvt_packet *packet)
+{
+    GstBuffer *copy = gst_nvt_constrain_packet(&self->format, packet);
+    if (!copy)
+        return gst_buffer_new_wrapped_full(GST_MEMORY_FLAG_READONLY, (gpointer)packet->data, packet->size, 0,
+                                           packet->size, (gpointer)packet, free_packet);
+    nvt_packet_free(&packet);
+    return copy;
+}
+
 /* Takes the packet. That of a lost frame has no data, and is reported as a dropped frame. */
 static GstFlowReturn push(GstNvtEnc *self, const nvt_packet *packet)
 {
@@ -100,9 +112,7 @@ static GstFlowReturn push(GstNvtEnc *self, const nvt_packet *packet)
             GST_VIDEO_CODEC_FRAME_SET_SYNC_POINT(frame);
         frame->dts = decoding_time(self, packet, frame->pts);
         emit_frame_stats(self, packet);
-        frame->output_buffer =
-            gst_buffer_new_wrapped_full(GST_MEMORY_FLAG_READONLY, (gpointer)packet->data, packet->size, 0, packet->size,
-                                        (gpointer)packet, free_packet);
+        frame->output_buffer = to_buffer(self, packet);
     }
     GstFlowReturn pushed = frame ? gst_video_encoder_finish_frame(&self->parent, frame) : GST_FLOW_OK;
     return flow != GST_FLOW_OK ? flow : pushed;

@@ -52,6 +52,7 @@ void gst_nvt_session_begin(GstNvtEnc *self)
     self->counting = false;
     GST_OBJECT_UNLOCK(self);
     self->open = self->wants_regions = false;
+    self->frame_rate = (GstNvtFrameRate){0};
     g_clear_pointer(&self->fallback_reason, g_free);
     g_atomic_int_set(&self->failed, 0);
 }
@@ -208,6 +209,10 @@ static GstFlowReturn configure(GstNvtEnc *self, GstBuffer *buffer)
     bool stale = g_atomic_int_compare_and_exchange(&self->stale, 1, 0);
     if (!self->wants_regions && gst_nvt_input_has_regions(self, buffer))
         self->wants_regions = stale = true;
+    /* In software a new frame rate may restart the encoder. */
+    if (self->input->info.fps_n <= 0)
+        stale |=
+            gst_nvt_frame_rate_add(&self->frame_rate, buffer->pts, buffer->duration, gst_nvt_session_gpu(self) < 0);
     if (self->open && !stale)
         return GST_FLOW_OK;
 

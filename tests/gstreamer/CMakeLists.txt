@@ -3,7 +3,7 @@ if(NOT TARGET gstnvtranscode)
     nvt_add_test(gstreamer/absent sh -c "echo 'skipped: GStreamer was not found' && exit 77")
     return()
 endif()
-pkg_check_modules(GST_CHECK REQUIRED IMPORTED_TARGET gstreamer-check-1.0 gstreamer-video-1.0)
+pkg_check_modules(GST_CHECK REQUIRED IMPORTED_TARGET gstreamer-check-1.0 gstreamer-video-1.0 gstreamer-pbutils-1.0)
 
 # The tests see only these plugins of the GStreamer that was built against, which keeps their registry quick to make.
 # nvcodec is loaded by name where it is needed, since its elements depend on the driver of the moment.
@@ -12,9 +12,9 @@ pkg_get_variable(tool_folder gstreamer-1.0 toolsdir)
 set(links ${PROJECT_BINARY_DIR}/tests/gst)
 file(REMOVE_RECURSE ${links})
 file(MAKE_DIRECTORY ${links}/plugins ${links}/bin)
-foreach(name coreelements coretracers app flv gio hls isomp4 libav matroska mpegtsmux
-        multifile playback rtmp2 rtp rtpmanager srt typefindfunctions udp videoconvertscale videoparsersbad videorate
-        videotestsrc)
+foreach(name coreelements coretracers app dtls encoding flv gio hls isomp4 libav matroska mpegtsmux
+        multifile nice playback rtmp2 rtp rtpmanager sctp srt srtp typefindfunctions udp videoconvertscale videoparsersbad videorate
+        videotestsrc webrtc)
     if(EXISTS ${plugin_folder}/libgst${name}.so)
         file(CREATE_LINK ${plugin_folder}/libgst${name}.so ${links}/plugins/libgst${name}.so SYMBOLIC)
     endif()

@@ -58,6 +58,62 @@ TEST(level_follows_downstream)
     rig_free(rig);
 }
 
+TEST(a_level_that_downstream_lacks_is_named)
+{
+    test_use_simulator(NULL);
+    Rig *rig = rig_new("nvth264enc", RAW, "video/x-h264,level=(string){1,1.1}");
+    REQUIRE_EQ(gst_harness_push(rig->harness, rig_buffer(rig, 0)), GST_FLOW_NOT_NEGOTIATED);
+    g_autoptr(GError) error = rig_complaint(rig->bus, GST_MESSAGE_ERROR, 0);
+    REQUIRE(error && strstr(error->message, "needs level 3"));
+    rig_free(rig);
+}
+
+/* Of each High SPS in the bytes; returns how many there are. */
+static int require_constraints(GstBuffer *buffer, int flags)
+{
+    GstMapInfo map;
+    int count = 0;
+    REQUIRE(gst_buffer_map(buffer, &map, GST_MAP_READ));
+    for (size_t at = 0; at + 2 < MIN(map.size, 24); at++)
+        if (map.data[at] == 0x67 && map.data[at + 1] == 100 && ++count)
+            REQUIRE_EQ(map.data[at + 2], flags);
+    gst_buffer_unmap(buffer, &map);
+    return count;
+}
+
+TEST(the_sps_signals_the_profile_that_the_caps_claim)
+{
+    static const struct {
+        const char *name;
+        int flags;
+    } profiles[] = {{"high", 0}, {"progressive-high", 0x08}, {"constrained-high", 0x0c}};
+    test_use_simulator(NULL);
+    for (int i = 0; i < 12; i++) {
+        bool avc = i & 1;
+        g_autofree char *element = g_strdup_printf(
+            "nvth264enc backend=%s nvt-bframes=2 gop-size=4 repeat-sequence-header=true", i & 2 ? "software" : "nvenc");
+        g_autofree char *accepted = g_strdup_printf("video/x-h264,profile=%s,stream-format=%s", profiles[i / 4].name,
+                                                    avc ? "avc" : "byte-stream");
+        Rig *rig = rig_new(element, RAW, accepted);
+        rig_feed(rig, 0, 5);
+        rig_finish(rig, 5);
+        rig_verify(rig, 26);
+        REQUIRE_TEXT(rig_field(rig, 0, "profile"), profiles[i / 4].name);
+        for (int position = 0; position < 5; position++) {
+            const Output *output = rig_output(rig, position);
+            REQUIRE_EQ(require_constraints(output->buffer, profiles[i / 4].flags), output->key);
+            REQUIRE(output->index == position || !(profiles[i / 4].flags & 0x04));
+        }
+        const GValue *record =
+            gst_structure_get_value(gst_caps_get_structure(rig_output(rig, 0)->caps, 0), "codec_data");
+        if (avc) {
+            REQUIRE_EQ(require_constraints(gst_value_get_buffer(record), profiles[i / 4].flags), 1);
+            REQUIRE_EQ(gst_buffer_memcmp(gst_value_get_buffer(record), 2, &(guint8){profiles[i / 4].flags}, 1), 0);
+        }
+        rig_free(rig);
+    }
+}
+
 TEST(downstream_can_change_its_mind)
 {
     test_use_simulator(NULL);

@@ -3,6 +3,8 @@
 #ifndef NVT_GST_COMMON_TYPES_H
 #define NVT_GST_COMMON_TYPES_H
 
+#include "common/frame_rate.h"
+
 #include <gst/video/video.h>
 #include <nvtranscode/nvtranscode.h>
 
@@ -26,8 +28,10 @@ typedef struct GstNvtOptions {
 
 /** What was agreed with downstream. */
 typedef struct GstNvtFormat {
-    GstCaps *allowed;
-    const char *profile, *stream_format; /* static */
+    GstCaps *allowed;          /* what downstream answered */
+    const char *profile;       /* static, as caps name it */
+    const char *stream_format; /* likewise */
+    guint8 constraints;        /* H.264's constraint_set flags that tell this profile from High, or 0 */
     GstVideoColorimetry colorimetry;
 } GstNvtFormat;
 
@@ -50,22 +54,24 @@ typedef struct GstNvtEnc {
 
     /* Written by the streaming thread, and only while no output thread runs if that reads them too. */
     GstVideoCodecState *input;
-    GstCaps *input_caps; /* newer than the state's when only the HDR fields changed */
-    GstNvtOptions options;
-    GstNvtFormat format;
-    bool open;          /* with these options and caps */
-    bool wants_regions; /* a frame came with a region to treat apart */
-    bool takes_regions;
-    int64_t clock; /* the time given to the library for the last frame */
-    GstClockTime last_pts;
-    GThread *output;
-    void *encoder_context;    /* the CUcontext that the encoder was made in, or NULL */
-    GPtrArray *used_contexts; /* those that frames came from, which must outlive the encoder */
+    GstCaps *input_caps;        /* newer than the state's when only the HDR fields changed */
+    GstNvtOptions options;      /* in force */
+    GstNvtFormat format;        /* in force */
+    GstNvtFrameRate frame_rate; /* where the caps name none */
+    bool open;                  /* with these options and caps */
+    bool wants_regions;         /* a frame came with a region of interest */
+    bool takes_regions;         /* the encoder has qp-map on */
+    int64_t clock;              /* the time given to the library for the last frame, in nanoseconds */
+    GstClockTime last_pts;      /* that frame's own */
+    GThread *output;            /* runs from a frame until the next drain or flush */
+    void *encoder_context;      /* the CUcontext that the encoder was made in, or NULL */
+    GPtrArray *used_contexts;   /* those that frames came from, which must outlive the encoder */
 
     /* The output thread's, while there is one. */
     GstClockTime last_dts;
-    int fallbacks, failovers; /* already announced */
-    char *fallback_reason;
+    int fallbacks;         /* how many have been posted on the bus */
+    int failovers;         /* likewise */
+    char *fallback_reason; /* the last that was posted, or NULL on a GPU */
 } GstNvtEnc;
 
 typedef struct GstNvtEncClass {
