@@ -1,6 +1,6 @@
 # The NVENC back end. What speaks the driver's structs is compiled once for each set of headers; the rest once.
 set(folder ${PROJECT_SOURCE_DIR}/src/backend/nvenc)
-set(common ${folder}/copies.c ${folder}/cost.c ${folder}/fit.c ${folder}/limits.c)
+set(common ${folder}/copies.c ${folder}/cost.c ${folder}/fit.c ${folder}/levels.c ${folder}/limits.c)
 file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
 list(REMOVE_ITEM sources ${common})
 

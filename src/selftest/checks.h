@@ -18,6 +18,12 @@ typedef struct nvt_subject {
 
 #define nvt_passed(said, ...) nvt_fail((said), NVT_OK, __VA_ARGS__)
 
+/** Of the subject's codec; 0 if the card lacks it. */
+int nvt_subject_capability(const nvt_subject *subject, const char *key);
+
+/** Turns a refusal into a failure, for what the card has said that it can do. */
+nvt_status nvt_as_promised(nvt_status status);
+
 nvt_status nvt_check_copies(const nvt_subject *subject, nvt_error *said);
 nvt_status nvt_check_kernels(const nvt_subject *subject, nvt_error *said);
 nvt_status nvt_check_nvdec(const nvt_subject *subject, nvt_error *said);
@@ -28,6 +34,8 @@ nvt_status nvt_check_lookahead(const nvt_subject *subject, nvt_error *said);
 nvt_status nvt_check_reconfigure(const nvt_subject *subject, nvt_error *said);
 nvt_status nvt_check_cuda_input(const nvt_subject *subject, nvt_error *said);
 nvt_status nvt_check_10_bit(const nvt_subject *subject, nvt_error *said);
+nvt_status nvt_check_bitrate(const nvt_subject *subject, nvt_error *said);
+nvt_status nvt_check_quality(const nvt_subject *subject, nvt_error *said);
 nvt_status nvt_check_engines(const nvt_subject *subject, nvt_error *said);
 
 #endif

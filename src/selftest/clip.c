@@ -2,6 +2,8 @@
 
 #include "selftest/pattern.h"
 
+#include <stdlib.h>
+
 enum { TIMEOUT_MS = 120000 };
 
 nvt_status nvt_clip_set(nvt_config *config, const char *const *options, nvt_error *err)
@@ -75,10 +77,23 @@ static void release(void *frame)
     nvt_frame_unref(&(nvt_frame *){frame});
 }
 
+/* Up to 16 levels either way, which the pattern's luma has room for. */
+static void add_noise(const nvt_image *image, unsigned seed)
+{
+    int step = image->format == NVT_FORMAT_P010 ? 2 : 1;
+    for (ptrdiff_t y = 0; y < image->height; y++)
+        for (int x = step - 1; x < image->width * step; x += step) {
+            uint8_t *top_bits = &image->planes[0][y * image->strides[0] + x];
+            *top_bits = (uint8_t)(*top_bits + (rand_r(&seed) >> 16) % 33 - 16);
+        }
+}
+
 /* Wrapped, it reaches the encoder as a caller's own memory would. */
 static nvt_status next_picture(const nvt_clip *clip, nvt_context *context, nvt_frame **frame, nvt_error *err)
 {
     nvt_status status = nvt_pattern_make(context, &clip->like, clip->sent, frame, err);
+    if (status == NVT_OK && clip->noisy && !context)
+        add_noise(&(*frame)->image, (unsigned)clip->sent);
     if (status != NVT_OK || !context)
         return status;
     nvt_frame *made = *frame;

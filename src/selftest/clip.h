@@ -7,7 +7,10 @@
 
 #include "selftest/checks.h"
 
-#define NVT_CLIP_MAX 32
+#define NVT_CLIP_MAX 48
+
+/** Names and values, as the functions below take them. */
+#define NVT_CLIP_OPTIONS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /** No side is a multiple of a codec's largest block, and both are above every engine's least. */
 #define NVT_CLIP_WIDTH 400
@@ -18,6 +21,7 @@ typedef struct nvt_clip {
     nvt_codec codec;
     nvt_encoder *encoder;
     nvt_image like;
+    bool noisy; /* host pictures get noise, so that they take any bitrate; they cannot be compared then */
     int sent, count;
     const nvt_packet *packets[NVT_CLIP_MAX];
 } nvt_clip;

@@ -3,12 +3,10 @@
 #include "selftest/playback.h"
 #include "transcode/video/nvdec.h"
 
-#define OPTIONS(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 enum { PICTURES = 16, PHASE = 12, SMALLER_WIDTH = 320 };
 _Static_assert(2 * PHASE + PHASE / 2 <= NVT_CLIP_MAX, "a clip must hold the packets of every check");
 
-static int capability(const nvt_subject *subject, const char *key)
+int nvt_subject_capability(const nvt_subject *subject, const char *key)
 {
     int value = 0;
     nvt_device_capability(subject->device, nvt_codec_name(subject->codec), key, &value, NULL);
@@ -20,8 +18,7 @@ static nvt_status lacking(nvt_error *said)
     return nvt_fail(said, NVT_ERR_UNSUPPORTED, "the card does not have it");
 }
 
-/* The card has said that it can, so a refusal is a fault. */
-static nvt_status as_promised(nvt_status status)
+nvt_status nvt_as_promised(nvt_status status)
 {
     return status == NVT_ERR_UNSUPPORTED ? NVT_ERR_DEVICE : status;
 }
@@ -39,7 +36,7 @@ static nvt_status round_trip(const nvt_subject *subject, nvt_format format, nvt_
                              const char *const *options, nvt_playback *seen, nvt_error *said)
 {
     nvt_clip clip = {0};
-    nvt_status status = as_promised(record(subject, &clip, format, memory, options, said));
+    nvt_status status = nvt_as_promised(record(subject, &clip, format, memory, options, said));
     if (status == NVT_OK)
         status = nvt_clip_play(&clip, NULL, seen, said);
     nvt_clip_free(&clip);
@@ -50,17 +47,17 @@ static nvt_status round_trip(const nvt_subject *subject, nvt_format format, nvt_
 
 nvt_status nvt_check_encode(const nvt_subject *subject, nvt_error *said)
 {
-    if (!capability(subject, "supported"))
+    if (!nvt_subject_capability(subject, "supported"))
         return nvt_fail(said, NVT_ERR_UNSUPPORTED, "the card, or the NVENC API in use, does not have this codec");
-    return round_trip(subject, NVT_FORMAT_NV12, NULL, OPTIONS("gop", "10"), &(nvt_playback){0}, said);
+    return round_trip(subject, NVT_FORMAT_NV12, NULL, NVT_CLIP_OPTIONS("gop", "10"), &(nvt_playback){0}, said);
 }
 
 nvt_status nvt_check_bframes(const nvt_subject *subject, nvt_error *said)
 {
-    if (capability(subject, "bframes") < 3)
+    if (nvt_subject_capability(subject, "bframes") < 3)
         return lacking(said);
     nvt_playback seen;
-    nvt_status status = round_trip(subject, NVT_FORMAT_NV12, NULL, OPTIONS("bframes", "3"), &seen, said);
+    nvt_status status = round_trip(subject, NVT_FORMAT_NV12, NULL, NVT_CLIP_OPTIONS("bframes", "3"), &seen, said);
     /* AV1 has no such picture type. */
     if (status == NVT_OK && seen.b_pictures == 0 && subject->codec != NVT_AV1)
         return nvt_fail(said, NVT_ERR_DEVICE, "B-frames were asked for, and the stream has none");
@@ -69,40 +66,41 @@ nvt_status nvt_check_bframes(const nvt_subject *subject, nvt_error *said)
 
 nvt_status nvt_check_lookahead(const nvt_subject *subject, nvt_error *said)
 {
-    if (!capability(subject, "lookahead"))
+    if (!nvt_subject_capability(subject, "lookahead"))
         return lacking(said);
-    const char *bframes = capability(subject, "bframes") >= 2 ? "2" : "0";
-    return round_trip(subject, NVT_FORMAT_NV12, NULL, OPTIONS("lookahead", "8", "bframes", bframes), &(nvt_playback){0},
-                      said);
+    const char *bframes = nvt_subject_capability(subject, "bframes") >= 2 ? "2" : "0";
+    return round_trip(subject, NVT_FORMAT_NV12, NULL, NVT_CLIP_OPTIONS("lookahead", "8", "bframes", bframes),
+                      &(nvt_playback){0}, said);
 }
 
 nvt_status nvt_check_cuda_input(const nvt_subject *subject, nvt_error *said)
 {
-    return round_trip(subject, NVT_FORMAT_NV12, subject->context, OPTIONS("effort", "1"), &(nvt_playback){0}, said);
+    return round_trip(subject, NVT_FORMAT_NV12, subject->context, NVT_CLIP_OPTIONS("effort", "1"), &(nvt_playback){0},
+                      said);
 }
 
 nvt_status nvt_check_10_bit(const nvt_subject *subject, nvt_error *said)
 {
-    if (!capability(subject, "10-bit"))
+    if (!nvt_subject_capability(subject, "10-bit"))
         return lacking(said);
-    return round_trip(subject, NVT_FORMAT_P010, NULL, OPTIONS("bit-depth", "10"), &(nvt_playback){0}, said);
+    return round_trip(subject, NVT_FORMAT_P010, NULL, NVT_CLIP_OPTIONS("bit-depth", "10"), &(nvt_playback){0}, said);
 }
 
 /* Filler and a short buffer make the packets follow the rate, however easy the pictures are. */
 static nvt_status record_changes(const nvt_subject *subject, nvt_clip *clip, nvt_error *err)
 {
-    nvt_status status = nvt_clip_open(
-        clip, subject, NVT_FORMAT_NV12,
-        OPTIONS("tune", "low-latency", "rate-control", "cbr", "filler", "on", "bitrate", "4M", "buffer-size", "400k"),
-        err);
+    nvt_status status = nvt_clip_open(clip, subject, NVT_FORMAT_NV12,
+                                      NVT_CLIP_OPTIONS("tune", "low-latency", "rate-control", "cbr", "filler", "on",
+                                                       "bitrate", "4M", "buffer-size", "400k"),
+                                      err);
     if (status == NVT_OK)
         status = nvt_clip_send(clip, NULL, PHASE, err);
     if (status == NVT_OK)
-        status = nvt_clip_update(clip, OPTIONS("bitrate", "1M", "buffer-size", "100k"), err);
+        status = nvt_clip_update(clip, NVT_CLIP_OPTIONS("bitrate", "1M", "buffer-size", "100k"), err);
     if (status == NVT_OK)
         status = nvt_clip_send(clip, NULL, PHASE, err);
     if (status == NVT_OK)
-        status = nvt_clip_update(clip, OPTIONS("size", "320x180"), err);
+        status = nvt_clip_update(clip, NVT_CLIP_OPTIONS("size", "320x180"), err);
     if (status == NVT_OK)
         status = nvt_clip_send(clip, NULL, PHASE / 2, err);
     return status == NVT_OK ? nvt_clip_end(clip, err) : status;
@@ -129,12 +127,12 @@ static nvt_status judge_changes(const nvt_clip *clip, const nvt_playback *seen, 
 
 nvt_status nvt_check_reconfigure(const nvt_subject *subject, nvt_error *said)
 {
-    if (!capability(subject, "change-bitrate") || !capability(subject, "change-size") ||
-        !capability(subject, "buffer-size"))
+    if (!nvt_subject_capability(subject, "change-bitrate") || !nvt_subject_capability(subject, "change-size") ||
+        !nvt_subject_capability(subject, "buffer-size"))
         return lacking(said);
     nvt_clip clip = {0};
     nvt_playback seen;
-    nvt_status status = as_promised(record_changes(subject, &clip, said));
+    nvt_status status = nvt_as_promised(record_changes(subject, &clip, said));
     if (status == NVT_OK)
         status = nvt_clip_play(&clip, NULL, &seen, said);
     if (status == NVT_OK)
@@ -158,11 +156,12 @@ nvt_status nvt_check_nvdec(const nvt_subject *subject, nvt_error *said)
 {
     nvt_clip clip = {0};
     nvt_playback cpu, gpu;
-    nvt_status status = record(subject, &clip, NVT_FORMAT_NV12, NULL,
-                               OPTIONS("backend", "software", "gpu", "auto", "effort", "1", "threads", "1"), said);
-    if (status != NVT_OK && !clip.sent && capability(subject, "supported")) {
+    nvt_status status =
+        record(subject, &clip, NVT_FORMAT_NV12, NULL,
+               NVT_CLIP_OPTIONS("backend", "software", "gpu", "auto", "effort", "1", "threads", "1"), said);
+    if (status != NVT_OK && !clip.sent && nvt_subject_capability(subject, "supported")) {
         nvt_clip_free(&clip);
-        status = record(subject, &clip, NVT_FORMAT_NV12, NULL, OPTIONS("effort", "1"), said);
+        status = record(subject, &clip, NVT_FORMAT_NV12, NULL, NVT_CLIP_OPTIONS("effort", "1"), said);
     }
     if (status == NVT_OK)
         status = nvt_clip_play(&clip, NULL, &cpu, said);

@@ -12,7 +12,8 @@ static const struct {
     check_fn *run;
 } features[] = {
     {"b-frames", nvt_check_bframes},      {"lookahead", nvt_check_lookahead}, {"reconfigure", nvt_check_reconfigure},
-    {"cuda-input", nvt_check_cuda_input}, {"10-bit", nvt_check_10_bit},
+    {"cuda-input", nvt_check_cuda_input}, {"10-bit", nvt_check_10_bit},       {"bitrate", nvt_check_bitrate},
+    {"quality", nvt_check_quality},
 };
 
 typedef struct run {

@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 const char *const test_nvenc_codecs[3] = {"h264", "hevc", "av1"};
@@ -78,4 +79,20 @@ int test_nvenc_api(void)
 int test_nvenc_codec_count(void)
 {
     return test_nvenc_api() >= 1200 ? 3 : 2;
+}
+
+long test_nvenc_handed(const char *record, const char *field)
+{
+    char line[256], ending[64];
+    snprintf(ending, sizeof ending, ".%s=", field);
+    FILE *file = fopen("record", "r");
+    REQUIRE(file);
+    long value = -1000;
+    while (fgets(line, sizeof line, file)) {
+        const char *found = strstr(line, ending);
+        if (found && strncmp(line, record, strlen(record)) == 0)
+            value = strtol(found + strlen(ending), NULL, 10);
+    }
+    fclose(file);
+    return value;
 }

@@ -22,6 +22,11 @@ void test_nvenc_finish(test_stream *stream, nvt_encoder *encoder, double min_psn
 /** Requires each of the words NAME=VALUE to be in force. */
 void test_nvenc_expect(nvt_encoder *encoder, const char *words);
 
+/** The latest value that the driver was handed for a field, given by its record and the end of its name. The
+ *  simulator needs the setting TEST_NVENC_RECORD. */
+long test_nvenc_handed(const char *record, const char *field);
+#define TEST_NVENC_RECORD "NVSIM_RECORD=record"
+
 /** The API version in use, as major * 100 + minor. */
 int test_nvenc_api(void);
 

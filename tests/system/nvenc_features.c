@@ -56,25 +56,6 @@ static void update(nvt_encoder *encoder, const char *words)
     nvt_config_destroy(&changes);
 }
 
-/* The latest value that the driver was handed for a field, given by its record and the end of its name. */
-static long handed(const char *record, const char *field)
-{
-    char line[256], ending[64];
-    snprintf(ending, sizeof ending, ".%s=", field);
-    FILE *file = fopen("record", "r");
-    REQUIRE(file);
-    long value = -1000;
-    while (fgets(line, sizeof line, file)) {
-        const char *found = strstr(line, ending);
-        if (found && strncmp(line, record, strlen(record)) == 0)
-            value = strtol(found + strlen(ending), NULL, 10);
-    }
-    fclose(file);
-    return value;
-}
-
-#define RECORDED "NVSIM_RECORD=record"
-
 TEST(slices_are_counted)
 {
     test_use_simulator(NULL);
@@ -88,24 +69,24 @@ TEST(slices_are_counted)
 
 TEST(periodic_refresh_replaces_key_frames)
 {
-    test_use_simulator(RECORDED, NULL);
+    test_use_simulator(TEST_NVENC_RECORD, NULL);
     for (int codec = 0; codec < test_nvenc_codec_count(); codec++) {
         nvt_encoder *encoder = test_nvenc("codec=%s intra-refresh=5 refresh-length=3 single-slice=%s",
                                           test_nvenc_codecs[codec], codec == 1 ? "on" : "off");
         test_stream stream = test_nvenc_run(encoder, 12, 28);
         REQUIRE_EQ(keys(&stream), 1);
-        REQUIRE_EQ(handed("init", "enableIntraRefresh"), 1);
-        REQUIRE_EQ(handed("init", "intraRefreshPeriod"), 5);
-        REQUIRE_EQ(handed("init", "intraRefreshCnt"), 3);
+        REQUIRE_EQ(test_nvenc_handed("init", "enableIntraRefresh"), 1);
+        REQUIRE_EQ(test_nvenc_handed("init", "intraRefreshPeriod"), 5);
+        REQUIRE_EQ(test_nvenc_handed("init", "intraRefreshCnt"), 3);
         if (codec < 2)
-            REQUIRE_EQ(handed("init", "singleSliceIntraRefresh"), codec);
+            REQUIRE_EQ(test_nvenc_handed("init", "singleSliceIntraRefresh"), codec);
         test_stream_free(&stream);
     }
 }
 
 TEST(refresh_on_request)
 {
-    test_use_simulator(RECORDED, NULL);
+    test_use_simulator(TEST_NVENC_RECORD, NULL);
     for (int codec = 0; codec < test_nvenc_codec_count(); codec++) {
         nvt_encoder *encoder = test_nvenc("codec=%s intra-refresh=infinite refresh-length=4", test_nvenc_codecs[codec]);
         test_stream stream = {0};
@@ -117,8 +98,8 @@ TEST(refresh_on_request)
         test_nvenc_finish(&stream, encoder, 28);
         REQUIRE_EQ(keys(&stream), 1);
         for (int i = 1; i <= 3; i++)
-            REQUIRE_EQ(handed((const char *[]){"picture[1]", "picture[2]", "picture[3]"}[i - 1],
-                              "forceIntraRefreshWithFrameCnt"),
+            REQUIRE_EQ(test_nvenc_handed((const char *[]){"picture[1]", "picture[2]", "picture[3]"}[i - 1],
+                                         "forceIntraRefreshWithFrameCnt"),
                        i == 2 ? 4 : 0);
         test_stream_free(&stream);
     }
@@ -179,7 +160,7 @@ TEST(invalidation_with_no_reference_left_gives_an_idr)
 
 TEST(long_term_references_are_marked_and_used)
 {
-    test_use_simulator(RECORDED, NULL);
+    test_use_simulator(TEST_NVENC_RECORD, NULL);
     for (int codec = 0; codec < (test_nvenc_api() >= 1300 ? 3 : 2); codec++) {
         nvt_encoder *encoder = test_nvenc("preset=low-latency ltr-frames=2 codec=%s", test_nvenc_codecs[codec]);
         test_stream stream = {0};
@@ -188,10 +169,13 @@ TEST(long_term_references_are_marked_and_used)
         steps(&stream, encoder, 2, 1);
         step(&stream, encoder, with(picture(3), NVT_SIDE_LTR_USE, &(uint32_t){2}, 4));
         test_nvenc_finish(&stream, encoder, 28);
-        REQUIRE(handed("init", "enableLTR") == 1 && handed("init", "ltrNumFrames") == 2);
-        REQUIRE(handed("picture[1]", "ltrMarkFrame") == 1 && handed("picture[1]", "ltrMarkFrameIdx") == 1);
-        REQUIRE(handed("picture[2]", "ltrMarkFrame") == 0 && handed("picture[2]", "ltrUseFrames") == 0);
-        REQUIRE(handed("picture[3]", "ltrUseFrames") == 1 && handed("picture[3]", "ltrUseFrameBitmap") == 2);
+        REQUIRE(test_nvenc_handed("init", "enableLTR") == 1 && test_nvenc_handed("init", "ltrNumFrames") == 2);
+        REQUIRE(test_nvenc_handed("picture[1]", "ltrMarkFrame") == 1 &&
+                test_nvenc_handed("picture[1]", "ltrMarkFrameIdx") == 1);
+        REQUIRE(test_nvenc_handed("picture[2]", "ltrMarkFrame") == 0 &&
+                test_nvenc_handed("picture[2]", "ltrUseFrames") == 0);
+        REQUIRE(test_nvenc_handed("picture[3]", "ltrUseFrames") == 1 &&
+                test_nvenc_handed("picture[3]", "ltrUseFrameBitmap") == 2);
         test_stream_free(&stream);
     }
 }
@@ -278,26 +262,27 @@ TEST(regions_and_maps_sharpen_their_blocks)
 
 TEST(av1_maps_have_a_value_for_each_superblock)
 {
-    test_use_simulator(RECORDED, NULL);
+    test_use_simulator(TEST_NVENC_RECORD, NULL);
     if (test_nvenc_api() < 1200)
         test_skip("this build's headers have no AV1");
     left_over_right("av1", NVT_SIDE_REGIONS, &(nvt_region){0, 0, 128, 144, -20}, sizeof(nvt_region));
-    REQUIRE_EQ(handed("picture[0]", "qpDeltaMapSize"), 4 * 3);
-    REQUIRE_EQ(handed("picture[1]", "qpDeltaMap"), 0);
+    REQUIRE_EQ(test_nvenc_handed("picture[0]", "qpDeltaMapSize"), 4 * 3);
+    REQUIRE_EQ(test_nvenc_handed("picture[1]", "qpDeltaMap"), 0);
 }
 
 static void reaches_the_driver(const char *words, const char *field, long value)
 {
     test_stream stream = test_nvenc_run(test_nvenc("%s", words), 5, 28);
-    REQUIRE_MSG(handed("init", field) == value, "%s: %s is %ld", words, field, handed("init", field));
+    REQUIRE_MSG(test_nvenc_handed("init", field) == value, "%s: %s is %ld", words, field,
+                test_nvenc_handed("init", field));
     test_stream_free(&stream);
 }
 
 TEST(prediction_tools_reach_the_driver)
 {
-    test_use_simulator(RECORDED, NULL);
+    test_use_simulator(TEST_NVENC_RECORD, NULL);
     reaches_the_driver("weighted-prediction=on", "enableWeightedPrediction", 1);
-    REQUIRE_EQ(handed("init", "frameIntervalP"), 1);
+    REQUIRE_EQ(test_nvenc_handed("init", "frameIntervalP"), 1);
     reaches_the_driver("b-ref=off", "useBFramesAsRef", 0);
     reaches_the_driver("b-ref=middle", "useBFramesAsRef", 2);
     reaches_the_driver("codec=hevc b-ref=each", "useBFramesAsRef", 1);
@@ -305,7 +290,7 @@ TEST(prediction_tools_reach_the_driver)
 
 TEST(the_users_zero_leaves_rate_and_buffer_to_the_driver)
 {
-    test_use_simulator(RECORDED, NULL);
+    test_use_simulator(TEST_NVENC_RECORD, NULL);
     reaches_the_driver("bitrate=1M", "vbvBufferSize", 2000000);
     reaches_the_driver("bitrate=1M buffer-size=0", "vbvBufferSize", 0);
     reaches_the_driver("rate-control=vbr bitrate=0", "averageBitRate", 0);
@@ -314,7 +299,7 @@ TEST(the_users_zero_leaves_rate_and_buffer_to_the_driver)
 
 TEST(split_frame_reaches_the_driver)
 {
-    test_use_simulator(RECORDED, "NVSIM_CARDS=rtxpro6000", NULL);
+    test_use_simulator(TEST_NVENC_RECORD, "NVSIM_CARDS=rtxpro6000", NULL);
     if (test_nvenc_api() < 1201)
         test_skip("this build's headers have no split-frame encoding");
     reaches_the_driver("codec=hevc split-frame=on", "splitEncodeMode", 1);
@@ -329,13 +314,14 @@ TEST(split_frame_reaches_the_driver)
 
 TEST(rate_changes_cost_no_idr)
 {
-    test_use_simulator(RECORDED, NULL);
+    test_use_simulator(TEST_NVENC_RECORD, NULL);
     for (int codec = 0; codec < test_nvenc_codec_count(); codec++) {
         nvt_encoder *encoder = test_nvenc("codec=%s bitrate=800k lookahead=3", test_nvenc_codecs[codec]);
         test_stream stream = {0};
         test_stream_feed(&stream, encoder, 0, 10);
         update(encoder, "bitrate=400k frame-rate=15");
-        REQUIRE(handed("reconfigure", "averageBitRate") == 400000 && handed("reconfigure", "frameRateNum") == 15);
+        REQUIRE(test_nvenc_handed("reconfigure", "averageBitRate") == 400000 &&
+                test_nvenc_handed("reconfigure", "frameRateNum") == 15);
         test_stream_feed(&stream, encoder, 10, 4);
         test_nvenc_finish(&stream, encoder, 24);
         REQUIRE_EQ(keys(&stream), 1);

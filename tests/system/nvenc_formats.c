@@ -104,7 +104,7 @@ TEST(a_bitrate_is_kept)
     static const char *const modes[] = {"rate-control=cbr bitrate=600k buffer-size=150k",
                                         "bitrate=600k max-bitrate=650k buffer-size=150k",
                                         "rate-control=cbr bitrate=600k buffer-size=150k filler=on",
-                                        "tune=ull bitrate=600k", "quality=5 max-bitrate=600k buffer-size=150k"};
+                                        "tune=ull bitrate=600k", "quality=5 max-bitrate=600k"};
     for (int i = 0; i < 5; i++) {
         double rate = 8 * bytes_of(test_nvenc_run(test_nvenc("%s", modes[i]), 60, 18)) / 2;
         REQUIRE_MSG(rate > 480e3 && rate < 720e3, "%s gave %.0f bit/s", modes[i], rate);

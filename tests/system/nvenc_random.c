@@ -50,13 +50,13 @@ static bool try_mix(const char *words)
 
 TEST(a_mix_of_settings_is_refused_or_valid)
 {
-    test_use_simulator("NVSIM_CARDS=gtx1080,t4,rtx4090,rtx5090", "NVSIM_TOKEN=1", NULL);
+    test_use_simulator("NVSIM_CARDS=gtx1080,t4,rtx4090,rtx5090,k80,m60", "NVSIM_TOKEN=1", NULL);
     test_nvenc_api(); /* probes the cards */
     uint64_t seed = 1;
     int rounds = test_rounds(300, 20000), ran = 0;
     for (int round = 0; round < rounds; round++) {
         char words[400];
-        size_t length = (size_t)snprintf(words, sizeof words, "gpu=%d", round % 4);
+        size_t length = (size_t)snprintf(words, sizeof words, "gpu=%d", round % 6);
         for (uint32_t count = 1 + test_random(&seed) % 7; count > 0; count--)
             length += (size_t)snprintf(words + length, sizeof words - length, " %s",
                                        choices[test_random(&seed) % (sizeof choices / sizeof *choices)]);

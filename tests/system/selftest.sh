@@ -18,7 +18,7 @@ test_passes_on_a_sound_card() {
     read -ra codec < <(rounds '--codec hevc' '')
     expect_status 0 simulate --cards h200,rtx4090 nvtranscode selftest --json --gpu=1 "${codec[@]}"
     expect_equal "$(jq -r '[.checks[] | select(.result == "passed" and (.codec // "hevc") == "hevc" and .name != "engines")
-        | .name] | join(" ")' stdout)" "copies kernels nvdec nvenc encode b-frames lookahead reconfigure cuda-input 10-bit"
+        | .name] | join(" ")' stdout)" "copies kernels nvdec nvenc encode b-frames lookahead reconfigure cuda-input 10-bit bitrate quality"
     expect_equal "$(results '.name == "engines" and (.detail | test("on 2 engines"))')" passed
     expect_equal "$(jq -c '[.status, .failed, .driver_version, ([.checks[].gpu] | unique)]' stdout)" '["ok",0,"580.178.04",[1]]'
 }
@@ -28,6 +28,13 @@ test_fails_when_pictures_are_corrupt() {
     expect_match '^ +encode +h264 +FAILED +picture [0-9] is wrong' stdout
     expect_match '^ +kernels +passed' stdout
     expect_match '1 check failed' stderr
+}
+
+test_fails_when_rate_control_falls_short_in_silence() {
+    expect_status 1 simulate --set NVSIM_BITRATE_PERCENT=25 nvtranscode selftest --codec hevc
+    expect_match '^ +bitrate +hevc +FAILED +450 kbit/s were asked for in 10 bits, and gave 1[0-9]{2}$' stdout
+    expect_match '^ +quality +hevc +FAILED +quality stops growing' stdout
+    expect_match '2 checks failed' stderr
 }
 
 test_fails_when_the_driver_does() {

@@ -1,27 +1,30 @@
 #include "backend/nvenc/codec.h"
 
-#include "backend/nvenc/limits.h"
 #include "core/resolve.h"
 
 #if NVENC_HAS_AV1
 
-/* AV1 counts its levels from 2.0, four to a major number. */
+/* AV1 counts its levels from 2.0, four to a major number. Cards say 7.3, but none above 6.1 works. */
 static int level_tenths(int level)
 {
-    if (level > NV_ENC_LEVEL_AV1_73)
-        level = NV_ENC_LEVEL_AV1_73;
+    if (level > NV_ENC_LEVEL_AV1_61)
+        level = NV_ENC_LEVEL_AV1_61;
     return (level / 4 + 2) * 10 + level % 4;
+}
+
+static void set_level(NV_ENC_CODEC_CONFIG *config, nvenc_level level)
+{
+    int tenths = level.tenths;
+    config->av1Config.level = tenths ? (tenths / 10 - 2) * 4 + tenths % 10 : NV_ENC_LEVEL_AV1_AUTOSELECT;
+    config->av1Config.tier = level.high_tier ? NV_ENC_TIER_AV1_1 : NV_ENC_TIER_AV1_0;
 }
 
 static void configure(NV_ENC_CONFIG *config, nvt_settings *settings)
 {
     NV_ENC_CONFIG_AV1 *av1 = &config->encodeCodecConfig.av1Config;
-    int level = nvenc_level_tenths(settings);
     nvt_color color = nvt_settings_color(settings);
     settings->profile = NVT_PROFILE_MAIN;
     config->profileGUID = NV_ENC_AV1_PROFILE_MAIN_GUID;
-    av1->level = level ? (level / 10 - 2) * 4 + level % 10 : NV_ENC_LEVEL_AV1_AUTOSELECT;
-    av1->tier = settings->tier == NVT_TIER_HIGH ? NV_ENC_TIER_AV1_1 : NV_ENC_TIER_AV1_0;
     av1->idrPeriod = config->gopLength;
     av1->chromaFormatIDC = 1;
     av1->outputAnnexBFormat = 0;
@@ -47,7 +50,7 @@ static void mark(NV_ENC_CODEC_PIC_PARAMS *params, const nvenc_pic_params *pic_pa
     nvenc_av1_set_ltr(params, pic_params);
 }
 
-const nvenc_codec nvenc_av1 = {&NV_ENC_CODEC_AV1_GUID, level_tenths, configure, mark};
+const nvenc_codec nvenc_av1 = {&NV_ENC_CODEC_AV1_GUID, level_tenths, set_level, configure, mark};
 
 #else
 

@@ -26,6 +26,10 @@ void nvenc_set_references(uint32_t *kept, NV_ENC_BFRAME_REF_MODE *b_ref, nvt_set
         *b_ref = NV_ENC_BFRAME_REF_MODE_DISABLED;
     else if (settings->b_ref != NVT_BREF_AUTO)
         *b_ref = settings->b_ref == NVT_BREF_EACH ? NV_ENC_BFRAME_REF_MODE_EACH : NV_ENC_BFRAME_REF_MODE_MIDDLE;
+    /* Some players fail on "each", which the low-latency presets have; and slow H.264 has broken with neither. */
+    else if (*b_ref == NV_ENC_BFRAME_REF_MODE_EACH ||
+             (settings->codec == NVT_H264 && settings->effort >= NVENC_SLOW_EFFORT))
+        *b_ref = NV_ENC_BFRAME_REF_MODE_MIDDLE;
     if (*b_ref == NV_ENC_BFRAME_REF_MODE_MIDDLE && settings->bframes < 2)
         *b_ref = NV_ENC_BFRAME_REF_MODE_DISABLED; /* a lone B-frame has no neighbour to serve */
     settings->b_ref = *b_ref == NV_ENC_BFRAME_REF_MODE_EACH     ? NVT_BREF_EACH

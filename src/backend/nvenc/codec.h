@@ -3,6 +3,7 @@
 #ifndef NVT_BACKEND_NVENC_CODEC_H
 #define NVT_BACKEND_NVENC_CODEC_H
 
+#include "backend/nvenc/levels.h"
 #include "backend/nvenc/sdk.h"
 
 typedef struct nvenc_codec {
@@ -10,6 +11,8 @@ typedef struct nvenc_codec {
 
     /** The driver's number for a level as ours: 4.1 is 41. */
     int (*level_tenths)(int level);
+
+    void (*set_level)(NV_ENC_CODEC_CONFIG *config, nvenc_level level);
 
     /** Sets the profile and the codec's own struct, once the GOP and rate control are set. Writes back the profile,
      *  and the references where the preset states them. */

@@ -51,6 +51,10 @@ void nvenc_config_set_live(nvenc_config *config, const nvt_settings *settings)
 {
     set_shape(&config->init, settings);
     nvenc_set_rate_targets(&config->encode.rcParams, settings);
+    /* A level of our own choosing must not refuse a change that the driver's would have followed. */
+    if (config->level.tenths && settings->level <= 0 && !nvenc_level_holds(settings, config->level))
+        config->level = nvenc_stated_level(settings);
+    nvenc_codec_of(settings->codec)->set_level(&config->encode.encodeCodecConfig, config->level);
 }
 
 static int least(int a, int b)
@@ -141,6 +145,7 @@ nvt_status nvenc_config_build(nvenc_handle *handle, const int32_t *caps, nvt_set
     config->encode.frameFieldMode = NV_ENC_PARAMS_FRAME_FIELD_MODE_FRAME;
     set_gop(&config->encode, caps, settings);
     nvenc_set_rate_tools(&config->encode.rcParams, caps, settings);
+    config->level = nvenc_choose_level(settings);
     nvenc_config_set_live(config, settings);
     settings->bitrate = config->encode.rcParams.averageBitRate;
     nvenc_set_depth(&config->encode.encodeCodecConfig, settings->codec, settings->bit_depth == NVT_DEPTH_10);

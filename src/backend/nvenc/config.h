@@ -4,11 +4,13 @@
 #define NVT_BACKEND_NVENC_CONFIG_H
 
 #include "backend/nvenc/handle.h"
+#include "backend/nvenc/levels.h"
 
 /** init.encodeConfig is set just before each use, so that the struct can be copied. */
 typedef struct nvenc_config {
     NV_ENC_INITIALIZE_PARAMS init;
     NV_ENC_CONFIG encode;
+    nvenc_level level; /* as in encode */
 } nvenc_config;
 
 /** Starts from the driver's preset, and writes back to @p settings what that chose for those on auto. */

@@ -85,18 +85,21 @@ nvt_status nvenc_update(nvt_session *base, const nvt_settings *settings, nvt_err
     if (status == NVT_OK) {
         session->config = next;
         take_live(&session->settings, settings);
+        nvenc_watch_ceiling(session);
     }
     return status;
 }
 
 /* Whether a picture from before @p first is sure to be still kept. A count that the driver chose is not known, and
- * pictures that it holds back for B-frames or lookahead cannot be invalidated yet. */
+ * pictures that it holds back for B-frames or lookahead cannot be invalidated yet. A card that predicts from one
+ * reference only is not trusted to fall back on an older. */
 static bool can_recover(const nvenc_session *session, uint64_t first, uint64_t last)
 {
     const nvt_settings *settings = &session->settings;
     int kept = settings->refs - settings->ltr_frames;
-    return session->caps[NVT_CAP_INVALIDATION] && session->base.delay == 0 && first > session->forced_key &&
-           first > session->collected_key && kept > 0 && last - first + 1 < (uint64_t)kept;
+    return session->caps[NVT_CAP_INVALIDATION] && session->caps[NVT_CAP_MULTIPLE_REFS] && session->base.delay == 0 &&
+           first > session->forced_key && first > session->collected_key && kept > 0 &&
+           last - first + 1 < (uint64_t)kept;
 }
 
 nvt_status nvenc_invalidate(nvt_session *base, uint64_t first, uint64_t last, nvt_error *err)

@@ -4,12 +4,14 @@
 #include "backend/nvenc/codec.h"
 #include "backend/nvenc/limits.h"
 #include "backend/qp_map.h"
+#include "core/log.h"
 #include "core/wait.h"
 
 #include <string.h>
 
 #define BUSY_PAUSE 0.002 /* seconds */
 #define BUSY_TRIES 1000
+#define CEILING_PICTURES 60 /* over which the bitrate is compared with the ceiling */
 
 nvt_status nvenc_stage(nvt_session *base, const nvt_picture *picture, nvt_error *err)
 {
@@ -105,7 +107,7 @@ static nvt_status submit_slot(nvenc_session *session, nvenc_slot *slot, const nv
         session->forced_key = picture->id;
     /* Even a success leaves the lookahead's pictures unencoded, and locking their outputs is an error. */
     if (result == NV_ENC_SUCCESS)
-        *ready = release(session, settings->lookahead);
+        *ready = release(session, nvenc_held_outputs(settings));
     return NVT_OK;
 }
 
@@ -158,6 +160,27 @@ static char picture_type(NV_ENC_PIC_TYPE type)
     return type == NV_ENC_PIC_TYPE_B || type == NV_ENC_PIC_TYPE_BI ? 'B' : 'P';
 }
 
+void nvenc_watch_ceiling(nvenc_session *session)
+{
+    const nvt_settings *s = &session->settings;
+    session->ceiling = nvenc_quality_ceiling(s, session->config.level) * s->frame_rate.den / s->frame_rate.num;
+}
+
+/* The driver gives no sign that the level, and not the quality, is deciding the size. */
+static void check_ceiling(nvenc_session *session, size_t bytes)
+{
+    session->recent_bits += 8 * (int64_t)bytes;
+    if (session->collected % CEILING_PICTURES)
+        return;
+    int64_t ceiling = session->ceiling;
+    if (ceiling > 0 && !session->told_of_ceiling && session->recent_bits / CEILING_PICTURES > ceiling * 9 / 10) {
+        session->told_of_ceiling = true;
+        nvt_log(NVT_LOG_NOTICE, "the stream has reached the highest bitrate of its level, so it is below the quality "
+                                "asked for; for more room set max-bitrate, or a higher level or tier");
+    }
+    session->recent_bits = 0;
+}
+
 static nvt_status take_output(nvenc_session *session, nvt_coded_picture_fn *take, void *user, nvt_error *err)
 {
     nvenc_slot *slot = nvenc_slot_at(session, session->collected);
@@ -175,6 +198,7 @@ static nvt_status take_output(nvenc_session *session, nvt_coded_picture_fn *take
                                 .temporal_layer = session->layered ? (int)lock.temporalId : 0};
     if (output.key)
         session->collected_key = output.id;
+    check_ceiling(session, output.size);
     if (take)
         take(user, &output);
     return nvenc_slot_unlock(session, slot, err);

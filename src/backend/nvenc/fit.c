@@ -1,7 +1,48 @@
 #include "backend/nvenc/fit.h"
 
 #include "backend/fit.h"
+#include "backend/nvenc/levels.h"
 #include "backend/nvenc/limits.h"
+#include "core/log.h"
+
+/* For a demand that cannot be refused, since the stream is still what it was meant to be, or the nearest that works. */
+#define NOTE(fit, ...) ((fit)->quiet || (fit)->status != NVT_OK ? (void)0 : nvt_log(NVT_LOG_NOTICE, __VA_ARGS__))
+
+static void fit_level(nvt_fitting *fit)
+{
+    nvt_settings *s = fit->settings;
+    int tenths = nvenc_stated_level(s).tenths;
+    if (tenths && !nvenc_has_level(s->codec, tenths)) {
+        nvt_fit_lacks(fit, NVT_OPT_level, "does not have that level; use the next lower or higher, or level=auto");
+        s->level = NVT_AUTO;
+    }
+}
+
+static void fit_rates(nvt_fitting *fit)
+{
+    nvt_settings *s = fit->settings;
+    nvenc_level level = nvenc_stated_level(s);
+    int64_t allowed = level.tenths ? nvenc_level_bitrate(s, level) : INT64_MAX;
+    int64_t peak = level.tenths ? nvenc_level_peak(s, level) : s->codec == NVT_AV1 ? NVENC_AV1_MAX_PEAK : INT64_MAX;
+    const char *remedy = level.tenths ? " at this level; lower it, or raise the level" : "; lower it";
+    if (s->bitrate > peak) {
+        nvt_fit_lacks(fit, NVT_OPT_bitrate, "takes at most %lld kbit/s%s", (long long)peak / 1000, remedy);
+        s->bitrate = peak;
+    }
+    if (s->max_bitrate > allowed)
+        nvt_fit_lacks(fit, NVT_OPT_max_bitrate, "takes at most %lld kbit/s%s", (long long)peak / 1000, remedy);
+    else if (s->max_bitrate > peak)
+        NOTE(fit, "max-bitrate is lowered to %lld kbit/s, the most that %s takes here", (long long)peak / 1000,
+             fit->encoder);
+    if (s->max_bitrate > peak)
+        s->max_bitrate = peak;
+    if (s->buffer_size > 0 && nvenc_aims_at_quality(s)) {
+        if (NVT_ASKED(s, buffer_size))
+            NOTE(fit, "buffer-size is not used, since NVENC misses a constant quality with one; for a strict buffer "
+                      "set a bitrate");
+        s->buffer_size = 0;
+    }
+}
 
 static void fit_tools(nvt_fitting *fit)
 {
@@ -50,7 +91,10 @@ static void fit_references(nvt_fitting *fit)
     static const int most[] = {[NVT_H264] = 16, [NVT_HEVC] = 15, [NVT_AV1] = 8};
     nvt_settings *s = fit->settings;
     nvt_fit_at_most(fit, NVT_OPT_refs, &s->refs, most[s->codec]);
-
+    /* A preset keeps more to recover from a loss, which such a card cannot. */
+    if (s->refs > 1 && !NVT_ASKED(s, refs) && !fit->caps[NVT_CAP_MULTIPLE_REFS] && s->bframes == 0 &&
+        s->ltr_frames == 0 && s->temporal_layers == 1)
+        nvt_fit_at_most(fit, NVT_OPT_refs, &s->refs, 1);
     if (s->refs == NVT_AUTO)
         return;
     if (s->b_ref > NVT_BREF_OFF && s->refs < NVENC_B_REF_REFS) {
@@ -99,16 +143,44 @@ static void fit_lookahead(nvt_fitting *fit)
         s->lookahead = NVENC_MAX_DELAY - s->bframes;
 }
 
+/* Whether there will be B-frames of which none is a reference. The slow presets have three where they have room. */
+static bool has_only_plain_bframes(const nvt_fitting *fit)
+{
+    const nvt_settings *s = fit->settings;
+    int count = s->bframes != NVT_AUTO ? s->bframes : nvenc_room_for_bframes(s);
+    if (s->lookahead > NVENC_MAX_DELAY - count)
+        count = NVENC_MAX_DELAY - s->lookahead;
+    bool too_few_refs = s->refs != NVT_AUTO && s->refs < NVENC_B_REF_REFS;
+    return count > 0 && (s->b_ref == NVT_BREF_OFF || too_few_refs || (count == 1 && s->b_ref != NVT_BREF_EACH));
+}
+
+static void fit_effort(nvt_fitting *fit)
+{
+    enum { FIRST_SOUND_DRIVER = 550 };
+    nvt_settings *s = fit->settings;
+    if (s->codec != NVT_H264 || s->effort < NVENC_SLOW_EFFORT || !has_only_plain_bframes(fit) ||
+        !nvenc_driver_before(FIRST_SOUND_DRIVER))
+        return;
+    s->effort = NVENC_SLOW_EFFORT - 1;
+    NOTE(fit,
+         "effort is lowered to %d, since drivers before %d break H.264 at more unless B-frames are references; use "
+         "b-ref=middle with 2 or more bframes, or a newer driver",
+         s->effort, FIRST_SOUND_DRIVER);
+}
+
 nvt_status nvenc_fit(const nvt_backend *copy, const nvt_card *card, nvt_settings *settings, bool quiet, nvt_error *err)
 {
     if (settings->motion_only)
         return NVT_OK;
     nvt_fitting fit = nvt_fit_begin(copy, card, settings, quiet, err);
+    fit_level(&fit);
+    fit_rates(&fit);
     fit_tools(&fit);
     fit_split(&fit);
     fit_references(&fit);
     fit_bframes(&fit);
     fit_lookahead(&fit);
+    fit_effort(&fit);
     return fit.status;
 }
 

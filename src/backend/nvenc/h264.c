@@ -1,10 +1,13 @@
 #include "backend/nvenc/codec.h"
 
-#include "backend/nvenc/limits.h"
-
 static int level_tenths(int level)
 {
     return level;
+}
+
+static void set_level(NV_ENC_CODEC_CONFIG *config, nvenc_level level)
+{
+    config->h264Config.level = level.tenths;
 }
 
 static GUID choose_profile(nvt_settings *settings)
@@ -14,6 +17,9 @@ static GUID choose_profile(nvt_settings *settings)
                                 ? NVT_PROFILE_HIGH444
                             : settings->bit_depth == NVT_DEPTH_10 ? NVT_PROFILE_HIGH10
                                                                   : NVT_PROFILE_HIGH;
+    /* The header asks for High 4:4:4 here too, but every client known to work leaves it to the driver. */
+    if (settings->tune == NVT_TUNE_LOSSLESS && settings->chroma != NVT_CHROMA_444)
+        return NV_ENC_CODEC_PROFILE_AUTOSELECT_GUID;
     switch (settings->profile) {
     case NVT_PROFILE_BASELINE:
         return NV_ENC_H264_PROFILE_BASELINE_GUID;
@@ -50,7 +56,6 @@ static void configure(NV_ENC_CONFIG *config, nvt_settings *settings)
 {
     NV_ENC_CONFIG_H264 *h264 = &config->encodeCodecConfig.h264Config;
     config->profileGUID = choose_profile(settings);
-    h264->level = nvenc_level_tenths(settings);
     h264->idrPeriod = config->gopLength;
     h264->chromaFormatIDC = settings->chroma == NVT_CHROMA_444 ? 3 : 1;
     h264->qpPrimeYZeroTransformBypassFlag = settings->tune == NVT_TUNE_LOSSLESS;
@@ -78,4 +83,4 @@ static void mark(NV_ENC_CODEC_PIC_PARAMS *params, const nvenc_pic_params *pic_pa
     NVENC_SET_LTR(params->h264PicParams, pic_params);
 }
 
-const nvenc_codec nvenc_h264 = {&NV_ENC_CODEC_H264_GUID, level_tenths, configure, mark};
+const nvenc_codec nvenc_h264 = {&NV_ENC_CODEC_H264_GUID, level_tenths, set_level, configure, mark};

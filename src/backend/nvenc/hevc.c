@@ -1,11 +1,15 @@
 #include "backend/nvenc/codec.h"
 
-#include "backend/nvenc/limits.h"
-
 /* HEVC numbers a level at thirty times its name. No encoder ends at level 2, so 62 can only be the name itself. */
 static int level_tenths(int level)
 {
     return level <= 62 ? level : level / 3;
+}
+
+static void set_level(NV_ENC_CODEC_CONFIG *config, nvenc_level level)
+{
+    config->hevcConfig.level = 3 * level.tenths;
+    config->hevcConfig.tier = level.high_tier ? NV_ENC_TIER_HEVC_HIGH : NV_ENC_TIER_HEVC_MAIN;
 }
 
 static GUID choose_profile(nvt_settings *settings)
@@ -40,8 +44,6 @@ static void configure(NV_ENC_CONFIG *config, nvt_settings *settings)
 {
     NV_ENC_CONFIG_HEVC *hevc = &config->encodeCodecConfig.hevcConfig;
     config->profileGUID = choose_profile(settings);
-    hevc->level = 3 * nvenc_level_tenths(settings);
-    hevc->tier = settings->tier == NVT_TIER_HIGH ? NV_ENC_TIER_HEVC_HIGH : NV_ENC_TIER_HEVC_MAIN;
     hevc->idrPeriod = config->gopLength;
     hevc->chromaFormatIDC = settings->chroma == NVT_CHROMA_444 ? 3 : 1;
     NVENC_SET_NAL_UNITS(hevc, settings);
@@ -61,4 +63,4 @@ static void mark(NV_ENC_CODEC_PIC_PARAMS *params, const nvenc_pic_params *pic_pa
     NVENC_SET_LTR(params->hevcPicParams, pic_params);
 }
 
-const nvenc_codec nvenc_hevc = {&NV_ENC_CODEC_HEVC_GUID, level_tenths, configure, mark};
+const nvenc_codec nvenc_hevc = {&NV_ENC_CODEC_HEVC_GUID, level_tenths, set_level, configure, mark};

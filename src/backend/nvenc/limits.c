@@ -1,6 +1,14 @@
 #include "backend/nvenc/limits.h"
 
-#include <math.h>
+#include "driver/nvml.h"
+
+#include <stdlib.h>
+
+bool nvenc_driver_before(int branch)
+{
+    long driver = strtol(nvt_nvml_driver_version(), NULL, 10);
+    return driver > 0 && driver < branch;
+}
 
 int nvenc_room_for_bframes(const nvt_settings *settings)
 {
@@ -21,7 +29,14 @@ int nvenc_blocks(int pixels, int block)
     return (pixels + block - 1) / block;
 }
 
-int nvenc_level_tenths(const nvt_settings *settings)
+bool nvenc_aims_at_quality(const nvt_settings *settings)
 {
-    return settings->level > 0 ? (int)lround(settings->level * 10) : 0;
+    return settings->quality >= 0 && settings->rate_control != NVT_RC_CBR && settings->rate_control != NVT_RC_QP;
+}
+
+int nvenc_held_outputs(const nvt_settings *settings)
+{
+    /* The temporal filter of that tuning reads pictures beyond the lookahead. How many is not documented; FFmpeg and
+     * OBS leave this many. */
+    return settings->lookahead + (settings->tune == NVT_TUNE_UHQ ? settings->bframes + 4 : 0);
 }

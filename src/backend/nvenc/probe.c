@@ -3,14 +3,14 @@
 
 #include "backend/nvenc/codec.h"
 #include "backend/nvenc/handle.h"
+#include "backend/nvenc/limits.h"
 #include "core/error.h"
-#include "driver/nvml.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum {
     MAX_CODECS = 16,
+    H264_LAYERS = 3,           /* cards say four, but the driver refuses that many */
     FIRST_WORKING_SPLIT = 555, /* earlier drivers tear split frames */
 };
 
@@ -78,6 +78,8 @@ static nvt_status ask_codec(nvenc_handle *handle, const nvenc_codec *codec, int3
         caps[NVT_CAP_ENGINES] = 1;
     if (!layered || !caps[NVT_CAP_TEMPORAL_LAYERS])
         caps[NVT_CAP_TEMPORAL_LAYERS] = 1;
+    if (caps[NVT_CAP_TEMPORAL_LAYERS] > H264_LAYERS && codec == &nvenc_h264)
+        caps[NVT_CAP_TEMPORAL_LAYERS] = H264_LAYERS;
     return status;
 }
 
@@ -95,8 +97,7 @@ static int most_strips(const nvt_caps *caps, nvt_codec codec)
     int engines = caps->of[codec][NVT_CAP_ENGINES];
     if (codec == NVT_H264 || engines < 2 || !caps->of[NVT_AV1][NVT_CAP_SUPPORTED])
         return 0;
-    long driver = strtol(nvt_nvml_driver_version(), NULL, 10);
-    if (driver > 0 && driver < FIRST_WORKING_SPLIT)
+    if (nvenc_driver_before(FIRST_WORKING_SPLIT))
         return 0;
     return engines < 4 ? engines : 4;
 }

@@ -1,5 +1,6 @@
 #include "backend/nvenc/rate.h"
 
+#include "backend/nvenc/levels.h"
 #include "backend/nvenc/limits.h"
 
 #include <math.h>
@@ -19,16 +20,19 @@ static NV_ENC_QP qps(nvt_qps qp, int unset)
 /* In 8.8 fixed point. The driver reads 0 as "no target", so the best that can be asked for is 1. */
 static unsigned target_quality(const nvt_settings *settings)
 {
-    if (settings->quality < 0 || settings->rate_control == NVT_RC_CBR || settings->rate_control == NVT_RC_QP)
+    if (!nvenc_aims_at_quality(settings))
         return 0;
     double quality = settings->codec == NVT_AV1 ? settings->quality * 63 / 51 : settings->quality;
     return (unsigned)(fmax(quality, 1) * 256);
 }
 
 /* Two seconds let quality even out, and one frame keeps every frame within the link's rate. Otherwise the driver
- * chooses, as it must under a stated level, which limits the buffer. */
+ * chooses, as it must under a stated level, which limits the buffer, and under constant quality, which misbehaves with
+ * any other. */
 static uint32_t buffer_size(const nvt_settings *settings, uint32_t bitrate)
 {
+    if (nvenc_aims_at_quality(settings))
+        return 0;
     if (settings->buffer_size > 0 || NVT_ASKED(settings, buffer_size))
         return settings->buffer_size;
     if (settings->tune == NVT_TUNE_LL || settings->level > 0)
@@ -47,7 +51,10 @@ static uint32_t average_bitrate(const nvt_settings *settings)
         return settings->bitrate;
     double pixels =
         (double)settings->size.width * settings->size.height * settings->frame_rate.num / settings->frame_rate.den;
-    return (uint32_t)fmin(fmax(pixels / 10, 1e6), settings->max_bitrate > 0 ? (double)settings->max_bitrate : 200e6);
+    int64_t most = settings->max_bitrate > 0 ? settings->max_bitrate
+                   : settings->level > 0     ? nvenc_level_peak(settings, nvenc_stated_level(settings))
+                                             : 200000000;
+    return (uint32_t)fmin(fmax(pixels / 10, 1e6), (double)most);
 }
 
 void nvenc_set_rate_targets(NV_ENC_RC_PARAMS *rc, const nvt_settings *settings)
@@ -119,7 +126,9 @@ void nvenc_set_rate_tools(NV_ENC_RC_PARAMS *rc, const int32_t *caps, nvt_setting
     set_lookahead(rc, caps, settings);
     set_aq(rc, caps, settings);
     set_multipass(rc, settings);
-    if (any_set(settings->min_qp)) {
+    /* From driver 555, 10-bit VBR gets a quarter of its bitrate unless there is a lowest QP, be it 0. */
+    bool variable = settings->rate_control == NVT_RC_VBR || settings->rate_control == NVT_RC_QUALITY;
+    if (any_set(settings->min_qp) || (variable && settings->bit_depth == NVT_DEPTH_10)) {
         rc->enableMinQP = 1;
         rc->minQP = qps(settings->min_qp, 0);
     }

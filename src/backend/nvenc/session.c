@@ -1,10 +1,13 @@
 /* Opens and closes sessions. */
 #include "backend/nvenc/session.h"
 
+#include "backend/nvenc/codec.h"
 #include "backend/nvenc/cost.h"
 #include "backend/nvenc/fit.h"
+#include "backend/nvenc/limits.h"
 #include "backend/nvenc/probe.h"
 #include "core/error.h"
+#include "core/log.h"
 #include "driver/lock.h"
 #include "gpu/context.h"
 #include "scheduler/placement.h"
@@ -40,17 +43,17 @@ static void close_session(nvt_session *base)
     free(session);
 }
 
-/* Outputs come a group of B-frames at a time, so the ring holds the lookahead, one group in the engine and the next
- * being gathered. It is never below what the driver documents for one group. */
+/* Outputs come a group of B-frames at a time, so the ring holds those that are held back, one group in the engine and
+ * the next being gathered. It is never below what the driver documents for one group. */
 static void size_ring(nvt_session *base, const nvt_settings *settings)
 {
     if (settings->motion_only) {
         base->depth = 2;
         return;
     }
-    int group = settings->bframes + 1, spare = group + NVT_MAX_STAGED;
-    base->delay = settings->bframes + settings->lookahead;
-    base->depth = settings->lookahead + group + (spare > 5 ? spare : 5);
+    int group = settings->bframes + 1, spare = group + NVT_MAX_STAGED, held = nvenc_held_outputs(settings);
+    base->delay = settings->bframes + held;
+    base->depth = held + group + (spare > 5 ? spare : 5);
     /* AV1 hides its reordering: each output shows the next picture. */
     base->reorder = settings->codec == NVT_AV1 ? 0 : settings->bframes;
 }
@@ -65,6 +68,23 @@ static nvt_status initialise(nvenc_session *session, nvt_error *err)
     nvt_driver_unlock();
     session->needs_flush = status == NVT_OK && !session->settings.motion_only;
     return status;
+}
+
+/* The driver has rules for a level that it does not publish, and a level that nobody asked for must not fail a job. */
+static nvt_status initialise_at_any_level(nvenc_session *session, nvt_error *err)
+{
+    nvenc_config *config = &session->config;
+    nvenc_level stated = nvenc_stated_level(&session->settings);
+    nvt_error cause;
+    bool ours = config->level.tenths && !stated.tenths;
+    nvt_status status = initialise(session, &cause);
+    if (status == NVT_ERR_UNSUPPORTED && ours) {
+        nvt_log(NVT_LOG_INFO, "leaving the level to the driver: %s", cause.message);
+        config->level = stated;
+        nvenc_codec_of(session->settings.codec)->set_level(&config->encode.encodeCodecConfig, stated);
+        status = initialise(session, &cause);
+    }
+    return status == NVT_OK ? NVT_OK : nvt_fail(err, status, "%s", cause.message);
 }
 
 /* Lookahead and adaptive quantisation run kernels. On the default stream, those of all sessions would take turns. */
@@ -84,11 +104,12 @@ static nvt_status start(nvenc_session *session, nvt_error *err)
     if (status == NVT_OK)
         status = nvenc_config_build(&session->handle, session->caps, &session->settings, &session->config, err);
     if (status == NVT_OK)
-        status = initialise(session, err);
+        status = initialise_at_any_level(session, err);
     if (status == NVT_OK && !session->settings.motion_only)
         status = give_stream(session, err);
     if (status != NVT_OK)
         return status;
+    nvenc_watch_ceiling(session);
     size_ring(&session->base, &session->settings);
     return nvenc_slots_create(session, err);
 }

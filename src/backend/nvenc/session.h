@@ -42,6 +42,10 @@ typedef struct nvenc_session {
     _Atomic uint64_t collected_key; /* and of the newest that came out */
     uint64_t lost_first, lost_next; /* the ids last invalidated, from the first to one past the last */
 
+    _Atomic int64_t ceiling; /* bits a picture at which the level holds constant quality down; 0 for none */
+    int64_t recent_bits;     /* the collector's: since it last compared them with the ceiling */
+    bool told_of_ceiling;    /* the collector's */
+
     nvt_motion_field field;
     nvt_vector *vectors;
 } nvenc_session;
@@ -78,6 +82,9 @@ nvt_status nvenc_submit(nvt_session *base, const nvt_picture *picture, int *read
 nvt_status nvenc_drain(nvt_session *base, int *ready, nvt_error *err) PER_API(nvenc_drain);
 nvt_status nvenc_collect(nvt_session *base, nvt_coded_picture_fn *take, void *user, nvt_error *err)
     PER_API(nvenc_collect);
+
+/** Sets the ceiling from the settings and the config in force. */
+void nvenc_watch_ceiling(nvenc_session *session) PER_API(nvenc_watch_ceiling);
 
 /** Flushes and waits for what is in the engine, as the driver wants before anything is freed. Needs the context. */
 void nvenc_discard_outputs(nvenc_session *session) PER_API(nvenc_discard_outputs);

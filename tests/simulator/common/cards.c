@@ -8,30 +8,64 @@
 
 enum { QUADRO = 1, TESLA = 2, GEFORCE = 5, NVIDIA_RTX = 13, NVIDIA = 14 };
 
-#define MODEL(id, title, family, capability, nvenc, nvdec, limited, sold_as, clock, copiers, gib)         \
-    {                                                                                                     \
-        .model = (id), .name = (title), .generation = NVSIM_##family, .compute_capability = (capability), \
-        .engines = {nvenc, nvdec}, .restricted = (limited), .brand = (sold_as), .video_clock = (clock),   \
-        .copy_engines = (copiers), .memory_mib = (gib)*1024                                               \
+#define CARD(id, title, family, capability, nvenc, nvdec, limited, sold_as, clock, copiers, gib)      \
+    .model = (id), .name = (title), .generation = NVSIM_##family, .compute_capability = (capability), \
+    .engines = {nvenc, nvdec}, .restricted = (limited), .brand = (sold_as), .video_clock = (clock),   \
+    .copy_engines = (copiers), .memory_mib = (gib)*1024
+
+#define MODEL(id, title, family, ...)                                                            \
+    {                                                                                            \
+        CARD(id, title, family, __VA_ARGS__), .encoder = NVSIM_##family,                         \
+                                              .decodes_vp8 = NVSIM_##family >= NVSIM_MAXWELL,    \
+                                              .decodes_deep_vp9 = NVSIM_##family >= NVSIM_TURING \
+    }
+
+/* Chips that differ from their generation. */
+#define GP106(...)                                 \
+    {                                              \
+        CARD(__VA_ARGS__), .encoder = NVSIM_PASCAL \
+    }
+#define GP107(...)                                                           \
+    {                                                                        \
+        CARD(__VA_ARGS__), .encoder = NVSIM_PASCAL, .decodes_deep_vp9 = true \
+    }
+#define TU117(...)                                                                                \
+    {                                                                                             \
+        CARD(__VA_ARGS__), .encoder = NVSIM_PASCAL, .decodes_vp8 = true, .decodes_deep_vp9 = true \
     }
 
 static const struct nvsim_card models[] = {
-    MODEL("gtx1060", "NVIDIA GeForce GTX 1060 6GB", PASCAL, 61, 1, 1, true, GEFORCE, 1708, 2, 6),
+    MODEL("k80", "Tesla K80", KEPLER, 37, 1, 1, false, TESLA, 540, 2, 12),
+    MODEL("m60", "Tesla M60", MAXWELL, 52, 2, 1, false, TESLA, 1083, 2, 8),
+    GP107("gtx1050ti", "NVIDIA GeForce GTX 1050 Ti", PASCAL, 61, 1, 1, true, GEFORCE, 1708, 2, 4),
+    GP106("gtx1060", "NVIDIA GeForce GTX 1060 6GB", PASCAL, 61, 1, 1, true, GEFORCE, 1708, 2, 6),
+    MODEL("gtx1070", "NVIDIA GeForce GTX 1070", PASCAL, 61, 1, 1, true, GEFORCE, 1708, 2, 8),
     MODEL("gtx1080", "NVIDIA GeForce GTX 1080", PASCAL, 61, 2, 1, true, GEFORCE, 1708, 2, 8),
-    MODEL("p400", "Quadro P400", PASCAL, 61, 1, 1, true, QUADRO, 1126, 2, 2),
+    GP107("p400", "Quadro P400", PASCAL, 61, 1, 1, true, QUADRO, 1126, 2, 2),
     MODEL("p4", "Tesla P4", PASCAL, 61, 2, 1, false, TESLA, 1379, 2, 8),
+    TU117("gtx1650", "NVIDIA GeForce GTX 1650", TURING, 75, 1, 1, true, GEFORCE, 1950, 3, 4),
+    TU117("gtx1650ti", "NVIDIA GeForce GTX 1650 Ti", TURING, 75, 1, 1, true, GEFORCE, 1950, 3, 4),
+    MODEL("gtx1650super", "NVIDIA GeForce GTX 1650 SUPER", TURING, 75, 1, 1, true, GEFORCE, 1950, 3, 4),
+    MODEL("gtx1660ti", "NVIDIA GeForce GTX 1660 Ti", TURING, 75, 1, 1, true, GEFORCE, 1950, 3, 6),
+    MODEL("rtx2060", "NVIDIA GeForce RTX 2060", TURING, 75, 1, 1, true, GEFORCE, 1950, 3, 6),
+    MODEL("rtx2070", "NVIDIA GeForce RTX 2070", TURING, 75, 1, 1, true, GEFORCE, 1950, 3, 8),
     MODEL("rtx2080", "NVIDIA GeForce RTX 2080", TURING, 75, 1, 1, true, GEFORCE, 1950, 3, 8),
     MODEL("t4", "Tesla T4", TURING, 75, 1, 2, false, NVIDIA, 1470, 3, 16),
+    MODEL("t4g", "NVIDIA T4G", TURING, 75, 1, 2, false, NVIDIA, 1470, 3, 16),
+    MODEL("rtx3050ti", "NVIDIA GeForce RTX 3050 Ti Laptop GPU", AMPERE, 86, 1, 1, true, GEFORCE, 1950, 2, 4),
+    MODEL("rtx3080", "NVIDIA GeForce RTX 3080", AMPERE, 86, 1, 1, true, GEFORCE, 1950, 2, 10),
     MODEL("rtx3090", "NVIDIA GeForce RTX 3090", AMPERE, 86, 1, 1, true, GEFORCE, 1950, 2, 24),
     MODEL("a10", "NVIDIA A10", AMPERE, 86, 1, 2, false, NVIDIA, 1500, 2, 24),
     MODEL("a100", "NVIDIA A100-PCIE-40GB", AMPERE, 80, 0, 5, false, NVIDIA, 1290, 3, 40),
     MODEL("rtx4060", "NVIDIA GeForce RTX 4060", ADA, 89, 1, 1, true, GEFORCE, 2415, 2, 8),
+    MODEL("rtx4080", "NVIDIA GeForce RTX 4080", ADA, 89, 2, 1, true, GEFORCE, 2415, 2, 16),
     MODEL("rtx4090", "NVIDIA GeForce RTX 4090", ADA, 89, 2, 1, true, GEFORCE, 2415, 2, 24),
     MODEL("l4", "NVIDIA L4", ADA, 89, 2, 4, false, NVIDIA, 1770, 2, 24),
     MODEL("l40", "NVIDIA L40", ADA, 89, 3, 3, false, NVIDIA, 1935, 2, 48),
     MODEL("rtx6000ada", "NVIDIA RTX 6000 Ada Generation", ADA, 89, 3, 3, false, NVIDIA_RTX, 2415, 2, 48),
     MODEL("h200", "NVIDIA H200", HOPPER, 90, 0, 7, false, NVIDIA, 1545, 3, 140),
     MODEL("rtx5060", "NVIDIA GeForce RTX 5060", BLACKWELL, 120, 1, 1, true, GEFORCE, 2415, 2, 8),
+    MODEL("rtx5070ti", "NVIDIA GeForce RTX 5070 Ti", BLACKWELL, 120, 2, 1, true, GEFORCE, 2415, 2, 16),
     MODEL("rtx5090", "NVIDIA GeForce RTX 5090", BLACKWELL, 120, 3, 2, true, GEFORCE, 2415, 2, 32),
     MODEL("rtxpro6000", "NVIDIA RTX PRO 6000 Blackwell", BLACKWELL, 120, 4, 4, false, NVIDIA_RTX, 2415, 2, 96),
 };

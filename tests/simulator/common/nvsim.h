@@ -15,17 +15,28 @@ enum { NVSIM_MAX_CARDS = 8, NVSIM_MAX_ENGINES = 8, NVSIM_MAX_SESSIONS = 512, NVS
 
 /* Cards and settings */
 
-enum nvsim_generation { NVSIM_PASCAL, NVSIM_TURING, NVSIM_AMPERE, NVSIM_ADA, NVSIM_HOPPER, NVSIM_BLACKWELL };
+enum nvsim_generation {
+    NVSIM_KEPLER,
+    NVSIM_MAXWELL,
+    NVSIM_PASCAL,
+    NVSIM_TURING,
+    NVSIM_AMPERE,
+    NVSIM_ADA,
+    NVSIM_HOPPER,
+    NVSIM_BLACKWELL
+};
 enum nvsim_engine { NVSIM_NVENC, NVSIM_NVDEC };
 
 struct nvsim_card {
     const char *model, *name;
     enum nvsim_generation generation;
-    int compute_capability; /* major * 10 + minor */
-    int engines[2];         /* by nvsim_engine */
-    int restricted;         /* its sessions draw on the machine's pool */
-    int brand;              /* as NVML numbers it */
-    int video_clock;        /* MHz */
+    enum nvsim_generation encoder;      /* older than the chip on the GTX 1650 */
+    bool decodes_vp8, decodes_deep_vp9; /* these vary among the chips of Pascal */
+    int compute_capability;             /* major * 10 + minor */
+    int engines[2];                     /* by nvsim_engine */
+    int restricted;                     /* its sessions draw on the machine's pool */
+    int brand;                          /* as NVML numbers it */
+    int video_clock;                    /* MHz */
     int copy_engines;
     int memory_mib;
     int other_load[2]; /* percent that NVML adds for programs outside the simulation */

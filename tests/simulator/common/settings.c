@@ -62,7 +62,7 @@ static void read_driver(void)
     size_t row = COUNT_OF(branches) - 1;
     while (branches[row].first > settings.driver_branch)
         row--;
-    settings.nvenc_api = branches[row].nvenc_api;
+    settings.nvenc_api = (int)nvsim_setting_number("NVSIM_NVENC_API", branches[row].nvenc_api);
     settings.cuda_version = branches[row].cuda_version;
     settings.session_limit = (int)nvsim_setting_number("NVSIM_SESSION_LIMIT", branches[row].session_limit);
     settings.refusal_code = (int)nvsim_setting_number("NVSIM_REFUSAL_CODE", settings.driver_branch < 550 ? 10 : 21);

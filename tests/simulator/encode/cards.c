@@ -5,24 +5,29 @@ struct features features_of(int card, enum codec codec)
 {
     const struct nvsim_card *c = nvsim_card(card);
     int branch = nvsim_settings()->driver_branch;
-    bool turing = c->generation >= NVSIM_TURING, ada = c->generation >= NVSIM_ADA;
-    bool blackwell = c->generation == NVSIM_BLACKWELL, av1 = codec == CODEC_AV1;
-    struct features f = {.present = c->engines[NVSIM_NVENC] && (ada || !av1),
-                         .full_chroma = !av1,
-                         .deep = codec != CODEC_H264 || blackwell,
-                         .lossless = !av1,
-                         .motion_only = !av1,
-                         .weighted = !av1,
-                         .temporal_aq = turing || codec == CODEC_H264,
+    bool maxwell = c->encoder >= NVSIM_MAXWELL, pascal = c->encoder >= NVSIM_PASCAL;
+    bool turing = c->encoder >= NVSIM_TURING, ada = c->encoder >= NVSIM_ADA, blackwell = c->encoder == NVSIM_BLACKWELL;
+    bool h264 = codec == CODEC_H264, av1 = codec == CODEC_AV1;
+    bool full = h264 ? maxwell : pascal && !av1; /* each codec gained these a generation after it came */
+    struct features f = {.present = c->engines[NVSIM_NVENC] && (av1 ? ada : h264 || maxwell),
+                         .full_chroma = full,
+                         .deep = h264 ? blackwell : pascal,
+                         .lossless = full,
+                         .motion_only = full,
+                         .weighted = pascal && !av1,
+                         .lookahead = maxwell,
+                         .temporal_aq = h264 ? maxwell : turing,
                          .many_references = turing,
                          .temporal_filter = turing,
-                         .split_frame = ada && codec != CODEC_H264,
-                         .temporal_layers = turing || codec == CODEC_H264 ? 4 : 0,
-                         .max_size = 8192};
-    if (codec == CODEC_H264) {
+                         .split_frame = ada && !h264,
+                         .temporal_layers = av1              ? 3
+                                            : turing || h264 ? 4
+                                                             : 0,
+                         .max_size = pascal ? 8192 : 4096};
+    if (h264) {
         f.fields = !turing || blackwell;
         f.b_frames = blackwell && branch >= 610 ? 7 : 4;
-        f.b_reference_modes = turing ? 3 : 2;
+        f.b_reference_modes = branch >= 510 ? 3 : 2;
         f.long_terms = 8;
         f.min_width = turing ? 145 : 33;
         f.min_height = turing ? 49 : 17;
@@ -37,8 +42,8 @@ struct features features_of(int card, enum codec codec)
         f.max_level = 186;
     } else {
         f.b_frames = blackwell && branch >= 610 ? 31 : 7;
-        f.b_reference_modes = 3;
-        f.long_terms = branch >= 550 ? 6 : 2;
+        f.b_reference_modes = blackwell && branch >= 610 ? 7 : 3;
+        f.long_terms = branch >= 550 ? 6 : branch >= 525 ? 2 : 0;
         f.min_width = 192;
         f.min_height = 128;
         f.max_level = 23;
@@ -62,12 +67,13 @@ static const int speeds[3][NVSIM_BLACKWELL + 1][8] = {
                    [NVSIM_BLACKWELL] = {1076, 957, 798, 678, 624, 552, 395, 401}}};
 
 /* The video clocks at which those were measured; Blackwell's is not known. */
-static const int clocks[NVSIM_BLACKWELL + 1] = {1708, 1950, 1950, 2415};
+static const int clocks[NVSIM_BLACKWELL + 1] = {[NVSIM_PASCAL] = 1708, 1950, 1950, 2415};
 
 int64_t engine_time(int card, const struct setup *setup)
 {
     const struct nvsim_card *c = nvsim_card(card);
-    int generation = c->generation == NVSIM_HOPPER ? NVSIM_ADA : c->generation;
+    /* NVIDIA gives no figures for what came before Pascal. */
+    int generation = c->encoder == NVSIM_HOPPER ? NVSIM_ADA : max_int(c->encoder, NVSIM_PASCAL);
     const int *speed = speeds[setup->format.codec][generation] + !setup->low_latency;
     int below = (setup->preset - 1) & ~1, above = setup->preset & ~1; /* an even preset lies between two columns */
     double seconds = 0.5 / speed[below] + 0.5 / speed[above];

@@ -1,4 +1,4 @@
-/* The limits of H.264's and HEVC's levels. */
+/* The limits of the codecs' levels. */
 #include "setup.h"
 
 struct level {
@@ -52,37 +52,62 @@ static const struct level hevc[] = {{30, 36864, 552960, {128, 128}},
                                     {186, 35651584, 4278190080, {240000, 800000}},
                                     {0}};
 
+/* Only those that the driver takes (CARD-5). They count from 2.0, four to a major number. */
+static const struct level av1[] = {{0, 147456, 4423680, {1500, 1500}},
+                                   {1, 278784, 8363520, {3000, 3000}},
+                                   {4, 665856, 19975680, {6000, 6000}},
+                                   {5, 1065024, 31950720, {10000, 10000}},
+                                   {8, 2359296, 70778880, {12000, 30000}},
+                                   {9, 2359296, 141557760, {20000, 50000}},
+                                   {12, 8912896, 267386880, {30000, 100000}},
+                                   {13, 8912896, 534773760, {40000, 160000}},
+                                   {14, 8912896, 1069547520, {60000, 240000}},
+                                   {15, 8912896, 1069547520, {60000, 240000}},
+                                   {16, 35651584, 1069547520, {60000, 240000}},
+                                   {17, 35651584, 2139095040, {100000, 480000}},
+                                   {0}};
+
+static const struct level *const tables[] = {[CODEC_H264] = h264, [CODEC_HEVC] = hevc, [CODEC_AV1] = av1};
+
 static double samples_of(const struct stream_format *format)
 {
-    return (double)((format->width + BLOCK - 1) & -BLOCK) * ((format->height + BLOCK - 1) & -BLOCK);
+    int block = format->codec == CODEC_AV1 ? 1 : BLOCK;
+    return (double)((format->width + block - 1) & -block) * ((format->height + block - 1) & -block);
 }
 
-int lowest_level(const struct stream_format *format)
+static const struct level *find_level(const struct stream_format *format)
 {
-    if (format->codec == CODEC_AV1)
-        return 0;
-    double samples = samples_of(format), rate = samples * format->rate_num / format->rate_den;
-    /* From level 3, so that the small pictures of tests have room for ordinary bitrates. */
-    const struct level *level = format->codec == CODEC_H264 ? h264 + 8 : hevc + 3;
-    while (level[1].number && (samples > level->samples || rate > level->samples_per_second))
-        level++;
-    return level->number;
-}
-
-bool level_holds(const struct stream_format *format, double bitrate)
-{
-    /* The areas of AV1's levels, four to each major number; 0 for those that are not defined. */
-    static const double av1_samples[24] = {147456,   278784,   0,        0,        665856,  1065024, 0,       0,
-                                           2359296,  2359296,  0,        0,        8912896, 8912896, 8912896, 8912896,
-                                           35651584, 35651584, 35651584, 35651584, 1e9,     1e9,     1e9,     1e9};
-    if (format->codec == CODEC_AV1)
-        return format->level >= 0 && format->level < 24 &&
-               (double)format->width * format->height <= av1_samples[format->level];
-    double factor = format->full_chroma ? 2000 : 1000;
-    if (format->codec == CODEC_H264)
-        factor = format->profile > 110 ? 4800 : format->profile == 110 ? 3600 : format->profile == 100 ? 1500 : 1200;
-    for (const struct level *level = format->codec == CODEC_H264 ? h264 : hevc; level->number; level++)
+    for (const struct level *level = tables[format->codec]; level->samples > 0; level++)
         if (level->number == format->level)
-            return samples_of(format) <= level->samples && bitrate <= factor * level->kbits[format->tier];
-    return false;
+            return level;
+    return NULL;
+}
+
+double level_bitrate(const struct stream_format *format)
+{
+    double factor = format->full_chroma ? 2000 : 1000;
+    if (format->codec == CODEC_H264) /* High gets no more than Main (CARD-5) */
+        factor = format->profile > 110 ? 4800 : format->profile == 110 ? 3600 : 1200;
+    return factor * find_level(format)->kbits[format->tier];
+}
+
+void choose_level(struct stream_format *format, double bitrate)
+{
+    double samples = samples_of(format), rate = samples * format->rate_num / format->rate_den;
+    /* H.264 starts at level 3, so that changes of bitrate leave the small pictures of tests within it. */
+    const struct level *level = tables[format->codec] + (format->codec == CODEC_H264 ? 8 : 0);
+    for (; level->samples > 0; level++) {
+        format->level = level->number;
+        if (samples <= level->samples && rate <= level->samples_per_second && bitrate <= level_bitrate(format))
+            return;
+    }
+    format->tier = format->codec != CODEC_H264;
+}
+
+bool level_holds(const struct stream_format *format, double average, double peak)
+{
+    const struct level *level = find_level(format);
+    double share = format->codec == CODEC_AV1 ? 2 / 3. : 1; /* CARD-5 */
+    return level && samples_of(format) <= level->samples && average <= level_bitrate(format) &&
+           peak <= share * level_bitrate(format) + 0.5;
 }

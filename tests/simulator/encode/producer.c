@@ -142,6 +142,8 @@ static void code_picture(struct producer *p, struct job *job, struct packet *pac
     follow_format(p, &setup->format);
     rate_follow(&p->rate, &setup->rate, job->reset);
     put_prelude(p, job, out);
+    if (setup->ghosts && request->type == PICTURE_B && job->pictures[0])
+        corrupt(job->pictures[0], setup->format.depth);
     request->source = job->pictures[0];
     request->qp_map = job->map.size ? expand_map(p, job) : NULL;
     request->layer_prefix = setup->layer_prefixes;

@@ -146,6 +146,7 @@ NVENCSTATUS queue_flush(struct session *s)
 {
     planner_advance(s, true);
     s->is.flushed = s->is.submitted;
+    s->is.flushed_up_to = s->is.submitted;
     s->is.unflushed = false;
     return NV_ENC_SUCCESS;
 }
@@ -153,6 +154,10 @@ NVENCSTATUS queue_flush(struct session *s)
 NVENCSTATUS queue_invalidate(struct session *s, uint64_t timestamp)
 {
     struct session_state *is = &s->is;
+    if (!features_of(s->card, is->setup.format.codec).many_references) {
+        doubt("CARD-6", "a card without multiple references has none to fall back on");
+        return NV_ENC_SUCCESS;
+    }
     if (is->timestamps_fell)
         doubt("CALL-54", "a reference is invalidated, but the timestamps have not been unique and rising");
     if (!is->submitted || timestamp > is->last_timestamp)
@@ -228,6 +233,11 @@ static NVENCSTATUS collect(struct session *s, void *handle, const struct packet 
         return refuse(s, NV_ENC_ERR_INVALID_PARAM, job->setup.lookahead ? "CALL-29" : "CALL-27",
                       "the output of picture %" PRIu64 " is locked before the encoder has had enough input",
                       job->number);
+    if (job->number >= s->is.flushed_up_to && s->is.submitted - job->number < (uint64_t)job->setup.filter_delay &&
+        !excused(s))
+        doubt("CARD-4",
+              "the output of picture %" PRIu64 " is locked while the temporal filter may still wait for input",
+              job->number);
     if (skips && !excused(s))
         doubt("CALL-28", "the output of picture %" PRIu64 " is locked before an earlier one", job->number);
     bool readable = fill_up_to(s, job);

@@ -82,6 +82,7 @@ struct session {
         int id, number; /* the id is -1 after a refused open */
         struct device device;
         bool initialised, unflushed, flushed, force_idr, reset, invalidates;
+        uint64_t flushed_up_to; /* pictures submitted before the last end of stream */
         struct setup setup;
         void *config; /* the client's last NV_ENC_CONFIG */
         GUID preset;

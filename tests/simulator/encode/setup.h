@@ -9,7 +9,7 @@
 /** What a card can do with a codec. */
 struct features {
     bool present, fields, full_chroma, deep, lossless, motion_only, weighted, temporal_aq, many_references;
-    bool temporal_filter, split_frame;
+    bool lookahead, temporal_filter, split_frame;
     int b_frames, b_reference_modes, long_terms, temporal_layers;
     int min_width, min_height, max_size, max_level;
 };
@@ -31,7 +31,9 @@ struct setup {
     int max_width, max_height;
     uint32_t gop, idr_period;
     int p_interval, lookahead, b_reference_mode;
-    int preset; /* 1 to 7 */
+    int preset;       /* 1 to 7 */
+    int filter_delay; /* outputs that must be pending before one is locked; 0 where the lookahead alone decides */
+    bool ghosts;      /* B-frames come out broken */
     bool low_latency, motion_only, fields, counts_frames;
     int strips, max_cu_size, rate_mode, slice_mode, slice_data, map_mode;
     bool delimiters, no_headers, repeat_headers, layer_prefixes, mastering, light_level;
@@ -50,11 +52,15 @@ static inline int map_block_size(enum codec codec)
     return BLOCK << codec;
 }
 
-/** The lowest level that holds the format's size and frame rate; 0 for AV1. */
-int lowest_level(const struct stream_format *format);
+/** Sets the level, and perhaps the tier, as the driver does when left to: the lowest that holds the format's size and
+ *  frame rate, and this bitrate. */
+void choose_level(struct stream_format *format, double bitrate);
 
-/** Whether the format's level exists, and holds its size and this bitrate. */
-bool level_holds(const struct stream_format *format, double bitrate);
+/** Whether the driver has the format's level, and takes its size and these bitrates there. */
+bool level_holds(const struct stream_format *format, double average, double peak);
+
+/** The most bits a second at the format's level and tier. */
+double level_bitrate(const struct stream_format *format);
 
 /** How long one engine takes over a picture, in nanoseconds. */
 int64_t engine_time(int card, const struct setup *setup);

@@ -17,7 +17,14 @@ foreach(name settings rules streams machine)
     nvt_add_test(simulator/encode_${name} simulator_encode_${name})
 endforeach()
 
-foreach(name nvdec runner encode_peers)
+foreach(api IN LISTS NVT_NVENC_APIS)
+    add_executable(simulator_caps_${api} caps.c)
+    target_link_libraries(simulator_caps_${api} PRIVATE ${CMAKE_DL_LIBS})
+    nvt_use_headers(simulator_caps_${api} ${api})
+    set_target_properties(simulator_caps_${api} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+endforeach()
+
+foreach(name nvdec runner encode_peers real_cards)
     nvt_add_test(simulator/${name} bash ${CMAKE_CURRENT_SOURCE_DIR}/${name}.sh)
 endforeach()
 

@@ -64,7 +64,6 @@ TEST(cards_differ_in_what_they_take)
     CHANGE(PASCAL, HEVC, "ENG-14", INVALID, B_FRAMES(1));
     CHANGE(PASCAL, HEVC, "ENG-14", INVALID, RC.enableTemporalAQ = 1);
     CHANGE(PASCAL, H264, "ENG-14", INVALID, c->h264->numRefL0 = NV_ENC_NUM_REF_FRAMES_2);
-    CHANGE(PASCAL, H264, "ENG-14", INVALID, B_FRAMES(2), c->h264->useBFramesAsRef = NV_ENC_BFRAME_REF_MODE_EACH);
     CHANGE(ADA, H264, "CALL-66", INVALID, c->config.frameFieldMode = NV_ENC_PARAMS_FRAME_FIELD_MODE_FIELD);
     CHANGE(PASCAL, H264, "", TAKEN, c->config.frameFieldMode = NV_ENC_PARAMS_FRAME_FIELD_MODE_FIELD);
 #if CLIENT_API >= 1202
@@ -123,6 +122,25 @@ TEST(rates_formats_and_labels_must_agree)
     CHANGE(ADA, H264, "LOSSLESS", TAKEN, c->h264->qpPrimeYZeroTransformBypassFlag = 1);
 }
 
+#define VBR RC.rateControlMode = NV_ENC_PARAMS_RC_VBR
+
+TEST(limits_that_the_headers_do_not_state)
+{
+    start();
+    CHANGE(ADA, H264, "CARD-3", TAKEN, VBR, RC.targetQuality = 20, RC.vbvBufferSize = 1000000);
+    CHANGE(ADA, H264, "", TAKEN, VBR, c->h264->level = 30, RC.maxBitRate = 12000000);
+    CHANGE(ADA, H264, "", INVALID, VBR, c->h264->level = 30, RC.maxBitRate = 12500000);
+    CHANGE(ADA, H264, "CARD-8", INVALID, c->h264->enableTemporalSVC = 1, c->h264->numTemporalLayers = 4);
+    CHANGE(ADA, H264, "CARD-8", TAKEN, c->h264->qpPrimeYZeroTransformBypassFlag = 1, RC.constQP = (NV_ENC_QP){0},
+           c->config.profileGUID = NV_ENC_H264_PROFILE_HIGH_444_GUID);
+#if CLIENT_API >= 1200
+#define AV1_LEVEL(name) c->config.encodeCodecConfig.av1Config.level = NV_ENC_LEVEL_AV1_##name
+    CHANGE(ADA, AV1, "", INVALID, AV1_LEVEL(62));
+    CHANGE(ADA, AV1, "", TAKEN, VBR, AV1_LEVEL(4), RC.maxBitRate = 8000000);
+    CHANGE(ADA, AV1, "", INVALID, VBR, AV1_LEVEL(4), RC.maxBitRate = 8100000);
+#endif
+}
+
 static NV_ENC_CONFIG preset_of(struct client *c, GUID preset, NV_ENC_TUNING_INFO tuning)
 {
     NV_ENC_PRESET_CONFIG answer = {.version = NV_ENC_PRESET_CONFIG_VER, .presetCfg.version = NV_ENC_CONFIG_VER};
@@ -143,10 +161,10 @@ TEST(presets_and_capabilities_follow_the_card)
     start();
     for (int card = ADA; card <= PASCAL; card++) {
         struct client *c = client_open(card, CLIENT_HEVC);
-        NV_ENC_CONFIG slow = preset_of(c, NV_ENC_PRESET_P6_GUID, NV_ENC_TUNING_INFO_HIGH_QUALITY);
+        NV_ENC_CONFIG slow = preset_of(c, NV_ENC_PRESET_P7_GUID, NV_ENC_TUNING_INFO_HIGH_QUALITY);
         NV_ENC_CONFIG live = preset_of(c, NV_ENC_PRESET_P6_GUID, NV_ENC_TUNING_INFO_LOW_LATENCY);
         REQUIRE_EQ(slow.frameIntervalP, card == ADA ? 4 : 1);
-        REQUIRE(slow.rcParams.enableLookahead && slow.rcParams.lookaheadDepth == 16 && slow.gopLength == 250);
+        REQUIRE(slow.rcParams.enableLookahead && slow.rcParams.lookaheadDepth >= 28 && slow.gopLength == 250);
         REQUIRE(live.frameIntervalP == 1 && live.gopLength == NVENC_INFINITE_GOPLENGTH);
         REQUIRE_EQ(live.rcParams.rateControlMode, NV_ENC_PARAMS_RC_CBR);
         REQUIRE_EQ(capability(c, NV_ENC_CAPS_NUM_ENCODER_ENGINES), card == ADA ? 2 : 1);

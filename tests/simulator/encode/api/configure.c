@@ -58,7 +58,8 @@ static NVENCSTATUS set_picture(struct session *s, const NV_ENC_INITIALIZE_PARAMS
     format->rate_den = has_rate ? (int)init->frameRateDen : 1;
     setup->rate.frame_rate = (double)format->rate_num / format->rate_den;
     set_aspect(init, format);
-    format->initial_qp = 26 - (int)nvsim_card(s->card)->generation; /* so that generations differ in their headers */
+    format->initial_qp =
+        26 + NVSIM_PASCAL - (int)nvsim_card(s->card)->encoder; /* so that generations differ in their headers */
     return NV_ENC_SUCCESS;
 }
 
@@ -75,6 +76,7 @@ static NVENCSTATUS set_structure(struct session *s, const NV_ENC_INITIALIZE_PARA
         doubt("CALL-11", "an infinite GOP with B-frames");
     if (rc->zeroReorderDelay && b_frames)
         doubt("CALL-11", "zeroReorderDelay with B-frames");
+    REFUSE_IF(rc->enableLookahead && !f->lookahead, "ENG-14", "the card has no lookahead");
     setup->p_interval = interval;
     setup->gop = config->gopLength ? config->gopLength : 1;
     setup->lookahead = rc->enableLookahead ? min_int(rc->lookaheadDepth, MAX_LOOKAHEAD - b_frames) : 0;
@@ -130,6 +132,8 @@ static NVENCSTATUS set_rate(struct session *s, const NV_ENC_RC_PARAMS *rc, struc
     if (!rate->constant_rate && rc->maxBitRate && rc->maxBitRate < rc->averageBitRate)
         doubt("CALL-14", "maxBitRate is below averageBitRate");
     rate->quality = rate->constant_rate ? 0 : (rc->targetQuality + rc->targetQualityLSB / 256.) * 51 / top_quality;
+    if (rate->quality > 0 && rc->vbvBufferSize)
+        doubt("CARD-3", "constant quality misbehaves with a vbvBufferSize");
     rate->average = rc->averageBitRate;
     rate->peak = rate->constant_rate ? rc->averageBitRate : rc->maxBitRate;
     rate->buffer = rc->vbvBufferSize;
@@ -178,6 +182,33 @@ static NVENCSTATUS set_strips(struct session *s, const NV_ENC_INITIALIZE_PARAMS 
                     : mode < 2                                             ? engines
                                                                            : min_int(mode, engines);
     return NV_ENC_SUCCESS;
+}
+
+/* What real drivers are reported to get wrong, with no error. */
+static void apply_driver_faults(const NV_ENC_RC_PARAMS *rc, struct setup *setup)
+{
+    const struct stream_format *format = &setup->format;
+    struct rate_setup *rate = &setup->rate;
+    int branch = nvsim_settings()->driver_branch;
+    bool variable = !rate->constant_qp && !rate->constant_rate;
+    if (format->codec == CODEC_AV1 && rate->peak >= 624230e3) { /* CARD-1: neither rate nor quality is heeded */
+        rate->constant_qp = true;
+        rate->qp[PICTURE_I] = rate->qp[PICTURE_P] = rate->qp[PICTURE_B] = 51;
+    }
+    if (format->codec != CODEC_H264 && variable && rate->quality > 0 && rate->peak <= 0) /* CARD-1 */
+        rate->peak = level_bitrate(format);
+    if (format->codec == CODEC_HEVC && format->depth > 8 && variable && branch >= 555 && !rc->enableMinQP) /* CARD-2 */
+        rate->average /= 4;
+    setup->ghosts =
+        format->codec == CODEC_H264 && setup->preset >= 5 && !setup->b_reference_mode && branch < 550; /* CARD-7 */
+    if (setup->counts_frames)                                                                          /* CARD-4 */
+        setup->filter_delay = setup->p_interval + setup->lookahead + 3;
+    /* A fault of a driver yet to come, which only a check of the result can find. */
+    if (variable) {
+        double share = (double)nvsim_setting_number("NVSIM_BITRATE_PERCENT", 100) / 100;
+        rate->average *= share;
+        rate->peak *= share;
+    }
 }
 
 /* With no config a session keeps its own while the preset stays the same, and else takes the preset's. */
@@ -233,5 +264,7 @@ NVENCSTATUS configure(struct session *s, const NV_ENC_INITIALIZE_PARAMS *init, N
     TRY(set_rate(s, &config->rcParams, setup));
     TRY(set_quantisers(s, &config->rcParams, &features, setup));
     TRY(set_strips(s, init, &features, setup));
-    return configure_codec(s, config, setup);
+    TRY(configure_codec(s, config, setup));
+    apply_driver_faults(&config->rcParams, setup);
+    return NV_ENC_SUCCESS;
 }

@@ -204,6 +204,7 @@ static NVENCSTATUS set_references(struct session *s, const struct asked *asked, 
     if (asked->has_layers) {
         REFUSE_IF(asked->layers > (uint32_t)f->temporal_layers, "LAYERS", "the card has %d temporal layers",
                   f->temporal_layers);
+        REFUSE_IF(format->codec == CODEC_H264 && asked->layers > 3, "CARD-8", "four H.264 layers are listed, but fail");
         if (!asked->layers || b_frames)
             doubt("LAYERS", "temporal layers need numTemporalLayers, and no B-frames");
         format->temporal_layers = b_frames ? 1 : max_int((int)asked->layers, 1);
@@ -261,14 +262,18 @@ static NVENCSTATUS set_profile(struct session *s, GUID guid, const struct asked 
     format->constraints = format->profile == (given & 255) ? given >> 8 : 0;
     if (given && format->profile != (given & 255))
         doubt("CALL-15", "the profile %d does not suit the other settings", given & 255);
+    if (given && format->codec == CODEC_H264 && format->lossless && !format->full_chroma)
+        doubt("CARD-8", "no known client names a profile for lossless 4:2:0 H.264");
     if (format->codec == CODEC_H264 && format->profile < 100)
         format->cr_offset = format->cb_offset;
     REFUSE_IF(asked->tier > 1, "CALL-15", "there is no tier %u", asked->tier);
     format->tier = (int)asked->tier;
-    format->level = asked->automatic_level ? lowest_level(format) : (int)(asked->level & INT32_MAX);
-    double bitrate = setup->rate.peak > setup->rate.average ? setup->rate.peak : setup->rate.average;
+    format->level = (int)(asked->level & INT32_MAX);
+    const struct rate_setup *rate = &setup->rate;
+    if (asked->automatic_level)
+        choose_level(format, rate->peak > rate->average ? rate->peak : rate->average);
     /* No capability tells a client this beforehand, so asking is no breach. */
-    REFUSE_IF(!asked->automatic_level && !level_holds(format, bitrate), NULL,
+    REFUSE_IF(!asked->automatic_level && !level_holds(format, rate->average, rate->peak), NULL,
               "Invalid Level: %u does not hold this size and bitrate", asked->level);
     return NV_ENC_SUCCESS;
 }

@@ -3,10 +3,9 @@
 
 enum { TUNING_ULTRA_HIGH_QUALITY = 5, DEFAULT_GOP = 250 };
 
-static void set_codec_defaults(enum codec codec, NV_ENC_TUNING_INFO tuning, NV_ENC_CONFIG *config)
+static void set_codec_defaults(enum codec codec, NV_ENC_TUNING_INFO tuning, NV_ENC_BFRAME_REF_MODE references,
+                               NV_ENC_CONFIG *config)
 {
-    NV_ENC_BFRAME_REF_MODE references =
-        config->frameIntervalP > 2 ? NV_ENC_BFRAME_REF_MODE_MIDDLE : NV_ENC_BFRAME_REF_MODE_DISABLED;
 #if API >= 1202
 #define EIGHT_BITS .inputBitDepth = NV_ENC_BIT_DEPTH_8, .outputBitDepth = NV_ENC_BIT_DEPTH_8,
 #else
@@ -27,8 +26,15 @@ static void set_codec_defaults(enum codec codec, NV_ENC_TUNING_INFO tuning, NV_E
                                                                   COMMON};
 #endif
 #if API >= 1202
-    if (tuning == NV_ENC_TUNING_INFO_ULTRA_HIGH_QUALITY && codec == CODEC_HEVC)
+    if (tuning != NV_ENC_TUNING_INFO_ULTRA_HIGH_QUALITY)
+        return;
+    config->rcParams.lookaheadLevel = NV_ENC_LOOKAHEAD_LEVEL_2;
+    if (codec == CODEC_HEVC)
         config->encodeCodecConfig.hevcConfig.tfLevel = NV_ENC_TEMPORAL_FILTER_LEVEL_4;
+#endif
+#if API >= 1300
+    if (codec == CODEC_AV1)
+        config->encodeCodecConfig.av1Config.tfLevel = NV_ENC_TEMPORAL_FILTER_LEVEL_4;
 #endif
 }
 
@@ -44,11 +50,14 @@ NVENCSTATUS preset_config(struct session *s, enum codec codec, const struct pres
     if ((unsigned)tuning >= NV_ENC_TUNING_INFO_COUNT || (ultra && !has_ultra) || (lossless && !features.lossless))
         return refuse(s, NV_ENC_ERR_UNSUPPORTED_PARAM, "ENG-14", "the card has no tuning %d for this codec", tuning);
 
-    int b_frames = min_int(ultra ? 5 : low_latency || preset->speed < 3 ? 0 : 3, features.b_frames);
-    int lookahead = ultra                                          ? 25
-                    : low_latency || lossless || preset->speed < 6 ? 0
-                    : preset->speed == 6                           ? 16
-                                                                   : 31 - b_frames;
+    int first_with_b_frames = codec == CODEC_HEVC ? 2 : 3; /* CARD-9 */
+    int b_frames = min_int(ultra ? 5 : low_latency || preset->speed < first_with_b_frames ? 0 : 3, features.b_frames);
+    int lookahead = ultra                                                                 ? 25
+                    : low_latency || lossless || preset->speed < 7 || !features.lookahead ? 0
+                                                                                          : 31 - b_frames;
+    NV_ENC_BFRAME_REF_MODE references = b_frames > 1 ? NV_ENC_BFRAME_REF_MODE_MIDDLE : NV_ENC_BFRAME_REF_MODE_DISABLED;
+    if (low_latency && features.b_reference_modes & NV_ENC_BFRAME_REF_MODE_EACH) /* CARD-7 */
+        references = NV_ENC_BFRAME_REF_MODE_EACH;
     *config = (NV_ENC_CONFIG){
         .version = NV_ENC_CONFIG_VER,
         .profileGUID = NV_ENC_CODEC_PROFILE_AUTOSELECT_GUID,
@@ -67,6 +76,6 @@ NVENCSTATUS preset_config(struct session *s, enum codec codec, const struct pres
                 .lowDelayKeyFrameScale = tuning == NV_ENC_TUNING_INFO_LOW_LATENCY ? 2 : low_latency,
             },
     };
-    set_codec_defaults(codec, tuning, config);
+    set_codec_defaults(codec, tuning, references, config);
     return NV_ENC_SUCCESS;
 }

@@ -159,7 +159,7 @@ static int capability(const struct session *s, enum codec codec, NV_ENC_CAPS cap
     case NV_ENC_CAPS_NUM_MAX_BFRAMES:
         return f.b_frames;
     case NV_ENC_CAPS_SUPPORTED_RATECONTROL_MODES:
-        return 63;
+        return codec == CODEC_AV1 || nvsim_settings()->driver_branch >= 610 ? 3 : 63;
     case NV_ENC_CAPS_SUPPORT_FIELD_ENCODING:
         return f.fields;
     case NV_ENC_CAPS_NUM_MAX_TEMPORAL_LAYERS:
@@ -186,7 +186,9 @@ static int capability(const struct session *s, enum codec codec, NV_ENC_CAPS cap
     case NV_ENC_CAPS_SUPPORT_LOSSLESS_ENCODE:
         return f.lossless;
     case NV_ENC_CAPS_SUPPORT_SAO:
-        return codec == CODEC_HEVC;
+        return codec == CODEC_HEVC && f.deep;
+    case NV_ENC_CAPS_SUPPORT_LOOKAHEAD:
+        return f.lookahead;
     case NV_ENC_CAPS_SUPPORT_MEONLY_MODE:
         return f.motion_only;
     case NV_ENC_CAPS_SUPPORT_TEMPORAL_AQ:
@@ -209,25 +211,29 @@ static int capability(const struct session *s, enum codec codec, NV_ENC_CAPS cap
         return f.many_references && codec != CODEC_AV1;
     case NV_ENC_CAPS_SUPPORT_BDIRECT_MODE:
     case NV_ENC_CAPS_SUPPORT_ADAPTIVE_TRANSFORM:
-    case NV_ENC_CAPS_SUPPORT_HIERARCHICAL_PFRAMES:
     case NV_ENC_CAPS_SUPPORT_EMPHASIS_LEVEL_MAP:
         return h264;
+    case NV_ENC_CAPS_SUPPORT_HIERARCHICAL_PFRAMES:
+    case NV_ENC_CAPS_SUPPORT_HIERARCHICAL_BFRAMES:
+        return h264 && nvsim_settings()->driver_branch >= 510;
+    case NV_ENC_CAPS_SUPPORT_CONSTRAINED_ENCODING:
+    case NV_ENC_CAPS_SUPPORT_DYNAMIC_SLICE_MODE:
+        return codec != CODEC_AV1;
     case NV_ENC_CAPS_SUPPORT_CABAC:
     case NV_ENC_CAPS_SUPPORT_QPELMV:
     case NV_ENC_CAPS_SUPPORT_DYN_RES_CHANGE:
     case NV_ENC_CAPS_SUPPORT_DYN_BITRATE_CHANGE:
     case NV_ENC_CAPS_SUPPORT_DYN_FORCE_CONSTQP:
-    case NV_ENC_CAPS_SUPPORT_CONSTRAINED_ENCODING:
     case NV_ENC_CAPS_SUPPORT_INTRA_REFRESH:
     case NV_ENC_CAPS_SUPPORT_CUSTOM_VBV_BUF_SIZE:
-    case NV_ENC_CAPS_SUPPORT_DYNAMIC_SLICE_MODE:
     case NV_ENC_CAPS_SUPPORT_REF_PIC_INVALIDATION:
-    case NV_ENC_CAPS_SUPPORT_LOOKAHEAD:
         return 1;
 #if API >= 1202
     case NV_ENC_CAPS_SUPPORT_TEMPORAL_FILTER:
+        return f.temporal_filter && (!h264 || API >= 1300);
     case NV_ENC_CAPS_SUPPORT_LOOKAHEAD_LEVEL:
-        return f.temporal_filter && (codec == CODEC_HEVC || API >= 1300);
+        return f.temporal_filter && (codec == CODEC_HEVC || API >= 1300) &&
+               !(h264 && nvsim_settings()->driver_branch >= 610);
     case NV_ENC_CAPS_SUPPORT_UNIDIRECTIONAL_B:
         return f.temporal_filter && codec == CODEC_HEVC;
 #endif
