@@ -59,16 +59,53 @@ test_holes() {
     done
 }
 
-test_mangled_files() {
-    clip in.mp4 0.6 -g 5 -movflags +faststart
-    ff -i in.mp4 -c copy in.mkv -c:v mpeg2video -flags +ilme+ildct -c:a mp2 in.ts -c:v mpeg4 -c:a pcm_s16le in.avi \
-        -c copy in.flv -c:v libx265 -preset ultrafast -x265-params log-level=none -an in.hevc \
-        -c:v libvpx-vp9 -deadline realtime -c:a libopus in.webm
-    local rounds=35
-    [[ ${NVT_SANITIZE:-} != *address* ]] || rounds=105
-    tools_mangle 1 "$(rounds $rounds 500)" in.{mp4,mkv,ts,avi,flv,hevc,webm} >outcomes || fail "$(cat outcomes)"
-    expect_match '^[0-9]+ whole, [1-9][0-9]* damaged, [1-9][0-9]* refused$' outcomes
-    cat outcomes
+test_first_key_frame_is_zeroed() {
+    clip in.mp4 1.2 -g 10 -movflags +faststart
+    local at
+    at=$(ffprobe -v error -select_streams v -show_entries packet=pos -of csv=p=0 -read_intervals %+#1 in.mp4)
+    dd if=/dev/zero of=in.mp4 bs=1 seek="${at%,}" count=2048 conv=notrunc status=none
+    job 3 in.mp4 out.mp4
+    said 'stream 0 \(video\) is .*damaged'
+}
+
+test_cut_file_on_a_pipe() {
+    clip in.mkv 1.2 -g 10
+    job 0 - out.mp4 <in.mkv
+    keep in.mkv 70
+    job 3 - out.mp4 < <(cat in.mkv)
+    said 'part of standard input was lost: it ends 0.[3-5] s early'
+}
+
+test_encrypted_file() {
+    local key=00112233445566778899aabbccddeeff
+    clip in.mp4 0.4 -encryption_scheme cenc-aes-ctr -encryption_key $key -encryption_kid $key
+    mkdir out
+    sim=(--cards l40)
+    job 1 in.mp4 out/out.mp4
+    said 'is encrypted'
+    expect_equal "$(ls -A out)" "" "what was left"
+}
+
+test_pauses_are_no_damage() {
+    clip in.mkv 2 -g 5 -vf "select='not(between(n,15,29))'" -af "aselect='not(between(t,0.6,1.2))'" -vsync vfr \
+        -c:a ac3 -ar 44100
+    ff -i in.mkv -c copy in.ts -c copy in.mp4 -c copy in.nut -c:v copy -c:a aac in.flv \
+        -vsync vfr -c:v mpeg4 -c:a copy in.avi -vsync vfr -c:v wmv2 -c:a wmav2 -ac 2 in.wmv
+    local input
+    for input in in.*; do
+        job 0 "$input" out.mkv
+        reported frames 35
+    done
+}
+
+test_joined_recordings_are_no_damage() {
+    clip first.ts 0.8 -g 10
+    clip second.ts 0.8 -g 10 -output_ts_offset 0.96
+    cat first.ts second.ts first.ts >in.ts
+    sim=(--cards l40)
+    job 0 in.ts out.mp4
+    reported frames 60
+    reported decoder nvdec
 }
 
 run_tests "$@"

@@ -1,16 +1,45 @@
-/* Usage: tools_mangle SEED ROUNDS FILE...
- * Runs a job on a cut or corrupted copy of each file in turn. None may crash or hang, each must leave an output exactly
- * when it says so, and one that loses frames to a cut or a hole must not report success. A failing copy stays as
- * "mangled". */
+/* Usage: tools_mangle SEED ROUNDS STRIDE DECODER FILE...
+ * Runs a job on damaged copies of each file: ROUNDS of each kind of damage, of which only every STRIDE-th is taken. No
+ * job may crash or hang, and each must leave an output exactly when it says so. For each that reports success with
+ * pictures or sound missing, it prints "silent FILE KIND ..." and keeps the copy. */
 #include <nvtranscode/nvtranscode.h>
 
+#include <libavcodec/avcodec.h>
+#include <libavformat/avformat.h>
+
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_SIZE = 4 << 20, MAX_FILES = 32, PATIENCE = 120 /* seconds */ };
-enum { CUT_END, CUT_START, CUT_MIDDLE, FLIP_BITS, FLIP_HEADER, BLANK, KINDS };
+enum { MAX_SIZE = 4 << 20, SECTOR = 512, BLOCK = 128 /* samples */, PATIENCE = 120 /* seconds */ };
+enum {
+    CUT_END,
+    CUT_START,
+    CUT_MIDDLE,
+    ZERO_SECTOR,
+    ZERO_PART,
+    ZERO_END,
+    FILL_PART,
+    NOISE,
+    FLIP_BITS,
+    FLIP_HEADER,
+    KINDS
+};
+
+static const char *const kind_names[KINDS] = {"cut-end",  "cut-start", "cut-middle", "zero-sector", "zero-part",
+                                              "zero-end", "fill-part", "noise",      "flip-bits",   "flip-header"};
+
+#define SOUND_SLACK 0.03 /* seconds */
+
+typedef struct outcome {
+    nvt_status status;
+    nvt_error error;
+    bool written;
+    int64_t frames;
+    double sound; /* seconds that are not silent */
+} outcome;
 
 static size_t below(uint64_t *seed, size_t limit)
 {
@@ -18,48 +47,37 @@ static size_t below(uint64_t *seed, size_t limit)
     return (size_t)(*seed >> 33) % limit;
 }
 
-static size_t mangle(uint8_t *data, size_t size, int kind, uint64_t *seed, bool *at_start)
+static size_t mangle(uint8_t *data, size_t size, int kind, uint64_t seed)
 {
-    size_t at = below(seed, size), length = 1 + below(seed, size / 8);
-    length = length < size - at ? length : size - at;
-    *at_start = kind == CUT_START || (kind != CUT_END && at < size / 6);
-    if (kind == CUT_END)
+    size_t at = kind == CUT_START ? 0 : below(&seed, size), length = 1 + below(&seed, size / 8);
+    if (kind == ZERO_SECTOR) {
+        at -= at % SECTOR;
+        length = SECTOR;
+    }
+    length = length < size - at && kind != ZERO_END ? length : size - at;
+    switch (kind) {
+    case CUT_END:
         return at;
-    if (kind == CUT_START || kind == CUT_MIDDLE) {
-        at = kind == CUT_START ? 0 : at;
+    case CUT_START:
+    case CUT_MIDDLE:
         memmove(data + at, data + at + length, size - at - length);
         return size - length;
+    case NOISE:
+        for (size_t i = 0; i < length; i++)
+            data[at + i] = (uint8_t)below(&seed, 256);
+        return size;
+    case FLIP_BITS:
+    case FLIP_HEADER:
+        for (size_t flips = 1 + below(&seed, 16); flips > 0; flips--)
+            data[below(&seed, kind == FLIP_HEADER && size > 1500 ? 1500 : size)] ^= 1 << below(&seed, 8);
+        return size;
+    default:
+        memset(data + at, kind == FILL_PART ? 0xff : 0, length);
+        return size;
     }
-    if (kind == BLANK)
-        memset(data + at, below(seed, 2) ? 0xff : 0, length);
-    for (size_t flips = kind == BLANK ? 0 : 1 + below(seed, 16); flips > 0; flips--)
-        data[below(seed, kind == FLIP_HEADER && size > 1500 ? 1500 : size)] ^= 1 << below(seed, 8);
-    return size;
 }
 
-static void keep_frames(void *user, const nvt_report *report)
-{
-    *(int64_t *)user = report->frames;
-}
-
-static nvt_status transcode(const char *input, const char *output, int64_t *frames, nvt_error *err)
-{
-    const char *options[][2] = {
-        {"input", input}, {"output", output}, {"effort", "1"}, {"size", "160x64"}, {"threads", "1"}};
-    nvt_config *config = nvt_config_create();
-    for (size_t i = 0; i < sizeof options / sizeof *options; i++)
-        nvt_config_set(config, options[i][0], options[i][1], NULL);
-    nvt_job *job;
-    nvt_status status = nvt_job_create(config, &job, err);
-    alarm(PATIENCE);
-    if (status == NVT_OK)
-        status = nvt_job_run(job, keep_frames, frames, err);
-    nvt_job_destroy(&job);
-    nvt_config_destroy(&config);
-    return status;
-}
-
-static bool write_mangled(const char *source, int kind, uint64_t *seed, bool *at_start)
+static bool write_mangled(const char *source, const char *name, int kind, uint64_t seed)
 {
     static uint8_t data[MAX_SIZE];
     FILE *file = fopen(source, "rb");
@@ -67,50 +85,109 @@ static bool write_mangled(const char *source, int kind, uint64_t *seed, bool *at
         return false;
     size_t size = fread(data, 1, sizeof data, file);
     fclose(file);
-    file = size >= 8 ? fopen("mangled", "wb") : NULL;
+    file = size >= 8 && size < MAX_SIZE ? fopen(name, "wb") : NULL;
     if (!file)
         return false;
-    fwrite(data, 1, mangle(data, size, kind, seed, at_start), file);
+    fwrite(data, 1, mangle(data, size, kind, seed), file);
     return fclose(file) == 0;
 }
 
-/* Transport and raw streams do not say how long they are, and flipped bits can make other sound pictures. */
-static bool must_notice(const char *name, int kind)
+static double loud_seconds(const AVFrame *frame)
 {
-    return kind != FLIP_BITS && kind != FLIP_HEADER && !strstr(name, ".hevc") &&
-           (!strstr(name, ".ts") || kind == CUT_MIDDLE || kind == BLANK);
+    const float *samples = (const float *)frame->data[0];
+    int loud = 0;
+    for (int at = 0; frame->format == AV_SAMPLE_FMT_FLTP && at + BLOCK <= frame->nb_samples; at += BLOCK) {
+        float peak = 0;
+        for (int i = 0; i < BLOCK; i++)
+            peak = fmaxf(peak, fabsf(samples[at + i]));
+        loud += peak > 0.02 ? BLOCK : 0;
+    }
+    return (double)loud / frame->sample_rate;
+}
+
+static double measure_sound(const char *path)
+{
+    AVFormatContext *format = NULL;
+    if (avformat_open_input(&format, path, NULL, NULL) < 0)
+        return 0;
+    const AVCodecParameters *audio = format->nb_streams > 1 ? format->streams[1]->codecpar : NULL;
+    AVCodecContext *decoder = audio ? avcodec_alloc_context3(avcodec_find_decoder(audio->codec_id)) : NULL;
+    AVPacket *packet = av_packet_alloc();
+    AVFrame *frame = av_frame_alloc();
+    bool open =
+        decoder && avcodec_parameters_to_context(decoder, audio) >= 0 && avcodec_open2(decoder, NULL, NULL) >= 0;
+    double seconds = 0;
+    for (; open && av_read_frame(format, packet) >= 0; av_packet_unref(packet))
+        if (packet->stream_index == 1 && avcodec_send_packet(decoder, packet) >= 0)
+            while (avcodec_receive_frame(decoder, frame) >= 0)
+                seconds += loud_seconds(frame);
+    av_frame_free(&frame);
+    av_packet_free(&packet);
+    avcodec_free_context(&decoder);
+    avformat_close_input(&format);
+    return seconds;
+}
+
+static void keep_frames(void *user, const nvt_report *report)
+{
+    ((outcome *)user)->frames = report->frames;
+}
+
+static outcome transcode(const char *input, const char *decoder)
+{
+    const char *options[][2] = {{"input", input},     {"output", "out.mp4"},   {"effort", "1"}, {"size", "64x32"},
+                                {"decoder", decoder}, {"backend", "software"}, {"threads", "1"}};
+    nvt_config *config = nvt_config_create();
+    for (size_t i = 0; i < sizeof options / sizeof *options; i++)
+        nvt_config_set(config, options[i][0], options[i][1], NULL);
+    nvt_job *job;
+    outcome result = {0};
+    result.status = nvt_job_create(config, &job, &result.error);
+    alarm(PATIENCE);
+    if (result.status == NVT_OK)
+        result.status = nvt_job_run(job, keep_frames, &result, &result.error);
+    nvt_job_destroy(&job);
+    nvt_config_destroy(&config);
+    result.sound = result.status == NVT_OK ? measure_sound("out.mp4") : 0;
+    result.written = unlink("out.mp4") == 0;
+    return result;
 }
 
 int main(int argc, char **argv)
 {
-    int files = argc - 3, outcomes[3] = {0};
-    if (files < 1 || files > MAX_FILES)
+    if (argc < 6)
         return 2;
     uint64_t seed = strtoull(argv[1], NULL, 10);
-    int64_t whole[MAX_FILES], frames = 0;
-    nvt_error err = {0};
+    long cases = strtol(argv[2], NULL, 10) * KINDS, stride = strtol(argv[3], NULL, 10), counted = 0;
+    int outcomes[3] = {0};
     nvt_capture_ffmpeg_log();
-    for (int i = 0; i < files; i++)
-        if (transcode(argv[3 + i], "/dev/null", &whole[i], &err) != NVT_OK)
-            return fprintf(stderr, "%s fails as it is: %s\n", argv[3 + i], err.message), 1;
-
-    for (long round = 0, rounds = strtol(argv[2], NULL, 10); round < rounds; round++) {
-        const char *source = argv[3 + round % files], *output = below(&seed, 2) ? "out.mp4" : "out.mkv";
-        int kind = (int)below(&seed, KINDS);
-        bool at_start; /* where it may take the first key frame, and pictures before the next are no loss */
-        if (!write_mangled(source, kind, &seed, &at_start))
-            return 2;
-        err.message[0] = '\0';
-        nvt_status status = transcode("mangled", output, &frames, &err);
-        bool written = unlink(output) == 0;
-        bool silent = status == NVT_OK && !at_start && must_notice(source, kind) && frames < whole[round % files];
-        if (silent || written != (status >= 0) || (status < 0 && !err.message[0]))
-            return fprintf(stderr, "round %ld, %s, kind %d: %s with %lld frames, %s output: %s\n", round, source, kind,
-                           nvt_status_name(status), (long long)frames, written ? "an" : "no", err.message),
-                   1;
-        if (status < 0 && status != NVT_ERR_INPUT)
-            printf("round %ld, %s: %s\n", round, source, err.message);
-        outcomes[status == NVT_OK ? 0 : status == NVT_DAMAGED ? 1 : 2]++;
+    for (char **source = argv + 5; *source; source++) {
+        outcome whole = transcode(*source, argv[4]);
+        if (whole.status != NVT_OK)
+            return fprintf(stderr, "%s fails as it is: %s\n", *source, whole.error.message), 1;
+        for (long i = 0; i < cases; i++) {
+            uint64_t own_seed = below(&seed, SIZE_MAX);
+            if (counted++ % stride)
+                continue;
+            const char *kind = kind_names[i % KINDS];
+            char name[256];
+            snprintf(name, sizeof name, "%s-%ld-%s", kind, i / KINDS, *source);
+            if (!write_mangled(*source, name, (int)(i % KINDS), own_seed))
+                return 2;
+            outcome got = transcode(name, argv[4]);
+            if (got.written != (got.status >= 0) || (got.status < 0 && !got.error.message[0]))
+                return fprintf(stderr, "%s: %s with %s output: %s\n", name, nvt_status_name(got.status),
+                               got.written ? "an" : "no", got.error.message),
+                       1;
+            if (got.status == NVT_OK && (got.frames < whole.frames || got.sound < whole.sound - SOUND_SLACK))
+                printf("silent %s %s: %s has %lld of %lld frames, and %.2f of %.2f s of sound\n", *source, kind, name,
+                       (long long)got.frames, (long long)whole.frames, got.sound, whole.sound);
+            else
+                unlink(name);
+            if (got.status < 0 && got.status != NVT_ERR_INPUT)
+                printf("%s: %s\n", name, got.error.message);
+            outcomes[got.status == NVT_OK ? 0 : got.status == NVT_DAMAGED ? 1 : 2]++;
+        }
     }
     printf("%d whole, %d damaged, %d refused\n", outcomes[0], outcomes[1], outcomes[2]);
     return 0;

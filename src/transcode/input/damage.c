@@ -1,18 +1,53 @@
 #include "transcode/input/damage.h"
 
 #include "transcode/common/av_compat.h"
+#include "transcode/input/payload.h"
 
 #include <libavutil/avstring.h>
-#include <libavutil/intreadwrite.h>
+#include <libavutil/opt.h>
 
-#include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
-    LATELY = 8,        /* packets after a sign of damage in which a gap in time confirms it */
-    MAX_FRAMING = 128, /* bytes that Matroska or FLV puts between two packets */
-    MAX_HELD_BACK = 32,
+    DOUBT_PACKETS = 8,  /* after one marked corrupt, in which a gap in time confirms it */
+    MAX_FRAMING = 128,  /* bytes between two packets of a container that packs them tightly */
+    MAX_HELD_BACK = 32, /* packets by which a parser may delay another */
+    MIN_SKIPS = 8,
+    HOLES_TOLD = 3,
+};
+
+#define SAME_HOLE (NVT_SECOND / 2)
+
+enum {
+    TIGHT = 1,        /* each byte belongs to a packet, or to a little framing before it */
+    INDEXED = 2,      /* an index lists every packet */
+    COUNTED = 4,      /* frames are numbered, so there is no pause, and the stated duration is exact */
+    TIMED = 8,        /* the stated duration is right to a second */
+    TRANSPORTED = 16, /* in small numbered packets, which also skip where two streams were joined */
+    BROADCAST = 32,   /* it may begin anywhere, even inside a picture */
+    UNTIMED = 64,     /* the demuxer counts times on from packet to packet, so a hole may leave no gap */
+};
+
+static const struct {
+    const char *names;
+    unsigned traits;
+    nvt_framing_kind framing;
+} containers[] = {
+    {"mov", INDEXED, NVT_FRAMING_MP4},
+    {"matroska", TIGHT, NVT_FRAMING_MATROSKA},
+    {"flv", TIGHT | TIMED, NVT_FRAMING_FLV},
+    {"nut", TIGHT, NVT_FRAMING_NUT},
+    {"ivf", TIGHT, NVT_FRAMING_NONE},
+    {"avi", INDEXED, NVT_FRAMING_AVI},
+    {"asf", TIMED, NVT_FRAMING_ASF},
+    {"rm", TIMED, NVT_FRAMING_NONE},
+    {"mxf", COUNTED, NVT_FRAMING_NONE},
+    {"dv", 0, NVT_FRAMING_DV},
+    {"ogg", UNTIMED, NVT_FRAMING_OGG},
+    {"mpeg", BROADCAST, NVT_FRAMING_PS},
+    {"mpegts", BROADCAST | TRANSPORTED, NVT_FRAMING_TS},
+    {"hls,rtsp,rtp,sdp", BROADCAST | TRANSPORTED, NVT_FRAMING_NONE},
+    {"h264,hevc,mpegvideo,m4v,wtv,live_flv", BROADCAST, NVT_FRAMING_NONE},
 };
 
 static bool is(const AVFormatContext *format, const char *names)
@@ -20,181 +55,385 @@ static bool is(const AVFormatContext *format, const char *names)
     return av_match_list(format->iformat->name, names, ',') > 0;
 }
 
-bool nvt_damage_needs_all(const AVFormatContext *format)
+void nvt_damage_init(nvt_damage *d, const nvt_source_info *info, const AVStream *video, bool sought, int64_t wanted)
 {
-    return is(format, "matroska,flv");
+    *d = (nvt_damage){.format = info->format,
+                      .video = video,
+                      .framing = {.fd = info->fd, .head = info->head, .unit_size = (int)info->format->packet_size},
+                      .sought = sought,
+                      .first_position = -1,
+                      .key_position = -1,
+                      .wanted = wanted};
+    for (size_t i = 0; i < FF_ARRAY_ELEMS(containers); i++) {
+        if (is(d->format, containers[i].names)) {
+            d->traits = containers[i].traits;
+            d->framing.kind = containers[i].framing;
+        }
+    }
+    int64_t size;
+    if (d->framing.kind == NVT_FRAMING_TS && info->fd >= 0 &&
+        av_opt_get_int(d->format, "ts_packetsize", AV_OPT_SEARCH_CHILDREN, &size) >= 0)
+        d->framing.unit_size = (int)size;
+    for (int i = 0; i < NVT_MAX_STREAMS; i++) {
+        nvt_stream_account *s = &d->streams[i];
+        s->time = s->end = s->shown_until = s->dts = s->gap_at = AV_NOPTS_VALUE;
+        memset(s->positions, -1, sizeof s->positions);
+    }
 }
 
-/* These demuxers skip to the next place that they can read. Parsers hold packets back, so bytes that seem to have
- * been skipped may still come; and a file may have unused space, so time must be missing too. */
-static void find_skipped_bytes(nvt_damage *damage, const AVPacket *packet, nvt_advance step)
+bool nvt_damage_needs_all(const nvt_damage *d)
 {
-    if (damage->position > 0 && packet->pos > damage->position + MAX_FRAMING)
-        damage->skipped += packet->pos - damage->position;
-    else if (packet->pos >= 0 && packet->pos < damage->block)
-        damage->skipped -= packet->size + MAX_FRAMING;
-    damage->gap_since |= step == NVT_ADVANCE_GAP;
-    if (damage->skipped > 0 && ++damage->packets_since < MAX_HELD_BACK)
-        return;
-    damage->holes += damage->skipped > 0 && damage->gap_since;
-    damage->skipped = damage->packets_since = 0;
-    damage->gap_since = false;
+    return d->traits & TIGHT;
 }
 
-/* A transport stream's packet count also skips where two intact recordings were joined. */
-static void weigh_doubt(nvt_damage *damage, const AVPacket *packet, nvt_advance step)
+static void add_hole(nvt_hole_list *list, nvt_hole hole)
 {
-    uint8_t *lately = &damage->doubted_lately[packet->stream_index];
-    if (packet->flags & AV_PKT_FLAG_CORRUPT) {
-        damage->doubts += !*lately;
-        *lately = LATELY;
+    hole.to = FFMAX(hole.from, hole.to);
+    for (int i = FFMIN(list->count, NVT_MAX_HOLES); i-- > 0;) {
+        nvt_hole *old = &list->kept[i];
+        if (old->stream == hole.stream && hole.from <= old->to + SAME_HOLE && hole.to >= old->from - SAME_HOLE) {
+            *old = (nvt_hole){hole.stream, FFMIN(old->from, hole.from), FFMAX(old->to, hole.to)};
+            return;
+        }
     }
-    if (*lately && step != NVT_ADVANCE_EVEN) {
-        damage->doubts--;
-        damage->holes += step == NVT_ADVANCE_GAP;
-        *lately = 0;
+    if (list->count < NVT_MAX_HOLES)
+        list->kept[list->count] = hole;
+    list->count += list->count < INT_MAX;
+}
+
+static int64_t start_time(const nvt_damage *d)
+{
+    int64_t start = nvt_microseconds(d->format->start_time, AV_TIME_BASE_Q);
+    return start == AV_NOPTS_VALUE ? 0 : start;
+}
+
+static int64_t time_or_start(const nvt_damage *d, int64_t time)
+{
+    return time == AV_NOPTS_VALUE ? start_time(d) : time;
+}
+
+static void settle_skipped_bytes(nvt_damage *d)
+{
+    for (int i = 0; d->skipped > 0 && i < FFMIN(d->gaps_since.count, NVT_MAX_HOLES); i++)
+        add_hole(&d->holes, d->gaps_since.kept[i]);
+    d->skipped = d->packets_since = d->gaps_since.count = 0;
+}
+
+/* Parsers hold packets back, so bytes that seem to have been skipped may still come; and a file may have unused space,
+ * so time must be missing too. */
+static void find_skipped_bytes(nvt_damage *d, const AVPacket *packet, const nvt_hole *gap)
+{
+    if (d->position > 0 && packet->pos > d->position + MAX_FRAMING) {
+        d->skipped += packet->pos - d->position;
+        d->skips++;
+    } else if (packet->pos >= 0 && packet->pos < d->block) {
+        d->skipped -= packet->size + MAX_FRAMING;
+        d->skips--;
     }
-    *lately -= *lately > 0;
+    if (gap)
+        add_hole(&d->gaps_since, *gap);
+    if (d->skipped <= 0 || ++d->packets_since >= MAX_HELD_BACK)
+        settle_skipped_bytes(d);
 }
 
 /* Laced packets share one position. */
-static void track_position(nvt_damage *damage, const AVPacket *packet)
+static void track_position(nvt_damage *d, const AVPacket *packet)
 {
     int64_t size = packet->size;
     for (int i = 0; i < packet->side_data_elems; i++)
         size += (int64_t)packet->side_data[i].size;
-    if (packet->pos < 0 || packet->pos == damage->block) {
-        damage->position += size;
-    } else if (packet->pos > damage->block) {
-        damage->block = packet->pos;
-        damage->position = packet->pos + size;
+    if (packet->pos < 0 || packet->pos == d->block) {
+        d->position += size;
+    } else if (packet->pos > d->block) {
+        d->block = packet->pos;
+        d->position = packet->pos + size;
     }
 }
 
-void nvt_damage_packet(nvt_damage *damage, const AVFormatContext *format, const AVPacket *packet, nvt_advance step)
+static int64_t oldest_position(const nvt_stream_account *s)
 {
-    const AVStream *stream = format->streams[packet->stream_index];
-    enum AVMediaType type = stream->codecpar->codec_type;
-    if (nvt_damage_needs_all(format))
-        find_skipped_bytes(damage, packet, step);
-    if (type != AVMEDIA_TYPE_DATA && is(format, "mpegts,hls,rtsp,rtp,sdp"))
-        weigh_doubt(damage, packet, step);
-    else if (type != AVMEDIA_TYPE_DATA && (packet->flags & AV_PKT_FLAG_CORRUPT))
-        damage->holes++;
-    track_position(damage, packet);
-    if (type == AVMEDIA_TYPE_VIDEO)
-        damage->video_dts = FFMAX(damage->video_dts, packet->dts);
-    int64_t time = nvt_packet_time(packet, stream);
-    if (time != AV_NOPTS_VALUE)
-        damage->reached = FFMAX(damage->reached, time + nvt_microseconds(packet->duration, stream->time_base));
+    for (int i = 0; i < NVT_RECENT_PACKETS; i++)
+        if (s->positions[i] >= 0)
+            return s->positions[i];
+    return -1;
 }
 
-/* The offset behind the EBML element at @p at, whose ID has four bytes, or 0 if its size is not known. */
-static int64_t element_end(int fd, int64_t at)
+/* The demuxer marks the packet before the one whose counter skipped, and a parser moves the mark back by one more. So
+ * where streams were joined, a key frame follows within two packets. */
+static void weigh_doubt(nvt_damage *d, const AVPacket *packet, const nvt_hole *gap, nvt_advance step)
 {
-    uint8_t head[12];
-    if (pread(fd, head, sizeof head, at) != sizeof head || !head[4])
-        return 0;
-    int length = 8 - av_log2(head[4]);
-    uint64_t all_ones = (UINT64_C(1) << 7 * length) - 1, size = (AV_RB64(head + 4) >> (64 - 8 * length)) & all_ones;
-    return size == all_ones ? 0 : at + 4 + length + (int64_t)size;
+    nvt_stream_account *s = &d->streams[packet->stream_index];
+    const AVStream *stream = d->format->streams[packet->stream_index];
+    if (packet->flags & AV_PKT_FLAG_CORRUPT)
+        s->doubted = DOUBT_PACKETS;
+    if (!s->doubted)
+        return;
+    int age = DOUBT_PACKETS - s->doubted--;
+    nvt_hole here = {stream->index, time_or_start(d, s->time), time_or_start(d, s->end)};
+    bool video = stream == d->video && d->had_key;
+    bool skips =
+        video && age <= 2 && nvt_framing_counter_skips(&d->framing, stream->id, oldest_position(s), packet->pos);
+    bool joined = nvt_framing_is_join(&d->framing, stream->id, oldest_position(s), packet->pos);
+    bool lost = skips || (step == NVT_ADVANCE_GAP && !joined);
+    bool keyed = video && age > 0 && age <= 2 && (packet->flags & AV_PKT_FLAG_KEY);
+    if (lost)
+        add_hole(&d->holes, gap ? *gap : here);
+    if (lost || joined || keyed || step == NVT_ADVANCE_JUMP)
+        s->doubted = 0;
+    else if (video && age == 3)
+        add_hole(&d->doubts, here);
 }
 
-static int64_t matroska_size(int fd)
+/* A program stream can lose whole packs and keep its framing. No recorder resumes from a pause without a key frame. */
+static bool resumes_without_key(const nvt_damage *d, const AVPacket *packet, const nvt_hole *gap)
 {
-    int64_t segment = element_end(fd, 0);
-    return segment ? element_end(fd, segment) : 0;
-}
-
-static int64_t avi_size(int fd)
-{
-    uint8_t head[8];
-    int64_t end = 0;
-    while (pread(fd, head, sizeof head, end) == sizeof head && !memcmp(head, "RIFF", 4) &&
-           AV_RL32(head + 4) != UINT32_MAX)
-        end += (int64_t)sizeof head + AV_RL32(head + 4);
-    return end;
-}
-
-static int64_t indexed_size(AVFormatContext *format)
-{
-    int64_t end = 0;
-    for (unsigned i = 0; i < format->nb_streams; i++) {
-        AVStream *stream = format->streams[i];
-        const AVIndexEntry *last = avformat_index_get_entry(stream, avformat_index_get_entries_count(stream) - 1);
-        if (last && stream->codecpar->codec_type != AVMEDIA_TYPE_DATA)
-            end = FFMAX(end, av_sat_add64(last->pos, last->size));
+    if (d->framing.kind != NVT_FRAMING_PS)
+        return false;
+    bool video = packet->stream_index == d->video->index;
+    for (int i = 0; i < NVT_MAX_STREAMS; i++) {
+        int64_t other = d->streams[i].gap_at;
+        if (other != AV_NOPTS_VALUE && (i == d->video->index) != video && llabs(other - gap->from) < NVT_SECOND)
+            return true;
     }
-    return end;
+    return false;
+}
+
+static void weigh_gap(nvt_damage *d, const AVPacket *packet, const nvt_hole *gap, nvt_advance step)
+{
+    nvt_stream_account *s = &d->streams[packet->stream_index];
+    bool video = packet->stream_index == d->video->index;
+    bool unkeyed = step == NVT_ADVANCE_GAP && !(video && (packet->flags & AV_PKT_FLAG_KEY));
+    int64_t position = packet->pos >= 0 ? packet->pos : d->block;
+    if ((video && (d->traits & COUNTED)) || (unkeyed && resumes_without_key(d, packet, gap)) ||
+        nvt_framing_breaks(&d->framing, oldest_position(s), position))
+        add_hole(&d->holes, *gap);
+    s->gap_at = unkeyed ? gap->from : AV_NOPTS_VALUE;
+}
+
+/* A stream's first packet has no gap before it, and in some containers none has. */
+static void check_framing(nvt_damage *d, const AVPacket *packet, nvt_hole own)
+{
+    if ((d->traits & UNTIMED) && d->block > 0 && nvt_framing_breaks(&d->framing, d->block, packet->pos))
+        add_hole(&d->holes, own);
+    int64_t from = d->traits & TRANSPORTED ? d->key_position : d->first_position;
+    if (!d->streams[own.stream].packets && nvt_framing_breaks(&d->framing, from, packet->pos))
+        add_hole(&d->holes, (nvt_hole){own.stream, FFMIN(start_time(d), own.from), own.from});
+}
+
+static void inspect_picture(nvt_damage *d, const AVPacket *packet, nvt_hole own)
+{
+    if (!d->had_key && (packet->flags & AV_PKT_FLAG_KEY)) {
+        d->had_key = true;
+        d->key_position = packet->pos;
+        if (!d->sought && nvt_framing_start_is_lost(&d->framing, d->first_position, packet->pos))
+            add_hole(&d->holes, (nvt_hole){own.stream, FFMIN(start_time(d), own.from), own.from});
+    }
+    if ((d->had_key || !(d->traits & BROADCAST)) &&
+        nvt_payload_inspect(d->video->codecpar, packet->data, (size_t)packet->size) == NVT_PAYLOAD_BROKEN)
+        add_hole(&d->holes, own);
+}
+
+void nvt_damage_packet(nvt_damage *d, const AVPacket *packet, bool carried, nvt_advance step)
+{
+    const AVStream *stream = d->format->streams[packet->stream_index];
+    nvt_stream_account *s = &d->streams[stream->index];
+    int64_t shown = nvt_packet_time(packet, stream), duration = nvt_microseconds(packet->duration, stream->time_base);
+    int64_t time = packet->dts != AV_NOPTS_VALUE ? nvt_microseconds(packet->dts, stream->time_base) : shown;
+    if (time == AV_NOPTS_VALUE)
+        time = time_or_start(d, s->end);
+    duration = FFMAX(duration, 0);
+    nvt_hole own = {stream->index, time, time + duration}, span = {stream->index, time_or_start(d, s->end), time};
+    const nvt_hole *gap = carried && step != NVT_ADVANCE_EVEN ? &span : NULL;
+    if (d->first_position < 0)
+        d->first_position = packet->pos;
+
+    if (d->traits & TIGHT)
+        find_skipped_bytes(d, packet, gap);
+    if (gap)
+        weigh_gap(d, packet, gap, step);
+    if (carried && packet->pos > d->block && stream->codecpar->codec_type != AVMEDIA_TYPE_SUBTITLE)
+        check_framing(d, packet, own);
+    if (carried && (d->traits & TRANSPORTED))
+        weigh_doubt(d, packet, gap, step);
+    else if (carried && (packet->flags & AV_PKT_FLAG_CORRUPT))
+        add_hole(&d->holes, own);
+    if (stream == d->video)
+        inspect_picture(d, packet, own);
+    if (stream == d->video && d->framing.kind == NVT_FRAMING_DV)
+        d->framing.unit_size = packet->size;
+
+    track_position(d, packet);
+    if (packet->pos > s->positions[NVT_RECENT_PACKETS - 1]) {
+        memmove(s->positions, s->positions + 1, sizeof s->positions - sizeof *s->positions);
+        s->positions[NVT_RECENT_PACKETS - 1] = packet->pos;
+    }
+    s->packets += carried;
+    s->bytes += carried ? packet->size : 0;
+    s->time = own.from;
+    s->end = own.to;
+    s->dts = FFMAX(s->dts, packet->dts);
+    if (shown != AV_NOPTS_VALUE)
+        s->shown_until = FFMAX(s->shown_until, shown + duration);
+}
+
+void nvt_damage_unreadable(nvt_damage *d)
+{
+    int64_t time = time_or_start(d, d->streams[d->video->index].end);
+    add_hole(&d->holes, (nvt_hole){d->video->index, time, time});
+}
+
+void nvt_damage_forgive(nvt_damage *d)
+{
+    d->holes.count = d->doubts.count = 0;
+    for (int i = 0; i < NVT_MAX_STREAMS; i++)
+        d->streams[i].doubted = 0;
 }
 
 /* Whether more follows the last packet that was read than the tables with which a file may end. */
-static bool stopped_short(const nvt_damage *damage, int fd, int64_t size)
+static bool stopped_short(const nvt_damage *d, int64_t size)
 {
-    static const char *const tables[] = {"\x1c\x53\xbb\x6b",
-                                         "\x12\x54\xc3\x67",
-                                         "\x19\x41\xa4\x69",
-                                         "\x10\x43\xa7\x70",
-                                         "\x11\x4d\x9b\x74",
-                                         "onMeta",
-                                         "onLast"};
+    static const char *const tables[] = {"\x1c\x53\xbb\x6b", "\x12\x54\xc3\x67", "\x19\x41\xa4\x69", "\x10\x43\xa7\x70",
+                                         "\x11\x4d\x9b\x74", "onMeta",           "onLast",           "NX\xdd\x67"};
     uint8_t around[4 * MAX_FRAMING];
-    if (size - damage->position <= MAX_FRAMING)
+    if (d->framing.fd < 0 || size - d->position <= MAX_FRAMING)
         return false;
-    ssize_t got = pread(fd, around, sizeof around, FFMAX(0, damage->position - 3 * MAX_FRAMING));
+    ssize_t got = pread(d->framing.fd, around, sizeof around, FFMAX(0, d->position - 3 * MAX_FRAMING));
     for (size_t i = 0; i < FF_ARRAY_ELEMS(tables) && got > 0; i++)
         if (memmem(around, (size_t)got, tables[i], strlen(tables[i])))
             return false;
     return true;
 }
 
-/* As a download does that was given its full size and never completed. */
-static bool ends_in_filler(int fd, int64_t size)
+/* Returns the bytes that the index lists. */
+static int64_t check_index(nvt_damage *d, AVStream *stream, int64_t size)
 {
-    enum { SYNC = 0x47, LONGEST_PACKET = 204 };
-    uint8_t tail[LONGEST_PACKET];
-    return pread(fd, tail, sizeof tail, size - LONGEST_PACKET) == sizeof tail && !memchr(tail, SYNC, sizeof tail);
-}
-
-static bool file_is_cut(const nvt_damage *damage, AVFormatContext *format, const char *path)
-{
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0)
-        return false;
-    int64_t stated = is(format, "matroska") ? matroska_size(fd)
-                     : is(format, "avi")    ? avi_size(fd)
-                     : is(format, "mov")    ? indexed_size(format)
-                                            : 0;
-    bool suspect = nvt_damage_needs_all(format) && damage->missing > 0.01;
-    struct stat file;
-    bool cut =
-        fstat(fd, &file) == 0 && (file.st_size < stated || (suspect && stopped_short(damage, fd, file.st_size)) ||
-                                  (is(format, "mpegts") && ends_in_filler(fd, file.st_size)));
-    close(fd);
-    return cut;
-}
-
-void nvt_damage_end(nvt_damage *damage, AVFormatContext *format, AVStream *video, const char *path)
-{
-    /* Some containers count their duration from 0, and some from their start: take the earlier end. */
-    if (format->duration > 0 && format->duration_estimation_method == AVFMT_DURATION_FROM_STREAM)
-        damage->missing = ((double)format->duration - (double)damage->reached) / NVT_SECOND;
-    damage->cut |= path && file_is_cut(damage, format, path);
-    damage->cut |= damage->missing > 1 && is(format, path ? "flv,asf,mxf" : "flv,asf,mxf,matroska");
-    damage->cut |= is(format, "yuv4mpegpipe") && damage->position > 0 && avio_tell(format->pb) > damage->position;
-    damage->holes += damage->skipped > 0 && damage->gap_since;
+    const nvt_stream_account *s = &d->streams[stream->index];
+    const AVIndexEntry *last = NULL;
+    int64_t bytes = 0;
+    for (int i = 0; i < avformat_index_get_entries_count(stream); i++) {
+        const AVIndexEntry *entry = avformat_index_get_entry(stream, i);
+        bytes += entry->size;
+        last = entry->size > 0 ? entry : last;
+    }
+    if (!last || !s->packets)
+        return bytes;
     /* AVI's times are counted as it is read, so a hole shows only in how far they get. */
-    const AVIndexEntry *last = avformat_index_get_entry(video, avformat_index_get_entries_count(video) - 1);
-    damage->holes += is(format, "avi") && last && last->size > 0 && last->timestamp > damage->video_dts;
+    int64_t listed = nvt_microseconds(last->timestamp, stream->time_base);
+    bool short_of_index = stream == d->video ? last->timestamp > s->dts && s->dts != AV_NOPTS_VALUE
+                                             : d->framing.kind == NVT_FRAMING_MP4 && listed > s->end + NVT_SECOND;
+    if (size > 0 && av_sat_add64(last->pos, last->size) > size)
+        d->cut = true;
+    else if (short_of_index && listed != AV_NOPTS_VALUE)
+        add_hole(&d->holes, (nvt_hole){stream->index, s->end, listed});
+    return bytes;
 }
 
-void nvt_damage_tell(const nvt_damage *damage, bool decoder_checks, nvt_message_list *losses)
+/* AVI's header counts the frames even where the index is gone. Empty chunks, which repeat a picture, count too, so the
+ * chain must be broken as well. */
+static void check_counts(nvt_damage *d, const AVStream *stream, int64_t listed_bytes)
 {
-    int places = damage->holes + (decoder_checks ? 0 : damage->doubts);
-    if (places > 0)
-        nvt_message_add(losses, "data is missing or unreadable in %d place%s", places, nvt_plural(places));
-    if (damage->cut && damage->missing >= 0.05)
-        nvt_message_add(losses, "it ends %.1f s early", damage->missing);
-    else if (damage->cut)
-        nvt_message_add(losses, "its end is cut off");
+    const nvt_stream_account *s = &d->streams[stream->index];
+    bool video = stream == d->video;
+    int64_t stated = nvt_microseconds(stream->nb_frames, stream->time_base);
+    bool falls_short = s->bytes < listed_bytes || (video ? s->dts + 1 < stream->nb_frames : s->end < stated);
+    if (s->packets && falls_short && !d->cut && nvt_framing_chunks_break(&d->framing))
+        add_hole(&d->holes, (nvt_hole){stream->index, s->end, stated});
+}
+
+/* The demuxer passes over the blocks of a track whose description is damaged. */
+static bool hides_track(const nvt_damage *d)
+{
+    return d->framing.kind == NVT_FRAMING_MATROSKA && d->skips > MIN_SKIPS + d->streams[d->video->index].packets / 16;
+}
+
+/* Of the audio or video stream that stopped first. */
+static int64_t last_position(const nvt_damage *d)
+{
+    int64_t position = d->block;
+    for (unsigned i = 0; i < FFMIN(d->format->nb_streams, NVT_MAX_STREAMS); i++) {
+        int64_t own = d->streams[i].positions[NVT_RECENT_PACKETS - 1];
+        if (d->streams[i].packets && own >= 0 && d->format->streams[i]->codecpar->codec_type != AVMEDIA_TYPE_SUBTITLE)
+            position = FFMIN(position, own);
+    }
+    return position;
+}
+
+/* Of a pipe, only if all of it was read. */
+static int64_t input_size(const nvt_damage *d)
+{
+    AVIOContext *io = d->format->pb;
+    int64_t size = io && io->seekable ? avio_size(io) : 0;
+    return size > 0 || !io || !io->eof_reached ? size : io->pos;
+}
+
+void nvt_damage_end(nvt_damage *d)
+{
+    AVFormatContext *format = d->format;
+    int64_t size = input_size(d), listed = 0, reached = AV_NOPTS_VALUE;
+    settle_skipped_bytes(d);
+    for (unsigned i = 0; i < FFMIN(format->nb_streams, NVT_MAX_STREAMS); i++) {
+        reached = FFMAX(reached, d->streams[i].shown_until);
+        int64_t bytes = d->traits & INDEXED ? check_index(d, format->streams[i], size) : 0;
+        listed += bytes;
+        if (d->framing.kind == NVT_FRAMING_AVI && !d->sought)
+            check_counts(d, format->streams[i], bytes);
+    }
+    /* Some containers count their duration from 0, and some from their start: take the earlier end. */
+    bool stated = format->duration > 0 && format->duration_estimation_method == AVFMT_DURATION_FROM_STREAM;
+    if (stated)
+        d->missing = ((double)format->duration - (double)FFMAX(reached, 0)) / NVT_SECOND;
+    const nvt_stream_account *video = &d->streams[d->video->index];
+    int64_t stated_size = nvt_framing_stated_size(&d->framing);
+    bool timed = (d->traits & TIMED) || (d->framing.kind == NVT_FRAMING_MATROSKA && d->framing.fd < 0 && !stated_size);
+
+    d->cut |= size > 0 && size < stated_size;
+    d->cut |= timed && d->missing > 1;
+    d->cut |= (d->traits & TIGHT) && (d->missing > 0.01 || !stated) && stopped_short(d, size);
+    d->cut |= nvt_framing_end_is_lost(&d->framing, last_position(d));
+    d->cut |= is(format, "yuv4mpegpipe") && d->position > 0 && avio_tell(format->pb) > d->position;
+    if ((d->traits & COUNTED) && !d->sought && video->packets < d->video->duration)
+        add_hole(&d->holes, (nvt_hole){d->video->index, time_or_start(d, video->end), format->duration});
+    d->unlisted =
+        hides_track(d) || (!d->cut && !d->sought && nvt_framing_fragment_bytes(&d->framing) > listed + MAX_FRAMING);
+}
+
+static double seconds(const nvt_damage *d, int64_t time)
+{
+    return (double)FFMAX(0, time - start_time(d)) / NVT_SECOND;
+}
+
+static void tell_holes(const nvt_damage *d, const nvt_hole_list *list, int *told, nvt_message_list *losses)
+{
+    for (int i = 0; i < FFMIN(list->count, NVT_MAX_HOLES); i++) {
+        const nvt_hole *hole = &list->kept[i];
+        if (hole->from - start_time(d) >= d->wanted || ++*told > HOLES_TOLD)
+            continue;
+        const char *type = av_get_media_type_string(d->format->streams[hole->stream]->codecpar->codec_type);
+        double from = seconds(d, hole->from), to = seconds(d, hole->to);
+        if (to - from < 0.1)
+            nvt_message_add(losses, "stream %d (%s) is damaged at %.1f s", hole->stream, type ? type : "data", from);
+        else
+            nvt_message_add(losses, "stream %d (%s) is missing or damaged from %.1f to %.1f s", hole->stream,
+                            type ? type : "data", from, to);
+    }
+    if (list->count > NVT_MAX_HOLES && list->kept[NVT_MAX_HOLES - 1].from - start_time(d) < d->wanted)
+        *told += FFMIN(list->count - NVT_MAX_HOLES, INT_MAX / 4);
+}
+
+void nvt_damage_tell(const nvt_damage *d, bool decoder_checks, nvt_message_list *losses)
+{
+    int places = 0;
+    tell_holes(d, &d->holes, &places, losses);
+    if (!decoder_checks)
+        tell_holes(d, &d->doubts, &places, losses);
+    if (places > HOLES_TOLD)
+        nvt_message_add(losses, "there is damage in %d more place%s", places - HOLES_TOLD,
+                        nvt_plural(places - HOLES_TOLD));
+    if (d->unlisted)
+        nvt_message_add(losses, "it holds pictures or sound that its damaged index or header does not list");
+    double end = seconds(d, time_or_start(d, d->streams[d->video->index].shown_until));
+    if (d->cut && d->missing >= 0.05)
+        nvt_message_add(losses, "it ends %.1f s early, at %.1f s", d->missing, end);
+    else if (d->cut)
+        nvt_message_add(losses, "it is cut off or unreadable after %.1f s", end);
 }

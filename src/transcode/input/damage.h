@@ -1,33 +1,85 @@
 /** @file
- *  Finds what a container has lost. Demuxers pass over most damage in silence, and a job must not call that success. */
+ *  Accounts for an input's streams: what the container declares against what its demuxer delivers. Demuxers pass over
+ *  most damage in silence, and a job must not call that success.
+ *
+ *  A gap in a stream's time is a pause, unless other evidence makes it a loss: bytes that no packet accounts for, a
+ *  break in the container's framing, a packet marked corrupt, or a container that cannot express a pause. At the end,
+ *  what was delivered is held against the stated size, duration and index. */
 #ifndef NVT_TRANSCODE_INPUT_DAMAGE_H
 #define NVT_TRANSCODE_INPUT_DAMAGE_H
 
 #include "transcode/common/message_list.h"
+#include "transcode/input/framing.h"
 #include "transcode/input/timestamps.h"
 
-/** Start it zeroed. */
+#define NVT_MAX_HOLES 16
+#define NVT_RECENT_PACKETS 4
+
+typedef struct nvt_hole {
+    int stream;
+    int64_t from, to; /* on the input's clock */
+} nvt_hole;
+
+typedef struct nvt_hole_list {
+    int count; /* may exceed those that are kept */
+    nvt_hole kept[NVT_MAX_HOLES];
+} nvt_hole_list;
+
+typedef struct nvt_stream_account {
+    int64_t packets, bytes;                /* 0 unless the job carries it */
+    int64_t time, end;                     /* of its latest packet, in decoding order */
+    int64_t shown_until;                   /* the end of all its packets, in order of display */
+    int64_t dts;                           /* the highest, in the stream's time base */
+    int64_t positions[NVT_RECENT_PACKETS]; /* of its latest packets, the oldest first; -1 for none */
+    int doubted;                           /* packets left in which a gap would confirm one marked corrupt */
+    int64_t gap_at;                        /* where its latest gap began, or AV_NOPTS_VALUE */
+} nvt_stream_account;
+
 typedef struct nvt_damage {
-    int holes;               /* places where something is missing for certain */
-    int doubts;              /* transport streams' packet counts that skipped, with no gap in time */
-    bool cut;                /* the input ends early */
-    double missing;          /* by this many seconds, if that is known */
+    AVFormatContext *format;
+    const AVStream *video;
+    unsigned traits;
+    nvt_framing framing;
+    bool sought;            /* reading did not begin at the start */
+    int64_t first_position; /* of the first packet, or -1 */
+    int64_t key_position;   /* of the first key frame, or -1 */
+    bool had_key;
+
+    nvt_hole_list holes;
+    nvt_hole_list doubts; /* pictures that may have lost a transport packet, which only a decoder can confirm */
+    bool cut;             /* the input ends early */
+    double missing;       /* by this many seconds, if that is known */
+    bool unlisted;        /* there is media that the index or the headers do not list */
+    int64_t wanted;       /* from the input's start; holes beyond are outside the job's range */
+
     int64_t block, position; /* in bytes, the start and the end of the furthest packet */
-    int64_t reached;         /* the latest time of any stream */
-    int64_t video_dts;       /* the latest, in its stream's time base */
     int64_t skipped;         /* bytes that no packet accounts for yet */
-    int packets_since;
-    bool gap_since;
-    uint8_t doubted_lately[NVT_MAX_STREAMS];
+    int packets_since;       /* those bytes were skipped */
+    nvt_hole_list gaps_since;
+    int64_t skips; /* how often bytes were passed over */
+
+    nvt_stream_account streams[NVT_MAX_STREAMS];
 } nvt_damage;
 
-/** Whether damage detection needs the packets of every stream, wanted or not. */
-bool nvt_damage_needs_all(const AVFormatContext *format);
+/** Begins anew, at the input's start or, if @p sought, elsewhere.
+ *  @param wanted how far into the input the job's range reaches, or INT64_MAX. */
+void nvt_damage_init(nvt_damage *damage, const nvt_source_info *info, const AVStream *video, bool sought,
+                     int64_t wanted);
 
-void nvt_damage_packet(nvt_damage *damage, const AVFormatContext *format, const AVPacket *packet, nvt_advance step);
+/** Whether it needs the packets of every stream, wanted or not. */
+bool nvt_damage_needs_all(const nvt_damage *damage);
 
-/** At the end of the input. @p path is NULL unless it is a file. */
-void nvt_damage_end(nvt_damage *damage, AVFormatContext *format, AVStream *video, const char *path);
+/** @param carried whether the job takes the packet's stream; another's holes are no loss. */
+void nvt_damage_packet(nvt_damage *damage, const AVPacket *packet, bool carried, nvt_advance step);
+
+/** The demuxer has said that it passed over something. */
+void nvt_damage_unreadable(nvt_damage *damage);
+
+/** What was found so far lies before the job's range. */
+void nvt_damage_forgive(nvt_damage *damage);
+
+/** At the end of an input that is not live. */
+void nvt_damage_end(nvt_damage *damage);
 
 /** @param decoder_checks whether the video's decoder would have noticed a broken picture. */
 void nvt_damage_tell(const nvt_damage *damage, bool decoder_checks, nvt_message_list *losses);

@@ -6,6 +6,8 @@
 #include "transcode/common/url.h"
 #include "transcode/input/seek_state.h"
 
+#include <libavutil/avstring.h>
+
 #define PREROLL NVT_SECOND /* for audio decoders to settle */
 
 static bool is_video(const AVStream *stream)
@@ -61,13 +63,15 @@ static bool is_wanted(const nvt_input *in, const AVStream *stream)
                                    (type != AVMEDIA_TYPE_AUDIO || in->settings->audio != NVT_AUDIO_NONE));
 }
 
-static void forget(nvt_input *in)
+static void forget(nvt_input *in, bool sought)
 {
     const AVInputFormat *kind = in->info.format->iformat;
     nvt_timestamps_init(&in->timestamps,
                         in->info.live || (kind->flags & AVFMT_TS_DISCONT) || !strcmp(kind->name, "flv"));
     nvt_packet_queue_drop(&in->ahead, in->ahead.count);
-    in->damage = (nvt_damage){0};
+    const nvt_settings *s = in->settings;
+    int64_t wanted = s->duration < 0 ? INT64_MAX : (int64_t)(FFMIN(s->start + s->duration, 1e9) * NVT_SECOND);
+    nvt_damage_init(&in->damage, &in->info, in->video, sought, wanted);
     in->ended = false;
 }
 
@@ -89,11 +93,11 @@ nvt_status nvt_input_open(const nvt_settings *settings, const nvt_cancel *cancel
         return status;
     }
     nvt_decoder_state_init(&in->skipped, in->video->codecpar);
+    forget(in, false);
     AVFormatContext *format = in->info.format;
-    for (unsigned i = 0; i < format->nb_streams && !nvt_damage_needs_all(format); i++)
+    for (unsigned i = 0; i < format->nb_streams && !nvt_damage_needs_all(&in->damage); i++)
         if (!is_wanted(in, format->streams[i]))
             format->streams[i]->discard = AVDISCARD_ALL;
-    forget(in);
     return NVT_OK;
 }
 
@@ -104,10 +108,30 @@ static void end(nvt_input *in, const nvt_error *cause)
         nvt_log(NVT_LOG_WARNING, "%s", cause->message);
         in->damage.cut = true;
     }
-    const char *name = in->settings->input;
-    bool file = in->info.seekable && nvt_url_kind_of(name) == NVT_URL_FILE;
     if (!in->info.live)
-        nvt_damage_end(&in->damage, in->info.format, in->video, file ? name : NULL);
+        nvt_damage_end(&in->damage);
+}
+
+/* Decoders make noise or grey pictures of such packets, and NVDEC does so without an error. */
+static bool is_encrypted(const AVStream *stream, const AVPacket *packet)
+{
+    char tag[AV_FOURCC_MAX_STRING_SIZE];
+    return av_packet_get_side_data(packet, AV_PKT_DATA_ENCRYPTION_INFO, NULL) ||
+           av_dict_get(stream->metadata, "enc_key_id", NULL, 0) ||
+           av_match_name(av_fourcc_make_string(tag, stream->codecpar->codec_tag), "encv,enca,drmi,drms");
+}
+
+static nvt_status take(nvt_input *in, AVPacket *packet, nvt_error *err)
+{
+    const AVStream *stream = in->info.format->streams[packet->stream_index];
+    bool wanted = is_wanted(in, stream);
+    if (wanted && is_encrypted(stream, packet)) {
+        av_packet_unref(packet);
+        return nvt_fail(err, NVT_ERR_INPUT, "%s: stream %d is encrypted; use a copy that is not", in->info.name,
+                        stream->index);
+    }
+    nvt_damage_packet(&in->damage, packet, wanted, nvt_timestamps_repair(&in->timestamps, stream, packet));
+    return NVT_OK;
 }
 
 static nvt_status fetch(nvt_input *in, AVPacket *packet, nvt_error *err)
@@ -118,14 +142,10 @@ static nvt_status fetch(nvt_input *in, AVPacket *packet, nvt_error *err)
         nvt_error cause;
         bool resumed;
         nvt_status status = nvt_source_read(in->source, packet, &resumed, &cause);
-        if (status == NVT_OK) {
-            const AVStream *stream = in->info.format->streams[packet->stream_index];
-            nvt_damage_packet(&in->damage, in->info.format, packet,
-                              nvt_timestamps_repair(&in->timestamps, stream, packet));
-            return NVT_OK;
-        }
+        if (status == NVT_OK)
+            return take(in, packet, err);
         if (status == NVT_DAMAGED)
-            in->damage.holes++;
+            nvt_damage_unreadable(&in->damage);
         else if (status == NVT_END || status == NVT_ERR_INPUT)
             end(in, status == NVT_END ? NULL : &cause);
         else
@@ -173,7 +193,7 @@ static nvt_status seek(nvt_input *in, int64_t time, int64_t beginning, nvt_error
         nvt_status status = nvt_source_seek(in->source, in->video->index, nvt_ticks(target, in->video->time_base), err);
         if (status != NVT_OK) /* reading on will get there, unless an earlier try has gone too far */
             return status == NVT_ERR_CANCELLED || margin > PREROLL ? status : NVT_OK;
-        forget(in);
+        forget(in, true);
         size_t index = 0;
         const AVPacket *packet;
         status = nvt_input_peek(in, &index, &packet, err);
@@ -228,8 +248,7 @@ nvt_status nvt_input_skip_to(nvt_input *in, int64_t time, bool with_previous, in
         if (leads_to(in, packet, needed)) {
             note_skipped(in, index - 1);
             index -= nvt_packet_queue_sift(&in->ahead, index - 1, matters, &(goal){in, time});
-            in->damage.holes = in->damage.doubts = 0;
-            memset(in->damage.doubted_lately, 0, sizeof in->damage.doubted_lately);
+            nvt_damage_forgive(&in->damage);
         }
         int64_t own = nvt_packet_time(packet, in->video), dts = nvt_microseconds(packet->dts, in->video->time_base);
         if (own >= time && !(packet->flags & AV_PKT_FLAG_DISCARD)) {

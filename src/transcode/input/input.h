@@ -21,7 +21,7 @@ typedef struct nvt_input {
     bool ended;
 } nvt_input;
 
-/** NVT_ERR_INPUT if the input holds no video. The arguments must outlive the reader. */
+/** NVT_ERR_INPUT if the input holds no video. The arguments must outlive it. */
 nvt_status nvt_input_open(const nvt_settings *settings, const nvt_cancel *cancel, nvt_input **input, nvt_error *err);
 
 /** Whether a stream belongs with the main video, and not to another programme of a broadcast. */
