@@ -26,6 +26,7 @@ typedef struct job {
     double segment;
     bool live, can_repeat, uncuttable;
     nvt_ladder_output output;
+    nvt_prescan prescan;
 
     /* Of the present pass. */
     nvt_input *input;
@@ -35,7 +36,7 @@ typedef struct job {
     double done_before, share; /* fractions of all the work */
 
     nvt_message_list changes, losses;
-    bool told;
+    size_t told; /* the length of the changes that have been logged */
     nvt_progress_fn *progress;
     void *user;
     nvt_report report;
@@ -216,17 +217,21 @@ static void report_size(job *j)
 
 static nvt_status start_output(job *j, nvt_error *err)
 {
-    nvt_track_setup setup = {j->settings, &j->container, j->output.stream_list, &j->changes};
+    nvt_track_context context = {.settings = j->settings,
+                                 .container = &j->container,
+                                 .stream_list = j->output.stream_list,
+                                 .changes = &j->changes,
+                                 .may_start_over = j->can_repeat && j->container.restartable};
     report_size(j);
-    nvt_status status =
-        nvt_tracks_open(j->input, &setup, j->video_params.origin, j->spec.input.duration, &j->tracks, err);
+    nvt_status status = nvt_tracks_open(j->input, &context, &j->prescan, j->video_params.origin, j->spec.input.duration,
+                                        &j->tracks, err);
     if (status == NVT_OK)
         status = nvt_sink_start(j->output.sink, j->output.stream_list, err);
     if (status != NVT_OK)
         return status;
-    if (j->changes.text[0] && !j->told)
-        nvt_log(NVT_LOG_NOTICE, "%s: %s", j->input->info.name, j->changes.text);
-    j->told = true;
+    const char *news = j->changes.text + j->told;
+    if (*news)
+        nvt_log(NVT_LOG_NOTICE, "%s: %s", j->input->info.name, news + strspn(news, "; "));
     return nvt_tracks_start(j->tracks, j->output.sink, err);
 }
 
@@ -267,6 +272,7 @@ static void count_losses(job *j, bool reached_end)
     damage.cut &= reached_end; /* looking ahead may have found one that does not matter */
     bool checked = j->video->ops->tell_losses(j->video, &j->losses);
     nvt_damage_tell(&damage, checked, &j->losses);
+    nvt_input_tell_losses(j->input, &j->losses);
 }
 
 static nvt_status complete_output(job *j, bool stopped, nvt_error *err)
@@ -337,6 +343,7 @@ static void end_pass(job *j)
 {
     update_report(j);
     nvt_video_path_close(&j->video);
+    j->told = j->tracks ? strlen(j->changes.text) : j->told;
     nvt_tracks_close(&j->tracks);
     nvt_input_close(&j->input);
 }
@@ -365,7 +372,9 @@ static nvt_status run_passes(job *j, nvt_error *err)
         status = run_pass(j, &left, err);
         j->uncuttable |= status == NVT_UNCUTTABLE;
         end_pass(j);
-        if (status != NVT_START_OVER && status != NVT_UNCUTTABLE)
+        if (status == NVT_TRACKS_CHANGED)
+            nvt_log(NVT_LOG_NOTICE, "%s: starting over, since %s", j->report.input, err->message);
+        else if (status != NVT_START_OVER && status != NVT_UNCUTTABLE)
             continue;
         if (++starts > MAX_STARTS)
             return nvt_fail(err, NVT_ERR_DEVICE, "GPUs failed %d times; check the driver, or set backend to software",
@@ -381,6 +390,7 @@ static void clean_up(job *j)
     end_pass(j);
     nvt_ladder_output_close(&j->output);
     av_frame_free(&j->probe.picture);
+    nvt_prescan_free(&j->prescan);
     av_packet_free(&j->packet);
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/log.h"
+#include "transcode/common/av_compat.h"
 #include "transcode/common/random_access.h"
 #include "transcode/common/url.h"
 #include "transcode/input/seek_state.h"
@@ -16,6 +17,15 @@ static bool is_video(const AVStream *stream)
            !(stream->disposition & (AV_DISPOSITION_ATTACHED_PIC | AV_DISPOSITION_TIMED_THUMBNAILS));
 }
 
+/* One that a later table has withdrawn has no streams. */
+static int count_programs(const AVFormatContext *format)
+{
+    int count = 0;
+    for (unsigned i = 0; i < format->nb_programs; i++)
+        count += format->programs[i]->nb_stream_indexes > 0;
+    return count;
+}
+
 /* Among equals the first wins, except that of a broadcast's or playlist's programmes the largest does. */
 static int64_t merit(const AVFormatContext *format, const AVStream *stream)
 {
@@ -23,7 +33,8 @@ static int64_t merit(const AVFormatContext *format, const AVStream *stream)
     int rank = 8 * (avcodec_find_decoder(p->codec_id) != NULL) + 4 * (p->width > 0) +
                2 * (stream->nb_frames != 1 && !(stream->disposition & AV_DISPOSITION_STILL_IMAGE)) +
                !!(stream->disposition & AV_DISPOSITION_DEFAULT);
-    return ((int64_t)rank << 32) + (format->nb_programs > 1 ? av_clip64((int64_t)p->width * p->height, 0, INT_MAX) : 0);
+    return ((int64_t)rank << 32) +
+           (count_programs(format) > 1 ? av_clip64((int64_t)p->width * p->height, 0, INT_MAX) : 0);
 }
 
 static nvt_status choose_video(nvt_input *in, nvt_error *err)
@@ -45,10 +56,20 @@ static nvt_status choose_video(nvt_input *in, nvt_error *err)
     return NVT_OK;
 }
 
+static const AVProgram *main_program(const nvt_input *in)
+{
+    const AVFormatContext *format = in->info.format;
+    for (unsigned i = 0; i < format->nb_programs; i++)
+        if (format->programs[i]->id == in->router.routes[in->video->index].program)
+            return format->programs[i]->nb_stream_indexes ? format->programs[i] : NULL;
+    return av_find_program_from_stream(in->info.format, NULL, in->video->index);
+}
+
 bool nvt_input_includes(const nvt_input *in, const AVStream *stream)
 {
-    AVProgram *own = av_find_program_from_stream(in->info.format, NULL, in->video->index);
-    if (!own || !av_find_program_from_stream(in->info.format, NULL, stream->index))
+    const AVProgram *own = main_program(in);
+    if (!own || (stream->index < NVT_MAX_STREAMS && in->router.wanted[stream->index]) ||
+        !av_find_program_from_stream(in->info.format, NULL, stream->index))
         return true;
     for (unsigned i = 0; i < own->nb_stream_indexes; i++)
         if (own->stream_index[i] == (unsigned)stream->index)
@@ -56,11 +77,59 @@ bool nvt_input_includes(const nvt_input *in, const AVStream *stream)
     return false;
 }
 
-static bool is_wanted(const nvt_input *in, const AVStream *stream)
+bool nvt_input_wants(const nvt_input *in, const AVStream *stream)
 {
     enum AVMediaType type = stream->codecpar->codec_type;
-    return stream == in->video || (nvt_input_includes(in, stream) && type != AVMEDIA_TYPE_DATA && !is_video(stream) &&
-                                   (type != AVMEDIA_TYPE_AUDIO || in->settings->audio != NVT_AUDIO_NONE));
+    return stream == in->video ||
+           (type != AVMEDIA_TYPE_DATA && !is_video(stream) &&
+            (type != AVMEDIA_TYPE_AUDIO || in->settings->audio != NVT_AUDIO_NONE) && nvt_input_includes(in, stream));
+}
+
+static bool is_flv_text(const nvt_input *in, const AVStream *stream)
+{
+    return stream->codecpar->codec_type == AVMEDIA_TYPE_SUBTITLE &&
+           av_match_name(in->info.format->iformat->name, "flv,live_flv");
+}
+
+/* The demuxer indexes only real cues. */
+bool nvt_input_is_scripts(const nvt_input *in, int index)
+{
+    const AVFormatContext *format = in->info.format;
+    return (unsigned)index < format->nb_streams && is_flv_text(in, format->streams[index]) &&
+           !avformat_index_get_entries_count(format->streams[index]);
+}
+
+/* One begins with its name, as a string of AMF. */
+static bool is_script(const nvt_input *in, const AVPacket *packet)
+{
+    return packet->size >= 2 && packet->data[0] == 2 && !packet->data[1] &&
+           is_flv_text(in, in->info.format->streams[packet->stream_index]);
+}
+
+void nvt_input_tell_losses(const nvt_input *in, nvt_message_list *losses)
+{
+    const nvt_router *r = &in->router;
+    if (r->other_codec)
+        nvt_message_add(losses, "the video after it changes from %s to %s",
+                        avcodec_get_name(in->video->codecpar->codec_id), avcodec_get_name(r->other_codec));
+    if (r->dropped)
+        nvt_message_add(losses, "%d packet%s where its streams move to new numbers, which only a file can give back",
+                        r->dropped, nvt_plural(r->dropped));
+}
+
+static nvt_status fetch_late_packets(void *input, nvt_packet_queue *late, nvt_error *err)
+{
+    const nvt_input *in = input;
+    nvt_input *second;
+    nvt_status status = nvt_input_open(in->settings, in->cancel, &second, err);
+    if (status != NVT_OK)
+        return status;
+    second->router.collects = true;
+    while ((status = nvt_input_read(second, second->packet, err)) == NVT_OK)
+        av_packet_unref(second->packet);
+    FFSWAP(nvt_packet_queue, *late, second->router.late);
+    nvt_input_close(&second);
+    return status == NVT_END ? NVT_OK : status;
 }
 
 static void forget(nvt_input *in, bool sought)
@@ -73,6 +142,12 @@ static void forget(nvt_input *in, bool sought)
     int64_t wanted = s->duration < 0 ? INT64_MAX : (int64_t)(FFMIN(s->start + s->duration, 1e9) * NVT_SECOND);
     nvt_damage_init(&in->damage, &in->info, in->video, sought, wanted);
     in->ended = false;
+}
+
+static void discard_if_unwanted(const nvt_input *in, AVStream *stream)
+{
+    if (!nvt_damage_needs_all(&in->damage) && !nvt_input_wants(in, stream))
+        stream->discard = AVDISCARD_ALL;
 }
 
 nvt_status nvt_input_open(const nvt_settings *settings, const nvt_cancel *cancel, nvt_input **input, nvt_error *err)
@@ -95,9 +170,10 @@ nvt_status nvt_input_open(const nvt_settings *settings, const nvt_cancel *cancel
     nvt_decoder_state_init(&in->skipped, in->video->codecpar);
     forget(in, false);
     AVFormatContext *format = in->info.format;
-    for (unsigned i = 0; i < format->nb_streams && !nvt_damage_needs_all(&in->damage); i++)
-        if (!is_wanted(in, format->streams[i]))
-            format->streams[i]->discard = AVDISCARD_ALL;
+    in->broadcast = av_match_name(format->iformat->name, "mpegts,mpeg,hls");
+    nvt_router_init(&in->router, in->source, in->info.seekable ? fetch_late_packets : NULL, in);
+    for (unsigned i = 0; i < format->nb_streams && !in->router.active; i++)
+        discard_if_unwanted(in, format->streams[i]);
     return NVT_OK;
 }
 
@@ -123,8 +199,10 @@ static bool is_encrypted(const AVStream *stream, const AVPacket *packet)
 
 static nvt_status take(nvt_input *in, AVPacket *packet, nvt_error *err)
 {
-    const AVStream *stream = in->info.format->streams[packet->stream_index];
-    bool wanted = is_wanted(in, stream);
+    AVStream *stream = in->info.format->streams[packet->stream_index];
+    bool wanted = in->router.wanted[stream->index] = nvt_input_wants(in, stream);
+    if (!wanted) /* only its first packet could show that it does not replace one that is */
+        discard_if_unwanted(in, stream);
     if (wanted && is_encrypted(stream, packet)) {
         av_packet_unref(packet);
         return nvt_fail(err, NVT_ERR_INPUT, "%s: stream %d is encrypted; use a copy that is not", in->info.name,
@@ -140,11 +218,13 @@ static nvt_status fetch(nvt_input *in, AVPacket *packet, nvt_error *err)
         if (nvt_cancelled(in->cancel))
             return nvt_fail(err, NVT_ERR_CANCELLED, "the job was stopped");
         nvt_error cause;
-        bool resumed;
-        nvt_status status = nvt_source_read(in->source, packet, &resumed, &cause);
-        if (status == NVT_OK)
-            return take(in, packet, err);
-        if (status == NVT_DAMAGED)
+        nvt_status status = nvt_router_read(&in->router, packet, &cause);
+        if (status == NVT_OK) {
+            status = take(in, packet, err);
+            if (status != NVT_OK || !is_script(in, packet))
+                return status;
+            av_packet_unref(packet);
+        } else if (status == NVT_DAMAGED)
             nvt_damage_unreadable(&in->damage);
         else if (status == NVT_END || status == NVT_ERR_INPUT)
             end(in, status == NVT_END ? NULL : &cause);
@@ -270,6 +350,7 @@ void nvt_input_close(nvt_input **input)
         return;
     nvt_packet_queue_free(&in->ahead);
     nvt_decoder_state_free(&in->skipped);
+    nvt_router_free(&in->router);
     av_packet_free(&in->packet);
     nvt_source_close(&in->source);
     free(in);

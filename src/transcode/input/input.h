@@ -6,12 +6,15 @@
 #include "transcode/common/decoder_state.h"
 #include "transcode/common/packet_queue.h"
 #include "transcode/input/damage.h"
+#include "transcode/input/router.h"
 
 typedef struct nvt_input {
     const nvt_settings *settings;
     const nvt_cancel *cancel;
     nvt_source *source;
     nvt_source_info info;
+    bool broadcast; /* its streams are MPEG's transport or program streams */
+    nvt_router router;
     AVStream *video;
     nvt_timestamps timestamps;
     nvt_damage damage;
@@ -26,6 +29,15 @@ nvt_status nvt_input_open(const nvt_settings *settings, const nvt_cancel *cancel
 
 /** Whether a stream belongs with the main video, and not to another programme of a broadcast. */
 bool nvt_input_includes(const nvt_input *input, const AVStream *stream);
+
+/** Whether the job has a use for the stream's packets. */
+bool nvt_input_wants(const nvt_input *input, const AVStream *stream);
+
+/** Whether a stream that is declared as subtitles has so far held only FLV's script tags, which are not handed on. */
+bool nvt_input_is_scripts(const nvt_input *input, int stream);
+
+/** Adds what was lost to moving streams. */
+void nvt_input_tell_losses(const nvt_input *input, nvt_message_list *losses);
 
 /** Fills a blank packet. NVT_END also where the rest cannot be read, which damage detection then tells. */
 nvt_status nvt_input_read(nvt_input *input, AVPacket *packet, nvt_error *err);

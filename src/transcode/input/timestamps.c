@@ -1,5 +1,7 @@
 #include "transcode/input/timestamps.h"
 
+#include "transcode/input/audio_frames.h"
+
 #include <math.h>
 
 #define MAX_SECONDS 4e9 /* above the seconds since 1970, which some recorders count from */
@@ -72,11 +74,24 @@ static void shift(AVPacket *packet, int64_t offset, AVRational base)
     drop_nonsense(packet, base, false);
 }
 
+/* Only the first frame of a PES packet has a time. The demuxer counts on from it at the rate that AAC had at first. */
+static void follow_aac_rate(const stream_clock *own, AVPacket *packet, AVRational base)
+{
+    int64_t duration = nvt_adts_duration(packet->data, (size_t)packet->size);
+    if (!duration || llabs(nvt_microseconds(packet->duration, base) - duration) < NVT_SECOND / 1000)
+        return;
+    packet->duration = nvt_ticks(duration, base);
+    if (packet->pos < 0 && own->next != AV_NOPTS_VALUE)
+        packet->pts = packet->dts = nvt_ticks(own->next - own->offset, base);
+}
+
 nvt_advance nvt_timestamps_repair(nvt_timestamps *c, const AVStream *stream, AVPacket *packet)
 {
     AVRational base = stream->time_base;
     enum AVMediaType type = stream->codecpar->codec_type;
     drop_nonsense(packet, base, c->may_jump);
+    if (type == AVMEDIA_TYPE_AUDIO && c->may_jump)
+        follow_aac_rate(&c->streams[stream->index], packet, base);
     int64_t pts = nvt_packet_time(packet, stream);
     if (pts == AV_NOPTS_VALUE || (type != AVMEDIA_TYPE_VIDEO && type != AVMEDIA_TYPE_AUDIO)) {
         shift(packet, c->offset, base);

@@ -1,91 +1,151 @@
-/* Chooses between copying and encoding an audio track, and does the copying. */
+/* Chooses between copying and encoding an audio track, and sees it through changes of codec, rate and channels.
+ * Copied packets are decoded too, since only that shows such a change, or damage. */
 #include "core/error.h"
-#include "transcode/common/av_compat.h"
-#include "transcode/tracks/track.h"
+#include "core/log.h"
+#include "transcode/input/audio_frames.h"
+#include "transcode/tracks/audio_copy.h"
+#include "transcode/tracks/audio_encoder.h"
 
-enum { OPUS_PREROLL = 3840 };
+#include <libavutil/avstring.h>
 
-typedef struct copier {
-    AVPacket *preroll; /* the last packet that is not to be heard, which the first that is builds on */
-    int64_t next;      /* where the packet before ended, in samples on the input's clock */
-    bool started;
-} copier;
+enum { AAC_LOW_COMPLEXITY = 1 };
 
-/* Containers round times, often to milliseconds; a packet that follows on within that rounding gets no gap. */
-static void set_time(const nvt_track *t, copier *c, AVPacket *packet)
+typedef struct audio {
+    nvt_track *track;
+    nvt_audio_decoder *decoder; /* NULL for a copy that is not checked */
+    nvt_audio_copier copier;
+    nvt_audio_encoder *encoder; /* NULL while it is copied */
+    nvt_audio_format format;    /* of the output */
+    bool copies;                /* it began so */
+    bool unfit;                 /* the present packet is not in that format */
+    bool decoded, told;
+    int64_t time; /* of the latest packet, from the origin */
+} audio;
+
+static double seconds(const audio *a)
 {
-    AVRational from = t->in->time_base, to = t->out->time_base;
-    int64_t stated = packet->pts != AV_NOPTS_VALUE ? packet->pts : packet->dts;
-    int64_t origin = nvt_ticks(t->origin, to), time = c->next == AV_NOPTS_VALUE ? origin : c->next;
-    int64_t rounding = av_rescale_q_rnd(1, from, to, AV_ROUND_UP);
-    int samples = av_get_audio_frame_duration2(t->in->codecpar, packet->size);
-    int64_t duration = av_rescale_q(packet->duration, from, to);
-    if (samples > 0 && (!duration || llabs(duration - samples) < rounding))
-        duration = samples;
-    if (stated != AV_NOPTS_VALUE) {
-        int64_t own = av_rescale_q(stated, from, to);
-        if (c->next == AV_NOPTS_VALUE || llabs(own - time) >= FFMIN(rounding, duration / 2))
-            time = own;
-    }
-    c->next = time + duration;
-    packet->pts = time - origin;
-    packet->duration = duration;
+    return (double)FFMAX(a->time, 0) / NVT_SECOND;
 }
 
-static nvt_status copy(nvt_track *t, AVPacket *packet, nvt_error *err)
+static nvt_status start_over(const audio *a, nvt_error *err)
 {
-    copier *c = t->state;
-    if (!packet || !packet->size)
+    return nvt_fail(err, NVT_TRACKS_CHANGED, "the audio of stream %d changes at %.1f s", a->track->in->index,
+                    seconds(a));
+}
+
+/* MPEG-TS describes audio only in its frames. Elsewhere AAC's headers are taken off, but other codecs keep theirs. */
+static bool copy_follows(const audio *a, nvt_audio_format now)
+{
+    const nvt_track_context *c = a->track->context;
+    bool in_frames = c->container->header_changes && av_match_name(c->container->format->name, "mpegts,hls,null");
+    bool keeps_headers = nvt_audio_has_headers(now.codec) && now.codec != AV_CODEC_ID_AAC;
+    return nvt_audio_same_family(now.codec, a->format.codec) &&
+           ((in_frames && (keeps_headers || !a->track->in->codecpar->extradata_size)) ||
+            (keeps_headers && c->settings->audio == NVT_AUDIO_COPY));
+}
+
+/* Where the job cannot start over, the rest is encoded in the format that the output began with. */
+static void go_on_by_encoding(audio *a)
+{
+    const AVCodecParameters *in = a->track->in->codecpar;
+    bool possible =
+        nvt_audio_has_headers(in->codec_id) && (in->codec_id != AV_CODEC_ID_AAC || in->profile <= AAC_LOW_COMPLEXITY);
+    int64_t bit_rate = in->codec_id == AV_CODEC_ID_AAC ? 0 : in->bit_rate;
+    if (!a->told && possible && nvt_audio_encoder_open(a->track, a->format, bit_rate, &a->encoder, NULL) == NVT_OK)
+        nvt_log(NVT_LOG_NOTICE,
+                "the audio of stream %d changes at %.1f s; encoding the rest as it began, with %d channel%s at %d Hz",
+                a->track->in->index, seconds(a), a->format.channels, nvt_plural(a->format.channels), a->format.rate);
+    else if (!a->told)
+        nvt_message_add(a->track->losses, "the audio of stream %d after it changes its format at %.1f s",
+                        a->track->in->index, seconds(a));
+    a->told = true;
+    a->unfit = true;
+}
+
+static nvt_status watch_copy(audio *a, nvt_audio_format now, bool settled, nvt_error *err)
+{
+    const nvt_track_context *c = a->track->context;
+    if (!a->format.codec && settled)
+        a->format = now;
+    if (!a->format.codec || !nvt_audio_format_differs(now, a->format) || copy_follows(a, now))
         return NVT_OK;
-    set_time(t, c, packet);
-    if ((packet->flags & AV_PKT_FLAG_DISCARD) || (packet->pts < 0 && packet->pts + packet->duration <= 0)) {
-        av_packet_unref(c->preroll);
-        av_packet_move_ref(c->preroll, packet);
+    if (c->settings->audio == NVT_AUDIO_COPY && settled)
+        return nvt_fail(err, NVT_ERR_INPUT,
+                        "the audio of stream %d changes its format at %.1f s, which a copy in %s cannot follow; set "
+                        "audio to auto",
+                        a->track->in->index, seconds(a), c->container->name);
+    if (c->settings->audio == NVT_AUDIO_COPY || c->scanned)
         return NVT_OK;
-    }
-    /* Sound that overlaps what came before, as at a splice, would push all the rest out of sync. */
-    bool overlaps = c->started && packet->pts + t->out->time_base.den / 500 < t->last_dts;
-    if (overlaps || (t->end != INT64_MAX && packet->pts >= nvt_ticks(t->end, t->out->time_base)))
+    if (c->may_start_over)
+        return settled ? start_over(a, err) : NVT_OK;
+    go_on_by_encoding(a);
+    return NVT_OK;
+}
+
+static nvt_status watch_encoding(audio *a, nvt_audio_format now, nvt_error *err)
+{
+    nvt_audio_format needed = nvt_audio_encoder_fit(a->format.codec, now);
+    if (a->told || (needed.channels <= a->format.channels && needed.rate <= a->format.rate))
         return NVT_OK;
+    if (a->track->context->may_start_over)
+        return start_over(a, err);
+    nvt_log(NVT_LOG_NOTICE, "the audio of stream %d has %d channels at %d Hz from %.1f s; keeping %d at %d Hz",
+            a->track->in->index, now.channels, now.rate, seconds(a), a->format.channels, a->format.rate);
+    a->told = true;
+    return NVT_OK;
+}
+
+static bool in_range(const audio *a)
+{
+    return a->time >= 0 && a->time < a->track->end;
+}
+
+static nvt_status take_frame(void *user, AVFrame *frame, nvt_error *err)
+{
+    audio *a = user;
+    nvt_audio_format now = nvt_audio_decoder_format(a->decoder);
+    bool settled = nvt_audio_decoder_settled(a->decoder);
     nvt_status status = NVT_OK;
-    if (!c->started && c->preroll->size && c->preroll->pts + 2 * c->preroll->duration > packet->pts)
-        status = nvt_track_write(t, c->preroll, err);
-    c->started = true;
-    return status == NVT_OK ? nvt_track_write(t, packet, err) : status;
+    a->decoded = true;
+    if (in_range(a) && !a->encoder)
+        status = watch_copy(a, now, settled, err);
+    else if (in_range(a) && !a->copies && settled)
+        status = watch_encoding(a, now, err);
+    return status == NVT_OK && a->encoder ? nvt_audio_encoder_send(a->encoder, frame, err) : status;
 }
 
-static void close_copier(nvt_track *t)
+static nvt_status take(nvt_track *t, AVPacket *packet, nvt_error *err)
 {
-    copier *c = t->state;
-    av_packet_free(&c->preroll);
-    free(c);
+    audio *a = t->state;
+    int64_t time = packet ? nvt_packet_time(packet, t->in) : AV_NOPTS_VALUE;
+    if (packet && !packet->size)
+        return NVT_OK;
+    a->time = time != AV_NOPTS_VALUE ? time - t->origin : a->time;
+    a->unfit = false;
+    nvt_status status = a->decoder ? nvt_audio_decoder_send(a->decoder, packet, err) : NVT_OK;
+    /* A decoder that gives nothing at all may merely lack a feature, and a copy needs none. */
+    if (status == NVT_DAMAGED && in_range(a) && (a->encoder || a->decoded))
+        nvt_track_note_broken(t, a->time);
+    if (status != NVT_OK && status != NVT_DAMAGED)
+        return status;
+    if (a->encoder)
+        return packet ? NVT_OK : nvt_audio_encoder_send(a->encoder, NULL, err);
+    return packet && !a->unfit ? nvt_audio_copier_send(&a->copier, t, packet, err) : NVT_OK;
 }
 
-static nvt_status open_copier(nvt_track *t, const nvt_track_setup *setup, nvt_error *err)
+static void close_audio(nvt_track *t)
 {
-    copier *c = t->state = calloc(1, sizeof *c);
-    if (!c)
-        return nvt_no_memory(err);
-    t->take = copy;
-    t->close = close_copier;
-    c->next = AV_NOPTS_VALUE;
-    c->preroll = av_packet_alloc();
-    if (!c->preroll)
-        return nvt_no_memory(err);
-    nvt_status status =
-        nvt_track_add_stream(t, setup->stream_list, NULL, (AVRational){1, t->in->codecpar->sample_rate}, err);
-    /* The padding can be all that an edit list hides, of which only a packet is kept. */
-    AVCodecParameters *out = status == NVT_OK ? t->out->codecpar : NULL;
-    if (out)
-        out->initial_padding =
-            FFMIN(out->initial_padding, out->codec_id == AV_CODEC_ID_OPUS ? OPUS_PREROLL : out->frame_size);
-    return status;
+    audio *a = t->state;
+    nvt_audio_decoder_close(&a->decoder);
+    nvt_audio_copier_close(&a->copier);
+    nvt_audio_encoder_close(&a->encoder);
+    free(a);
 }
 
-static bool should_copy(const nvt_track_setup *setup, const AVCodecParameters *in)
+static bool should_copy(const nvt_track_context *c, const AVCodecParameters *in)
 {
-    const nvt_container *container = setup->container;
-    if (setup->settings->audio != NVT_AUDIO_AUTO || setup->settings->audio_bitrate > 0)
+    const nvt_container *container = c->container;
+    if (c->settings->audio != NVT_AUDIO_AUTO || c->settings->audio_bitrate > 0)
         return false;
     /* MP4 and FLV define MP3 only at the higher rates. */
     if (in->codec_id == AV_CODEC_ID_MP3 && in->sample_rate != 44100 && in->sample_rate != 48000 &&
@@ -95,27 +155,61 @@ static bool should_copy(const nvt_track_setup *setup, const AVCodecParameters *i
     return nvt_container_carries(container, in->codec_id) && (web || !container->web_audio);
 }
 
-nvt_status nvt_audio_open(nvt_track *t, const nvt_track_setup *setup, nvt_error *err)
+/* Lossless codecs never change, and decoding the largest of them would hold up a GPU. */
+static nvt_status open_copy(audio *a, nvt_error *err)
 {
-    const AVCodecParameters *in = t->in->codecpar;
-    const nvt_container *container = setup->container;
-    int mode = setup->settings->audio;
-    if (in->sample_rate <= 0 || nvt_av_channels(in) <= 0) {
-        nvt_message_add(setup->changes, "dropped stream %d, an audio track with no sound to be found", t->in->index);
+    nvt_track *t = a->track;
+    const AVCodecDescriptor *kind = avcodec_descriptor_get(t->in->codecpar->codec_id);
+    if (kind && !(kind->props & AV_CODEC_PROP_LOSSLESS))
+        a->decoder = nvt_audio_decoder_open(t->in, t->context->broadcast, take_frame, a);
+    if (t->context->broadcast) /* other containers may understate it, as for AAC with SBR */
+        a->format = nvt_audio_format_of(t->in->codecpar);
+    a->copies = true;
+    return nvt_audio_copier_open(&a->copier, t, t->context->stream_list, err);
+}
+
+static nvt_status open_encoding(audio *a, enum AVCodecID codec, const nvt_stream_facts *facts, nvt_error *err)
+{
+    nvt_track *t = a->track;
+    const nvt_track_context *c = t->context;
+    nvt_audio_format sound = facts->first.codec ? facts->widest : nvt_audio_format_of(t->in->codecpar);
+    a->decoder = nvt_audio_decoder_open(t->in, c->broadcast, take_frame, a);
+    if (!a->decoder) {
+        nvt_message_add(c->changes, "dropped stream %d, audio (%s) that cannot be decoded", t->in->index,
+                        avcodec_get_name(sound.codec));
         return NVT_OK;
     }
+    a->format = nvt_audio_encoder_fit(codec, sound);
+    nvt_status status = nvt_audio_encoder_open(t, a->format, c->settings->audio_bitrate, &a->encoder, err);
+    if (status != NVT_OK)
+        return status;
+    if (a->format.channels < sound.channels)
+        nvt_message_add(c->changes, "kept %d of %d audio channels", a->format.channels, sound.channels);
+    if (c->settings->audio == NVT_AUDIO_AUTO && !c->settings->audio_bitrate)
+        nvt_message_add(c->changes, "encoded %s audio as %s",
+                        facts->varies ? "changing" : avcodec_get_name(sound.codec), avcodec_get_name(codec));
+    const AVCodecContext *encoder = nvt_audio_encoder_context(a->encoder);
+    return nvt_track_add_stream(t, c->stream_list, encoder, encoder->time_base, err);
+}
+
+nvt_status nvt_audio_open(nvt_track *t, const nvt_stream_facts *facts, nvt_error *err)
+{
+    const nvt_track_context *c = t->context;
+    const AVCodecParameters *in = t->in->codecpar;
+    int mode = c->settings->audio;
     enum AVCodecID codec = mode == NVT_AUDIO_COPY   ? in->codec_id
                            : mode == NVT_AUDIO_AAC  ? AV_CODEC_ID_AAC
                            : mode == NVT_AUDIO_OPUS ? AV_CODEC_ID_OPUS
-                                                    : container->audio;
-    if (!nvt_container_carries(container, codec))
+                                                    : c->container->audio;
+    if (!nvt_container_carries(c->container, codec))
         return nvt_fail(err, NVT_ERR_INVALID, "%s cannot hold %s audio; set audio to auto, or write Matroska (.mkv)",
-                        container->name, avcodec_get_name(codec));
-    if (mode == NVT_AUDIO_COPY || should_copy(setup, in))
-        return open_copier(t, setup, err);
-    nvt_status status = nvt_audio_open_encoder(t, setup, codec, err);
-    if (t->out && mode == NVT_AUDIO_AUTO && !setup->settings->audio_bitrate)
-        nvt_message_add(setup->changes, "encoded %s audio as %s", avcodec_get_name(in->codec_id),
-                        avcodec_get_name(codec));
-    return status;
+                        c->container->name, avcodec_get_name(codec));
+    audio *a = t->state = calloc(1, sizeof *a);
+    if (!a)
+        return nvt_no_memory(err);
+    a->track = t;
+    t->take = take;
+    t->close = close_audio;
+    bool copies = mode == NVT_AUDIO_COPY || (should_copy(c, in) && !facts->varies);
+    return copies ? open_copy(a, err) : open_encoding(a, codec, facts, err);
 }

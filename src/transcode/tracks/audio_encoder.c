@@ -1,31 +1,32 @@
-/* Decodes, resamples and encodes an audio track. Gaps are filled and overlaps cut, so that the count of samples keeps
- * to the input's clock however long it runs. */
+#include "transcode/tracks/audio_encoder.h"
+
 #include "core/error.h"
-#include "transcode/common/av_compat.h"
-#include "transcode/tracks/track.h"
+#include "transcode/tracks/audio_sync.h"
 
 #include <libavutil/audio_fifo.h>
+#include <libavutil/intreadwrite.h>
+#include <libavutil/opt.h>
 #include <libswresample/swresample.h>
 
-enum {
-    MAX_CHANNELS = 8,
-    RATE_PER_CHANNEL = 64000,
-    MIN_RATE = 96000,
-    DRIFTS_PER_SECOND = 50, /* times within 20 ms are jitter */
-    ANY_FRAME_SIZE = 1024,
-    LEADING_PACKETS = 3,
-};
+enum { MAX_CHANNELS = 8, RATE_PER_CHANNEL = 64000, MIN_RATE = 96000, ANY_FRAME_SIZE = 1024, ADTS_HEADER = 7 };
 
-typedef struct recoder {
-    AVCodecContext *decoder, *encoder;
+/* For how long an error in the input's times must last. A live output cannot wait long for its sound. */
+#define PATIENCE (3 * NVT_SECOND)
+#define LIVE_PATIENCE NVT_SECOND
+
+struct nvt_audio_encoder {
+    nvt_track *track;
+    AVCodecContext *encoder;
     SwrContext *resampler;
     AVAudioFifo *fifo;
-    AVFrame *decoded, *samples;
+    AVFrame *samples;
     AVPacket *packet;
+    nvt_audio_sync sync;
     int64_t position; /* of the end of the fifo, in the output's samples; AV_NOPTS_VALUE before the first */
     int64_t surplus;  /* samples still to cut */
-    int packets;
-} recoder;
+    int64_t copied;   /* the last time of the packets that the track has had before */
+    bool adts;        /* they had such headers */
+};
 
 static nvt_status check(int result, nvt_error *err)
 {
@@ -37,7 +38,7 @@ static nvt_status check(int result, nvt_error *err)
 }
 
 /* With a count of 0 it gets no buffer. */
-static int blank_samples(recoder *r, int count)
+static int blank_samples(nvt_audio_encoder *r, int count)
 {
     av_frame_unref(r->samples);
     r->samples->format = r->encoder->sample_fmt;
@@ -47,13 +48,32 @@ static int blank_samples(recoder *r, int count)
     return count ? av_frame_get_buffer(r->samples, 0) : 0;
 }
 
-static nvt_status encode(nvt_track *t, const AVFrame *frame, nvt_error *err)
+static int add_adts_header(AVPacket *packet, const uint8_t *config)
 {
-    recoder *r = t->state;
+    int size = packet->size, result = av_grow_packet(packet, ADTS_HEADER);
+    if (result < 0)
+        return result;
+    memmove(packet->data + ADTS_HEADER, packet->data, (size_t)size);
+    unsigned rate = AV_RB16(config) >> 7 & 15, channels = config[1] >> 3 & 15;
+    AV_WB24(packet->data, 0xfff140 | rate << 2 | channels >> 2); /* low complexity, with no CRC */
+    AV_WB32(packet->data + 3, (channels & 3) << 30 | (unsigned)packet->size << 13 | 0x1ffc);
+    return 0;
+}
+
+static nvt_status write_packet(nvt_audio_encoder *r, nvt_error *err)
+{
+    if (r->packet->pts <= r->copied) /* the encoder's priming */
+        return NVT_OK;
+    nvt_status status = r->adts ? check(add_adts_header(r->packet, r->encoder->extradata), err) : NVT_OK;
+    return status == NVT_OK ? nvt_track_write(r->track, r->packet, err) : status;
+}
+
+static nvt_status encode(nvt_audio_encoder *r, const AVFrame *frame, nvt_error *err)
+{
     int result = avcodec_send_frame(r->encoder, frame);
     nvt_status status = NVT_OK;
     while (result >= 0 && status == NVT_OK && (result = avcodec_receive_packet(r->encoder, r->packet)) >= 0)
-        status = nvt_track_write(t, r->packet, err);
+        status = write_packet(r, err);
     return status != NVT_OK || result == AVERROR(EAGAIN) || result == AVERROR_EOF ? status : check(result, err);
 }
 
@@ -67,14 +87,13 @@ static void tame(AVFrame *frame)
             *sample = *sample > -16 && *sample < 16 ? *sample : 0;
 }
 
-static int frame_size(const recoder *r)
+static int frame_size(const nvt_audio_encoder *r)
 {
     return r->encoder->frame_size ? r->encoder->frame_size : ANY_FRAME_SIZE;
 }
 
-static nvt_status encode_fifo(nvt_track *t, int least, nvt_error *err)
+static nvt_status encode_fifo(nvt_audio_encoder *r, int least, nvt_error *err)
 {
-    recoder *r = t->state;
     nvt_status status = NVT_OK;
     for (int waiting; status == NVT_OK && (waiting = av_audio_fifo_size(r->fifo)) >= least;) {
         status = check(blank_samples(r, FFMIN(waiting, frame_size(r))), err);
@@ -83,32 +102,30 @@ static nvt_status encode_fifo(nvt_track *t, int least, nvt_error *err)
         av_audio_fifo_read(r->fifo, (void **)r->samples->data, r->samples->nb_samples);
         r->samples->pts = r->position - waiting;
         tame(r->samples);
-        status = encode(t, r->samples, err);
+        status = encode(r, r->samples, err);
     }
     return status;
 }
 
 /* Adds r->samples, but for those that are surplus or lie behind the end. */
-static nvt_status append(nvt_track *t, nvt_error *err)
+static nvt_status append(nvt_audio_encoder *r, nvt_error *err)
 {
-    recoder *r = t->state;
     int channels = nvt_av_channels(r->encoder), skip = (int)FFMIN(r->surplus, r->samples->nb_samples);
     int64_t count = r->samples->nb_samples - skip;
     r->surplus -= skip;
-    if (t->end != INT64_MAX)
-        count = FFMIN(count, nvt_ticks(t->end, r->encoder->time_base) - r->position);
+    if (r->track->end != INT64_MAX)
+        count = FFMIN(count, nvt_ticks(r->track->end, r->encoder->time_base) - r->position);
     if (count <= 0)
         return NVT_OK;
     if (skip)
         av_samples_copy(r->samples->data, r->samples->data, 0, skip, (int)count, channels, r->encoder->sample_fmt);
     r->position += count;
     nvt_status status = check(av_audio_fifo_write(r->fifo, (void **)r->samples->data, (int)count), err);
-    return status == NVT_OK ? encode_fifo(t, frame_size(r), err) : status;
+    return status == NVT_OK ? encode_fifo(r, frame_size(r), err) : status;
 }
 
-static nvt_status add_silence(nvt_track *t, int64_t count, nvt_error *err)
+static nvt_status add_silence(nvt_audio_encoder *r, int64_t count, nvt_error *err)
 {
-    recoder *r = t->state;
     nvt_status status = NVT_OK;
     for (; count > 0 && status == NVT_OK; count -= frame_size(r)) {
         status = check(blank_samples(r, (int)FFMIN(count, frame_size(r))), err);
@@ -116,47 +133,42 @@ static nvt_status add_silence(nvt_track *t, int64_t count, nvt_error *err)
             break;
         av_samples_set_silence(r->samples->data, 0, r->samples->nb_samples, nvt_av_channels(r->encoder),
                                r->encoder->sample_fmt);
-        status = append(t, err);
+        status = append(r, err);
     }
     return status;
 }
 
-/* Arranges for the next samples to land at the frame's time. */
-static nvt_status keep_time(nvt_track *t, const AVFrame *frame, nvt_error *err)
+/* Moves the samples to come by @p shift microseconds. */
+static nvt_status keep_time(nvt_audio_encoder *r, int64_t shift, nvt_error *err)
 {
-    recoder *r = t->state;
-    int rate = r->encoder->sample_rate;
-    int64_t stated = nvt_microseconds(frame->pts, t->in->time_base);
-    int64_t time = stated == AV_NOPTS_VALUE ? 0 : nvt_ticks(stated - t->origin, r->encoder->time_base);
-    if (r->position == AV_NOPTS_VALUE) {
-        r->position = FFMAX(time, 0);
-        r->surplus = r->position - time;
-    }
-    int64_t delay = swr_is_initialized(r->resampler) ? swr_get_delay(r->resampler, rate) : 0;
-    int64_t ahead = time - (r->position - r->surplus + delay);
-    if (stated == AV_NOPTS_VALUE || llabs(ahead) <= rate / DRIFTS_PER_SECOND)
-        return NVT_OK;
-    int64_t gap = FFMAX(0, ahead - r->surplus);
+    int64_t ahead = nvt_ticks(shift, r->encoder->time_base), gap = FFMAX(0, ahead - r->surplus);
     r->surplus = FFMAX(0, r->surplus - ahead);
+    r->track->overlap += r->position > 0 ? FFMAX(0, -shift) : 0;
     if (gap <= nvt_ticks(NVT_MAX_PAUSE, r->encoder->time_base))
-        return add_silence(t, gap, err);
+        return add_silence(r, gap, err);
     /* A long pause stays one in the timestamps. */
     int fill = (frame_size(r) - av_audio_fifo_size(r->fifo)) % frame_size(r);
-    nvt_status status = add_silence(t, fill, err);
+    nvt_status status = add_silence(r, fill, err);
     r->position += gap - fill;
     return status;
 }
 
 /* With no frame it gives what the resampler still holds. */
-static int resample(recoder *r, const AVFrame *frame)
+static int resample(nvt_audio_encoder *r, const AVFrame *frame)
 {
     int result = blank_samples(r, 0);
     return result < 0 ? result : swr_convert_frame(r->resampler, r->samples, frame);
 }
 
-static nvt_status take_frame(nvt_track *t, AVFrame *frame, nvt_error *err)
+static nvt_status drain_resampler(nvt_audio_encoder *r, nvt_error *err)
 {
-    recoder *r = t->state;
+    nvt_status status = swr_is_initialized(r->resampler) && resample(r, NULL) >= 0 ? append(r, err) : NVT_OK;
+    swr_close(r->resampler);
+    return status;
+}
+
+static nvt_status take_frame(nvt_audio_encoder *r, AVFrame *frame, nvt_error *err)
+{
     int channels = nvt_av_channels(frame);
     if (!nvt_av_has_native_order(frame) && channels < 64) {
         /* Beyond eight, the first count as 7.1 and the rest as speakers that no mix has. */
@@ -165,60 +177,49 @@ static nvt_status take_frame(nvt_track *t, AVFrame *frame, nvt_error *err)
                             : AV_CH_LAYOUT_7POINT1 | ((UINT64_C(1) << (channels - MAX_CHANNELS)) - 1) << 18;
         nvt_av_set_channels(frame, mask);
     }
-    nvt_status status = keep_time(t, frame, err);
-    if (status != NVT_OK)
-        return status;
+    nvt_status status = NVT_OK;
     int result = resample(r, frame);
     if (result < 0) { /* the rate or the channels have changed */
-        swr_close(r->resampler);
+        status = drain_resampler(r, err);
         result = resample(r, frame);
     }
-    t->broken += result < 0;
-    return result < 0 ? NVT_OK : append(t, err);
+    if (result < 0)
+        nvt_track_note_broken(r->track, nvt_microseconds(r->position, r->encoder->time_base));
+    return result < 0 || status != NVT_OK ? status : append(r, err);
 }
 
-static nvt_status finish(nvt_track *t, nvt_error *err)
+static nvt_status finish(nvt_audio_encoder *r, nvt_error *err)
 {
-    recoder *r = t->state;
     if (r->position == AV_NOPTS_VALUE)
         return NVT_OK;
-    nvt_status status = swr_is_initialized(r->resampler) && resample(r, NULL) >= 0 ? append(t, err) : NVT_OK;
+    nvt_status status = drain_resampler(r, err);
     if (status == NVT_OK)
-        status = encode_fifo(t, 1, err);
-    return status == NVT_OK ? encode(t, NULL, err) : status;
+        status = encode_fifo(r, 1, err);
+    return status == NVT_OK ? encode(r, NULL, err) : status;
 }
 
-static nvt_status take(nvt_track *t, AVPacket *packet, nvt_error *err)
+nvt_status nvt_audio_encoder_send(nvt_audio_encoder *r, AVFrame *frame, nvt_error *err)
 {
-    recoder *r = t->state;
-    if (packet && !packet->size)
-        return NVT_OK;
-    nvt_status status = NVT_OK;
-    int result = avcodec_send_packet(r->decoder, packet);
-    bool failed = result < 0;
-    while (status == NVT_OK && (result = avcodec_receive_frame(r->decoder, r->decoded)) >= 0) {
-        status = take_frame(t, r->decoded, err);
-        av_frame_unref(r->decoded);
+    const nvt_track *t = r->track;
+    int64_t time = frame ? nvt_microseconds(frame->pts, t->in->time_base) : AV_NOPTS_VALUE;
+    if (frame && r->position == AV_NOPTS_VALUE) {
+        int64_t copied = r->copied == INT64_MIN ? 0 : r->copied + frame_size(r);
+        time = time == AV_NOPTS_VALUE ? t->origin + nvt_microseconds(copied, r->encoder->time_base) : time;
+        int64_t start = nvt_ticks(time - t->origin, r->encoder->time_base);
+        r->position = FFMAX(start, copied);
+        r->surplus = r->position - start;
     }
-    failed |= result < 0 && result != AVERROR(EAGAIN) && result != AVERROR_EOF;
-    /* A recording may begin in the middle of a packet. */
-    t->broken += failed && r->packets >= LEADING_PACKETS;
-    r->packets += r->packets < LEADING_PACKETS;
-    return packet || status != NVT_OK ? status : finish(t, err);
-}
-
-static void close_recoder(nvt_track *t)
-{
-    recoder *r = t->state;
-    avcodec_free_context(&r->decoder);
-    avcodec_free_context(&r->encoder);
-    swr_free(&r->resampler);
-    if (r->fifo)
-        av_audio_fifo_free(r->fifo);
-    av_frame_free(&r->decoded);
-    av_frame_free(&r->samples);
-    av_packet_free(&r->packet);
-    free(r);
+    if (frame && !nvt_audio_sync_add(&r->sync, frame, time))
+        return nvt_no_memory(err);
+    nvt_status status = NVT_OK;
+    int64_t shift;
+    for (AVFrame *ready; status == NVT_OK && (ready = nvt_audio_sync_take(&r->sync, !frame, &shift));) {
+        status = keep_time(r, shift, err);
+        if (status == NVT_OK)
+            status = take_frame(r, ready, err);
+        av_frame_free(&ready);
+    }
+    return frame || status != NVT_OK ? status : finish(r, err);
 }
 
 /* The lowest that loses nothing, up to 48 kHz, which every player takes. */
@@ -232,27 +233,33 @@ static int choose_rate(const AVCodec *kind, int input)
 }
 
 /* Only the layouts that the codec has a number for: players refuse the others. */
-static uint64_t choose_layout(enum AVCodecID codec, const AVCodecParameters *in)
+static uint64_t choose_layout(enum AVCodecID codec, nvt_audio_format in)
 {
     static const uint64_t layouts[MAX_CHANNELS] = {
         AV_CH_LAYOUT_MONO,         AV_CH_LAYOUT_STEREO,       AV_CH_LAYOUT_SURROUND, AV_CH_LAYOUT_4POINT0,
         AV_CH_LAYOUT_5POINT0_BACK, AV_CH_LAYOUT_5POINT1_BACK, AV_CH_LAYOUT_7POINT1,  AV_CH_LAYOUT_7POINT1};
-    int count = FFMIN(nvt_av_channels(in), MAX_CHANNELS);
-    bool quad = (nvt_av_channel_mask(in) & (AV_CH_BACK_LEFT | AV_CH_SIDE_LEFT)) || codec == AV_CODEC_ID_OPUS;
-    if (count > 2 && count < 6 && (nvt_av_channel_mask(in) & AV_CH_LOW_FREQUENCY))
+    int count = av_clip(in.channels, 1, MAX_CHANNELS);
+    bool quad = (in.mask & (AV_CH_BACK_LEFT | AV_CH_SIDE_LEFT)) || codec == AV_CODEC_ID_OPUS;
+    if (count > 2 && count < 6 && (in.mask & AV_CH_LOW_FREQUENCY))
         return AV_CH_LAYOUT_5POINT1_BACK;
     return count == 4 && quad ? AV_CH_LAYOUT_5POINT0_BACK : layouts[count - 1];
 }
 
-static nvt_status open_encoder(nvt_track *t, const nvt_track_setup *setup, enum AVCodecID codec, nvt_error *err)
+nvt_audio_format nvt_audio_encoder_fit(enum AVCodecID codec, nvt_audio_format sound)
 {
-    recoder *r = t->state;
-    const AVCodecParameters *in = t->in->codecpar;
     const AVCodec *kind = avcodec_find_encoder(codec);
+    uint64_t mask = choose_layout(codec, sound);
+    int rate = codec == AV_CODEC_ID_OPUS || !kind ? 48000 : choose_rate(kind, sound.rate);
+    return (nvt_audio_format){codec, rate, av_popcount64(mask), mask};
+}
+
+static nvt_status open_codec(nvt_audio_encoder *r, nvt_audio_format out, int64_t bit_rate, nvt_error *err)
+{
+    const AVCodec *kind = avcodec_find_encoder(out.codec);
     if (!kind || (kind->capabilities & AV_CODEC_CAP_EXPERIMENTAL))
         return nvt_fail(err, NVT_ERR_UNSUPPORTED,
                         "this FFmpeg cannot encode %s; set audio to another codec, or to copy",
-                        avcodec_get_name(codec));
+                        avcodec_get_name(out.codec));
     AVCodecContext *e = r->encoder = avcodec_alloc_context3(kind);
     if (!e)
         return nvt_no_memory(err);
@@ -260,47 +267,64 @@ static nvt_status open_encoder(nvt_track *t, const nvt_track_setup *setup, enum 
     for (e->sample_fmt = format ? *format : AV_SAMPLE_FMT_FLTP; format && *format != AV_SAMPLE_FMT_NONE; format++)
         if (av_get_packed_sample_fmt(*format) == AV_SAMPLE_FMT_FLT)
             e->sample_fmt = *format;
-    e->sample_rate = codec == AV_CODEC_ID_OPUS ? 48000 : choose_rate(kind, in->sample_rate);
+    e->sample_rate = out.rate;
     e->time_base = (AVRational){1, e->sample_rate};
-    nvt_av_set_channels(e, choose_layout(codec, in));
-    int channels = nvt_av_channels(e);
-    e->bit_rate = setup->settings->audio_bitrate;
-    if (!e->bit_rate)
-        e->bit_rate = FFMIN(FFMAX(MIN_RATE, channels * RATE_PER_CHANNEL), 3 * channels * e->sample_rate);
-    if (setup->container->global_headers)
+    nvt_av_set_channels(e, out.mask ? out.mask : nvt_av_default_mask(out.channels));
+    e->bit_rate =
+        bit_rate ? bit_rate : FFMIN(FFMAX(MIN_RATE, out.channels * RATE_PER_CHANNEL), 3 * out.channels * out.rate);
+    if (r->track->context->container->global_headers)
         e->flags |= AV_CODEC_FLAG_GLOBAL_HEADER;
+    /* With its default, FFmpeg's libopus wrapper swaps the speakers of 5.0 and 6.1. */
+    if (out.codec == AV_CODEC_ID_OPUS && out.channels > 2)
+        av_opt_set_int(e, "mapping_family", 1, AV_OPT_SEARCH_CHILDREN);
     if (avcodec_open2(e, kind, NULL) < 0)
         return nvt_fail(err, NVT_ERR_INVALID,
                         "%s does not take %d channel%s at %lld bits a second; change audio-bitrate",
-                        avcodec_get_name(codec), channels, nvt_plural(channels), (long long)e->bit_rate);
-    if (channels < nvt_av_channels(in))
-        nvt_message_add(setup->changes, "kept %d of %d audio channels", channels, nvt_av_channels(in));
+                        avcodec_get_name(out.codec), out.channels, nvt_plural(out.channels), (long long)e->bit_rate);
     return NVT_OK;
 }
 
-nvt_status nvt_audio_open_encoder(nvt_track *t, const nvt_track_setup *setup, enum AVCodecID codec, nvt_error *err)
+nvt_status nvt_audio_encoder_open(nvt_track *t, nvt_audio_format format, int64_t bit_rate, nvt_audio_encoder **encoder,
+                                  nvt_error *err)
 {
-    recoder *r = t->state = calloc(1, sizeof *r);
+    nvt_audio_encoder *r = *encoder = calloc(1, sizeof *r);
     if (!r)
         return nvt_no_memory(err);
-    t->take = take;
-    t->close = close_recoder;
+    r->track = t;
     r->position = AV_NOPTS_VALUE;
-    r->decoder = nvt_track_open_decoder(t);
-    if (!r->decoder) {
-        nvt_message_add(setup->changes, "dropped stream %d, audio (%s) that cannot be decoded", t->in->index,
-                        avcodec_get_name(t->in->codecpar->codec_id));
-        return NVT_OK;
+    r->copied = t->out ? t->last_dts : INT64_MIN;
+    r->adts = t->out && format.codec == AV_CODEC_ID_AAC && !t->in->codecpar->extradata_size;
+    r->sync.patience = t->context->live ? LIVE_PATIENCE : PATIENCE;
+    nvt_status status = open_codec(r, format, bit_rate, err);
+    if (status == NVT_OK) {
+        r->resampler = swr_alloc();
+        r->fifo = av_audio_fifo_alloc(r->encoder->sample_fmt, format.channels, frame_size(r));
+        r->samples = av_frame_alloc();
+        r->packet = av_packet_alloc();
+        status = r->resampler && r->fifo && r->samples && r->packet ? NVT_OK : nvt_no_memory(err);
     }
-    nvt_status status = open_encoder(t, setup, codec, err);
     if (status != NVT_OK)
-        return status;
-    r->resampler = swr_alloc();
-    r->fifo = av_audio_fifo_alloc(r->encoder->sample_fmt, nvt_av_channels(r->encoder), frame_size(r));
-    r->decoded = av_frame_alloc();
-    r->samples = av_frame_alloc();
-    r->packet = av_packet_alloc();
-    if (!r->resampler || !r->fifo || !r->decoded || !r->samples || !r->packet)
-        return nvt_no_memory(err);
-    return nvt_track_add_stream(t, setup->stream_list, r->encoder, r->encoder->time_base, err);
+        nvt_audio_encoder_close(encoder);
+    return status;
+}
+
+const AVCodecContext *nvt_audio_encoder_context(const nvt_audio_encoder *r)
+{
+    return r->encoder;
+}
+
+void nvt_audio_encoder_close(nvt_audio_encoder **encoder)
+{
+    nvt_audio_encoder *r = *encoder;
+    if (!r)
+        return;
+    avcodec_free_context(&r->encoder);
+    swr_free(&r->resampler);
+    if (r->fifo)
+        av_audio_fifo_free(r->fifo);
+    nvt_audio_sync_clear(&r->sync);
+    av_frame_free(&r->samples);
+    av_packet_free(&r->packet);
+    free(r);
+    *encoder = NULL;
 }

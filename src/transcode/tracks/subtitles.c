@@ -4,7 +4,7 @@
 
 #include <libavutil/avstring.h>
 
-enum { MAX_CUE = 1 << 16, MAX_LINES = 64 };
+enum { MAX_CUE = 1 << 16 /* bytes, the most that MP4 holds */, MAX_LINES = 1024 };
 
 #define LINE_BREAK "\\N"
 #define USUAL_DURATION (3 * NVT_SECOND)
@@ -22,6 +22,7 @@ typedef struct rewriter {
     line lines[MAX_LINES]; /* on screen since the time that has been shown */
     int line_count;
     int64_t shown;
+    AVSubtitleRect rects[MAX_LINES], *list[MAX_LINES];
     uint8_t text[MAX_CUE];
 } rewriter;
 
@@ -52,7 +53,8 @@ static nvt_status encode(nvt_track *t, AVSubtitleRect **lines, unsigned count, i
     rewriter *r = t->state;
     AVSubtitle cue = {.format = 1 /* text */, .num_rects = count, .rects = lines};
     int size = avcodec_encode_subtitle(r->encoder, r->text, sizeof r->text, &cue);
-    t->broken += size < 0;
+    if (size < 0)
+        nvt_track_note_broken(t, start - t->origin);
     if (size <= 0)
         return NVT_OK;
     av_packet_unref(r->packet);
@@ -67,14 +69,13 @@ static nvt_status encode(nvt_track *t, AVSubtitleRect **lines, unsigned count, i
 static nvt_status write_screen(nvt_track *t, int64_t end, nvt_error *err)
 {
     rewriter *r = t->state;
-    AVSubtitleRect lines[MAX_LINES], *list[MAX_LINES];
     for (int i = 0; i < r->line_count; i++) {
-        lines[i] = (AVSubtitleRect){.type = SUBTITLE_ASS, .ass = r->lines[i].ass};
-        list[i] = &lines[i];
+        r->rects[i] = (AVSubtitleRect){.type = SUBTITLE_ASS, .ass = r->lines[i].ass};
+        r->list[i] = &r->rects[i];
     }
     char *last = r->lines[r->line_count - 1].ass, *line_break = last + strlen(last) - strlen(LINE_BREAK);
     *line_break = '\0';
-    nvt_status status = encode(t, list, (unsigned)r->line_count, r->shown, end, err);
+    nvt_status status = encode(t, r->list, (unsigned)r->line_count, r->shown, end, err);
     *line_break = LINE_BREAK[0];
     return status;
 }
@@ -108,7 +109,12 @@ static nvt_status add_lines(nvt_track *t, const AVSubtitle *cue, int64_t start, 
 {
     rewriter *r = t->state;
     nvt_status status = show_until(t, start, err);
-    for (unsigned i = 0; i < cue->num_rects && r->line_count < MAX_LINES && status == NVT_OK; i++) {
+    for (unsigned i = 0; i < cue->num_rects && status == NVT_OK; i++) {
+        if (r->line_count == MAX_LINES) {
+            nvt_message_add(t->losses, "cues of stream %d beyond the %d that can show at once", t->in->index,
+                            MAX_LINES);
+            break;
+        }
         char *ass = av_asprintf("%s" LINE_BREAK, cue->rects[i]->ass ? cue->rects[i]->ass : "");
         if (!ass)
             return nvt_no_memory(err);
@@ -124,8 +130,10 @@ static nvt_status rewrite(nvt_track *t, AVPacket *packet, nvt_error *err)
         return packet ? NVT_OK : show_until(t, INT64_MAX, err);
     AVSubtitle cue = {0};
     int found = 0;
-    t->broken += avcodec_decode_subtitle2(r->decoder, &cue, &found, packet) < 0;
-    int64_t start = cue.pts != AV_NOPTS_VALUE ? cue.pts : nvt_packet_time(packet, t->in);
+    bool failed = avcodec_decode_subtitle2(r->decoder, &cue, &found, packet) < 0;
+    int64_t start = cue.pts != AV_NOPTS_VALUE && !failed ? cue.pts : nvt_packet_time(packet, t->in);
+    if (failed)
+        nvt_track_note_broken(t, start == AV_NOPTS_VALUE ? 0 : start - t->origin);
     int64_t end = start + (cue.end_display_time == UINT32_MAX ? 0 : (int64_t)cue.end_display_time * 1000);
     nvt_status status = NVT_OK;
     if (found && cue.num_rects && start != AV_NOPTS_VALUE)
@@ -146,6 +154,18 @@ static void close_rewriter(nvt_track *t)
     free(r);
 }
 
+static AVCodecContext *open_decoder(const nvt_track *track)
+{
+    const AVCodec *kind = avcodec_find_decoder(track->in->codecpar->codec_id);
+    AVCodecContext *decoder = kind ? avcodec_alloc_context3(kind) : NULL;
+    if (!decoder)
+        return NULL;
+    decoder->pkt_timebase = track->in->time_base;
+    if (avcodec_parameters_to_context(decoder, track->in->codecpar) < 0 || avcodec_open2(decoder, kind, NULL) < 0)
+        avcodec_free_context(&decoder);
+    return decoder;
+}
+
 static bool open_encoder(rewriter *r, enum AVCodecID codec)
 {
     const AVCodec *kind = avcodec_find_encoder(codec);
@@ -162,16 +182,23 @@ static bool open_encoder(rewriter *r, enum AVCodecID codec)
     return avcodec_open2(r->encoder, kind, NULL) >= 0;
 }
 
-nvt_status nvt_subtitles_open(nvt_track *t, const nvt_track_setup *setup, nvt_error *err)
+bool nvt_subtitles_fit(const nvt_container *container, enum AVCodecID codec)
 {
+    const AVCodecDescriptor *kind = avcodec_descriptor_get(codec);
+    return nvt_container_carries(container, codec) ||
+           (kind && (kind->props & AV_CODEC_PROP_TEXT_SUB) && container->subtitles != AV_CODEC_ID_NONE);
+}
+
+nvt_status nvt_subtitles_open(nvt_track *t, nvt_error *err)
+{
+    const nvt_track_context *setup = t->context;
     const nvt_container *container = setup->container;
     enum AVCodecID codec = t->in->codecpar->codec_id;
     if (nvt_container_carries(container, codec)) {
         t->take = copy;
         return nvt_track_add_stream(t, setup->stream_list, NULL, milliseconds, err);
     }
-    const AVCodecDescriptor *kind = avcodec_descriptor_get(codec);
-    if (kind && (kind->props & AV_CODEC_PROP_TEXT_SUB) && container->subtitles != AV_CODEC_ID_NONE) {
+    if (nvt_subtitles_fit(container, codec)) {
         rewriter *r = t->state = calloc(1, sizeof *r);
         if (!r)
             return nvt_no_memory(err);
@@ -181,9 +208,9 @@ nvt_status nvt_subtitles_open(nvt_track *t, const nvt_track_setup *setup, nvt_er
         r->packet = av_packet_alloc();
         if (!r->packet)
             return nvt_no_memory(err);
-        r->decoder = nvt_track_open_decoder(t);
+        r->decoder = open_decoder(t);
         if (r->decoder && open_encoder(r, container->subtitles)) {
-            nvt_message_add(setup->changes, "converted %s subtitles to %s", kind->name,
+            nvt_message_add(setup->changes, "converted %s subtitles to %s", avcodec_get_name(codec),
                             avcodec_get_name(container->subtitles));
             return nvt_track_add_stream(t, setup->stream_list, r->encoder, milliseconds, err);
         }

@@ -17,16 +17,12 @@ nvt_status nvt_track_add_stream(nvt_track *track, AVFormatContext *stream_list, 
     return nvt_tags_copy(&out->metadata, track->in->metadata, err);
 }
 
-AVCodecContext *nvt_track_open_decoder(const nvt_track *track)
+void nvt_track_note_broken(nvt_track *track, int64_t time)
 {
-    const AVCodec *kind = avcodec_find_decoder(track->in->codecpar->codec_id);
-    AVCodecContext *decoder = kind ? avcodec_alloc_context3(kind) : NULL;
-    if (!decoder)
-        return NULL;
-    decoder->pkt_timebase = track->in->time_base;
-    if (avcodec_parameters_to_context(decoder, track->in->codecpar) < 0 || avcodec_open2(decoder, kind, NULL) < 0)
-        avcodec_free_context(&decoder);
-    return decoder;
+    track->broken_to = FFMAX(time, 0);
+    if (!track->broken)
+        track->broken_from = track->broken_to;
+    track->broken += track->broken < INT_MAX;
 }
 
 nvt_status nvt_track_write(nvt_track *track, AVPacket *packet, nvt_error *err)

@@ -4,28 +4,42 @@
 #define NVT_TRANSCODE_TRACKS_TRACK_H
 
 #include "transcode/common/message_list.h"
-#include "transcode/input/timestamps.h"
 #include "transcode/output/sink.h"
+#include "transcode/tracks/prescan.h"
 
 #include <libavcodec/avcodec.h>
 
+/** The tracks as they were opened cannot carry what has come, and the job is to start over. The message says why. */
+#define NVT_TRACKS_CHANGED ((nvt_status)103)
+
 typedef struct nvt_track nvt_track;
 
-/** What an opener needs. It adds a stream to the stream list, or notes why it does not and leaves track->out NULL. */
-typedef struct nvt_track_setup {
+/** What all the tracks of a job share. */
+typedef struct nvt_track_context {
     const nvt_settings *settings;
     const nvt_container *container;
-    AVFormatContext *stream_list;
-    nvt_message_list *changes;
-} nvt_track_setup;
+    AVFormatContext *stream_list; /* for openers */
+    nvt_message_list *changes;    /* for openers */
+    bool may_start_over;
+
+    /* Set by nvt_tracks_open(). */
+    bool live;
+    bool broadcast; /* the input's audio may change with no word from the container */
+    bool scanned;   /* a prescan has settled the tracks */
+} nvt_track_context;
 
 struct nvt_track {
-    const AVStream *in;
+    const nvt_track_context *context;
+    const AVStream *in; /* a copy, since the demuxer changes its own as it reads */
     AVStream *out;
     nvt_sink *sink;
     int64_t origin, end; /* the input's time that becomes 0, and the length to take or INT64_MAX */
     int64_t last_dts;
+
+    nvt_message_list *losses;
     int broken; /* packets that did not decode */
+    int64_t broken_from, broken_to;
+    int64_t overlap; /* the sound that was cut to keep it in sync */
 
     /* Set by the opener. */
     nvt_status (*take)(nvt_track *track, AVPacket *packet, nvt_error *err); /* NULL is the end */
@@ -33,19 +47,20 @@ struct nvt_track {
     void *state;
 };
 
-nvt_status nvt_audio_open(nvt_track *track, const nvt_track_setup *setup, nvt_error *err);
-nvt_status nvt_subtitles_open(nvt_track *track, const nvt_track_setup *setup, nvt_error *err);
+/** An opener adds a stream to the stream list, or notes why it does not and leaves track->out NULL. */
+nvt_status nvt_audio_open(nvt_track *track, const nvt_stream_facts *facts, nvt_error *err);
+nvt_status nvt_subtitles_open(nvt_track *track, nvt_error *err);
 
-/** For nvt_audio_open(): decodes, resamples and encodes. */
-nvt_status nvt_audio_open_encoder(nvt_track *track, const nvt_track_setup *setup, enum AVCodecID codec, nvt_error *err);
+/** Whether they can be copied or converted. */
+bool nvt_subtitles_fit(const nvt_container *container, enum AVCodecID codec);
 
 /** Adds the track's stream with the input's tags and dispositions, and the parameters of @p encoder or else the
  *  input's. */
 nvt_status nvt_track_add_stream(nvt_track *track, AVFormatContext *stream_list, const AVCodecContext *encoder,
                                 AVRational time_base, nvt_error *err);
 
-/** NULL if this FFmpeg cannot decode it. */
-AVCodecContext *nvt_track_open_decoder(const nvt_track *track);
+/** @param time from the origin. */
+void nvt_track_note_broken(nvt_track *track, int64_t time);
 
 /** Takes a packet whose PTS is in the output's time base, and moves it on by a tick if it would not rise. */
 nvt_status nvt_track_write(nvt_track *track, AVPacket *packet, nvt_error *err);
