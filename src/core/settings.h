@@ -102,6 +102,7 @@ typedef struct nvt_settings {
     uint8_t origin[NVT_OPTION_COUNT];  /* nvt_origin */
     uint8_t further[NVT_OPTION_COUNT]; /* how many more files of a list follow the field's text, each after a NUL */
     bool motion_only;                  /* the session estimates motion and encodes nothing */
+    bool drivers_level; /* NVENC's driver picks an automatic level, even one that holds the quality down */
 } nvt_settings;
 
 /** Whether the user, and not a preset or the default, chose a field. */

@@ -127,6 +127,16 @@ test_wrong_usage() {
     [[ ! -e w ]]
 }
 
+# 0.1.0 left HEVC's level to the driver, as we do when the driver refuses ours.
+test_a_folder_at_the_drivers_level_is_finished_at_that_level() {
+    clip in.mp4 8 -g 25
+    NVSIM_FAULT=nvEncInitializeEncoder:1:8 job 0 in.mp4 out.mp4 --codec hevc --quality 8 --work-dir work --shard 0/2 --parallel 1
+    NVSIM_RECORD=record job 0 in.mp4 out.mp4 --codec hevc --quality 8 --work-dir work --shard 1/2 --parallel 1
+    expect_equal "$(sed -n 's/^init.*\.level=//p' record | xargs)" "90 0" "the levels that were tried"
+    nvtranscode join --work-dir work
+    same in.mp4 out.mp4
+}
+
 test_folders_of_earlier_releases_open() {
     local fixture
     for fixture in "$NVT_SOURCE"/tests/compat/fixtures/*/work-folder; do

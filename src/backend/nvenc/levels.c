@@ -162,7 +162,7 @@ static nvenc_level best_of_tier(const nvt_settings *s, bool high_tier, int most,
 nvenc_level nvenc_choose_level(const nvt_settings *settings)
 {
     nvenc_level stated = nvenc_stated_level(settings);
-    if (stated.tenths || !is_capped(settings))
+    if (stated.tenths || settings->drivers_level || !is_capped(settings))
         return stated;
     nvenc_level lowest = lowest_level(settings);
     int64_t wanted = wanted_bitrate(settings);

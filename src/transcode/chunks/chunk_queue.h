@@ -56,7 +56,8 @@ typedef struct nvt_chunk_queue {
     nvt_pipeline_params serial; /* as a run without chunks has them */
     nvt_chunk_plan plan;
     nvt_workdir workdir;
-    int first_rung; /* of this pass, within the ladder */
+    bool drivers_level; /* the work folder's chunks were made with this setting */
+    int first_rung;     /* of this pass, within the ladder */
 
     nvt_cancel stop;
     atomic_int workers; /* that are expected */

@@ -124,7 +124,8 @@ bool nvt_chunk_plan_tighten(const nvt_chunk_plan *plan, nvt_settings *rung)
     peak -= buffer / plan->least;
     /* Under VBR the two stay apart, since equal rates mean CBR. */
     double average = s.rate_control == NVT_RC_CBR ? peak : fmin((double)s.bitrate, 0.98 * peak);
-    NVT_DEMAND(rung, buffer_size, bits(buffer));
+    rung->buffer_size =
+        bits(buffer); /* no demand of the user's, whom an encoder would tell that it has no use for it */
     if (rung->max_bitrate)
         NVT_DEMAND(rung, max_bitrate, bits(peak));
     if (average < (double)s.bitrate)

@@ -42,6 +42,7 @@ static bool settings_for_chunks(const nvt_chunk_queue *q, nvt_settings rungs[NVT
     bool changed = false;
     for (int i = 0; i < q->serial.encoders.count; i++) {
         rungs[i] = q->serial.encoders.settings[i];
+        rungs[i].drivers_level = q->drivers_level;
         changed |= nvt_chunk_plan_tighten(&q->plan, &rungs[i]);
     }
     return changed;

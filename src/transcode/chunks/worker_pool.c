@@ -149,10 +149,13 @@ static nvt_status find_match(nvt_worker_pool *pool, nvt_worker *w, nvt_error *er
 {
     nvt_placement allowed[NVT_MAX_PLACEMENTS], tried = {w->backend, w->gpu};
     int count = nvt_placements_allowed(pool->queue->serial.spec->settings, allowed);
-    for (int i = 0; i < count; i++) {
-        if (allowed[i].backend == tried.backend && allowed[i].gpu == tried.gpu)
+    /* Then NVENC once more at the driver's level, which the folders of 0.1.0 have. */
+    for (int i = 0; i < 2 * count; i++) {
+        nvt_placement at = allowed[i % count];
+        bool again = pool->queue->drivers_level = i >= count;
+        if (again ? at.backend != NVT_BACKEND_NVENC : at.backend == tried.backend && at.gpu == tried.gpu)
             continue;
-        nvt_status status = nvt_worker_open(w, allowed[i], false, err);
+        nvt_status status = nvt_worker_open(w, at, false, err);
         if (status == NVT_ERR_CANCELLED || (status == NVT_OK && nvt_worker_matches(w, pool->streams)))
             return status;
     }
