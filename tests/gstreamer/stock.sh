@@ -59,7 +59,7 @@ more_chains() {
 record() {
     gather "$1" 2 more.txt
     # The packets are only tokens, which no parser would take.
-    pipeline=$(sed -E 's/(h26[45]parse|rtph26[45](de)?pay|(mp4|mpegts|matroska)mux)[^!]*/identity /g' <<<"$pipeline")
+    pipeline=$(sed -E 's/(h26[45]parse|rtph26[45](de)?pay|(mp4|mpegts|matroska)mux|application\/x-rtp)[^!]*/identity /g' <<<"$pipeline")
     NVSIM_TOKEN=1 NVSIM_RECORD=$1.record run "$pipeline"
     awk -F = '/^session=/ { session = $2 } sub(/^init\./, "") { value[session, $1] = $2 }
         END { for (key in value) { split(key, part, SUBSEP); print value[part[1], "encodeWidth"], part[2], value[key] } }' \
