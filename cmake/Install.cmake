@@ -35,7 +35,8 @@ install(FILES ${PROJECT_BINARY_DIR}/package/nvtranscode.pc DESTINATION ${CMAKE_I
 set(doc_dir ${CMAKE_INSTALL_DATAROOTDIR}/doc/nvtranscode)
 install(FILES LICENSE DESTINATION ${doc_dir} RENAME copyright)
 install(DIRECTORY docs/ DESTINATION ${doc_dir})
-install(DIRECTORY samples DESTINATION ${doc_dir} USE_SOURCE_PERMISSIONS FILES_MATCHING PATTERN *.c PATTERN *.sh PATTERN *.yaml)
+install(DIRECTORY samples DESTINATION ${doc_dir} USE_SOURCE_PERMISSIONS FILES_MATCHING PATTERN *.c PATTERN *.sh PATTERN *.yaml
+    PATTERN *.service)
 install(DIRECTORY presets DESTINATION ${CMAKE_INSTALL_DATADIR}/nvtranscode)
 install(FILES cmake/tmpfiles.conf DESTINATION lib/tmpfiles.d RENAME nvtranscode.conf)
 if(TARGET nvt_reference)

@@ -56,6 +56,32 @@ typedef struct nvt_client {
     bool reserved;       /**< For a program that opens it itself (reservation.h), so its size and rates are 0. */
 } nvt_client;
 
+/** One place that a job writes to. Since 0.2.0. */
+typedef struct nvt_output_status {
+    const char *name;       /**< With passwords and stream keys hidden. */
+    const char *state;      /**< "starting", "writing", "reconnecting" or "failed". */
+    int64_t frames_dropped; /**< Because it was slow or away. */
+    int reconnections;
+} nvt_output_status;
+
+/** A running job that has the option "name", as of at most a second ago. Since 0.2.0. */
+typedef struct nvt_job_status {
+    const char *name; /**< Valid UTF-8. Several jobs may have the same. */
+    int pid;          /**< 0 for a process outside this one's PID namespace. */
+    int uid;
+    bool live;
+    const char *backend; /**< "nvenc", "cuda" or "software"; "" until it has an encoder. */
+    double seconds;      /**< Since it began. */
+    double idle_seconds; /**< Since a frame last came in. */
+    double lag_seconds;  /**< How far the output trailed a live input then. */
+    int64_t frames_in, frames_out;
+    int64_t frames_dropped; /**< The sum over its outputs. */
+    int64_t bitrate;        /**< Bits a second, over the last five. */
+    int reconnections;      /**< Of the input. */
+    size_t output_count;
+    const nvt_output_status *const *outputs;
+} nvt_job_status;
+
 typedef struct nvt_machine {
     nvt_status status;          /**< NVT_OK if a GPU's NVENC can encode; else the most telling reason why none can. */
     const char *problem;        /**< The cause and the remedy, or "". */
@@ -71,6 +97,8 @@ typedef struct nvt_machine {
     const nvt_client *const *queue;    /**< In the order that they will be served. */
     /* Since 0.2.0: */
     const char *backend; /**< What backend=auto gives an ordinary H.264 job: "nvenc", "cuda" or "software". */
+    size_t job_count;
+    const nvt_job_status *const *jobs; /**< Oldest first. */
 } nvt_machine;
 
 /** Takes a snapshot. It succeeds on a machine with no driver, and never waits in the queue. A GPU that no process has

@@ -2,6 +2,7 @@
 
 #include "backend/registry.h"
 #include "core/error.h"
+#include "monitor/job_list.h"
 #include "scheduler/caps_cache.h"
 #include "scheduler/foreign.h"
 #include "scheduler/ledger/file.h"
@@ -33,6 +34,7 @@ typedef struct machine_state {
     const nvt_device *device_list[NVT_MAX_GPUS];
     nvt_client *clients;
     const nvt_client **client_list; /* the sessions, then the queue */
+    nvt_job_list jobs;
 } machine_state;
 
 static const char *const cap_keys[] = {
@@ -254,11 +256,14 @@ nvt_status nvt_machine_read(const nvt_machine **machine, nvt_error *err)
     *machine = &self->shown;
     const nvt_gpu *gpus;
     int count;
-    if (nvt_gpu_list(&gpus, &count, &self->problem) == NVT_OK && !fill(self, gpus, count)) {
+    if (!nvt_job_list_read(&self->jobs) ||
+        (nvt_gpu_list(&gpus, &count, &self->problem) == NVT_OK && !fill(self, gpus, count))) {
         nvt_machine_free(machine);
         return nvt_no_memory(err);
     }
     self->shown.status = self->problem.status;
+    self->shown.job_count = self->jobs.count;
+    self->shown.jobs = self->jobs.jobs;
     self->shown.backend = automatic_backend(self);
     return NVT_OK;
 }
@@ -269,6 +274,7 @@ void nvt_machine_free(const nvt_machine **machine)
         return;
     machine_state *self = (machine_state *)*machine;
     nvt_snapshot_free(&self->snapshot);
+    nvt_job_list_free(&self->jobs);
     free(self->state_dir);
     free(self->devices);
     free(self->clients);

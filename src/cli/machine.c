@@ -101,7 +101,7 @@ int cli_status(int argc, char **argv)
 {
     static const command status = {
         .help = "Usage: nvtranscode status [--json | --prometheus] [--watch]\n"
-                "Shows each GPU's load and sessions, the slots in use, and the queue.\n"
+                "Shows each GPU's load and sessions, the slots in use, the queue, and named jobs.\n"
                 "  --json         one object\n"
                 "  --prometheus   metrics in Prometheus's text format\n"
                 "  --watch        again every second, until interrupted\n",

@@ -127,6 +127,35 @@ static void write_client(json *out, const nvt_client *client, bool waiting)
     json_end_object(out);
 }
 
+static void write_job(json *out, const nvt_job_status *job)
+{
+    json_begin_object(out, NULL);
+    json_string(out, "name", job->name);
+    int_or_null(out, "pid", job->pid, 1);
+    json_int(out, "uid", (uint32_t)job->uid);
+    json_bool(out, "live", job->live);
+    text_or_null(out, "backend", job->backend);
+    json_real(out, "seconds", job->seconds);
+    json_int(out, "frames_in", job->frames_in);
+    json_int(out, "frames_out", job->frames_out);
+    json_int(out, "frames_dropped", job->frames_dropped);
+    json_int(out, "bitrate", job->bitrate);
+    json_real(out, "lag_seconds", job->lag_seconds);
+    json_real(out, "idle_seconds", job->idle_seconds);
+    json_int(out, "reconnections", job->reconnections);
+    json_begin_array(out, "outputs");
+    for (size_t i = 0; i < job->output_count; i++) {
+        json_begin_object(out, NULL);
+        json_string(out, "name", job->outputs[i]->name);
+        json_string(out, "state", job->outputs[i]->state);
+        json_int(out, "frames_dropped", job->outputs[i]->frames_dropped);
+        json_int(out, "reconnections", job->outputs[i]->reconnections);
+        json_end_object(out);
+    }
+    json_end_array(out);
+    json_end_object(out);
+}
+
 void print_status_json(const nvt_machine *machine)
 {
     json out = {.file = stdout};
@@ -144,6 +173,10 @@ void print_status_json(const nvt_machine *machine)
     json_begin_array(&out, "queue");
     for (size_t i = 0; i < machine->queue_length; i++)
         write_client(&out, machine->queue[i], true);
+    json_end_array(&out);
+    json_begin_array(&out, "jobs");
+    for (size_t i = 0; i < machine->job_count; i++)
+        write_job(&out, machine->jobs[i]);
     json_end_array(&out);
     json_end_object(&out);
 }

@@ -2,8 +2,9 @@
 #include "machine_print.h"
 
 #include <stdio.h>
+#include <string.h>
 
-enum { GPU_GAUGES = 15 };
+enum { GPU_GAUGES = 15, JOB_GAUGES = 10, OUTPUT_GAUGES = 3 };
 
 typedef struct gauge {
     const char *name, *help;
@@ -15,15 +16,21 @@ static void print_heading(const gauge *item)
     printf("# HELP nvtranscode_%s %s\n# TYPE nvtranscode_%s gauge\n", item->name, item->help, item->name);
 }
 
+/* @p name starts with its comma or brace. */
 static void print_label(const char *name, const char *value)
 {
-    printf(",%s=\"", name);
+    printf("%s=\"", name);
     for (; *value; value++) {
         if (*value == '"' || *value == '\\')
             putchar('\\');
         putchar(*value);
     }
     putchar('"');
+}
+
+static void print_value(const gauge *item)
+{
+    printf("} %.*g\n", item->value < 1e6 ? 6 : 15, item->value);
 }
 
 static gauge gpu_gauge(const nvt_device *device, int index)
@@ -58,9 +65,81 @@ static void print_gpu_gauge(const nvt_machine *machine, int index)
         if (item.value < 0)
             continue;
         printf("nvtranscode_%s{gpu=\"%d\"", item.name, device->index);
-        print_label("uuid", device->uuid);
-        print_label("name", device->name);
-        printf("} %.*g\n", item.value < 1e6 ? 6 : 15, item.value);
+        print_label(",uuid", device->uuid);
+        print_label(",name", device->name);
+        print_value(&item);
+    }
+}
+
+static gauge job_gauge(const nvt_job_status *job, int index)
+{
+    const gauge gauges[JOB_GAUGES] = {
+        {"job_backend", "1 for the back end that the job encodes with.", *job->backend ? 1 : -1},
+        {"job_live", "1 if the job's input is live.", job->live},
+        {"job_uptime_seconds", "Time since the job began.", job->seconds},
+        {"job_frames_in", "Frames that the job has read.", (double)job->frames_in},
+        {"job_frames_out", "Frames that the job has encoded.", (double)job->frames_out},
+        {"job_frames_dropped", "Frames that its outputs have dropped.", (double)job->frames_dropped},
+        {"job_output_bytes_per_second", "The rate of its packets over the last five seconds.",
+         (double)job->bitrate / 8},
+        {"job_lag_seconds", "How far the output trails a live input.", job->lag_seconds},
+        {"job_idle_seconds", "Time since a frame last came in.", job->idle_seconds},
+        {"job_reconnections", "Times that the input came back.", job->reconnections},
+    };
+    return gauges[index];
+}
+
+static gauge output_gauge(const nvt_output_status *output, int index)
+{
+    const gauge gauges[OUTPUT_GAUGES] = {
+        {"job_output_up", "1 while the output is being written.", strcmp(output->state, "writing") == 0},
+        {"job_output_reconnections", "Times that the output came back.", output->reconnections},
+        {"job_output_frames_dropped", "Frames that it dropped while slow or away.", (double)output->frames_dropped},
+    };
+    return gauges[index];
+}
+
+/* Two series with the same labels would spoil the whole scrape. */
+static void print_job_labels(const nvt_machine *machine, size_t job, const gauge *item)
+{
+    int earlier = 0;
+    for (size_t i = 0; i < job; i++)
+        earlier += strcmp(machine->jobs[i]->name, machine->jobs[job]->name) == 0;
+    printf("nvtranscode_%s", item->name);
+    print_label("{name", machine->jobs[job]->name);
+    if (earlier)
+        printf(",duplicate=\"%d\"", earlier);
+}
+
+static void print_job_gauge(const nvt_machine *machine, int index)
+{
+    for (size_t i = 0; i < machine->job_count; i++) {
+        gauge item = job_gauge(machine->jobs[i], index);
+        if (i == 0)
+            print_heading(&item);
+        if (item.value < 0)
+            continue;
+        print_job_labels(machine, i, &item);
+        if (index == 0)
+            print_label(",backend", machine->jobs[i]->backend);
+        print_value(&item);
+    }
+}
+
+static void print_output_gauge(const nvt_machine *machine, int index)
+{
+    int series = 0;
+    for (size_t i = 0; i < machine->job_count; i++) {
+        for (size_t at = 0; at < machine->jobs[i]->output_count; at++) {
+            const nvt_output_status *output = machine->jobs[i]->outputs[at];
+            gauge item = output_gauge(output, index);
+            if (series++ == 0)
+                print_heading(&item);
+            print_job_labels(machine, i, &item);
+            printf(",output=\"%zu\"", at);
+            print_label(",target", output->name);
+            print_value(&item);
+        }
     }
 }
 
@@ -85,4 +164,8 @@ void print_status_prometheus(const nvt_machine *machine)
     }
     for (int i = 0; i < GPU_GAUGES; i++)
         print_gpu_gauge(machine, i);
+    for (int i = 0; i < JOB_GAUGES; i++)
+        print_job_gauge(machine, i);
+    for (int i = 0; i < OUTPUT_GAUGES; i++)
+        print_output_gauge(machine, i);
 }

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { BAR_WIDTH = 20, AV1_API = 1200 };
+enum { BAR_WIDTH = 20, AV1_API = 1200, IDLE_SECONDS = 2 };
 
 static const char *plural(long long count)
 {
@@ -104,20 +104,24 @@ void print_devices_text(const nvt_machine *machine)
         puts("\nJobs will be encoded in software.");
 }
 
+static void print_time(double time)
+{
+    long long seconds = (long long)time;
+    printf("%lld:%02lld:%02lld", seconds / 3600, seconds / 60 % 60, seconds % 60);
+}
+
 static void print_client(const nvt_client *client)
 {
     char pid[16] = "-", size[48] = "reserved";
-    long long seconds = (long long)client->seconds;
     if (client->pid)
         snprintf(pid, sizeof pid, "%d", client->pid);
     if (!client->reserved)
         snprintf(size, sizeof size, "%dx%d@%.4g", client->width, client->height, client->frame_rate);
-    printf("  %7s  %-15s  %-5s  %-4s  %-15s  %s  %lld:%02lld:%02lld", pid, client->process, client->backend,
-           client->codec, size,
+    printf("  %7s  %-15s  %-5s  %-4s  %-15s  %s  ", pid, client->process, client->backend, client->codec, size,
            client->reserved   ? "run "
            : client->realtime ? "live"
-                              : "file",
-           seconds / 3600, seconds / 60 % 60, seconds % 60);
+                              : "file");
+    print_time(client->seconds);
 }
 
 static void print_sessions(const nvt_machine *machine, int gpu, const char *heading)
@@ -186,6 +190,35 @@ static void print_queue(const nvt_machine *machine)
     }
 }
 
+static void print_troubles(int reconnections, long long dropped)
+{
+    if (reconnections)
+        printf(", %d reconnection%s", reconnections, plural(reconnections));
+    if (dropped)
+        printf(", %lld frame%s dropped", dropped, plural(dropped));
+    putchar('\n');
+}
+
+static void print_job(const nvt_job_status *job)
+{
+    printf("  %s", job->name);
+    if (job->pid)
+        printf(" (pid %d)", job->pid);
+    printf(": %s%s, ", job->live ? "live, " : "", *job->backend ? job->backend : "starting");
+    print_time(job->seconds);
+    printf(", %lld frames in, %lld out, %.3g Mbit/s", (long long)job->frames_in, (long long)job->frames_out,
+           (double)job->bitrate / 1e6);
+    if (job->live)
+        printf(", %.1f s behind", job->lag_seconds);
+    if (job->idle_seconds >= IDLE_SECONDS)
+        printf(", no frame for %.0f s", job->idle_seconds);
+    print_troubles(job->reconnections, job->frames_dropped);
+    for (size_t i = 0; i < job->output_count; i++) {
+        printf("    %s: %s", job->outputs[i]->name, job->outputs[i]->state);
+        print_troubles(job->outputs[i]->reconnections, job->outputs[i]->frames_dropped);
+    }
+}
+
 void print_status_text(const nvt_machine *machine)
 {
     print_driver(machine);
@@ -202,4 +235,8 @@ void print_status_text(const nvt_machine *machine)
     }
     print_sessions(machine, -1, "\nOn GPUs hidden from this process:\n");
     print_queue(machine);
+    if (machine->job_count)
+        puts("\nJobs:");
+    for (size_t i = 0; i < machine->job_count; i++)
+        print_job(machine->jobs[i]);
 }

@@ -2,6 +2,7 @@
 
 #include "json.h"
 #include "terminal.h"
+#include "watchdog.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -98,6 +99,7 @@ static void show_result(const reporter *shown, const nvt_report *report)
 void report_show(void *user, const nvt_report *report)
 {
     reporter *shown = user;
+    watchdog_report(report);
     if (!report->finished) {
         show_progress(shown, report);
         return;

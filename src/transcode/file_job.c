@@ -41,6 +41,7 @@ typedef struct job {
     void *user;
     nvt_report report;
     int64_t started, reported;
+    int64_t waited; /* microseconds in reads since the last packet of video */
 } job;
 
 static void update_report(job *j)
@@ -48,6 +49,7 @@ static void update_report(job *j)
     nvt_report *r = &j->report;
     if (j->video) {
         j->video->ops->report(j->video, r);
+        nvt_monitor_backend(j->output.monitor, nvt_backend_named(r->backend));
         r->frames = j->output.frames;
         r->position =
             j->done_before * r->duration + j->share * (double)j->output.reached * av_q2d(j->video_params.time_base);
@@ -61,10 +63,11 @@ static void update_report(job *j)
 
 static void show_progress(job *j)
 {
-    if (j->progress && nvt_now() - j->reported >= REPORT_EVERY) {
-        update_report(j);
+    if (nvt_now() - j->reported < REPORT_EVERY)
+        return;
+    update_report(j);
+    if (j->progress)
         j->progress(j->user, &j->report);
-    }
 }
 
 static nvt_status open_input(job *j, nvt_error *err)
@@ -117,6 +120,7 @@ static nvt_status prepare(job *j, nvt_error *err)
                         "work-dir needs an input that can be read again, and no live output; leave it out");
     j->report.duration = j->probe.duration;
     j->ladder = j->spec.ladder;
+    j->output.time_base = j->video_params.time_base;
     tell_unused_frame_rate(j);
     nvt_ladder_fit(&j->ladder, &j->video_params, &j->changes);
     configure_rungs(j);
@@ -243,6 +247,24 @@ static bool needs_more(const job *j)
            j->input->timestamps.now < j->video_params.origin + j->probe.end + lag;
 }
 
+static nvt_status read_packet(job *j, nvt_error *err)
+{
+    int64_t asked_at = nvt_now();
+    nvt_status status = nvt_input_read(j->input, j->packet, err);
+    j->waited += nvt_now() - asked_at;
+    if (status != NVT_OK || j->packet->stream_index != j->input->video->index)
+        return status;
+    int64_t time = nvt_microseconds(j->packet->dts, j->input->video->time_base);
+    nvt_monitor_frame_in(
+        j->output.monitor,
+        (nvt_arrival){.live = j->live,
+                      .position = (time == AV_NOPTS_VALUE ? j->input->timestamps.now : time) - j->video_params.origin,
+                      .waited = j->waited,
+                      .reconnections = nvt_source_describe(j->input->source)->reconnections});
+    j->waited = 0;
+    return NVT_OK;
+}
+
 /* Until the input or the range ends. */
 static nvt_status feed(job *j, nvt_error *err)
 {
@@ -251,7 +273,7 @@ static nvt_status feed(job *j, nvt_error *err)
     while (status == NVT_OK && (!video_done || needs_more(j))) {
         if (nvt_cancelled(j->cancel))
             return NVT_ERR_CANCELLED;
-        status = nvt_input_read(j->input, j->packet, err);
+        status = read_packet(j, err);
         if (status != NVT_OK)
             return status;
         if (j->packet->stream_index == j->input->video->index)
@@ -316,6 +338,9 @@ static nvt_status run_pass(job *j, int *left, nvt_error *err)
     j->share = (double)(*left - first) / j->ladder.count;
     int count = *left - first;
     *left = first;
+    nvt_report placed = j->report;
+    j->video->ops->report(j->video, &placed);
+    nvt_monitor_backend(j->output.monitor, nvt_backend_named(placed.backend));
     if (j->spec.run.shard.count)
         return run_shard(j, err);
     status = begin_pass(j, first, count, err);
@@ -389,6 +414,7 @@ static void clean_up(job *j)
 {
     end_pass(j);
     nvt_ladder_output_close(&j->output);
+    nvt_monitor_stop(&j->output.monitor);
     av_frame_free(&j->probe.picture);
     nvt_prescan_free(&j->prescan);
     av_packet_free(&j->packet);
@@ -409,7 +435,9 @@ nvt_status nvt_file_job_run(const nvt_config *config, const nvt_cancel *cancel, 
                             .gpu = -1,
                             .chunks = 1};
     nvt_error outcome = {0};
-    nvt_status status = prepare(&j, &outcome);
+    nvt_status status = nvt_monitor_start(j.settings->name, &j.output.monitor, &outcome);
+    if (status == NVT_OK)
+        status = prepare(&j, &outcome);
     if (status == NVT_OK)
         status = run_passes(&j, &outcome);
     clean_up(&j);

@@ -19,8 +19,8 @@ nvt_status nvt_ladder_output_open(nvt_ladder_output *o, const nvt_input *input, 
     const char *names[NVT_MAX_RUNGS];
     for (int i = 0; i < ladder->count; i++)
         names[i] = ladder->rungs[i].name;
-    nvt_sink_params params = {input->settings, input->cancel, input->info.live, ladder->count,
-                              ladder->named ? names : NULL};
+    nvt_sink_params params = {
+        input->settings, input->cancel, input->info.live, ladder->count, ladder->named ? names : NULL, o->monitor};
     o->settings = input->settings;
     o->rungs = ladder->count;
     o->packet = av_packet_alloc();
@@ -77,6 +77,7 @@ nvt_status nvt_ladder_output_take(void *output, AVPacket *packet, nvt_error *err
         int64_t reached = o->reached;
         o->reached = FFMAX(reached, packet->pts + packet->duration);
         o->frames++;
+        nvt_monitor_frame_out(o->monitor, av_rescale_q(o->reached, o->time_base, AV_TIME_BASE_Q));
     }
     if (!o->sink) /* a shard only counts */
         return NVT_OK;

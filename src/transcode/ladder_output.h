@@ -9,9 +9,11 @@
 #include "transcode/output/sink.h"
 #include "transcode/video/encoder_group.h"
 
-/** Start it zeroed. */
+/** Start it zeroed but for the monitor. */
 typedef struct nvt_ladder_output {
     const nvt_settings *settings;
+    nvt_monitor *monitor;
+    AVRational time_base; /* of the video */
     nvt_sink *sink;
     AVFormatContext *stream_list; /* a stream for each rung, then the tracks */
     int rungs;

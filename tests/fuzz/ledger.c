@@ -34,7 +34,7 @@ static void check_header(const uint8_t header[HEADER])
 {
     CHECK(ftruncate(file, 0) == 0 && pwrite(file, header, HEADER, 0) == HEADER);
     const char *trouble;
-    int fd = nvt_ledger_file_open(&trouble);
+    int fd = nvt_ledger_file_open("ledger", true, &trouble);
     CHECK(fd >= 0 || trouble);
     if (fd >= 0)
         close(fd);

@@ -26,6 +26,7 @@ static AVStream *add_stream(AVFormatContext *format, enum AVCodecID codec, int t
 typedef struct output {
     nvt_config *config;
     nvt_cancel cancel;
+    nvt_monitor *monitor;
     nvt_sink *sink;
 } output;
 
@@ -36,7 +37,9 @@ static void start_output(output *out, const char *name)
     REQUIRE_EQ(nvt_config_set(out->config, "format", "h264", NULL), NVT_OK);
     REQUIRE_EQ(nvt_config_set(out->config, "network-timeout", "none", NULL), NVT_OK);
     REQUIRE_EQ(nvt_cancel_init(&out->cancel, NULL), NVT_OK);
-    nvt_sink_params params = {nvt_config_settings(out->config), &out->cancel, .live_input = true, .rungs = 1};
+    REQUIRE_EQ(nvt_monitor_start("", &out->monitor, NULL), NVT_OK);
+    nvt_sink_params params = {nvt_config_settings(out->config), &out->cancel, .live_input = true, .rungs = 1,
+                              .monitor = out->monitor};
     REQUIRE_EQ(nvt_sink_create(&params, &out->sink, NULL), NVT_OK);
     AVFormatContext *stream_list = avformat_alloc_context();
     add_stream(stream_list, AV_CODEC_ID_H264, 25);
@@ -47,6 +50,7 @@ static void start_output(output *out, const char *name)
 static void close_output(output *out)
 {
     nvt_sink_close(&out->sink);
+    nvt_monitor_stop(&out->monitor);
     nvt_cancel_destroy(&out->cancel);
     nvt_config_destroy(&out->config);
 }

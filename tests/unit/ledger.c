@@ -248,7 +248,7 @@ TEST(a_pipe_does_not_hang_it)
 
 static void lock_everything(void)
 {
-    int fd = nvt_ledger_file_open(&(const char *){NULL});
+    int fd = nvt_ledger_file_open("ledger", true, &(const char *){NULL});
     REQUIRE(fcntl(fd, F_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0);
 }
 

@@ -11,8 +11,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define FILE_NAME "ledger"
-
 enum { OPEN_TRIES = 8, OPEN_PAUSE_US = 10000 };
 
 static const struct header {
@@ -31,7 +29,7 @@ const char *nvt_ledger_file_error(void)
     return errno == ELOOP ? "it holds a symbolic link" : strerror(errno);
 }
 
-static int open_folder(void)
+static int open_folder(bool create)
 {
     char path[PATH_MAX];
     size_t length = strlen(nvt_ledger_folder());
@@ -42,21 +40,21 @@ static int open_folder(void)
     memcpy(path, nvt_ledger_folder(), length + 1);
     while (length > 1 && path[length - 1] == '/') /* a final slash would make open follow a link */
         path[--length] = '\0';
-    bool made = mkdir(path, 0700) == 0;
+    bool made = create && mkdir(path, 0700) == 0;
     int folder = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (folder >= 0 && made)
         fchmod(folder, 01777);
     return folder;
 }
 
-static int open_in(int folder)
+static int open_in(int folder, const char *name, bool create)
 {
     const int flags = O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
     /* First without O_CREAT, which fs.protected_regular refuses on another user's file. */
-    int fd = openat(folder, FILE_NAME, flags);
-    if (fd >= 0 || errno != ENOENT)
+    int fd = openat(folder, name, flags);
+    if (fd >= 0 || errno != ENOENT || !create)
         return fd;
-    fd = openat(folder, FILE_NAME, flags | O_CREAT | O_EXCL, 0600);
+    fd = openat(folder, name, flags | O_CREAT | O_EXCL, 0600);
     if (fd >= 0)
         fchmod(fd, 0666);
     return fd;
@@ -64,11 +62,11 @@ static int open_in(int folder)
 
 /* Another user's process may be between making the folder or file and opening it to all, so a refusal is tried again.
  */
-static int open_patiently(void)
+static int open_patiently(const char *name, bool create)
 {
     for (int tries = 1;; tries++) {
-        int folder = open_folder();
-        int fd = folder < 0 ? -1 : open_in(folder);
+        int folder = open_folder(create);
+        int fd = folder < 0 ? -1 : open_in(folder, name, create);
         int cause = errno;
         if (folder >= 0)
             close(folder);
@@ -83,7 +81,7 @@ static bool check_file(int fd, const char **trouble)
 {
     struct stat info;
     if (fstat(fd, &info) != 0 || !S_ISREG(info.st_mode) || info.st_nlink > 1) {
-        *trouble = "its '" FILE_NAME "' is not a plain file with one name";
+        *trouble = "its ledger is not a plain file with one name";
         return false;
     }
     struct header found;
@@ -101,10 +99,10 @@ static bool check_file(int fd, const char **trouble)
     return false;
 }
 
-int nvt_ledger_file_open(const char **trouble)
+int nvt_ledger_file_open(const char *name, bool create, const char **trouble)
 {
     *trouble = NULL;
-    int fd = open_patiently();
+    int fd = open_patiently(name, create);
     if (fd < 0) {
         *trouble = nvt_ledger_file_error();
         return -1;

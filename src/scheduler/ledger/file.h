@@ -1,5 +1,5 @@
 /** @file
- *  The ledger's file. Anyone may have written to its folder, so nothing found there is trusted. */
+ *  The files of the state folder. Anyone may have written to it, so nothing found there is trusted. */
 #ifndef NVT_SCHEDULER_LEDGER_FILE_H
 #define NVT_SCHEDULER_LEDGER_FILE_H
 
@@ -13,9 +13,9 @@
 /** NVT_STATE_DIR, or the default. */
 const char *nvt_ledger_folder(void);
 
-/** Opens the file, making it and its folder if need be. Returns the descriptor, or -1.
+/** Opens the file, and if @p create makes it and its folder as needed. Returns the descriptor, or -1.
  *  @param trouble what was wrong, or NULL. It may be set beside a descriptor, for damage that was mended. */
-int nvt_ledger_file_open(const char **trouble);
+int nvt_ledger_file_open(const char *name, bool create, const char **trouble);
 
 /** Why the last call failed, from errno. */
 const char *nvt_ledger_file_error(void);

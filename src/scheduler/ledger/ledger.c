@@ -119,7 +119,7 @@ static void publish(nvt_ledger_entry *entry)
 static void attach(void)
 {
     const char *trouble;
-    int fd = nvt_ledger_file_open(&trouble);
+    int fd = nvt_ledger_file_open("ledger", true, &trouble);
     if (fd < 0) {
         go_alone(trouble);
         return;

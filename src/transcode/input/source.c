@@ -170,6 +170,7 @@ static nvt_status reconnect(nvt_source *source, int code, nvt_error *err)
         }
         if (!nvt_splice_resume(&source->splice, demuxer->format))
             return nvt_fail(err, NVT_ERR_INPUT, "%s came back with another video codec; start again", source->shown);
+        source->info.reconnections++;
         nvt_log(NVT_LOG_NOTICE, "reconnected to %s", source->shown);
         source->reconnected = true;
         return NVT_AGAIN;

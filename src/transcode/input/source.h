@@ -22,6 +22,7 @@ typedef struct nvt_source_info {
     bool seekable;       /* it can also be opened again, for another pass or chunk */
     int fd;              /* of a regular file, for pread(); else -1 */
     const uint8_t *head; /* the first NVT_HEAD_SIZE bytes, filled up with zeros */
+    int reconnections;   /* so far */
 } nvt_source_info;
 
 /** Opens and probes settings->input, as raw video if "input-size" is set. Whether it holds video is the caller's to

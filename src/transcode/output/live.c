@@ -120,6 +120,7 @@ static nvt_status reconnect(nvt_output *output, int code, nvt_error *err)
         nvt_log(NVT_LOG_WARNING, "lost %s (%s); reconnecting", output->shown,
                 nvt_watch_cause(&state->watch, code, text));
     nvt_status status = fail(output, code, "lost", err);
+    output->health->state = NVT_OUTPUT_RECONNECTING;
     drop_connection(state);
     nvt_retry retry = nvt_retry_start(output->settings->reconnect);
     while (!interrupted(output) && nvt_retry_wait(&retry, &state->stop)) {
@@ -127,6 +128,8 @@ static nvt_status reconnect(nvt_output *output, int code, nvt_error *err)
         if (code >= 0) {
             nvt_log(NVT_LOG_NOTICE, "reconnected to %s", output->shown);
             output->gaps++;
+            output->health->reconnections++;
+            output->health->state = NVT_OUTPUT_WRITING;
             state->skipping = true;
             state->skip_until = AV_NOPTS_VALUE;
             return NVT_OK;
@@ -146,6 +149,7 @@ static bool skip(const nvt_output *output, const AVPacket *packet)
     if (state->skip_until == AV_NOPTS_VALUE)
         state->skip_until = time + KEY_WAIT;
     state->skipping = packet->stream_index != 0 || (!(packet->flags & AV_PKT_FLAG_KEY) && time < state->skip_until);
+    output->health->dropped += state->skipping && packet->stream_index == 0;
     return state->skipping;
 }
 
@@ -233,6 +237,8 @@ static void *send_all(void *opaque)
     /* A peer that is away when the user stops the job is no failure. */
     if (status != NVT_OK && status != NVT_ERR_CANCELLED)
         state->error = error;
+    if (status != NVT_OK)
+        output->health->state = NVT_OUTPUT_FAILED;
     pthread_cond_broadcast(&state->changed);
     pthread_mutex_unlock(&state->lock);
     return NULL;
@@ -292,6 +298,8 @@ static nvt_status write_packet(nvt_output *output, AVPacket *packet, nvt_error *
     if (!state->stopped && is_full(output, kept)) {
         if (!state->gap)
             nvt_log(NVT_LOG_WARNING, "%s does not keep up; dropping video until it does", output->shown);
+        for (int i = 0; i < state->count; i++)
+            output->health->dropped += state->queue[(state->first + i) % QUEUE_PACKETS]->stream_index == 0;
         clear_queue(state);
         state->gap = true;
     }

@@ -14,6 +14,7 @@ typedef struct nvt_output {
     const nvt_cancel *cancel;
     bool live_input;
     char *name, *shown;
+    nvt_output_health *health;
     AVFormatContext *stream_list; /* from start on */
     int rungs;                    /* how many of its streams, the first, are video */
 

@@ -14,6 +14,7 @@ struct nvt_sink {
     const nvt_output_ops *ops;
     nvt_output outputs[NVT_MAX_RUNGS]; /* one, or one for each rung */
     int count, rungs;
+    nvt_monitor *monitor;
     AVPacket *copy, *released;
 
     pthread_mutex_t lock;
@@ -75,7 +76,10 @@ static nvt_status name_output(nvt_sink *sink, const nvt_sink_params *params, int
     nvt_url_guard(output->name, true);
     bool piped = nvt_url_kind_of(pattern) == NVT_URL_PIPE;
     output->shown = piped ? strdup("standard output") : nvt_url_redact(output->name);
-    return output->shown ? NVT_OK : nvt_no_memory(err);
+    if (!output->shown)
+        return nvt_no_memory(err);
+    output->health = nvt_monitor_add_output(params->monitor, output->shown);
+    return NVT_OK;
 }
 
 static nvt_status create_outputs(nvt_sink *sink, nvt_error *err)
@@ -119,6 +123,7 @@ static nvt_status build(nvt_sink *sink, const nvt_sink_params *params, nvt_error
                 : sink->container.segment > 0 ? &nvt_segment_output
                                               : &nvt_file_output;
     sink->rungs = params->rungs;
+    sink->monitor = params->monitor;
     sink->count = params->rung_names && strstr(params->settings->output, NVT_RUNG_MARK) ? params->rungs : 1;
     for (int i = 0; status == NVT_OK && i < sink->count; i++)
         status = name_output(sink, params, i, err);
@@ -171,6 +176,7 @@ static nvt_status start_outputs(nvt_sink *sink, nvt_error *err)
             nvt_stream_list_copy(output->stream_list, stream_list, one_rung ? sink->rungs : 0) < 0)
             return nvt_no_memory(err);
         status = sink->ops->start(output, err);
+        output->health->state = status == NVT_OK ? NVT_OUTPUT_WRITING : NVT_OUTPUT_FAILED;
     }
     for (; status == NVT_OK && nvt_adts_release(&sink->adts, sink->released); av_packet_unref(sink->released))
         status = deliver(sink, sink->released, err);
@@ -207,6 +213,7 @@ nvt_status nvt_sink_write(nvt_sink *sink, AVPacket *packet, nvt_error *err)
     if (sink->error.status == NVT_OK) {
         sink->has_video |= packet->stream_index < sink->rungs;
         sink->bytes += packet->size;
+        nvt_monitor_bytes_out(sink->monitor, packet->size);
         take(sink, packet, &sink->error);
     }
     nvt_status status = sink->error.status == NVT_OK ? NVT_OK : nvt_pass_error(err, &sink->error);

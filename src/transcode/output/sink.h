@@ -7,6 +7,7 @@
 #define NVT_TRANSCODE_OUTPUT_SINK_H
 
 #include "core/wait.h"
+#include "monitor/monitor.h"
 #include "transcode/common/av_compat.h"
 #include "transcode/common/job_spec.h"
 
@@ -43,6 +44,7 @@ typedef struct nvt_sink_params {
     bool live_input;
     int rungs;                     /* 1 without a ladder */
     const char *const *rung_names; /* such as "720p", all different; copied. NULL without a ladder. */
+    nvt_monitor *monitor;          /* must outlive the sink */
 } nvt_sink_params;
 
 /** Refuses an output that exists (without "overwrite"), is the input, or cannot be written. Call it before the
