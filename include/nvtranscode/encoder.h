@@ -18,7 +18,7 @@ typedef struct nvt_encoder nvt_encoder;
 NVT_API nvt_status nvt_encoder_create(void *cuda_context, nvt_encoder **encoder, nvt_error *err);
 
 /** Picks a GPU or software, and starts a stream. "input-size" must be set. Under when-full=wait it may block.
- *  It calls the driver on this thread, so neither a cancel nor "hang-timeout" ends a call that the driver hangs in.
+ *  A GPU that stays silent for "hang-timeout" is passed over, and a cancel ends the wait for it.
  *  An open encoder drops what it holds and starts anew with these settings, keeping its session slot.
  *  On failure the encoder is not open. */
 NVT_API nvt_status nvt_encoder_open(nvt_encoder *encoder, const nvt_config *config, nvt_error *err);

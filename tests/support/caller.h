@@ -19,6 +19,7 @@
     X(cuStreamCreate, "", (CUstream *, unsigned))                              \
     X(cuStreamDestroy, "_v2", (CUstream))                                      \
     X(cuStreamSynchronize, "", (CUstream))                                     \
+    X(cuLaunchHostFunc, "", (CUstream, void (*)(void *), void *))              \
     X(cuModuleLoadData, "", (CUmodule *, const void *))                        \
     X(cuModuleGetFunction, "", (CUfunction *, CUmodule, const char *))         \
     X(cuLaunchKernel, "",                                                      \

@@ -2,7 +2,12 @@
 #include "support/backends.h"
 #include "support/sim.h"
 
-enum { FRAMES = 60 };
+#include <pthread.h>
+#include <stdatomic.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { FRAMES = 60, GOP = 12 };
 
 /* Every frame is either a right picture or reported lost, and the stream goes on from an IDR with new parameter sets.
  */
@@ -155,4 +160,145 @@ TEST(close_returns_while_a_submit_hangs)
 TEST(close_returns_while_the_teardown_hangs)
 {
     close_during("nvEncDestroyEncoder:1:hang");
+}
+
+static double seconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+/* Its session, its pool and its context each have calls to make. */
+TEST(all_of_closing_has_one_hang_timeout)
+{
+    test_use_simulator(NULL);
+    nvt_encoder *encoder = test_encoder_on("nvenc", "preset=low-latency hang-timeout=2");
+    nvt_frame *frame;
+    REQUIRE_OK(nvt_encoder_get_frame(encoder, &frame, &err));
+    nvt_frame_unref(&frame);
+    sim_inject("nvEncDestroyEncoder:1:stall=1800,cuMemFreeHost:1+:hang");
+    double start = seconds_now();
+    nvt_encoder_close(&encoder);
+    REQUIRE_MSG(seconds_now() - start < 3.5, "it took %.1f s", seconds_now() - start);
+}
+
+static void count_release(void *count)
+{
+    ++*(atomic_int *)count;
+}
+
+TEST(a_hung_session_gives_the_callers_frames_back)
+{
+    test_use_simulator(NULL);
+    nvt_encoder *encoder = test_encoder_on("auto", "preset=low-latency hang-timeout=1");
+    nvt_frame *picture = test_picture(NVT_FORMAT_NV12, TEST_WIDTH, TEST_HEIGHT, 0);
+    test_stream stream = {0};
+    atomic_int released = 0;
+    sim_inject("nvEncEncodePicture:2:hang");
+    for (int i = 0; i < GOP; i++) {
+        nvt_frame *frame;
+        REQUIRE_OK(nvt_frame_wrap(nvt_frame_image(picture), count_release, &released, &frame, &err));
+        test_stream_send(&stream, encoder, frame);
+    }
+    test_stream_drain(&stream, encoder);
+    REQUIRE_EQ(test_stats(encoder).failovers, 1);
+    nvt_encoder_close(&encoder);
+    REQUIRE_EQ(released, GOP);
+    test_stream_free(&stream);
+    nvt_frame_unref(&picture);
+}
+
+TEST(a_gpu_that_hangs_in_opening_is_passed_over)
+{
+    test_use_simulator("NVSIM_CARDS=l40,rtx2080", "NVSIM_FAULT=nvEncInitializeEncoder@0:1:hang", NULL);
+    nvt_encoder *encoder = test_encoder_on("nvenc", "hang-timeout=1");
+    REQUIRE(test_stats(encoder).gpu == 1 && sim_count("faults") == 1);
+    nvt_encoder_close(&encoder);
+}
+
+static void *cancel_once_hung(void *encoder)
+{
+    while (sim_count("faults") == 0)
+        usleep(10000);
+    nvt_encoder_cancel(encoder);
+    return NULL;
+}
+
+TEST(a_cancel_ends_an_open_that_hangs)
+{
+    test_use_simulator("NVSIM_FAULT=nvEncInitializeEncoder:1:hang", NULL);
+    nvt_config *config = test_config("input-size=256x144 hang-timeout=none");
+    nvt_encoder *encoder;
+    pthread_t thread;
+    REQUIRE_OK(nvt_encoder_create(NULL, &encoder, &err));
+    REQUIRE_EQ(pthread_create(&thread, NULL, cancel_once_hung, encoder), 0);
+    REQUIRE_EQ(nvt_encoder_open(encoder, config, NULL), NVT_ERR_CANCELLED);
+    pthread_join(thread, NULL);
+    nvt_encoder_close(&encoder);
+    nvt_config_destroy(&config);
+}
+
+/* From that frame on, the key frames are where they would be had nothing happened. */
+static void require_regular_keys(test_stream *stream, int from)
+{
+    test_stream_verify(stream, "h264", 26);
+    for (int pts = from; pts < FRAMES; pts++)
+        REQUIRE_MSG(!(test_packet_at(stream, pts)->flags & NVT_PACKET_KEY) == (pts % GOP != 0), "at frame %d", pts);
+    test_stream_free(stream);
+}
+
+static void ladder_meets_again(const char *cards)
+{
+    test_use_simulator(cards, NULL);
+    nvt_config *configs[] = {test_config("input-size=256x144 time-base=1/30 gop=12 lookahead=0 queue=2 bframes=0"),
+                             test_config("input-size=256x144 time-base=1/30 gop=12 lookahead=0 queue=2 bframes=2")};
+    nvt_encoder *encoders[2];
+    test_stream streams[2] = {0};
+    for (int i = 0; i < 2; i++)
+        REQUIRE_OK(nvt_encoder_create(NULL, &encoders[i], &err));
+    REQUIRE_OK(nvt_encoder_open_all(encoders, configs, 2, &err));
+    sim_inject("nvEncEncodePicture:7:lost");
+    for (int frame = 0; frame < FRAMES; frame++)
+        for (int i = 0; i < 2; i++)
+            test_stream_feed(&streams[i], encoders[i], frame, 1);
+    int failovers = 0;
+    for (int i = 0; i < 2; i++) {
+        test_stream_drain(&streams[i], encoders[i]);
+        failovers += test_stats(encoders[i]).failovers;
+        nvt_encoder_close(&encoders[i]);
+        nvt_config_destroy(&configs[i]);
+        require_regular_keys(&streams[i], 2 * GOP);
+    }
+    REQUIRE(failovers > 0);
+}
+
+TEST(a_ladders_key_frames_meet_again_on_another_gpu)
+{
+    ladder_meets_again("NVSIM_CARDS=l40,l40");
+}
+
+TEST(a_ladders_key_frames_meet_again_in_software)
+{
+    ladder_meets_again("NVSIM_CARDS=rtx2080");
+}
+
+TEST(dropped_frames_do_not_move_later_key_frames)
+{
+    test_use_simulator(NULL);
+    nvt_encoder *encoder = test_encoder_on("nvenc", "preset=low-latency time-base=1/30 gop=12 queue=2 drop-oldest=on");
+    test_stream stream = {0};
+    sim_inject("nvEncEncodePicture:1:stall=300");
+    test_stream_feed(&stream, encoder, 0, GOP - 1);
+    for (int frame = GOP - 1; frame < FRAMES; frame++) {
+        while (test_stats(encoder).queued > 0)
+            usleep(1000);
+        test_stream_feed(&stream, encoder, frame, 1);
+        for (const nvt_packet *packet; nvt_encoder_receive(encoder, &packet, 0, NULL) == NVT_OK;)
+            test_stream_add(&stream, packet);
+    }
+    test_stream_drain(&stream, encoder);
+    REQUIRE(test_stats(encoder).dropped > 0);
+    nvt_encoder_close(&encoder);
+    require_regular_keys(&stream, GOP);
 }

@@ -82,7 +82,8 @@ must_succeed() {
 check_result() {
     local output
     if ((status != 0)); then
-        ! must_succeed && ((status == 1)) && grep -qE 'error: .*(GPU|CUDA|NVDEC|NVENC|driver|(cu|nvEnc)[A-Z])' stderr
+        if must_succeed || ((status != 1)); then return 1; fi
+        grep -qE 'error: .*(GPU|CUDA|NVDEC|NVENC|driver|(cu|nvEnc)[A-Z])' stderr
         return
     fi
     for output in "${outputs[@]}"; do
@@ -112,9 +113,8 @@ obeys_a_signal() {
 }
 
 test_one_fault_in_each_job() {
-    local first=${NVT_FIRST_FAULT:-1} count=${NVT_FAULTS:-$(rounds 10 300)} failures=0 seed state
+    local first=${NVT_FIRST_FAULT:-1} count=${NVT_FAULTS:-$(rounds 24 300)} failures=0 seed state
     local mode filter decoder backend cards known function number effect fault check command outputs pid status elapsed
-    [[ ${NVT_TEST_SLOW:-} != 1 ]] || count=${NVT_FAULTS:-40}
     ff -f lavfi -i "$(picture 3)" "${x264[@]}" -g 25 in.mp4
     ff -i in.mp4 -c copy in.ts
     for ((seed = first; seed < first + count; seed++)); do
