@@ -1,5 +1,6 @@
 #include "convert/guarded_converter.h"
 
+#include "convert/convert_plan.h"
 #include "core/error.h"
 #include "driver/guard.h"
 
@@ -13,7 +14,9 @@ struct nvt_guarded_converter {
     const nvt_gpu *gpu; /* that it has worked on, or NULL */
 
     nvt_conversion conversion; /* during a call it holds a reference to each of its frames */
+    nvt_rect window;
     nvt_color color;
+    nvt_frame *black; /* from the pool, once a window has needed it */
 };
 
 static void release_inputs(nvt_conversion *conversion)
@@ -31,6 +34,7 @@ static void free_converter(void *object)
     nvt_converter_destroy(&c->converter);
     release_inputs(&c->conversion);
     nvt_frame_unref(&c->conversion.target);
+    nvt_frame_unref(&c->black);
     nvt_frame_pool_destroy(&c->pool);
     nvt_context_unref(&c->context);
     free(c);
@@ -61,17 +65,62 @@ static nvt_status create(const nvt_frame_pool_params *pool, nvt_guarded_converte
     return status;
 }
 
+static nvt_status get_frame(nvt_guarded_converter *c, nvt_frame **frame, nvt_error *err)
+{
+    nvt_status status = nvt_frame_pool_get(c->pool, frame, err);
+    if (status == NVT_OK)
+        (*frame)->color = c->color;
+    return status == NVT_AGAIN ? nvt_fail(err, NVT_ERR_DEVICE, "the encoder does not give its frames back") : status;
+}
+
+static nvt_status run(nvt_guarded_converter *c, const nvt_conversion *conversion, nvt_error *err)
+{
+    nvt_status status = nvt_converter_start(c->converter, conversion, err);
+    return status == NVT_OK ? nvt_converter_finish(c->converter, err) : status;
+}
+
+static nvt_status make_black(nvt_guarded_converter *c, nvt_error *err)
+{
+    enum { SIDE = 16 };
+    static const uint32_t pixels[SIDE * SIDE];
+    nvt_frame source;
+    nvt_frame_init(&source,
+                   &(nvt_image){.format = NVT_FORMAT_BGRA,
+                                .width = SIDE,
+                                .height = SIDE,
+                                .planes = {(void *)pixels},
+                                .strides = {SIDE * sizeof *pixels}},
+                   NVT_MEMORY_HOST, NULL, NULL);
+    source.internal = true;
+    nvt_status status = get_frame(c, &c->black, err);
+    if (status == NVT_OK)
+        status =
+            run(c, &(nvt_conversion){.source = &source, .target = c->black, .target_depth = c->conversion.target_depth},
+                err);
+    if (status != NVT_OK)
+        nvt_frame_unref(&c->black);
+    return status;
+}
+
+static nvt_status convert_into_window(nvt_guarded_converter *c, nvt_error *err)
+{
+    nvt_conversion inner = c->conversion;
+    nvt_status status = c->black ? NVT_OK : make_black(c, err);
+    if (status == NVT_OK)
+        status = run(c, &(nvt_conversion){.source = c->black, .target = inner.target}, err);
+    nvt_frame part = *inner.target;
+    part.image = nvt_convert_plan_crop(&(nvt_convert_plan){.crop = c->window}, &part.image);
+    inner.target = &part;
+    return status == NVT_OK ? run(c, &inner, err) : status;
+}
+
 static nvt_status convert(void *args, nvt_error *err)
 {
     nvt_guarded_converter *c = *(nvt_guarded_converter **)args;
-    nvt_status status = nvt_frame_pool_get(c->pool, &c->conversion.target, err);
-    if (status == NVT_AGAIN)
-        return nvt_fail(err, NVT_ERR_DEVICE, "the encoder does not give its frames back");
+    nvt_status status = get_frame(c, &c->conversion.target, err);
     if (status != NVT_OK)
         return status;
-    c->conversion.target->color = c->color;
-    status = nvt_converter_start(c->converter, &c->conversion, err);
-    return status == NVT_OK ? nvt_converter_finish(c->converter, err) : status;
+    return c->window.width ? convert_into_window(c, err) : run(c, &c->conversion, err);
 }
 
 static void clean_up(void *args)
@@ -80,7 +129,8 @@ static void clean_up(void *args)
 }
 
 nvt_status nvt_guarded_convert(nvt_guarded_converter **converter, const nvt_frame_pool_params *pool,
-                               const nvt_conversion *conversion, nvt_color color, nvt_frame **result, nvt_error *err)
+                               const nvt_conversion *conversion, nvt_rect window, nvt_color color, nvt_frame **result,
+                               nvt_error *err)
 {
     if (*converter && (*converter)->context != pool->context)
         nvt_guarded_converter_destroy(converter);
@@ -89,6 +139,7 @@ nvt_status nvt_guarded_convert(nvt_guarded_converter **converter, const nvt_fram
     if (status != NVT_OK)
         return status;
     c->conversion = *conversion;
+    c->window = window;
     c->color = color;
     nvt_frame_ref((nvt_frame *)conversion->source);
     nvt_frame_ref((nvt_frame *)conversion->previous);

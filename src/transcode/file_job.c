@@ -4,6 +4,7 @@
 #include "core/log.h"
 #include "transcode/chunks/chunks.h"
 #include "transcode/common/url.h"
+#include "transcode/input/file_version.h"
 #include "transcode/ladder_output.h"
 #include "transcode/tracks/tracks.h"
 #include "transcode/workdir/workdir.h"
@@ -23,6 +24,7 @@ typedef struct job {
     nvt_settings rungs[NVT_MAX_RUNGS];
     nvt_video_params video_params;
     nvt_probe probe;
+    nvt_file_version version; /* of the input, when it was first opened */
     double segment;
     bool live, can_repeat, uncuttable;
     nvt_ladder_output output;
@@ -74,6 +76,10 @@ static nvt_status open_input(job *j, nvt_error *err)
 {
     av_frame_free(&j->probe.picture);
     nvt_status status = nvt_input_open(j->settings, j->cancel, &j->input, err);
+    if (status == NVT_OK && !j->version.known)
+        j->version = nvt_file_version_of(j->input);
+    if (status == NVT_OK)
+        status = nvt_file_version_check_reopened(&j->version, j->input, err);
     return status == NVT_OK ? nvt_probe_video(&j->spec.input, j->input, &j->probe, err) : status;
 }
 
@@ -190,7 +196,8 @@ static nvt_status open_video(job *j, int left, int *first, nvt_error *err)
     *first = 0;
     nvt_pipeline *pipeline = NULL;
     nvt_status status = j->spec.run.join ? NVT_OK : open_rungs(j, left, first, &pipeline, err);
-    nvt_chunks_params params = {pipeline_params(j, *first, left - *first), j->input, j->probe.duration, *first};
+    nvt_chunks_params params = {pipeline_params(j, *first, left - *first), j->input, &j->version, j->probe.duration,
+                                *first};
     if (status == NVT_OK && !j->uncuttable)
         status = nvt_chunks_open(&params, &pipeline, &j->video, err);
     if (status == NVT_OK && !j->video)
@@ -322,7 +329,10 @@ static nvt_status run_shard(job *j, nvt_error *err)
     j->output.frames = j->output.reached = 0;
     while ((status = j->video->ops->step(j->video, err)) == NVT_OK)
         show_progress(j);
-    return status != NVT_END ? status : nvt_cancelled(j->cancel) ? NVT_ERR_CANCELLED : NVT_OK;
+    if (status != NVT_END)
+        return status;
+    return nvt_cancelled(j->cancel) ? NVT_ERR_CANCELLED
+                                    : nvt_file_version_check_read(&j->version, j->input, false, err);
 }
 
 /* Encodes some of the rungs that are left. */
@@ -360,7 +370,9 @@ static nvt_status run_pass(job *j, int *left, nvt_error *err)
         return status;
     stopped |= j->video->cancel_truncates && nvt_cancelled(j->cancel);
     count_losses(j, fed == NVT_END);
-    status = first == 0 ? complete_output(j, stopped, err) : NVT_OK;
+    status = stopped ? NVT_OK : nvt_file_version_check_read(&j->version, j->input, fed != NVT_END, err);
+    if (status == NVT_OK && first == 0)
+        status = complete_output(j, stopped, err);
     return status == NVT_OK && stopped ? NVT_ERR_CANCELLED : status;
 }
 

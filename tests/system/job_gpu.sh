@@ -147,4 +147,20 @@ test_any_driver_call_may_fail() {
     done
 }
 
+# libavformat then takes the stream to reorder 16 pictures, and the decoder holds as many of NVDEC's surfaces.
+test_two_edits_over_b_frames() {
+    ff -itsoffset 1 -f lavfi -i "$(picture 3)" "${x264[@]}" -g 25 -fps_mode passthrough in.mp4
+    local list
+    list=$(LC_ALL=C grep -abo elst in.mp4 | tail -n 1 | cut -d: -f1)
+    # One second from 0.28 s, and another from 1.48 s; the media's ticks are 1/12800 s.
+    poke in.mp4 $((list + 12)) '\0\0\3\350\0\0\16\0\0\1\0\0\0\0\3\350\0\0\112\0\0\1\0\0'
+    job 0 in.mp4 reference.mp4
+    local sim=(--cards l40) lookahead
+    for lookahead in 0 28; do
+        job 0 in.mp4 out.mp4 --backend nvenc --lookahead $lookahead
+        same reference.mp4 out.mp4
+        has frames=50
+    done
+}
+
 run_tests "$@"

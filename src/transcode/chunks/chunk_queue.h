@@ -13,6 +13,7 @@
 
 #include "core/thread_safety.h"
 #include "transcode/chunks/plan.h"
+#include "transcode/input/file_version.h"
 #include "transcode/workdir/workdir.h"
 
 extern nvt_lock_kind nvt_chunk_queue_mutex;
@@ -56,8 +57,9 @@ typedef struct nvt_chunk_queue {
     nvt_pipeline_params serial; /* as a run without chunks has them */
     nvt_chunk_plan plan;
     nvt_workdir workdir;
-    bool drivers_level; /* the work folder's chunks were made with this setting */
-    int first_rung;     /* of this pass, within the ladder */
+    bool drivers_level;              /* the work folder's chunks were made with this setting */
+    const nvt_file_version *version; /* that the producer must find */
+    int first_rung;                  /* of this pass, within the ladder */
 
     nvt_cancel stop;
     atomic_int workers; /* that are expected */

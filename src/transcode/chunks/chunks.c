@@ -156,6 +156,7 @@ nvt_status nvt_chunks_open(const nvt_chunks_params *params, nvt_pipeline **pipel
     *path = &c->base;
     c->queue.serial = params->serial;
     c->queue.plan = plan;
+    c->queue.version = params->version;
     c->queue.first_rung = params->first_rung;
     nvt_status status = nvt_chunk_queue_init(&c->queue, err);
     if (status == NVT_OK)

@@ -4,12 +4,14 @@
 #ifndef NVT_TRANSCODE_CHUNKS_CHUNKS_H
 #define NVT_TRANSCODE_CHUNKS_CHUNKS_H
 
+#include "transcode/input/file_version.h"
 #include "transcode/video/video_path.h"
 
 /** What it points to must outlive the chunks. */
 typedef struct nvt_chunks_params {
     nvt_pipeline_params serial; /* as the pipeline was opened */
     nvt_input *input;
+    const nvt_file_version *version;
     double duration; /* in seconds, or 0 */
     int first_rung;  /* of this pass */
 } nvt_chunks_params;

@@ -109,6 +109,8 @@ static nvt_status open_input(producer *p, nvt_input **input)
 {
     const nvt_job_spec *spec = p->queue->serial.spec;
     nvt_status status = nvt_input_open(spec->settings, &p->queue->stop, input, &p->error);
+    if (status == NVT_OK)
+        status = nvt_file_version_check_reopened(p->queue->version, *input, &p->error);
     nvt_probe probe = {0};
     if (status == NVT_OK && spec->input.start > 0)
         status = nvt_probe_video(&spec->input, *input, &probe, &p->error);

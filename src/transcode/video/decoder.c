@@ -41,10 +41,13 @@ struct nvt_decoder {
     int64_t base;   /* packets before this one came before a jump */
     int64_t judged; /* packets before this one have had their errors counted */
 
-    int64_t last;      /* the latest time of any frame */
-    int64_t following; /* the end of that frame, in the stream's time base */
-    int64_t given;     /* the time of the frame given last, which a rewind moves back */
-    int broken, mistimed;
+    int64_t last;         /* the latest time of any frame */
+    int64_t following;    /* the end of that frame, in the stream's time base */
+    int64_t given;        /* the time of the frame given last, which a rewind moves back */
+    bool met_stamped;     /* some frame had a PTS of its own */
+    bool met_unstamped;   /* some had none */
+    bool doubted;         /* the last such PTS was not believed */
+    int broken, mistimed; /* pictures */
 };
 
 static void close_codec(decode_run *r)
@@ -242,7 +245,9 @@ static nvt_status handle_error(nvt_decoder *d, int result, nvt_error *err)
         return nvt_no_memory(err);
     if (is_leftover(&d->run))
         return NVT_OK;
-    if (d->run.on_gpu && result != AVERROR_INVALIDDATA && d->params.context)
+    bool cpu_should_judge =
+        d->replay.whole && !d->params.nvdec_only && nvt_nvdec_decoder_may_lack_surfaces(&d->run.nvdec);
+    if (d->run.on_gpu && (result != AVERROR_INVALIDDATA || cpu_should_judge) && d->params.context)
         return leave_gpu(d, result, err);
     if (result == AVERROR(ENOMEM))
         return nvt_no_memory(err);
@@ -257,6 +262,22 @@ static nvt_status handle_error(nvt_decoder *d, int result, nvt_error *err)
     return d->replay.whole ? start(d, err) : NVT_OK;
 }
 
+/* MPEG-1 and 2 in a program stream stamp only some pictures. libavformat guesses the rest, and can give a stamp to the
+ * picture before its own. The durations are sure, so a step of a picture or so counts once a second stamp shows it. */
+static bool is_doubtful(nvt_decoder *d, const AVFrame *frame, int64_t duration)
+{
+    enum AVCodecID codec = d->parameters->codec_id;
+    bool stamped = frame->pts != AV_NOPTS_VALUE, doubted_before = d->doubted;
+    d->met_unstamped |= !stamped;
+    if ((codec != AV_CODEC_ID_MPEG1VIDEO && codec != AV_CODEC_ID_MPEG2VIDEO) || !d->met_stamped || !d->met_unstamped)
+        return false;
+    int64_t step = FFABS(frame->best_effort_timestamp - d->following);
+    bool doubtful = step > duration / 4 && step < 2 * duration && !(stamped && doubted_before);
+    if (stamped)
+        d->doubted = doubtful;
+    return doubtful;
+}
+
 /* A frame with no time follows the one before it, and so does one whose time is far back. */
 static int64_t find_time(nvt_decoder *d, const AVFrame *frame, int64_t duration)
 {
@@ -266,7 +287,8 @@ static int64_t find_time(nvt_decoder *d, const AVFrame *frame, int64_t duration)
     bool far_back = own != AV_NOPTS_VALUE && expected != AV_NOPTS_VALUE && d->last != INT64_MIN &&
                     av_rescale_q(d->last, to, AV_TIME_BASE_Q) + d->params.origin - own > NVT_MAX_PAUSE;
     d->mistimed += far_back;
-    if (own == AV_NOPTS_VALUE || far_back)
+    d->met_stamped |= frame->pts != AV_NOPTS_VALUE;
+    if (own == AV_NOPTS_VALUE || far_back || (expected != AV_NOPTS_VALUE && is_doubtful(d, frame, duration)))
         pts = expected != AV_NOPTS_VALUE ? d->following : 0;
     d->following = pts + duration;
     int64_t time = FFMAX(nvt_video_time(pts, from, to, d->params.origin, &d->params.grid), d->params.earliest);

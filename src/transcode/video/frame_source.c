@@ -28,6 +28,7 @@ struct nvt_frame_source {
     nvt_picture_mark opening, closing;
 
     int width, height;  /* of the latest picture */
+    double widening;    /* likewise */
     bool deinterlacing; /* some picture was interlaced */
 };
 
@@ -35,6 +36,8 @@ static void set_range(nvt_frame_source *s, nvt_time_range range)
 {
     s->range = range;
     s->final_to = range.to;
+    s->width = 0;
+    s->deinterlacing = s->video->interlaced;
     s->opening = s->closing = (nvt_picture_mark){0};
     nvt_frame_source_release_before(s, range.from);
 }
@@ -66,19 +69,24 @@ nvt_status nvt_frame_source_send(nvt_frame_source *s, AVPacket *packet, nvt_erro
     return nvt_decoder_send(s->decoder, packet, err);
 }
 
-static void log_changes(nvt_frame_source *s, const held_picture *picture)
+/* A chunk tells of changes after its first picture, up to the next chunk's first. */
+static void log_changes(nvt_frame_source *s, const AVFrame *picture, nvt_field field)
 {
-    const nvt_image *image = &picture->frame->image;
-    double seconds = (double)picture->decoded->pts * av_q2d(s->video->time_base);
-    bool interlaced = picture->field != NVT_PROGRESSIVE;
-    if (s->width && (image->width != s->width || image->height != s->height))
-        nvt_log(NVT_LOG_NOTICE, "the picture changes to %dx%d at %.1f s; scaling it to the output's size", image->width,
-                image->height, seconds);
-    if (s->width && interlaced && !s->deinterlacing)
+    double seconds = (double)picture->pts * av_q2d(s->video->time_base);
+    double widening =
+        nvt_video_params_widening(s->video, picture->width, picture->height, picture->sample_aspect_ratio);
+    bool tells = s->width && picture->pts > s->range.from && picture->pts < s->final_to;
+    if (tells && widening != s->widening && widening != 1)
+        nvt_log(NVT_LOG_NOTICE, "the picture changes its shape at %.1f s; keeping that, with black bars", seconds);
+    else if (tells && (picture->width != s->width || picture->height != s->height))
+        nvt_log(NVT_LOG_NOTICE, "the picture changes to %dx%d at %.1f s; scaling it to the output's size",
+                picture->width, picture->height, seconds);
+    if (tells && field != NVT_PROGRESSIVE && !s->deinterlacing)
         nvt_log(NVT_LOG_NOTICE, "the picture is interlaced at %.1f s; deinterlacing it", seconds);
-    s->width = image->width;
-    s->height = image->height;
-    s->deinterlacing |= interlaced;
+    s->width = picture->width;
+    s->height = picture->height;
+    s->widening = widening;
+    s->deinterlacing |= field != NVT_PROGRESSIVE;
 }
 
 /* Notes where a picture lies in the range, and returns whether it is to be given. */
@@ -103,6 +111,7 @@ static nvt_status decode(nvt_frame_source *s, held_picture *into, nvt_error *err
         return s->ended ? NVT_OK : status;
     nvt_decoder_release_before(s->decoder, s->released);
     nvt_field field = nvt_video_params_field(s->video, into->decoded);
+    log_changes(s, into->decoded, field);
     nvt_frame **frame = locate(s, into->decoded) ? &into->frame : s->ended ? &s->following : &s->previous;
     nvt_frame_unref(frame);
     bool wanted = frame == &s->previous    ? field != NVT_PROGRESSIVE
@@ -115,7 +124,6 @@ static nvt_status decode(nvt_frame_source *s, held_picture *into, nvt_error *err
         return status;
     }
     into->field = field;
-    log_changes(s, into);
     return status;
 }
 

@@ -88,6 +88,14 @@ bool nvt_nvdec_suits(const AVCodecContext *codec, const enum AVPixelFormat *offe
     return format->log2_chroma_w == format->log2_chroma_h && !(codec->coded_width % 2) && !(codec->coded_height % 2);
 }
 
+/* libavcodec counts the reordering that the stream's headers state. An edit list or a wrong header makes it hold more.
+ */
+int nvt_nvdec_extra_surfaces(const AVCodecContext *codec, int held)
+{
+    enum { USUAL_DELAY = 2 };
+    return held + (codec->has_b_frames > USUAL_DELAY ? codec->has_b_frames - USUAL_DELAY : 0);
+}
+
 /* With more than it has, no decoder is made at all. Streams seldom use all the references that they claim, and should
  * the surfaces run out, the CPU steps in. */
 void nvt_nvdec_reserve(AVCodecContext *codec, int held)
@@ -95,6 +103,7 @@ void nvt_nvdec_reserve(AVCodecContext *codec, int held)
     enum { MAX_SURFACES = 32 - 3 /* which libavcodec adds afterwards */ };
     AVBufferRef *frames = NULL;
     codec->extra_hw_frames = 0;
+    held = nvt_nvdec_extra_surfaces(codec, held);
     if (avcodec_get_hw_frames_parameters(codec, codec->hw_device_ctx, AV_PIX_FMT_CUDA, &frames) >= 0)
         held = av_clip(MAX_SURFACES - ((AVHWFramesContext *)frames->data)->initial_pool_size, 0, held);
     av_buffer_unref(&frames);

@@ -16,7 +16,10 @@ nvt_status nvt_nvdec_device(nvt_context *context, AVBufferRef **device, nvt_erro
 /** For get_format: whether NVDEC is on offer, and would give pictures that we can read. */
 bool nvt_nvdec_suits(const AVCodecContext *codec, const enum AVPixelFormat *offered);
 
-/** For get_format: asks for surfaces for the frames that the caller holds, as far as NVDEC has them. */
+/** The surfaces that a decoder may need beyond libavcodec's own count, where the caller holds that many frames. */
+int nvt_nvdec_extra_surfaces(const AVCodecContext *codec, int held);
+
+/** For get_format: asks for those surfaces, as far as NVDEC has them. */
 void nvt_nvdec_reserve(AVCodecContext *codec, int held);
 
 /** The context of a decoded frame, borrowed; NULL for one in host memory. */

@@ -145,7 +145,7 @@ static nvt_status run_receive(void *args, nvt_error *err)
         nvt_watch_step();
         result = avcodec_receive_frame(s->codec, frame);
         if (result == 0 && frame->format == AV_PIX_FMT_CUDA)
-            result = guard_release(frame);
+            result = frame->data[0] ? guard_release(frame) : AVERROR(ENOMEM); /* it got no surface */
     }
     return NVT_OK;
 }
@@ -175,6 +175,11 @@ int nvt_nvdec_decoder_receive(nvt_nvdec_decoder *d, AVFrame *frame)
         return AVERROR_EXTERNAL;
     av_frame_move_ref(frame, s->frames[s->taken]);
     return s->results[s->taken++];
+}
+
+bool nvt_nvdec_decoder_may_lack_surfaces(const nvt_nvdec_decoder *d)
+{
+    return d->state && d->state->codec->extra_hw_frames < nvt_nvdec_extra_surfaces(d->state->codec, d->state->held);
 }
 
 void nvt_nvdec_decoder_close(nvt_nvdec_decoder *d)

@@ -2,6 +2,8 @@
 #include "convert/guarded_converter.h"
 #include "transcode/video/filter.h"
 
+#include <math.h>
+
 enum { SPARE_FRAMES = 16 };
 
 static void clear(void *state)
@@ -47,18 +49,38 @@ static bool has_work(const nvt_filter_setup *setup, const nvt_source_picture *pi
            video->flip_y || video->tone_map;
 }
 
-static const nvt_frame *if_alike(const nvt_frame *neighbour, const nvt_frame *source)
+/* The converter itself passes over a neighbour of another size or format. */
+static const nvt_frame *if_same_decoder(const nvt_frame *neighbour, const nvt_frame *source)
 {
-    bool alike = neighbour && neighbour->image.format == source->image.format &&
-                 neighbour->image.width == source->image.width && neighbour->image.height == source->image.height &&
-                 neighbour->cuda_context == source->cuda_context && neighbour->cuda_stream == source->cuda_stream;
-    return alike ? neighbour : NULL;
+    bool same =
+        neighbour && neighbour->cuda_context == source->cuda_context && neighbour->cuda_stream == source->cuda_stream;
+    return same ? neighbour : NULL;
+}
+
+/* Where a picture whose shape has changed in mid-stream keeps that shape. All 0 for the whole frame. */
+static nvt_rect window_for(const nvt_filter_setup *setup, const nvt_source_picture *picture)
+{
+    const nvt_image *image = &picture->frame->image;
+    double widening =
+        nvt_video_params_widening(setup->video, image->width, image->height, picture->decoded->sample_aspect_ratio);
+    if (widening == 1)
+        return (nvt_rect){0};
+    int width = setup->target.width, height = setup->target.height;
+    nvt_rect r = {0, 0, width, height};
+    if (widening > 1)
+        r.height = FFMIN(height, 2 * FFMAX(1, (int)lround(height / widening / 2)));
+    else
+        r.width = FFMIN(width, 2 * FFMAX(1, (int)lround(width * widening / 2)));
+    r.x = (width - r.width) / 4 * 2;
+    r.y = (height - r.height) / 4 * 2;
+    return r;
 }
 
 static nvt_status run(void *state, const nvt_filter_setup *setup, const nvt_source_picture *picture, nvt_frame **frame,
                       nvt_error *err)
 {
-    if (!has_work(setup, picture)) {
+    nvt_rect window = window_for(setup, picture);
+    if (!window.width && !has_work(setup, picture)) {
         *frame = nvt_frame_ref(picture->frame);
         return NVT_OK;
     }
@@ -66,15 +88,15 @@ static nvt_status run(void *state, const nvt_filter_setup *setup, const nvt_sour
     nvt_frame_pool_params pool = pool_for(&setup->target, setup->context);
     nvt_conversion step = {.source = picture->frame, .field = picture->field};
     bool interlaced = step.field != NVT_PROGRESSIVE;
-    step.previous = interlaced ? if_alike(picture->previous, step.source) : NULL;
-    step.next = interlaced ? if_alike(picture->next, step.source) : NULL;
+    step.previous = interlaced ? if_same_decoder(picture->previous, step.source) : NULL;
+    step.next = interlaced ? if_same_decoder(picture->next, step.source) : NULL;
     step.crop = crop_for(video, &step.source->image);
     step.transpose = video->transpose;
     step.flip_x = video->flip_x;
     step.flip_y = video->flip_y;
     step.target_depth = pool.format == NVT_FORMAT_P010 || pool.format == NVT_FORMAT_YUV444_16 ? 10 : 0;
     step.peak = nvt_hdr10_peak(&video->hdr);
-    return nvt_guarded_convert(state, &pool, &step, video->color, frame, err);
+    return nvt_guarded_convert(state, &pool, &step, window, video->color, frame, err);
 }
 
 const nvt_filter nvt_preprocess_filter = {.state_size = sizeof(nvt_guarded_converter *), .run = run, .clear = clear};

@@ -60,6 +60,7 @@ static void decide_shape(nvt_video_params *video_params, const nvt_input *input,
 {
     video_params->stored_width = video_params->width = picture->width;
     video_params->stored_height = video_params->height = picture->height;
+    video_params->coded_aspect = picture->sample_aspect_ratio;
     AVRational aspect = av_guess_sample_aspect_ratio(input->info.format, input->video, picture);
     bool sane = aspect.num > 0 && av_q2d(aspect) < 100 && av_q2d(aspect) > 0.01;
     video_params->pixel_aspect = sane ? av_d2q(av_q2d(aspect), UINT16_MAX) : (AVRational){1, 1};
@@ -68,6 +69,15 @@ static void decide_shape(nvt_video_params *video_params, const nvt_input *input,
         FFSWAP(int, video_params->width, video_params->height);
         video_params->pixel_aspect = av_inv_q(video_params->pixel_aspect);
     }
+}
+
+double nvt_video_params_widening(const nvt_video_params *video_params, int width, int height, AVRational pixel_aspect)
+{
+    const double alike = 1.03; /* standard-definition television counts 704 or 720 columns as its width */
+    double widening = (double)width * video_params->stored_height / height / video_params->stored_width;
+    if (pixel_aspect.num > 0 && pixel_aspect.den > 0 && video_params->coded_aspect.num > 0)
+        widening *= av_q2d(pixel_aspect) / av_q2d(video_params->coded_aspect);
+    return widening < alike && widening > 1 / alike ? 1 : video_params->transpose ? 1 / widening : widening;
 }
 
 /* Many codecs have no flag for it, and then only the container knows. MPEG-2's flags are always right. */

@@ -12,6 +12,7 @@ typedef struct nvt_video_params {
     /* The first picture, as it is stored. */
     nvt_format format;
     int stored_width, stored_height;
+    AVRational coded_aspect; /* of its pixels, as the codec states it; or 0/1 */
     nvt_color stored_color;
     nvt_field field; /* of pictures that do not say */
     bool interlaced;
@@ -43,6 +44,9 @@ nvt_status nvt_video_params_make(const nvt_job_spec *spec, bool legacy_times, co
                                  nvt_error *err);
 
 nvt_field nvt_video_params_field(const nvt_video_params *video_params, const AVFrame *picture);
+
+/** By how much a picture of this size is wider for its height than the first, as displayed. 1 if it is nearly alike. */
+double nvt_video_params_widening(const nvt_video_params *video_params, int width, int height, AVRational pixel_aspect);
 
 /** Describes the frames to an encoder. */
 void nvt_video_params_configure(const nvt_video_params *video_params, nvt_settings *settings);
