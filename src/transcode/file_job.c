@@ -7,6 +7,7 @@
 #include "transcode/input/file_version.h"
 #include "transcode/ladder_output.h"
 #include "transcode/tracks/tracks.h"
+#include "transcode/tracks/video_tags.h"
 #include "transcode/workdir/workdir.h"
 
 enum { MAX_STARTS = 4 };
@@ -211,9 +212,7 @@ static nvt_status begin_pass(job *j, int first, int count, nvt_error *err)
     nvt_status status = NVT_OK;
     for (int i = 0; i < count && status == NVT_OK; i++)
         status = j->video->ops->describe(j->video, i, j->output.stream_list->streams[first + i], err);
-    return status == NVT_OK
-               ? nvt_ladder_output_begin_pass(&j->output, first, count, &j->video_params, j->input->video, err)
-               : status;
+    return status == NVT_OK ? nvt_ladder_output_begin_pass(&j->output, first, count, &j->video_params, err) : status;
 }
 
 static void report_size(job *j)
@@ -226,6 +225,19 @@ static void report_size(job *j)
                         out->width, out->height);
 }
 
+static nvt_status copy_video_tags(const job *j, const nvt_track_context *context, nvt_error *err)
+{
+    const nvt_video_params *video = &j->video_params;
+    int64_t start = nvt_microseconds(j->input->video->start_time, j->input->video->time_base);
+    nvt_video_tags tags = {.input = j->input,
+                           .picture = j->probe.picture,
+                           .reframed = j->spec.picture.crop.width || video->transpose || video->flip_x || video->flip_y,
+                           .stored_rate = video->stored_rate,
+                           .frame_rate = video->frame_rate,
+                           .skipped = j->spec.input.start && start != AV_NOPTS_VALUE ? video->origin - start : 0};
+    return nvt_video_tags_copy(&tags, context, j->ladder.count, err);
+}
+
 static nvt_status start_output(job *j, nvt_error *err)
 {
     nvt_track_context context = {.settings = j->settings,
@@ -236,6 +248,8 @@ static nvt_status start_output(job *j, nvt_error *err)
     report_size(j);
     nvt_status status = nvt_tracks_open(j->input, &context, &j->prescan, j->video_params.origin, j->spec.input.duration,
                                         &j->tracks, err);
+    if (status == NVT_OK)
+        status = copy_video_tags(j, &context, err);
     if (status == NVT_OK)
         status = nvt_sink_start(j->output.sink, j->output.stream_list, err);
     if (status != NVT_OK)

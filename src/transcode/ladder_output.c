@@ -1,8 +1,6 @@
 #include "transcode/ladder_output.h"
 
 #include "core/error.h"
-#include "transcode/common/av_compat.h"
-#include "transcode/tracks/tags.h"
 
 static nvt_status make_stream_list(nvt_ladder_output *o, nvt_error *err)
 {
@@ -28,28 +26,15 @@ nvt_status nvt_ladder_output_open(nvt_ladder_output *o, const nvt_input *input, 
     return status == NVT_OK ? nvt_sink_create(&params, &o->sink, err) : status;
 }
 
-static nvt_status carry_over(AVStream *stream, const AVStream *source, const nvt_video_params *video_params,
-                             nvt_error *err)
-{
-    static const enum AVPacketSideDataType kept[] = {AV_PKT_DATA_STEREO3D, AV_PKT_DATA_SPHERICAL};
-    for (size_t i = 0; i < NVT_COUNT(kept) && !video_params->crop.width; i++) {
-        const AVPacketSideData *data = nvt_av_side_data(source, kept[i], 1);
-        if (data && !nvt_av_add_side_data(stream, data->type, data->data, data->size))
-            return nvt_no_memory(err);
-    }
-    stream->disposition = AV_DISPOSITION_DEFAULT;
-    nvt_status status = nvt_tags_copy(&stream->metadata, source->metadata, err);
-    return status == NVT_OK && video_params->keep_hdr ? nvt_hdr10_to_stream(&video_params->hdr, stream, err) : status;
-}
-
 nvt_status nvt_ladder_output_begin_pass(nvt_ladder_output *o, int first, int count,
-                                        const nvt_video_params *video_params, const AVStream *source, nvt_error *err)
+                                        const nvt_video_params *video_params, nvt_error *err)
 {
     o->first = first;
     o->frames = o->reached = 0;
     nvt_status status = NVT_OK;
     for (int i = 0; i < count && status == NVT_OK; i++) {
-        status = carry_over(o->stream_list->streams[first + i], source, video_params, err);
+        if (video_params->keep_hdr)
+            status = nvt_hdr10_to_stream(&video_params->hdr, o->stream_list->streams[first + i], err);
         if (status == NVT_OK && first > 0)
             status = nvt_packet_file_open(o->settings->output, &o->packet_files[first + i], err);
     }

@@ -29,7 +29,7 @@ nvt_status nvt_ladder_output_open(nvt_ladder_output *output, const nvt_input *in
 
 /** Begins a pass over the rungs from @p first on, whose streams in the stream list have been described. */
 nvt_status nvt_ladder_output_begin_pass(nvt_ladder_output *output, int first, int count,
-                                        const nvt_video_params *video_params, const AVStream *source, nvt_error *err);
+                                        const nvt_video_params *video_params, nvt_error *err);
 
 /** The nvt_take_fn for that pass's encoders. */
 nvt_status nvt_ladder_output_take(void *output, AVPacket *packet, nvt_error *err);

@@ -68,6 +68,15 @@ test_first_key_frame_is_zeroed() {
     said 'stream 0 \(video\) is .*damaged'
 }
 
+test_picture_that_the_decoder_passes_over() {
+    ff -f lavfi -i "$(picture 0.8)" -c:v libx265 -preset ultrafast -pix_fmt yuv420p -x265-params log-level=none:bframes=0 in.mp4
+    local at
+    at=$(ffprobe -v error -show_entries packet=pos -of csv=p=0 in.mp4 | sed -n 10p)
+    poke in.mp4 $((at + 5)) '\11' # it now belongs to a second layer
+    job 3 in.mp4 out.mp4
+    said 'at least 1 picture did not decode'
+}
+
 test_cut_file_on_a_pipe() {
     clip in.mkv 1.2 -g 10
     job 0 - out.mp4 <in.mkv

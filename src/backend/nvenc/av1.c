@@ -35,6 +35,10 @@ static void configure(NV_ENC_CONFIG *config, nvt_settings *settings)
     av1->colorPrimaries = color.primaries;
     av1->transferCharacteristics = color.transfer;
     av1->colorRange = color.range == NVT_RANGE_FULL;
+    /* AV1 can say only left and top left. */
+    av1->chromaSamplePosition = settings->chroma_location == NVT_CHROMA_LEFT       ? 1
+                                : settings->chroma_location == NVT_CHROMA_TOP_LEFT ? 2
+                                                                                   : 0;
     nvenc_set_references(&av1->maxNumRefFramesInDPB, &av1->useBFramesAsRef, settings);
     if (settings->intra_refresh.frames > 0)
         NVENC_SET_REFRESH(av1, settings);

@@ -17,6 +17,10 @@ void nvenc_set_colour(NV_ENC_CONFIG_H264_VUI_PARAMETERS *vui, const nvt_settings
                                         color.primaries != NVT_COLOR_UNSPECIFIED ||
                                         color.transfer != NVT_COLOR_UNSPECIFIED;
     vui->videoSignalTypePresentFlag = vui->colourDescriptionPresentFlag || vui->videoFullRangeFlag;
+    if (settings->chroma_location && settings->chroma == NVT_CHROMA_420) {
+        vui->chromaSampleLocationFlag = 1;
+        vui->chromaSampleLocationTop = vui->chromaSampleLocationBot = settings->chroma_location - 1;
+    }
 }
 
 void nvenc_set_references(uint32_t *kept, NV_ENC_BFRAME_REF_MODE *b_ref, nvt_settings *settings)

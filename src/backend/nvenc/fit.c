@@ -185,6 +185,7 @@ nvt_status nvenc_fit(const nvt_backend *copy, const nvt_card *card, nvt_settings
 }
 
 const nvt_option_id nvenc_options[] = {NVT_OPT_quality,
+                                       NVT_OPT_chroma_location,
                                        NVT_OPT_bitrate,
                                        NVT_OPT_max_bitrate,
                                        NVT_OPT_gop,

@@ -119,6 +119,7 @@ static void describe_stream(const nvt_settings *settings, nvt_format format, AVC
     codec->color_primaries = settings->color_primaries;
     codec->color_trc = settings->color_transfer;
     codec->color_range = settings->color_range == NVT_RANGE_FULL ? AVCOL_RANGE_JPEG : AVCOL_RANGE_MPEG;
+    codec->chroma_sample_location = settings->chroma_location;
     codec->flags |= AV_CODEC_FLAG_GLOBAL_HEADER | AV_CODEC_FLAG_CLOSED_GOP;
     codec->thread_count = settings->threads;
     codec->gop_size =

@@ -302,6 +302,7 @@ static nvt_status update(nvt_session *base, const nvt_settings *settings, nvt_er
 }
 
 static const nvt_option_id options[] = {NVT_OPT_quality,
+                                        NVT_OPT_chroma_location,
                                         NVT_OPT_bitrate,
                                         NVT_OPT_max_bitrate,
                                         NVT_OPT_gop,

@@ -123,7 +123,7 @@ static bool tell_losses(const nvt_video_path *path, nvt_message_list *losses)
 {
     const nvt_chunks *c = (const nvt_chunks *)path;
     const nvt_chunk_trailer *sums = &c->stitcher.sums;
-    nvt_decoder_tell_faults((nvt_decoder_faults){(int)(sums->broken & INT_MAX), (int)(sums->mistimed & INT_MAX)},
+    nvt_decoder_tell_faults((nvt_decoder_faults){(int)(sums->broken & INT_MAX), (int)(sums->mistimed & INT_MAX), -1},
                             losses);
     return !(sums->flags & NVT_CHUNK_FILE_UNCHECKED);
 }

@@ -180,6 +180,18 @@ static inline const AVPacketSideData *nvt_av_side_data(const AVStream *stream, e
     return NULL;
 }
 
+/** The border that the container hides, as 32-bit numbers for the top, bottom, left and right; NULL before FFmpeg 7.1.
+ */
+static inline const AVPacketSideData *nvt_av_cropping(const AVStream *stream)
+{
+#if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(61, 10, 100)
+    return nvt_av_side_data(stream, AV_PKT_DATA_FRAME_CROPPING, 16);
+#else
+    (void)stream;
+    return NULL;
+#endif
+}
+
 /** False if memory ran out. */
 static inline bool nvt_av_add_side_data(AVStream *stream, enum AVPacketSideDataType type, const void *data, size_t size)
 {

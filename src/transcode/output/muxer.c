@@ -1,6 +1,7 @@
 #include "transcode/output/muxer.h"
 
 #include "transcode/common/stream_list.h"
+#include "transcode/output/mp4_tags.h"
 
 #include <libavcodec/avcodec.h>
 #include <libavutil/avstring.h>
@@ -53,7 +54,8 @@ int nvt_muxer_start(AVFormatContext *muxer, AVDictionary **options)
         av_dict_set(options, "flvflags", "+no_duration_filesize", 0);
     if (is_format(muxer, "matroska,webm"))
         av_dict_set(options, "default_mode", "passthrough", 0);
-    int code = avformat_write_header(muxer, options);
+    int code =
+        is_format(muxer, "mp4,mov") ? nvt_mp4_write_header(muxer, options) : avformat_write_header(muxer, options);
     av_dict_free(options);
     return code;
 }

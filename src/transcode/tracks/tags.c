@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "transcode/input/timestamps.h"
+#include "transcode/output/mp4_tags.h"
 
 #include <libavutil/avstring.h>
 
@@ -19,8 +20,10 @@ static bool is_stale(const char *key)
 nvt_status nvt_tags_copy(AVDictionary **to, const AVDictionary *from, nvt_error *err)
 {
     for (const AVDictionaryEntry *tag = NULL; (tag = av_dict_get(from, "", tag, AV_DICT_IGNORE_SUFFIX));) {
-        /* Phones use a key of their own, which the MP4 muxer would leave out. */
-        const char *key = strcmp(tag->key, "com.apple.quicktime.location.ISO6709") ? tag->key : "location";
+        /* Muxers know a phone's position and the name of an MP4's track under other keys than demuxers give. */
+        const char *key = !strcmp(tag->key, NVT_APPLE_LOCATION)                               ? "location"
+                          : !strcmp(tag->key, "name") && !av_dict_get(from, "title", NULL, 0) ? "title"
+                                                                                              : tag->key;
         if (!is_stale(key) && av_dict_set(to, key, tag->value, 0) < 0)
             return nvt_no_memory(err);
     }

@@ -4,8 +4,10 @@
 #include "core/log.h"
 #include "encoder/internal.h"
 #include "transcode/common/av_compat.h"
+#include "transcode/video/fields.h"
 #include "transcode/video/nvdec.h"
 #include "transcode/video/nvdec_decoder.h"
+#include "transcode/video/picture_account.h"
 #include "transcode/video/replay.h"
 
 #include <libavutil/pixdesc.h>
@@ -34,6 +36,8 @@ struct nvt_decoder {
     AVCodecParameters *parameters; /* a copy, since the demuxer may rewrite the stream's */
     nvt_replay replay;
     AVPacket *primed;
+    AVFrame *field; /* one that waits for its partner */
+    nvt_picture_account account;
     bool strict;   /* the codec gives up on a broken picture, the only way in which HEVC's tells of one */
     bool used_gpu; /* some frame came from NVDEC */
     bool ended;    /* the stream's last packet has been sent */
@@ -48,7 +52,15 @@ struct nvt_decoder {
     bool met_unstamped;   /* some had none */
     bool doubted;         /* the last such PTS was not believed */
     int broken, mistimed; /* pictures */
+    int64_t first_broken; /* about when, in microseconds */
 };
+
+static void count_broken(nvt_decoder *d, bool broken)
+{
+    if (broken && !d->broken && d->last > 0)
+        d->first_broken = nvt_microseconds(d->last, d->params.time_base);
+    d->broken += broken;
+}
 
 static void close_codec(decode_run *r)
 {
@@ -66,6 +78,7 @@ static nvt_status open_codec(nvt_decoder *d, const AVCodec *kind, nvt_context *c
     AVCodecContext *codec = avcodec_alloc_context3(kind);
     d->run = (decode_run){.codec = codec, .on_gpu = context != NULL};
     nvt_replay_rewind(&d->replay);
+    av_frame_unref(d->field);
     if (!codec || avcodec_parameters_to_context(codec, d->parameters) < 0)
         return nvt_no_memory(err);
     nvt_av_carry_tags(codec);
@@ -140,9 +153,10 @@ nvt_status nvt_decoder_open(const nvt_decoder_params *params, nvt_decoder **deco
     d->strict = params->stream->codecpar->codec_id == AV_CODEC_ID_HEVC;
     nvt_replay_init(&d->replay, params->state, params->live);
     d->primed = av_packet_alloc();
+    d->field = av_frame_alloc();
     d->parameters = avcodec_parameters_alloc();
     bool allocated =
-        d->primed && d->parameters && avcodec_parameters_copy(d->parameters, params->stream->codecpar) >= 0;
+        d->primed && d->field && d->parameters && avcodec_parameters_copy(d->parameters, params->stream->codecpar) >= 0;
     nvt_status status = allocated ? start(d, err) : nvt_no_memory(err);
     if (status != NVT_OK)
         nvt_decoder_close(decoder);
@@ -167,6 +181,14 @@ nvt_status nvt_decoder_send(nvt_decoder *d, AVPacket *packet, nvt_error *err)
     if (!needed && d->replay.next > d->replay.repeated + MAX_ERRORS_IN_A_ROW)
         nvt_replay_cut(&d->replay);
     return nvt_replay_add(&d->replay, packet) ? NVT_OK : nvt_no_memory(err);
+}
+
+/* Pictures that come before the first key frame are no loss. */
+static bool is_leftover(const decode_run *r)
+{
+    if (!r->key)
+        return true;
+    return r->packet_pts != AV_NOPTS_VALUE && r->key_pts != AV_NOPTS_VALUE && r->packet_pts < r->key_pts;
 }
 
 /* AVERROR(EAGAIN) if there is nothing to send. */
@@ -200,6 +222,8 @@ static int feed(nvt_decoder *d)
     /* The H.264 decoder holds leftovers back by itself. */
     r->showing |= (!r->fed && r->at_key) || r->codec->codec_id == AV_CODEC_ID_H264;
     r->fed = true;
+    if (!is_leftover(r))
+        nvt_picture_account_sent(&d->account, d->parameters, packet, number);
     int result = r->nvdec.state ? nvt_nvdec_decoder_send(&r->nvdec, packet, number, r->key && !r->at_key)
                                 : nvt_av_send_tagged(r->codec, packet, number);
     return result == AVERROR(EAGAIN) || result == AVERROR_EOF ? AVERROR_INVALIDDATA : result;
@@ -230,14 +254,6 @@ static nvt_status leave_gpu(nvt_decoder *d, int result, nvt_error *err)
     return nvt_fail(err, NVT_ERR_DEVICE, "%s, too long after a key frame to go on; set decoder to software", why);
 }
 
-/* Pictures that come before the first key frame are no loss. */
-static bool is_leftover(const decode_run *r)
-{
-    if (!r->key)
-        return true;
-    return r->packet_pts != AV_NOPTS_VALUE && r->key_pts != AV_NOPTS_VALUE && r->packet_pts < r->key_pts;
-}
-
 static nvt_status handle_error(nvt_decoder *d, int result, nvt_error *err)
 {
     d->run.errors_in_a_row++;
@@ -252,7 +268,7 @@ static nvt_status handle_error(nvt_decoder *d, int result, nvt_error *err)
     if (result == AVERROR(ENOMEM))
         return nvt_no_memory(err);
     if (d->replay.next > d->judged || d->run.flushed) {
-        d->broken++;
+        count_broken(d, true);
         d->judged = d->replay.next;
     }
     if (!d->strict)
@@ -333,9 +349,9 @@ static bool admit(nvt_decoder *d, AVFrame *frame)
     if (entry && tag < d->replay.repeated && entry->time != AV_NOPTS_VALUE) {
         frame->pts = entry->time;
     } else {
-        d->broken += d->last == INT64_MIN && skipped_first_group(&d->run, entry, tag);
+        count_broken(d, d->last == INT64_MIN && skipped_first_group(&d->run, entry, tag));
         d->last = frame->pts = find_time(d, frame, *duration);
-        d->broken += frame->decode_error_flags || (frame->flags & AV_FRAME_FLAG_CORRUPT);
+        count_broken(d, frame->decode_error_flags || (frame->flags & AV_FRAME_FLAG_CORRUPT));
         nvt_replay_set_time(&d->replay, tag, frame->pts);
     }
     int64_t end = nvt_time_grid_snap(&d->params.grid, frame->pts + av_rescale_q(*duration, base, d->params.time_base));
@@ -347,13 +363,36 @@ static bool admit(nvt_decoder *d, AVFrame *frame)
     return true;
 }
 
+/* As avcodec_receive_frame(), with fields woven into frames. NVDEC's cannot be, so they count as its refusal. */
+static int receive(nvt_decoder *d, AVFrame *frame)
+{
+    for (;;) {
+        int result = d->run.nvdec.state ? nvt_nvdec_decoder_receive(&d->run.nvdec, frame)
+                                        : avcodec_receive_frame(d->run.codec, frame);
+        if (result == 0 && nvt_av_tag(frame) >= d->base)
+            nvt_picture_account_decoded(&d->account, frame, nvt_av_tag(frame));
+        if (result == AVERROR_EOF)
+            nvt_picture_account_end(&d->account);
+        if (result == 0 ? !nvt_is_field(d->parameters->codec_id, frame) : result != AVERROR_EOF || !d->field->buf[0]) {
+            if (result == 0)
+                av_frame_unref(d->field);
+            return result;
+        }
+        if (frame->format == AV_PIX_FMT_CUDA) {
+            d->run.nvdec.refused = true;
+            return AVERROR(ENOSYS);
+        }
+        result = nvt_weave_fields(d->field, frame);
+        if (result != AVERROR(EAGAIN))
+            return result;
+    }
+}
+
 nvt_status nvt_decoder_receive(nvt_decoder *d, AVFrame *frame, nvt_error *err)
 {
     for (;;) {
         bool stuck = d->run.errors_in_a_row > MAX_ERRORS_IN_A_ROW;
-        int result = stuck                ? AVERROR(EAGAIN)
-                     : d->run.nvdec.state ? nvt_nvdec_decoder_receive(&d->run.nvdec, frame)
-                                          : avcodec_receive_frame(d->run.codec, frame);
+        int result = stuck ? AVERROR(EAGAIN) : receive(d, frame);
         if (result == 0 && admit(d, frame))
             return NVT_OK;
         av_frame_unref(frame);
@@ -396,6 +435,7 @@ bool nvt_decoder_jump(nvt_decoder *d, const nvt_decoder_state *state)
     d->last = d->given = INT64_MIN;
     d->following = AV_NOPTS_VALUE;
     d->broken = d->mistimed = 0;
+    d->account = (nvt_picture_account){0};
     return true;
 }
 
@@ -421,13 +461,17 @@ bool nvt_decoder_checks(const nvt_decoder *d)
 
 nvt_decoder_faults nvt_decoder_count_faults(const nvt_decoder *d)
 {
-    return (nvt_decoder_faults){d->broken, d->mistimed};
+    return (nvt_decoder_faults){FFMAX(d->broken, d->account.lost), d->mistimed, d->broken ? d->first_broken : -1};
 }
 
 void nvt_decoder_tell_faults(nvt_decoder_faults faults, nvt_message_list *losses)
 {
+    char when[64] = "";
+    if (faults.first_broken >= 0)
+        snprintf(when, sizeof when, ", from %.1f s on", (double)faults.first_broken / NVT_SECOND);
     if (faults.broken)
-        nvt_message_add(losses, "at least %d picture%s did not decode whole", faults.broken, nvt_plural(faults.broken));
+        nvt_message_add(losses, "at least %d picture%s did not decode whole%s", faults.broken,
+                        nvt_plural(faults.broken), when);
     if (faults.mistimed)
         nvt_message_add(losses, "%d picture%s had a wrong time", faults.mistimed, nvt_plural(faults.mistimed));
 }
@@ -441,6 +485,7 @@ void nvt_decoder_close(nvt_decoder **decoder)
     nvt_replay_free(&d->replay);
     avcodec_parameters_free(&d->parameters);
     av_packet_free(&d->primed);
+    av_frame_free(&d->field);
     nvt_context_unref(&d->params.context);
     free(d);
     *decoder = NULL;

@@ -71,6 +71,7 @@ bool nvt_decoder_checks(const nvt_decoder *decoder);
 
 typedef struct nvt_decoder_faults {
     int broken, mistimed; /* pictures */
+    int64_t first_broken; /* microseconds, or -1 if it is not known */
 } nvt_decoder_faults;
 
 nvt_decoder_faults nvt_decoder_count_faults(const nvt_decoder *decoder);

@@ -291,6 +291,7 @@ nvt_status nvt_encoder_group_describe(const nvt_encoder_group *group, int index,
     p->color_primaries = s.color_primaries;
     p->color_trc = s.color_transfer;
     p->color_range = s.color_range;
+    p->chroma_location = s.chroma_location;
     stream->sample_aspect_ratio = p->sample_aspect_ratio = (AVRational){s.pixel_aspect.num, s.pixel_aspect.den};
     stream->avg_frame_rate = (AVRational){s.frame_rate.num, s.frame_rate.den};
     stream->time_base = (AVRational){s.time_base.num, s.time_base.den};

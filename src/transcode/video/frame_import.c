@@ -9,6 +9,8 @@
 #include <libavutil/pixdesc.h>
 #include <libswscale/swscale.h>
 
+#include <math.h>
+
 static enum AVPixelFormat layout_of(const AVFrame *picture)
 {
     if (picture->format != AV_PIX_FMT_CUDA)
@@ -18,7 +20,14 @@ static enum AVPixelFormat layout_of(const AVFrame *picture)
 
 static bool is_rgb(const AVPixFmtDescriptor *format)
 {
-    return (format->flags & (AV_PIX_FMT_FLAG_RGB | AV_PIX_FMT_FLAG_PAL)) || !strncmp(format->name, "xyz", 3);
+    return (format->flags & (AV_PIX_FMT_FLAG_RGB | AV_PIX_FMT_FLAG_PAL | AV_PIX_FMT_FLAG_FLOAT)) ||
+           !strncmp(format->name, "xyz", 3);
+}
+
+bool nvt_frame_importer_is_linear(const AVFrame *picture)
+{
+    return (av_pix_fmt_desc_get(layout_of(picture))->flags & AV_PIX_FMT_FLAG_FLOAT) &&
+           (picture->color_trc == AVCOL_TRC_LINEAR || picture->color_trc == AVCOL_TRC_UNSPECIFIED);
 }
 
 nvt_format nvt_frame_importer_format(const AVFrame *picture)
@@ -58,6 +67,8 @@ nvt_color nvt_frame_importer_color(const AVFrame *picture, nvt_color fallback)
                        picture->color_range ? (int)picture->color_range : fallback.range};
     if (is_rgb(format))
         color.matrix = NVT_COLOR_GBR;
+    if (nvt_frame_importer_is_linear(picture))
+        color.transfer = AVCOL_TRC_IEC61966_2_1;
     if (is_rgb(format) || !strncmp(format->name, "yuvj", 4))
         color.range = NVT_RANGE_FULL;
     if (color.range != NVT_RANGE_FULL && color.range != NVT_RANGE_LIMITED)
@@ -93,10 +104,31 @@ static bool make_scaler(nvt_frame_importer *importer, const AVFrame *from, const
     };
     for (size_t i = 0; i < NVT_COUNT(options); i++)
         av_opt_set_int(scaler, options[i].name, options[i].value, 0);
-    *importer = (nvt_frame_importer){scaler, from->format, from->width, from->height};
+    *importer = (nvt_frame_importer){scaler, from->format, from->width, from->height, NULL};
     if (sws_init_context(scaler, NULL, NULL) < 0)
         nvt_frame_importer_free(importer);
     return importer->scaler;
+}
+
+static nvt_status apply_srgb_curve(nvt_frame_importer *importer, AVFrame *picture, nvt_error *err)
+{
+    uint16_t *curve = importer->curve;
+    if (!curve && !(curve = malloc((UINT16_MAX + 1) * sizeof *curve)))
+        return nvt_no_memory(err);
+    for (int i = 0; !importer->curve && i <= UINT16_MAX; i++) {
+        double light = (double)i / UINT16_MAX;
+        curve[i] =
+            (uint16_t)lround(UINT16_MAX * (light <= 0.0031308 ? 12.92 * light : 1.055 * pow(light, 1 / 2.4) - 0.055));
+    }
+    importer->curve = curve;
+    for (int plane = 0; plane < 3; plane++) {
+        for (int y = 0; y < picture->height; y++) {
+            uint16_t *row = (uint16_t *)(picture->data[plane] + (ptrdiff_t)y * picture->linesize[plane]);
+            for (int x = 0; x < picture->width; x++)
+                row[x] = curve[row[x]];
+        }
+    }
+    return NVT_OK;
 }
 
 static nvt_status convert(nvt_frame_importer *importer, const AVFrame *from, AVFrame *to, nvt_error *err)
@@ -115,7 +147,7 @@ static nvt_status convert(nvt_frame_importer *importer, const AVFrame *from, AVF
         return nvt_fail(err, NVT_ERR_INPUT,
                         "pictures of %dx%d in %s cannot be converted; save the video in another format", from->width,
                         from->height, av_get_pix_fmt_name(from->format));
-    return NVT_OK;
+    return nvt_frame_importer_is_linear(from) ? apply_srgb_curve(importer, to, err) : NVT_OK;
 }
 
 /* FFmpeg cannot crop the left and top of a picture in CUDA memory, and leaves that to us. */
@@ -174,5 +206,6 @@ nvt_status nvt_frame_importer_run(nvt_frame_importer *importer, const AVFrame *p
 void nvt_frame_importer_free(nvt_frame_importer *importer)
 {
     sws_freeContext(importer->scaler);
+    free(importer->curve);
     *importer = (nvt_frame_importer){0};
 }

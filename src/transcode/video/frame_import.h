@@ -11,10 +11,14 @@
 typedef struct nvt_frame_importer {
     struct SwsContext *scaler;
     int format, width, height; /* that it was made for */
+    uint16_t *curve;           /* from linear light to sRGB */
 } nvt_frame_importer;
 
 /** The format that a picture will have once it is imported. */
 nvt_format nvt_frame_importer_format(const AVFrame *picture);
+
+/** Floating-point pictures hold linear light, which players would show dark. They are imported as sRGB. */
+bool nvt_frame_importer_is_linear(const AVFrame *picture);
 
 /** What the picture states, else what its format implies, else @p fallback. */
 nvt_color nvt_frame_importer_color(const AVFrame *picture, nvt_color fallback);

@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "transcode/common/av_compat.h"
 #include "transcode/video/decoder.h"
+#include "transcode/video/fields.h"
 
 #include <math.h>
 
@@ -226,6 +227,11 @@ nvt_status nvt_probe_video(const nvt_input_spec *range, nvt_input *input, nvt_pr
                         input->info.name, avcodec_get_name(stated->codec_id));
     if (status != NVT_OK)
         return status;
+    if (nvt_is_woven(probe->picture)) { /* the packets hold fields */
+        probe->frame_rate = av_div_q(probe->frame_rate, (AVRational){2, 1});
+        if (probe->rounded_rate.num)
+            probe->rounded_rate = av_div_q(probe->rounded_rate, (AVRational){2, 1});
+    }
     probe->origin = find_origin(input, probe->picture->pts);
     status = select_range(range, input, probe, err);
     if (status == NVT_END)

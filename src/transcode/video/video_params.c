@@ -3,10 +3,12 @@
 #include "core/error.h"
 #include "core/resolve.h"
 #include "transcode/common/av_compat.h"
+#include "transcode/video/fields.h"
 #include "transcode/video/frame_import.h"
 #include "transcode/video/frame_rate.h"
 
 #include <libavutil/dovi_meta.h>
+#include <libavutil/intreadwrite.h>
 #include <libavutil/pixdesc.h>
 
 #include <math.h>
@@ -49,10 +51,28 @@ static nvt_status decide_crop(nvt_video_params *video_params, nvt_rect r, nvt_er
         r.x = video_params->width - r.x - r.width;
     if (video_params->flip_y)
         r.y = video_params->height - r.y - r.height;
+    nvt_rect shown = video_params->crop;
     video_params->crop = video_params->transpose ? (nvt_rect){r.y, r.x, r.height, r.width} : r;
+    video_params->crop.x += shown.x;
+    video_params->crop.y += shown.y;
     video_params->width = r.width;
     video_params->height = r.height;
     return NVT_OK;
+}
+
+static void cut_hidden_border(nvt_video_params *video_params, const AVStream *stream)
+{
+    const AVPacketSideData *border = nvt_av_cropping(stream);
+    if (!border || video_params->legacy_times)
+        return;
+    int64_t top = AV_RL32(border->data), left = AV_RL32(border->data + 8);
+    int64_t height = video_params->height - top - AV_RL32(border->data + 4);
+    int64_t width = video_params->width - left - AV_RL32(border->data + 12);
+    if (width < 2 || height < 2 || (width == video_params->width && height == video_params->height))
+        return;
+    video_params->crop = (nvt_rect){(int)left, (int)top, (int)width, (int)height};
+    video_params->width = (int)width;
+    video_params->height = (int)height;
 }
 
 static void decide_shape(nvt_video_params *video_params, const nvt_input *input, AVFrame *picture,
@@ -62,8 +82,11 @@ static void decide_shape(nvt_video_params *video_params, const nvt_input *input,
     video_params->stored_height = video_params->height = picture->height;
     video_params->coded_aspect = picture->sample_aspect_ratio;
     AVRational aspect = av_guess_sample_aspect_ratio(input->info.format, input->video, picture);
+    if (nvt_is_woven(picture) && picture->width * av_q2d(aspect) < picture->height) /* stated for a field's lines */
+        aspect = av_mul_q(aspect, (AVRational){2, 1});
     bool sane = aspect.num > 0 && av_q2d(aspect) < 100 && av_q2d(aspect) > 0.01;
     video_params->pixel_aspect = sane ? av_d2q(av_q2d(aspect), UINT16_MAX) : (AVRational){1, 1};
+    cut_hidden_border(video_params, input->video);
     decide_turn(video_params, input->video, picture, changes);
     if (video_params->transpose) {
         FFSWAP(int, video_params->width, video_params->height);
@@ -138,6 +161,17 @@ static void report_reductions(const nvt_video_params *video_params, const nvt_se
         nvt_message_add(changes, "converted %s to %s", format->name, out->chroma == NVT_CHROMA_420 ? "4:2:0" : "4:4:4");
     if (!raw && (format->flags & AV_PIX_FMT_FLAG_ALPHA) && !(format->flags & AV_PIX_FMT_FLAG_PAL))
         nvt_message_add(changes, "dropped the transparency");
+    if (nvt_frame_importer_is_linear(picture))
+        nvt_message_add(changes, "converted linear light to sRGB");
+}
+
+/* Chroma that is not resampled stays where it is. Left is what players assume. */
+static int kept_chroma_location(const nvt_video_params *video_params, const AVFrame *picture)
+{
+    bool resampled = !nvt_format_describe(video_params->format)->shift_y || video_params->tone_map ||
+                     video_params->transpose || video_params->flip_x || video_params->flip_y;
+    bool unusual = picture->chroma_location > AVCHROMA_LOC_LEFT && picture->chroma_location <= AVCHROMA_LOC_BOTTOM;
+    return unusual && !resampled && !video_params->legacy_times ? (int)picture->chroma_location : 0;
 }
 
 static nvt_status decide_color(nvt_video_params *video_params, const nvt_job_spec *spec, const nvt_input *input,
@@ -172,6 +206,10 @@ static nvt_status decide_color(nvt_video_params *video_params, const nvt_job_spe
     if (rgb)
         video_params->color.range = NVT_RANGE_LIMITED;
     report_reductions(video_params, &out, picture, changes);
+    if (av_frame_get_side_data(picture, AV_FRAME_DATA_ICC_PROFILE) ||
+        nvt_av_side_data(input->video, AV_PKT_DATA_ICC_PROFILE, 1))
+        nvt_message_add(changes, "dropped the ICC profile, so the colours may differ");
+    video_params->chroma_location = out.chroma == NVT_CHROMA_420 ? kept_chroma_location(video_params, picture) : 0;
     return NVT_OK;
 }
 
@@ -205,6 +243,7 @@ void nvt_video_params_configure(const nvt_video_params *video_params, nvt_settin
     NVT_DEMAND(s, color_primaries, video_params->color.primaries);
     NVT_DEMAND(s, color_transfer, video_params->color.transfer);
     NVT_DEMAND(s, color_range, video_params->color.range);
+    s->chroma_location = video_params->chroma_location; /* no demand: it is not worth another back end */
     if (video_params->keep_hdr)
         NVT_DEMAND(s, bit_depth, NVT_DEPTH_10);
 }

@@ -26,6 +26,7 @@ typedef struct nvt_video_params {
     int width, height;
     AVRational pixel_aspect;
     nvt_color color;
+    int chroma_location; /* as the option has it */
 
     /* Time; see frame_rate.h. */
     bool legacy_times;      /* as release 0.1.0 had them, with no grid and no offset, for a work folder that it began */

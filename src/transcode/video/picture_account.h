@@ -1,0 +1,34 @@
+/** @file
+ *  Holds the pictures that went into a decoder against those that came out. The decoders of H.264 and HEVC leave some
+ *  out without an error; those of other codecs report theirs. Packets are known by their rising numbers. */
+#ifndef NVT_TRANSCODE_VIDEO_PICTURE_ACCOUNT_H
+#define NVT_TRANSCODE_VIDEO_PICTURE_ACCOUNT_H
+
+#include <libavcodec/avcodec.h>
+
+#include <stdbool.h>
+
+/** More than reordering and a decoder's threads can hold back. */
+#define NVT_AWAITED_PICTURES 256
+
+/** Start it zeroed. */
+typedef struct nvt_picture_account {
+    int64_t latest; /* packet */
+    bool showing;
+    int lost;
+    struct nvt_awaited_picture {
+        int64_t packet; /* 0 for none */
+        int64_t pts;
+    } awaited[NVT_AWAITED_PICTURES];
+} nvt_picture_account;
+
+/** A packet that is sent again counts once. Leave out those that precede the first key frame. */
+void nvt_picture_account_sent(nvt_picture_account *account, const AVCodecParameters *codec, const AVPacket *packet,
+                              int64_t number);
+
+void nvt_picture_account_decoded(nvt_picture_account *account, const AVFrame *frame, int64_t number);
+
+/** The decoder has given its last. */
+void nvt_picture_account_end(nvt_picture_account *account);
+
+#endif
