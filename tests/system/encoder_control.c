@@ -60,6 +60,7 @@ TEST(a_thousand_changes_open_no_second_session)
     }
     finish(&stream, encoder, "h264", 24);
     REQUIRE_EQ(sim_count("machine.opened"), opened);
+    REQUIRE_EQ(sim_count("calls.nvEncReconfigureEncoder"), 1000);
     test_stream_free(&stream);
 }
 

@@ -42,6 +42,12 @@ TEST(a_lost_gpu_is_left_for_another_and_then_avoided)
     REQUIRE_EQ(survive("", "nvEncEncodePicture:25:lost").gpu, 1);
     nvt_encoder *next = test_encoder_on("nvenc", "preset=fast");
     REQUIRE_EQ(test_stats(next).gpu, 1);
+    int64_t opens = sim_count("calls.nvEncOpenEncodeSessionEx");
+    nvt_config *config = test_config("backend=nvenc gpu=0 input-size=256x144");
+    nvt_error why;
+    REQUIRE(nvt_encoder_open(next, config, &why) == NVT_ERR_DEVICE && strstr(why.message, "being avoided"));
+    REQUIRE_EQ(sim_count("calls.nvEncOpenEncodeSessionEx"), opens);
+    nvt_config_destroy(&config);
     nvt_encoder_close(&next);
 }
 

@@ -150,7 +150,9 @@ test_a_second_signal_ends_it_at_once() {
     exec 4<>stderr
     dd if=/dev/zero of=stderr oflag=nonblock bs=4096 2>/dev/null || true
     start_stalled out/a.mp4
-    kill -INT $pid
+    kill -TERM $pid
+    sleep 0.3
+    kill -0 $pid || fail "the first signal ended it"
     wait_until 60 ends_on_term $pid
     expect_exit 143 $pid
 }

@@ -21,6 +21,13 @@ test_key_frames_fall_together() {
     has 'keys=0.000 0.50[01] 1.001 1.50[12]' size=86x64
 }
 
+test_a_segment_longer_than_the_usual_gop_has_one_key_frame() {
+    ff -f lavfi -i "$(picture 3 100)" "${x264[@]}" in.mp4
+    job 0 in.mp4 '{rung}.mp4' --ladder 144p --segment 2.8
+    rungs_agree in.mp4 144p.mp4
+    has 'keys=0.000 2.800'
+}
+
 test_all_rungs_too_large() {
     still in.mp4 "${x264[@]}"
     job 0 in.mp4 '{rung}.mp4' --ladder 1080p,720p

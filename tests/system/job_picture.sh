@@ -117,6 +117,10 @@ test_hdr_is_kept_in_hevc() {
     faithful in.mp4 out.mp4 --codec hevc
     has format=yuv420p10le 'color=bt2020nc bt2020 smpte2084 limited' 'light=1000 400' \
         'mastering=red 0.680 green 0.265 luminance 0.0050 1000'
+    # Some players and sites read only the container.
+    ffprobe -v error -show_streams out.mp4 >container
+    expect_match '^max_content=1000$' container
+    expect_match '^max_luminance=10000000/10000$' container
 }
 
 test_hdr_is_tone_mapped_in_8_bits() {

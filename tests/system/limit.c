@@ -187,6 +187,13 @@ TEST(other_programs_load_and_lost_gpus_are_avoided)
     finish_all(clients, 2);
 }
 
+TEST(two_engines_do_not_carry_one_strict_stream_that_is_too_fast_for_either)
+{
+    test_use_simulator("NVSIM_CARDS=rtx4090", NULL);
+    require_refused((fleet_client){.options = "input-size=1920x1080 effort=4 frame-rate=600 realtime=strict"},
+                    NVT_ERR_OVERLOADED, "real time");
+}
+
 TEST(a_strict_stream_is_refused_or_waits_when_the_engines_are_full)
 {
     test_use_simulator("NVSIM_CARDS=rtx4060", NULL);
