@@ -3,6 +3,7 @@
 #ifndef NVTRANSCODE_NVTRANSCODE_H
 #define NVTRANSCODE_NVTRANSCODE_H
 
+#include <nvtranscode/array.h>
 #include <nvtranscode/base.h>
 #include <nvtranscode/config.h>
 #include <nvtranscode/encoder.h>

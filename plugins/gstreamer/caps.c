@@ -182,11 +182,11 @@ static const char *choose_stream_format(const GstStructure *wanted, GstNvtOption
     return name;
 }
 
-/* RGB becomes limited-range YUV. */
+/* RGB and grey become limited-range YUV. */
 static GstVideoColorimetry stream_colorimetry(const GstVideoInfo *info)
 {
     GstVideoColorimetry color = info->colorimetry;
-    if (!GST_VIDEO_INFO_IS_RGB(info))
+    if (GST_VIDEO_INFO_IS_YUV(info))
         return color;
     color.range = GST_VIDEO_COLOR_RANGE_16_235;
     color.matrix = color.primaries == GST_VIDEO_COLOR_PRIMARIES_BT2020 ? GST_VIDEO_COLOR_MATRIX_BT2020

@@ -8,24 +8,31 @@
 
 enum { ALL = GST_NVT_H264 | GST_NVT_H265 | GST_NVT_AV1, DEEP = GST_NVT_H265 | GST_NVT_AV1, MAX_CAPTION_BYTES = 31 * 3 };
 
+enum { WRAPPED = -1 };
+
 static const GstNvtRawFormat formats[] = {
-    {GST_VIDEO_FORMAT_NV12, NVT_FORMAT_NV12, "nv12", false, ALL},
-    {GST_VIDEO_FORMAT_I420, NVT_FORMAT_YUV420, "yuv420", false, ALL},
-    {GST_VIDEO_FORMAT_YV12, NVT_FORMAT_YUV420, "yuv420", false, ALL},
-    {GST_VIDEO_FORMAT_P010_10LE, NVT_FORMAT_P010, "p010", false, DEEP},
-    {GST_VIDEO_FORMAT_I420_10LE, NVT_FORMAT_YUV420_10, "yuv420-10", false, DEEP},
-    {GST_VIDEO_FORMAT_Y444, NVT_FORMAT_YUV444, "yuv444", true, GST_NVT_H264 | GST_NVT_H265},
-    {GST_VIDEO_FORMAT_Y444_16LE, NVT_FORMAT_YUV444_16, "yuv444-16", true, GST_NVT_H265},
-    {GST_VIDEO_FORMAT_GBR, NVT_FORMAT_GBR, "gbr", true, GST_NVT_H265},
+    {GST_VIDEO_FORMAT_NV12, NVT_FORMAT_NV12, "nv12", false, ALL, WRAPPED},
+    {GST_VIDEO_FORMAT_I420, NVT_FORMAT_YUV420, "yuv420", false, ALL, WRAPPED},
+    {GST_VIDEO_FORMAT_YV12, NVT_FORMAT_YUV420, "yuv420", false, ALL, WRAPPED},
+    {GST_VIDEO_FORMAT_P010_10LE, NVT_FORMAT_P010, "p010", false, DEEP, WRAPPED},
+    {GST_VIDEO_FORMAT_I420_10LE, NVT_FORMAT_YUV420_10, "yuv420-10", false, DEEP, WRAPPED},
+    {GST_VIDEO_FORMAT_Y444, NVT_FORMAT_YUV444, "yuv444", true, GST_NVT_H264 | GST_NVT_H265, WRAPPED},
+    {GST_VIDEO_FORMAT_Y444_16LE, NVT_FORMAT_YUV444_16, "yuv444-16", true, GST_NVT_H265, WRAPPED},
+    {GST_VIDEO_FORMAT_GBR, NVT_FORMAT_GBR, "gbr", true, GST_NVT_H265, WRAPPED},
 #if GST_CHECK_VERSION(1, 24, 0)
-    {GST_VIDEO_FORMAT_GBR_16LE, NVT_FORMAT_GBR_16, "gbr-16", true, GST_NVT_H265},
+    {GST_VIDEO_FORMAT_GBR_16LE, NVT_FORMAT_GBR_16, "gbr-16", true, GST_NVT_H265, WRAPPED},
 #endif
-    {GST_VIDEO_FORMAT_VUYA, NVT_FORMAT_VUYA, "vuya", false, ALL},
-    {GST_VIDEO_FORMAT_RGBA, NVT_FORMAT_RGBA, "rgba", false, ALL},
-    {GST_VIDEO_FORMAT_RGBx, NVT_FORMAT_RGBA, "rgba", false, ALL},
-    {GST_VIDEO_FORMAT_BGRA, NVT_FORMAT_BGRA, "bgra", false, ALL},
-    {GST_VIDEO_FORMAT_BGRx, NVT_FORMAT_BGRA, "bgra", false, ALL},
-    {GST_VIDEO_FORMAT_RGB10A2_LE, NVT_FORMAT_RGB10A2, "rgb10a2", false, DEEP},
+    {GST_VIDEO_FORMAT_VUYA, NVT_FORMAT_VUYA, "vuya", false, ALL, WRAPPED},
+    {GST_VIDEO_FORMAT_RGBA, NVT_FORMAT_RGBA, "rgba", false, ALL, WRAPPED},
+    {GST_VIDEO_FORMAT_RGBx, NVT_FORMAT_RGBA, "rgba", false, ALL, WRAPPED},
+    {GST_VIDEO_FORMAT_BGRA, NVT_FORMAT_BGRA, "bgra", false, ALL, WRAPPED},
+    {GST_VIDEO_FORMAT_BGRx, NVT_FORMAT_BGRA, "bgra", false, ALL, WRAPPED},
+    {GST_VIDEO_FORMAT_RGB10A2_LE, NVT_FORMAT_RGB10A2, "rgb10a2", false, DEEP, WRAPPED},
+    {GST_VIDEO_FORMAT_YUY2, NVT_FORMAT_YUV422, "yuv422", false, ALL, NVT_CHANNELS_YUYV},
+    {GST_VIDEO_FORMAT_UYVY, NVT_FORMAT_YUV422, "yuv422", false, ALL, NVT_CHANNELS_UYVY},
+    {GST_VIDEO_FORMAT_RGB, NVT_FORMAT_GBR, "gbr", false, ALL, NVT_CHANNELS_RGB},
+    {GST_VIDEO_FORMAT_BGR, NVT_FORMAT_GBR, "gbr", false, ALL, NVT_CHANNELS_BGR},
+    {GST_VIDEO_FORMAT_GRAY8, NVT_FORMAT_GBR, "gbr", false, ALL, NVT_CHANNELS_GREY},
 };
 
 const GstNvtRawFormat *gst_nvt_raw_format_at(size_t index)
@@ -211,6 +218,24 @@ static nvt_image describe(const GstVideoFrame *mapped)
     return image;
 }
 
+static nvt_status import(GstNvtEnc *self, const GstVideoFrame *mapped, const GstNvtCudaSource *cuda,
+                         nvt_frame **picture, nvt_error *err)
+{
+    nvt_array array = {.size = sizeof array,
+                       .data = GST_VIDEO_FRAME_PLANE_DATA(mapped, 0),
+                       .channels = gst_nvt_raw_format(&mapped->info)->channels,
+                       .width = GST_VIDEO_FRAME_WIDTH(mapped),
+                       .height = GST_VIDEO_FRAME_HEIGHT(mapped),
+                       .row_stride = GST_VIDEO_FRAME_PLANE_STRIDE(mapped, 0),
+                       .pixel_stride = GST_VIDEO_FRAME_COMP_PSTRIDE(mapped, 0),
+                       .channel_stride = 1,
+                       .cuda = cuda->context != NULL,
+                       .cuda_context = cuda->context,
+                       .cuda_stream = cuda->stream};
+    nvt_status status = self->importer ? NVT_OK : nvt_importer_create(&self->importer, err);
+    return status == NVT_OK ? nvt_frame_import(self->importer, &array, picture, err) : status;
+}
+
 static nvt_status wrap_pixels(GstNvtEnc *self, GstBuffer *buffer, nvt_frame **picture, nvt_error *err)
 {
     GstNvtCudaSource cuda = {0};
@@ -220,6 +245,11 @@ static nvt_status wrap_pixels(GstNvtEnc *self, GstBuffer *buffer, nvt_frame **pi
         *err = (nvt_error){NVT_ERR_INVALID, "a buffer does not hold the picture that its caps and GstVideoMeta "
                                             "describe; correct the element or the application that made it"};
         return err->status;
+    }
+    if (gst_nvt_raw_format(&mapped->info)->channels != WRAPPED) {
+        nvt_status status = import(self, mapped, &cuda, picture, err);
+        unmap(mapped);
+        return status;
     }
     if (!on_device)
         gst_nvt_frame_pool_pin(buffer, self->encoder);

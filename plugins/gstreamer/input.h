@@ -1,5 +1,5 @@
 /** @file
- *  From a GStreamer buffer and its metas to a frame of the library, with no copy. */
+ *  From a GStreamer buffer and its metas to a frame of the library, with no copy unless frames lack its format. */
 #ifndef NVT_GST_INPUT_H
 #define NVT_GST_INPUT_H
 
@@ -11,6 +11,7 @@ typedef struct GstNvtRawFormat {
     const char *option; /* for "input-format" */
     bool full_chroma;   /* it is encoded as 4:4:4 where downstream allows */
     unsigned codecs;    /* GstNvtCodecId bits */
+    int channels;       /* the nvt_channels of a format that is copied into the native one; else negative */
 } GstNvtRawFormat;
 
 /** The formats that the elements take, the best first, then NULL. */

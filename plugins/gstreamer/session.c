@@ -95,6 +95,7 @@ static void destroy(GstNvtEnc *self)
 void gst_nvt_session_close(GstNvtEnc *self)
 {
     destroy(self);
+    nvt_importer_destroy(&self->importer);
     g_ptr_array_set_size(self->used_contexts, 0);
     gst_nvt_options_clear(&self->options);
     g_clear_pointer(&self->fallback_reason, g_free);

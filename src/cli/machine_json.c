@@ -156,9 +156,9 @@ static void write_job(json *out, const nvt_job_status *job)
     json_end_object(out);
 }
 
-void print_status_json(const nvt_machine *machine)
+void write_status_json(FILE *file, const nvt_machine *machine)
 {
-    json out = {.file = stdout};
+    json out = {.file = file};
     json_begin_object(&out, NULL);
     write_driver(&out, machine);
     text_or_null(&out, "state_dir", machine->state_dir);
@@ -179,4 +179,9 @@ void print_status_json(const nvt_machine *machine)
         write_job(&out, machine->jobs[i]);
     json_end_array(&out);
     json_end_object(&out);
+}
+
+void print_status_json(const nvt_machine *machine)
+{
+    write_status_json(stdout, machine);
 }

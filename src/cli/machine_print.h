@@ -5,6 +5,8 @@
 
 #include <nvtranscode/machine.h>
 
+#include <stdio.h>
+
 /** Ends with NULL. */
 extern const char *const machine_codecs[];
 
@@ -17,5 +19,8 @@ void print_status_text(const nvt_machine *machine);
 void print_devices_json(const nvt_machine *machine);
 void print_status_json(const nvt_machine *machine);
 void print_status_prometheus(const nvt_machine *machine);
+
+/** The same as print_status_json(), to any file. The Python package uses it too. */
+void write_status_json(FILE *file, const nvt_machine *machine);
 
 #endif

@@ -1,6 +1,6 @@
 #include "report.h"
 
-#include "json.h"
+#include "report_json.h"
 #include "terminal.h"
 #include "watchdog.h"
 
@@ -56,35 +56,6 @@ static void show_progress(const reporter *shown, const nvt_report *report)
     terminal_progress(line);
 }
 
-static void write_name(json *out, const char *key, const char *name)
-{
-    json_string(out, key, name && *name ? name : NULL);
-}
-
-static void write_json(const nvt_report *report)
-{
-    json out = {.file = stdout};
-    json_begin_object(&out, NULL);
-    write_name(&out, "input", report->input);
-    write_name(&out, "output", report->output);
-    json_string(&out, "status",
-                report->skipped && report->status == NVT_OK ? "skipped" : nvt_status_name(report->status));
-    write_name(&out, "message", report->message);
-    write_name(&out, "backend", report->backend);
-    write_name(&out, "decoder", report->decoder);
-    if (report->gpu >= 0)
-        json_int(&out, "gpu", report->gpu);
-    else
-        json_null(&out, "gpu");
-    json_int(&out, "frames", report->frames);
-    json_int(&out, "chunks", report->chunks);
-    json_real(&out, "fps", report->fps);
-    json_int(&out, "bytes", report->bytes);
-    json_real(&out, "duration", report->position);
-    json_real(&out, "elapsed", report->elapsed);
-    json_end_object(&out);
-}
-
 static void show_result(const reporter *shown, const nvt_report *report)
 {
     if (report->status == NVT_DAMAGED || (shown->folder && report->status < 0 && report->status != NVT_ERR_CANCELLED)) {
@@ -110,7 +81,7 @@ void report_show(void *user, const nvt_report *report)
     shown->failed += report->status < 0;
     show_result(shown, report);
     if (shown->json)
-        write_json(report);
+        write_report_json(stdout, report);
 }
 
 void report_end(const reporter *shown, nvt_status status, const nvt_error *err)
@@ -124,5 +95,5 @@ void report_end(const reporter *shown, nvt_status status, const nvt_error *err)
     else if (status < 0)
         terminal_error("%s", err->message);
     if (status < 0 && shown->json && shown->finished == 0)
-        write_json(&(nvt_report){.status = status, .message = err->message, .gpu = -1});
+        write_report_json(stdout, &(nvt_report){.status = status, .message = err->message, .gpu = -1});
 }

@@ -32,6 +32,32 @@ static void nvt_recolor_band(const void *job, int part, int parts)
         nvt_recolor_span(&p, 0, p.to[0].width, 2 * y);
 }
 
+NVT_INLINE void import_rows(const nvt_import_params *p, int type, int first, int end)
+{
+    for (int y = first; y < end; y++) {
+        for (int i = 0; i < 3; i++) {
+            const nvt_import_channel channel = p->channels[i];
+            nvt_import_span(p, &channel, type, 0, channel.to.width, y);
+        }
+        if (p->outliers)
+            nvt_import_probe(p, y);
+    }
+}
+
+/* The common types get a loop of their own. */
+static void nvt_import_band(const void *job, int part, int parts)
+{
+    const launch grid = *(const launch *)job;
+    const nvt_import_params p = *(const nvt_import_params *)grid.params;
+    int first = nvt_band_start(grid.height, part, parts), end = nvt_band_start(grid.height, part + 1, parts);
+    if (p.type == NVT_U8)
+        import_rows(&p, NVT_U8, first, end);
+    else if (p.type == NVT_F32)
+        import_rows(&p, NVT_F32, first, end);
+    else
+        import_rows(&p, p.type, first, end);
+}
+
 /* Whole rows with a constant sample size become vector code. */
 NVT_INLINE void deinterlace_rows(const void *job, int part, int parts)
 {

@@ -332,6 +332,12 @@ nvt_status nvt_settings_resolve(nvt_settings *settings, nvt_error *err)
     nvt_status status = nvt_settings_check(settings, err);
     if (status != NVT_OK)
         return status;
+    _Static_assert(NVT_RAW_RGB24 == NVT_FORMAT_GBR_16 + 1,
+                   "a new nvt_format needs a place among input-format's values");
+    if (settings->input_format >= NVT_RAW_RGB24)
+        return nvt_fail(err, NVT_ERR_INVALID,
+                        "%s is no frame's format; make frames with nvt_frame_import(), and give theirs: gbr or yuv422",
+                        SPELL(settings, NVT_OPT_input_format));
     resolve_format(settings);
     resolve_rate(settings);
     status = resolve_size(settings, err);

@@ -77,7 +77,8 @@ enum { NVT_HEADERS_REPEAT, NVT_HEADERS_FIRST, NVT_HEADERS_NONE };
 enum { NVT_ANNEX_B, NVT_LENGTH_PREFIXED };
 enum { NVT_AUDIO_AUTO, NVT_AUDIO_COPY, NVT_AUDIO_AAC, NVT_AUDIO_OPUS, NVT_AUDIO_NONE };
 enum { NVT_DECODER_AUTO, NVT_DECODER_NVDEC, NVT_DECODER_SOFTWARE };
-/* input_format is an nvt_format, and the color_ fields are those of nvt_color (frame.h). */
+/* input_format is an nvt_format or, for a job's raw input, one of the following. The color_ fields are nvt_color's. */
+enum { NVT_RAW_RGB24 = 16, NVT_RAW_BGR24, NVT_RAW_GREY, NVT_RAW_YUYV, NVT_RAW_UYVY };
 
 typedef enum nvt_option_id {
 #define OPTION(field, name, type, values, initial, flags, help) NVT_OPT_##field,

@@ -31,6 +31,8 @@ enum {
     X(cuDeviceGetPCIBusId, "", (char *, int, CUdevice))                                          \
     X(cuDeviceGetAttribute, "", (int *, int, CUdevice))                                          \
     X(cuDeviceTotalMem, "_v2", (size_t *, CUdevice))                                             \
+    X(cuDevicePrimaryCtxRetain, "", (CUcontext *, CUdevice))                                     \
+    X(cuDevicePrimaryCtxRelease, "_v2", (CUdevice))                                              \
     X(cuCtxCreate, "_v2", (CUcontext *, unsigned, CUdevice))                                     \
     X(cuCtxDestroy, "_v2", (CUcontext))                                                          \
     X(cuCtxPushCurrent, "_v2", (CUcontext))                                                      \

@@ -43,10 +43,9 @@ typedef struct address_range {
 } address_range;
 
 /* Memory that was mapped piece by piece may be several ranges in a row. @p known: the range found last. */
-static nvt_status check_plane(const nvt_image *image, int plane, address_range *known, nvt_error *err)
+static size_t reach(const void *address, size_t span, address_range *known)
 {
-    CUdeviceptr first = (uintptr_t)image->planes[plane];
-    size_t span = nvt_plane_span(image, plane);
+    CUdeviceptr first = (uintptr_t)address;
     for (CUdeviceptr at = first; at - first < span; at = known->start + known->size) {
         if (at - known->start < known->size)
             continue;
@@ -54,16 +53,29 @@ static nvt_status check_plane(const nvt_image *image, int plane, address_range *
         if (result == CUDA_SUCCESS)
             result = nvt_cu.cuPointerGetAttribute(&known->size, NVT_CU_POINTER_RANGE_SIZE, at);
         if ((int)result == NVT_CU_INVALID_VALUE || (result == CUDA_SUCCESS && at - known->start >= known->size))
-            return nvt_fail(err, NVT_ERR_INVALID,
-                            "plane %d of the frame takes %zu bytes at %p, but only %zu there are CUDA memory; check "
-                            "its address, stride and height",
-                            plane, span, (void *)image->planes[plane], (size_t)(at - first));
+            return at - first;
         if (result != CUDA_SUCCESS) { /* the driver cannot tell; if it has failed, the next call says so */
             *known = (address_range){0};
             break;
         }
     }
-    return NVT_OK;
+    return span;
+}
+
+size_t nvt_cuda_reach(const void *address, size_t span)
+{
+    return reach(address, span, &(address_range){0});
+}
+
+static nvt_status check_plane(const nvt_image *image, int plane, address_range *known, nvt_error *err)
+{
+    size_t span = nvt_plane_span(image, plane), found = reach(image->planes[plane], span, known);
+    if (found == span)
+        return NVT_OK;
+    return nvt_fail(err, NVT_ERR_INVALID,
+                    "plane %d of the frame takes %zu bytes at %p, but only %zu there are CUDA memory; check its "
+                    "address, stride and height",
+                    plane, span, (void *)image->planes[plane], found);
 }
 
 nvt_status nvt_fence_mark(nvt_fence **fence, const nvt_frame *frame, nvt_error *err)

@@ -13,6 +13,9 @@ typedef struct nvt_fence nvt_fence;
  *          whole process. */
 nvt_status nvt_fence_mark(nvt_fence **fence, const nvt_frame *frame, nvt_error *err);
 
+/** How many of @p span bytes at a device address are CUDA memory. A context must be current. */
+size_t nvt_cuda_reach(const void *address, size_t span);
+
 /** Makes a CUstream of the current context wait for the mark, which may be of any context. */
 nvt_status nvt_fence_wait(const nvt_fence *fence, void *stream, nvt_error *err);
 

@@ -161,8 +161,8 @@ TEST(every_raw_format_gives_the_picture)
     Rig *rig = rig_new("nvth265enc preset=p1 rc-mode=constqp qp-const=10", RAW, NULL);
     g_autoptr(GstCaps) template = gst_pad_get_pad_template_caps(GST_VIDEO_ENCODER_SINK_PAD(rig->element));
     const GValue *formats = gst_structure_get_value(gst_caps_get_structure(template, 0), "format");
-    int count = gst_value_list_get_size(formats);
-    REQUIRE(count >= 14);
+    int count = gst_value_list_get_size(formats) - 1; /* the last is grey, which has a test of its own */
+    REQUIRE(count >= 18);
     for (int i = 0; i < count; i++) {
         g_autofree char *raw = g_strdup_printf("video/x-raw,format=%s,width=192,height=128",
                                                g_value_get_string(gst_value_list_get_value(formats, i)));
@@ -178,6 +178,24 @@ TEST(every_raw_format_gives_the_picture)
                                                    : deep ? "main-10"
                                                           : "main");
     }
+    rig_free(rig);
+}
+
+TEST(grey_is_taken_in_full_range)
+{
+    test_use_simulator(NULL);
+    Rig *rig = rig_new("nvth264enc", "video/x-raw,format=GRAY8,width=192,height=128,framerate=25/1", NULL);
+    GstBuffer *buffer = gst_buffer_new_allocate(NULL, rig->info.size, NULL);
+    gst_buffer_memset(buffer, 0, 0, rig->info.size / 2);
+    gst_buffer_memset(buffer, rig->info.size / 2, 255, rig->info.size / 2);
+    buffer->pts = 0;
+    rig_push(rig, buffer);
+    rig_finish(rig, 1);
+    rig_verify(rig, 0);
+    const AVFrame *picture = rig_output(rig, 0)->picture;
+    REQUIRE(abs(picture->data[0][0] - 16) < 3 &&
+            abs(picture->data[0][(ptrdiff_t)127 * picture->linesize[0]] - 235) < 3);
+    REQUIRE(abs(picture->data[1][0] - 128) < 3 && picture->color_range == AVCOL_RANGE_MPEG);
     rig_free(rig);
 }
 

@@ -16,6 +16,7 @@
     X(cuMemHostAlloc, "", (void **, size_t, unsigned))                         \
     X(cuMemFreeHost, "", (void *))                                             \
     X(cuMemcpyHtoDAsync, "_v2", (CUdeviceptr, const void *, size_t, CUstream)) \
+    X(cuMemcpyDtoH, "_v2", (void *, CUdeviceptr, size_t))                      \
     X(cuStreamCreate, "", (CUstream *, unsigned))                              \
     X(cuStreamDestroy, "_v2", (CUstream))                                      \
     X(cuStreamSynchronize, "", (CUstream))                                     \

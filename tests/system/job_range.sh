@@ -39,6 +39,16 @@ test_fps() {
     has frames=15 start=0.000 last=0.467
 }
 
+test_packed_raw_formats() {
+    local format
+    for format in rgb24 bgr24 gray yuyv422 uyvy422; do
+        ff -f lavfi -i "$(picture 0.1 30)" -pix_fmt $format -f rawvideo $format.raw -pix_fmt $format -c:v rawvideo $format.nut
+        job 0 $format.raw out.mp4 --input-size 192x144 --input-format $format
+        job 0 $format.nut named.mp4
+        same named.mp4 out.mp4
+    done
+}
+
 test_raw_and_y4m_on_a_pipe() {
     ff -f lavfi -i "$(picture 0.4 50)" -pix_fmt yuv420p in.y4m -pix_fmt nv12 -f rawvideo in.raw
     job 0 - out.mp4 < <(cat in.y4m)

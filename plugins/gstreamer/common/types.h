@@ -64,6 +64,7 @@ typedef struct GstNvtEnc {
     int64_t clock;              /* the time given to the library for the last frame, in nanoseconds */
     GstClockTime last_pts;      /* that frame's own */
     GThread *output;            /* runs from a frame until the next drain or flush */
+    nvt_importer *importer;     /* made for the first buffer that needs it */
     void *encoder_context;      /* the CUcontext that the encoder was made in, or NULL */
     GPtrArray *used_contexts;   /* those that frames came from, which must outlive the encoder */
 

@@ -7,6 +7,7 @@
 #define NVT_GPU_KERNELS_KERNELS_H
 
 #include "deinterlace.h"
+#include "import.h"
 #include "recolor.h"
 #include "scale.h"
 
@@ -14,6 +15,7 @@
     X(nvt_repack, nvt_repack_params)       \
     X(nvt_scale_rows, nvt_scale_params)    \
     X(nvt_scale_columns, nvt_scale_params) \
+    X(nvt_import, nvt_import_params)       \
     X(nvt_recolor, nvt_recolor_params)     \
     X(nvt_deinterlace, nvt_deinterlace_params)
 

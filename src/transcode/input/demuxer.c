@@ -175,8 +175,10 @@ static nvt_status read_from_copy(nvt_demuxer *demuxer, nvt_error *err)
 
 static nvt_status describe_raw(const nvt_settings *settings, AVDictionary **options, nvt_error *err)
 {
-    nvt_format format = settings->input_format ? (nvt_format)settings->input_format : NVT_FORMAT_NV12;
-    const char *pixels = av_get_pix_fmt_name(nvt_format_to_av(format));
+    static const char *const packed[] = {"rgb24", "bgr24", "gray", "yuyv422", "uyvy422"};
+    int format = settings->input_format ? settings->input_format : NVT_FORMAT_NV12;
+    const char *pixels =
+        format >= NVT_RAW_RGB24 ? packed[format - NVT_RAW_RGB24] : av_get_pix_fmt_name(nvt_format_to_av(format));
     if (!pixels)
         return nvt_fail(err, NVT_ERR_UNSUPPORTED, "this input-format cannot be read from a file or pipe; use yuv444");
     if (settings->input_size.width <= 0)

@@ -1,0 +1,32 @@
+#include "report_json.h"
+
+#include "json.h"
+
+static void write_name(json *out, const char *key, const char *name)
+{
+    json_string(out, key, name && *name ? name : NULL);
+}
+
+void write_report_json(FILE *file, const nvt_report *report)
+{
+    json out = {.file = file};
+    json_begin_object(&out, NULL);
+    write_name(&out, "input", report->input);
+    write_name(&out, "output", report->output);
+    json_string(&out, "status",
+                report->skipped && report->status == NVT_OK ? "skipped" : nvt_status_name(report->status));
+    write_name(&out, "message", report->message);
+    write_name(&out, "backend", report->backend);
+    write_name(&out, "decoder", report->decoder);
+    if (report->gpu >= 0)
+        json_int(&out, "gpu", report->gpu);
+    else
+        json_null(&out, "gpu");
+    json_int(&out, "frames", report->frames);
+    json_int(&out, "chunks", report->chunks);
+    json_real(&out, "fps", report->fps);
+    json_int(&out, "bytes", report->bytes);
+    json_real(&out, "duration", report->position);
+    json_real(&out, "elapsed", report->elapsed);
+    json_end_object(&out);
+}
