@@ -7,6 +7,8 @@ make_inputs() {
     local h264=(-c:v libx264 -preset ultrafast -bf 2 -g 10 -crf 24) aac=(-c:a aac -aac_coder fast -b:a 32k)
     local mpeg2=(-c:v mpeg2video -bf 2 -g 10 -q:v 6) mp2=(-c:a mp2 -b:a 64k)
     local x265=(-c:v libx265 -preset ultrafast -x265-params log-level=none:keyint=10:pools=none)
+    local ogg=(-c:v libtheora -q:v 5)
+    [[ $(ffmpeg -v quiet -encoders) == *libtheora* ]] || ogg=(-c:v libvpx -deadline realtime)
     ff -f lavfi -i "$(picture 1.6 25 160x96),format=yuv420p" -f lavfi -i sine=d=1.6:r=48000 \
         "${h264[@]}" "${aac[@]}" -movflags +faststart in.mp4 \
         "${h264[@]}" "${aac[@]}" -movflags +frag_keyframe+empty_moov fragments.mp4 \
@@ -21,7 +23,7 @@ make_inputs() {
         "${h264[@]}" "${aac[@]}" in.flv \
         -c:v wmv2 -g 10 -q:v 8 -c:a wmav2 -b:a 32k in.wmv \
         "${mpeg2[@]}" -an in.mxf \
-        -c:v libtheora -g 10 -q:v 5 -c:a libvorbis -page_duration 200000 in.ogv \
+        "${ogg[@]}" -g 10 -c:a libvorbis -page_duration 200000 in.ogv \
         "${h264[@]}" "${mp2[@]}" in.nut \
         -c:v libvpx -deadline realtime -cpu-used 8 -g 10 -an in.ivf \
         "${x265[@]}" -an in.hevc

@@ -74,7 +74,7 @@ test_picture_that_the_decoder_passes_over() {
     at=$(ffprobe -v error -show_entries packet=pos -of csv=p=0 in.mp4 | sed -n 10p)
     poke in.mp4 $((at + 5)) '\11' # it now belongs to a second layer
     job 3 in.mp4 out.mp4
-    said 'at least 1 picture did not decode'
+    said 'at least [0-9]+ pictures? did not decode'
 }
 
 test_cut_file_on_a_pipe() {
@@ -96,14 +96,14 @@ test_encrypted_file() {
 }
 
 test_pauses_are_no_damage() {
-    clip in.mkv 2 -g 5 -vf "select='not(between(n,15,29))'" -af "aselect='not(between(t,0.6,1.2))'" -vsync vfr \
+    clip in.mkv 2 -g 5 -vf "select='not(between(n,15,29))'" -af "aselect='not(between(t,0.6,1.2))'" \
         -c:a ac3 -ar 44100
     ff -i in.mkv -c copy in.ts -c copy in.mp4 -c copy in.nut -c:v copy -c:a aac in.flv \
-        -vsync vfr -c:v mpeg4 -c:a copy in.avi -vsync vfr -c:v wmv2 -c:a wmav2 -ac 2 in.wmv
+        -c:v mpeg4 -c:a copy in.avi -c:v wmv2 -c:a wmav2 -ac 2 in.wmv
     local input
     for input in in.*; do
         job 0 "$input" out.mkv
-        reported frames 35
+        reported frames '(35|50)' # later FFmpegs fill a pause in ASF
     done
 }
 

@@ -74,12 +74,11 @@ test_keys_of_a_phone() {
 
 test_3d_given_in_the_stream() {
     still in.mp4 "${x264[@]}" -x264-params frame-packing=3
-    local type
-    for type in mp4 mkv; do
-        job 0 in.mp4 out.$type
-        described out.$type
-        has 'type=side by side'
-    done
+    job 0 in.mp4 out.mp4
+    expect_equal "$(od -An -tu1 -j $(($(offset out.mp4 st3d) + 8)) -N 1 out.mp4 | xargs)" 2 "the code for side by side"
+    job 0 in.mp4 out.mkv
+    described out.mkv
+    has 'type=side by side'
     job 0 out.mkv out.ts
     said 'dropped the tag that marks it as 3D'
     job 0 out.mkv half.mkv --crop 96x144+0+0
