@@ -10,12 +10,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char help[] = "Usage: nvtranscode selftest [--json] [--gpu GPU] [--codec CODEC]\n"
+static const char help[] = "Usage: nvtranscode selftest [--json] [--gpu GPU] [--codec CODEC] [--backend NAME]\n"
                            "Encodes, decodes and compares on each GPU, using only sessions that are free.\n"
                            "  --json         one object, to attach to a report\n"
                            "  --gpu GPU      only this one: an index or a UUID\n"
                            "  --codec CODEC  only h264, hevc or av1\n"
-                           "Exit codes: 0 NVENC works; 1 a check failed, or there is no NVENC; 75 no session free.\n";
+                           "  --backend NAME only nvenc or cuda; else cuda where a GPU has no NVENC\n"
+                           "Exit codes: 0 an encoder works; 1 a check failed, or there is none; 75 no session free.\n";
 
 static const char *const results[] = {
     [NVT_CHECK_PASSED] = "passed", [NVT_CHECK_FAILED] = "failed", [NVT_CHECK_SKIPPED] = "skipped"};
@@ -58,6 +59,7 @@ static bool print_check(void *user, const nvt_check *check)
         json_string(&p->out, "device", device);
         json_string(&p->out, "name", check->name);
         json_string(&p->out, "codec", *check->codec ? check->codec : NULL);
+        json_string(&p->out, "backend", *check->backend ? check->backend : NULL);
         json_string(&p->out, "result", results[check->result]);
         json_string(&p->out, "detail", check->detail);
         json_end_object(&p->out);
@@ -114,6 +116,8 @@ static nvt_status parse_and_run(int argc, char **argv, nvt_config *config, nvt_e
             as_json = true;
         } else if ((value = arguments_value_of("--gpu", argv, &i))) {
             status = nvt_config_set(config, "gpu", value, err);
+        } else if ((value = arguments_value_of("--backend", argv, &i))) {
+            status = nvt_config_set(config, "backend", value, err);
         } else if ((value = arguments_value_of("--codec", argv, &i))) {
             status = nvt_config_set(config, "codec", value, err);
         } else {

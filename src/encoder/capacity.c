@@ -2,6 +2,7 @@
 
 #include "backend/select.h"
 #include "driver/nvml.h"
+#include "scheduler/health.h"
 #include "scheduler/query.h"
 #include "scheduler/reserved.h"
 
@@ -52,6 +53,18 @@ nvt_capacity nvt_capacity_at(nvt_placement placement)
                           .engines = share.engines,
                           .idle = share.idle,
                           .workers = share.engines ? backend->chunk_workers : 0};
+}
+
+nvt_status nvt_capacity_check(nvt_placement placement, int sessions)
+{
+    const nvt_backend *backend = gpu_backend_of(placement.backend);
+    const nvt_gpu *gpu = gpu_at(placement.gpu);
+    if (!backend || !gpu || nvt_gpu_poisoned())
+        return NVT_ERR_NO_ENCODER;
+    if (nvt_health_of(backend->model.resource, gpu) != NVT_HEALTHY)
+        return NVT_AGAIN;
+    nvt_status status = nvt_scheduler_caps(&backend->model, gpu, &(nvt_caps){0}, NULL);
+    return status == NVT_OK && nvt_capacity_at(placement).slots < sessions ? NVT_AGAIN : status;
 }
 
 int64_t nvt_capacity_free_memory(int gpu)

@@ -28,6 +28,10 @@ typedef struct nvt_capacity {
 /** For a placement on a GPU. */
 nvt_capacity nvt_capacity_at(nvt_placement placement);
 
+/** NVT_OK if that many sessions are worth trying there now; NVT_AGAIN if the GPU is full or has failed lately; or why
+ *  it cannot encode. Alone among these it may open a session for a moment, to ask a GPU that nobody has asked yet. */
+nvt_status nvt_capacity_check(nvt_placement placement, int sessions);
+
 /** The GPU's free memory in bytes, or -1 if the driver does not say. Slower than nvt_capacity_at(). */
 int64_t nvt_capacity_free_memory(int gpu);
 

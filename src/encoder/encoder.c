@@ -311,6 +311,14 @@ nvt_settings nvt_encoder_settings(nvt_encoder *encoder)
     return settings;
 }
 
+nvt_settings nvt_encoder_successor_settings(nvt_encoder *encoder)
+{
+    nvt_instance_lock(encoder->instance);
+    nvt_settings settings = nvt_instance_successor_settings_locked(encoder->instance);
+    nvt_instance_unlock(encoder->instance);
+    return settings;
+}
+
 nvt_status nvt_encoder_get(nvt_encoder *encoder, const char *name, char *value, size_t size, nvt_error *err)
 {
     nvt_status status;

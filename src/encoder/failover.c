@@ -51,19 +51,11 @@ static NVT_LOCKED void ask_for_replay_locked(nvt_instance *instance, nvt_runner 
     nvt_instance_drop_frames_locked(instance);
 }
 
-/* A stream that is under way should not end for want of a slot, nor change its format or its key frames. More B-frames
- * would take DTS back to times that have been given out. */
-static NVT_LOCKED nvt_settings successor_settings_locked(const nvt_instance *instance, bool has_claim, bool in_software)
+/* More B-frames would take DTS back to times that have been given out. */
+nvt_settings nvt_instance_successor_settings_locked(const nvt_instance *instance)
 {
     nvt_settings wanted = instance->wanted;
     const nvt_settings *now = &instance->settings;
-    if (in_software)
-        wanted.backend = NVT_BACKEND_SOFTWARE;
-    /* A hung session keeps its slot, and a ladder's other rungs will free none while they wait for this one. */
-    if (wanted.when_full == NVT_FULL_WAIT && instance->grouped && !has_claim)
-        wanted.when_full = NVT_FULL_FAIL;
-    if (wanted.when_full == NVT_FULL_FAIL && wanted.backend == NVT_BACKEND_AUTO)
-        wanted.when_full = NVT_FULL_SOFTWARE;
     wanted.size = now->size;
     wanted.max_size = now->max_size;
     wanted.fit_size = false;
@@ -73,6 +65,20 @@ static NVT_LOCKED nvt_settings successor_settings_locked(const nvt_instance *ins
     wanted.bframes = now->bframes;
     if (wanted.gop.frames <= 0 && now->scenecut != 1)
         wanted.gop = now->gop;
+    return wanted;
+}
+
+/* A stream that is under way should not end for want of a slot. */
+static NVT_LOCKED nvt_settings successor_settings_locked(const nvt_instance *instance, bool has_claim, bool in_software)
+{
+    nvt_settings wanted = nvt_instance_successor_settings_locked(instance);
+    if (in_software)
+        wanted.backend = NVT_BACKEND_SOFTWARE;
+    /* A hung session keeps its slot, and a ladder's other rungs will free none while they wait for this one. */
+    if (wanted.when_full == NVT_FULL_WAIT && instance->grouped && !has_claim)
+        wanted.when_full = NVT_FULL_FAIL;
+    if (wanted.when_full == NVT_FULL_FAIL && wanted.backend == NVT_BACKEND_AUTO)
+        wanted.when_full = NVT_FULL_SOFTWARE;
     return wanted;
 }
 

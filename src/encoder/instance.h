@@ -185,6 +185,9 @@ nvt_status nvt_instance_check_flags_locked(const nvt_instance *instance, unsigne
 /** Without the lock: releases the frame and its side data. */
 void nvt_queued_frame_release(nvt_queued_frame *queued);
 
+/** As wanted, but with the format and the key frames that are in force. */
+nvt_settings nvt_instance_successor_settings_locked(const nvt_instance *instance) NVT_LOCKED;
+
 /** The watchdog's thread. */
 void *nvt_watchdog_run(void *instance);
 

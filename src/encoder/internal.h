@@ -51,6 +51,9 @@ nvt_context *nvt_encoder_context(nvt_encoder *encoder);
 /** The settings in force. Their TEXT fields last until the encoder is opened again or closed. */
 nvt_settings nvt_encoder_settings(nvt_encoder *encoder);
 
+/** Resolved settings for another encoder that is to carry on this one's stream, in the same format. */
+nvt_settings nvt_encoder_successor_settings(nvt_encoder *encoder);
+
 /** Takes a GPU out of service after it gave NVT_ERR_DEVICE outside an encoder. */
 void nvt_gpu_retire(const nvt_gpu *gpu);
 

@@ -14,6 +14,7 @@ typedef struct nvt_subject {
     const nvt_device *device;
     nvt_context *context;
     nvt_codec codec;
+    int backend; /* NVT_BACKEND_NVENC or NVT_BACKEND_CUDA */
 } nvt_subject;
 
 #define nvt_passed(said, ...) nvt_fail((said), NVT_OK, __VA_ARGS__)

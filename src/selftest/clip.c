@@ -18,7 +18,7 @@ nvt_status nvt_clip_config(const nvt_subject *subject, const nvt_image *like, co
                            nvt_config **config, nvt_error *err)
 {
     const char *const always[] = {"backend",
-                                  "nvenc",
+                                  nvt_backend_name(subject->backend),
                                   "when-full",
                                   "fail",
                                   "failover",

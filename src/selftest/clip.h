@@ -29,8 +29,8 @@ typedef struct nvt_clip {
 /** Sets each option of a list of names and values, which NULL ends. */
 nvt_status nvt_clip_set(nvt_config *config, const char *const *options, nvt_error *err);
 
-/** For NVENC on the subject's GPU and no other, with no waiting and no fallback; then @p options. The caller destroys
- *  it, also on failure. */
+/** For the subject's back end on its GPU and no other, with no waiting and no fallback; then @p options. The caller
+ * destroys it, also on failure. */
 nvt_status nvt_clip_config(const nvt_subject *subject, const nvt_image *like, const char *const *options,
                            nvt_config **config, nvt_error *err);
 

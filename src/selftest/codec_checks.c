@@ -9,7 +9,8 @@ _Static_assert(2 * PHASE + PHASE / 2 <= NVT_CLIP_MAX, "a clip must hold the pack
 int nvt_subject_capability(const nvt_subject *subject, const char *key)
 {
     int value = 0;
-    nvt_device_capability(subject->device, nvt_codec_name(subject->codec), key, &value, NULL);
+    (subject->backend == NVT_BACKEND_CUDA ? nvt_device_cuda_capability : nvt_device_capability)(
+        subject->device, nvt_codec_name(subject->codec), key, &value, NULL);
     return value;
 }
 

@@ -20,7 +20,9 @@ typedef struct run {
     nvt_check_fn *report;
     void *user;
     nvt_codec first, last;
+    int backend; /* as asked */
     nvt_subject subject;
+    bool encoding; /* the checks are of the subject's back end */
     bool stopped;
     int failures, encoded;
     nvt_error first_failure;
@@ -29,7 +31,12 @@ typedef struct run {
 
 static bool tell(run *r, const char *name, const char *codec, nvt_check_result result, const nvt_error *said)
 {
-    nvt_check check = {r->subject.device->index, name, codec, result, said->message};
+    nvt_check check = {r->subject.device->index,
+                       name,
+                       codec,
+                       result,
+                       said->message,
+                       r->encoding ? nvt_backend_name(r->subject.backend) : ""};
     if (result == NVT_CHECK_FAILED && r->failures++ == 0)
         nvt_set_error(&r->first_failure, NVT_ERR_DEVICE, "%s%s%s on GPU %d: %s", codec, *codec ? " " : "", name,
                       check.gpu, said->message);
@@ -74,7 +81,22 @@ static bool has_nvenc(run *r)
     return tell(r, "nvenc", "", acceptable ? NVT_CHECK_SKIPPED : NVT_CHECK_FAILED, &said);
 }
 
-static void check_nvenc(run *r)
+static bool has_cuda(run *r)
+{
+    const nvt_device *device = r->subject.device;
+    nvt_error said;
+    nvt_set_error(&said, device->cuda_status, "%s",
+                  device->cuda_status == NVT_OK ? "H.264 on the CUDA cores" : device->cuda_problem);
+    if (said.status != NVT_OK && r->unchecked.status == NVT_OK)
+        r->unchecked = said;
+    return tell(r, "cuda", "",
+                said.status == NVT_OK                ? NVT_CHECK_PASSED
+                : said.status == NVT_ERR_UNSUPPORTED ? NVT_CHECK_SKIPPED
+                                                     : NVT_CHECK_FAILED,
+                &said);
+}
+
+static void check_encoder(run *r)
 {
     int failures = r->failures, encoded = r->encoded;
     nvt_codec timed = r->first;
@@ -87,7 +109,7 @@ static void check_nvenc(run *r)
             attempt(r, features[i].name, nvt_codec_name(codec), features[i].run);
     }
     r->subject.codec = timed;
-    if (r->encoded > encoded && r->failures == failures)
+    if (r->encoded > encoded && r->failures == failures && r->subject.backend == NVT_BACKEND_NVENC)
         attempt(r, "engines", nvt_codec_name(timed), nvt_check_engines);
 }
 
@@ -98,14 +120,21 @@ static void check_gpu(run *r, const nvt_gpu *gpu)
         tell(r, "copies", "", NVT_CHECK_FAILED, &said);
         return;
     }
+    r->subject.backend = NVT_BACKEND_NVENC;
     attempt(r, "copies", "", nvt_check_copies);
     attempt(r, "kernels", "", nvt_check_kernels);
     for (nvt_codec codec = r->first; codec <= r->last; codec++) {
         r->subject.codec = codec;
         attempt(r, "nvdec", nvt_codec_name(codec), nvt_check_nvdec);
     }
-    if (has_nvenc(r))
-        check_nvenc(r);
+    r->encoding = true;
+    if (r->backend != NVT_BACKEND_CUDA && has_nvenc(r))
+        check_encoder(r);
+    r->subject.backend = NVT_BACKEND_CUDA;
+    bool lacks_nvenc = r->subject.device->status != NVT_OK && !is_full(r->subject.device->status);
+    if ((r->backend == NVT_BACKEND_CUDA || (r->backend == NVT_BACKEND_AUTO && lacks_nvenc)) && has_cuda(r))
+        check_encoder(r);
+    r->encoding = false;
     nvt_context_unref(&r->subject.context);
 }
 
@@ -117,8 +146,9 @@ static nvt_status sum_up(const run *r, nvt_error *err)
         return nvt_fail(err, NVT_ERR_DEVICE, "%d check%s failed, the first being %s", r->failures,
                         r->failures == 1 ? "" : "s", r->first_failure.message);
     if (is_full(r->unchecked.status) || (!r->encoded && r->unchecked.status != NVT_OK))
-        return nvt_fail(err, r->unchecked.status, "no check failed, but NVENC was not %schecked: %s",
-                        r->encoded ? "fully " : "", r->unchecked.message);
+        return nvt_fail(err, r->unchecked.status, "no check failed, but %s was not %schecked: %s",
+                        r->backend == NVT_BACKEND_CUDA ? "the CUDA encoder" : "NVENC", r->encoded ? "fully " : "",
+                        r->unchecked.message);
     if (!r->encoded)
         return nvt_fail(err, NVT_ERR_UNSUPPORTED, "no check failed, but no GPU could be tried with this codec");
     return NVT_OK;
@@ -130,11 +160,16 @@ nvt_status nvt_selftest(const nvt_config *config, nvt_check_fn *report, void *us
     const nvt_settings *settings = config ? nvt_config_settings(config) : NULL;
     if (settings && NVT_ASKED(settings, codec))
         r.first = r.last = settings->codec;
-    const nvt_gpu *gpus;
+    r.backend = settings ? settings->backend : NVT_BACKEND_AUTO;
+    if (r.backend == NVT_BACKEND_SOFTWARE) /* as ignored by release 0.1.0 */
+        r.backend = NVT_BACKEND_AUTO;
+    const nvt_gpu *gpus, *only = NULL;
     int count;
     nvt_status status = nvt_gpu_list(&gpus, &count, err);
-    if (status == NVT_OK && settings && NVT_ASKED(settings, gpu)) {
-        status = nvt_gpu_find(settings->gpu, &gpus, err);
+    if (status == NVT_OK && settings)
+        status = nvt_gpu_fixed(settings->gpu, &only, err);
+    if (only) {
+        gpus = only;
         count = 1;
     }
     const nvt_machine *machine = NULL;

@@ -123,7 +123,7 @@ static nvt_status prepare(group_member *m, nvt_settings *settings, nvt_error *er
     m->packet = av_packet_alloc();
     if (!m->packet)
         return nvt_no_memory(err);
-    nvt_status status = nvt_settings_resolve(settings, err);
+    nvt_status status = m->group->params.resolved ? NVT_OK : nvt_settings_resolve(settings, err);
     return status == NVT_OK ? nvt_encoder_create(NULL, &m->encoder, err) : status;
 }
 
@@ -240,13 +240,35 @@ nvt_status nvt_encoder_group_resume(nvt_encoder_group *group, nvt_group_change *
             status = start(m, &change->new_headers, err);
         if (status != NVT_OK)
             return status;
-        m->sent = resumption.after;
+        m->sent = FFMAX(resumption.after, (int64_t)m->written); /* a predecessor may have written more */
         nvt_stats stats = {.size = sizeof stats};
         nvt_encoder_stats(m->encoder, &stats, NULL);
         change->cause = resumption.cause;
         change->backend = stats.backend;
     }
     return NVT_OK;
+}
+
+nvt_encoder_group_params nvt_encoder_group_successor(const nvt_encoder_group *group, nvt_settings *settings)
+{
+    nvt_encoder_group_params params = group->params;
+    for (int i = 0; i < params.count; i++)
+        settings[i] = nvt_encoder_successor_settings(group->members[i].encoder);
+    params.settings = settings;
+    params.resolved = true;
+    return params;
+}
+
+void nvt_encoder_group_replace(nvt_encoder_group **group, nvt_encoder_group *successor)
+{
+    for (int i = 0; i < successor->params.count; i++) {
+        const group_member *old = &(*group)->members[i];
+        group_member *m = &successor->members[i];
+        m->written = m->sent = old->sent;
+        m->last_dts = old->last_dts; /* which its thread reads only with the first packet */
+    }
+    nvt_encoder_group_close(group);
+    *group = successor;
 }
 
 int64_t nvt_encoder_group_written(const nvt_encoder_group *group)

@@ -17,7 +17,8 @@ typedef struct nvt_encoder_group nvt_encoder_group;
 typedef nvt_status nvt_take_fn(void *user, AVPacket *packet, nvt_error *err);
 
 typedef struct nvt_encoder_group_params {
-    const nvt_settings *settings; /* one for each encoder, not yet resolved; only read while opening */
+    const nvt_settings *settings; /* one for each encoder; only read while opening */
+    bool resolved;                /* they are already */
     int count;
     nvt_placement placement;  /* as in nvt_open_params */
     bool never_wait;          /* likewise */
@@ -45,6 +46,12 @@ typedef struct nvt_group_change {
 
 /** After NVT_REPLAY: waits for the new sessions. */
 nvt_status nvt_encoder_group_resume(nvt_encoder_group *group, nvt_group_change *change, nvt_error *err);
+
+/** How to open a group that can carry on this one's streams. @p settings has room for each encoder's. */
+nvt_encoder_group_params nvt_encoder_group_successor(const nvt_encoder_group *group, nvt_settings *settings);
+
+/** Closes the group, which has been finished, and puts in its place the successor, which has had no frame. */
+void nvt_encoder_group_replace(nvt_encoder_group **group, nvt_encoder_group *successor);
 
 /** The time up to which every encoder has handed on all frames; INT64_MIN before the first. */
 int64_t nvt_encoder_group_written(const nvt_encoder_group *group);

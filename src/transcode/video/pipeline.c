@@ -7,6 +7,7 @@
 #include "gpu/nvdec_engines.h"
 #include "transcode/video/filter_chain.h"
 #include "transcode/video/frame_rate.h"
+#include "transcode/video/gpu_return.h"
 #include "transcode/video/nvdec.h"
 #include "transcode/video/side_data.h"
 
@@ -25,6 +26,12 @@ struct nvt_pipeline {
     nvt_side_data_carrier side_data;
     nvt_encoder_group *encoder_group;
     nvt_placement placement; /* of the first encoder */
+
+    bool in_software;           /* some encoder is */
+    nvt_gpu_return *gpu_return; /* the search for a GPU meanwhile, or NULL */
+    int64_t return_at;          /* the PTS of the first frame for the encoders that it has found, or INT64_MAX */
+    int64_t latest;             /* the highest PTS so far */
+    int64_t frames;             /* so far, without those that were sent again */
 
     nvt_guard guard;                /* for the decoder's and the filters' calls */
     nvt_context *context;           /* the encoders', if the decoder and the filters may work there; else NULL */
@@ -107,11 +114,13 @@ static void meet_encoders(nvt_pipeline *p)
         target->width = FFMAX(2, video_params->width & ~1);
         target->height = FFMAX(2, video_params->height & ~1);
     }
+    p->in_software = false;
     for (int i = p->params.encoders.count - 1; i >= 0; i--) {
         nvt_stats stats = {.size = sizeof stats};
         nvt_encoder_stats(nvt_encoder_group_encoder(p->encoder_group, i), &stats, NULL);
         target->held = FFMAX(target->held, stats.max_held + OWN_FRAMES);
         p->placement = (nvt_placement){nvt_backend_named(stats.backend), stats.gpu};
+        p->in_software |= stats.gpu < 0;
     }
     nvt_context_unref(&p->context);
     p->context = nvt_encoder_context(nvt_encoder_group_encoder(p->encoder_group, 0));
@@ -142,6 +151,12 @@ static bool moves_decoder(nvt_pipeline *p, nvt_status status)
     return moves;
 }
 
+/* A GPU's encoder brings other parameter sets. */
+static bool may_return_to_gpu(const nvt_pipeline *p)
+{
+    return p->params.live && !p->params.fixed_headers && p->params.spec->settings->backend != NVT_BACKEND_SOFTWARE;
+}
+
 static nvt_status open_source(nvt_pipeline *p, nvt_error *err)
 {
     const nvt_pipeline_params *given = &p->params;
@@ -155,7 +170,7 @@ static nvt_status open_source(nvt_pipeline *p, nvt_error *err)
                                            given->spec->settings->tune == NVT_TUNE_ULL};
     for (;;) {
         nvt_status status = choose_context(p, &params.context, err);
-        params.rewindable = params.context || p->placement.gpu >= 0;
+        params.rewindable = params.context || p->placement.gpu >= 0 || may_return_to_gpu(p);
         if (status == NVT_OK)
             status = nvt_frame_source_open(given->video_params, params, given->range, &p->source, err);
         nvt_context_unref(&params.context);
@@ -181,6 +196,38 @@ static bool starts_segment(nvt_pipeline *p, int64_t time)
     return p->segment != before;
 }
 
+/* Of the next new frame. Where key frames keep no fixed places, any frame will do. */
+static bool is_key_frame_due(const nvt_pipeline *p, bool starts_segment)
+{
+    if (p->params.segment > 0)
+        return starts_segment;
+    nvt_settings s = nvt_encoder_settings(nvt_encoder_group_encoder(p->encoder_group, 0));
+    return s.gop.frames <= 0 || s.gop.frames == NVT_INFINITE || s.scenecut == 1 || p->frames % s.gop.frames == 0;
+}
+
+/* Before each frame. Should an encoder fail as it is finished, the change waits until the replay is back here. */
+static nvt_status return_to_gpu(nvt_pipeline *p, int64_t time, bool starts_segment, nvt_error *err)
+{
+    if (!p->gpu_return && p->in_software && may_return_to_gpu(p))
+        p->gpu_return = nvt_gpu_return_start(p->encoder_group);
+    if (time > p->latest) {
+        if (p->return_at == INT64_MAX && nvt_gpu_return_ready(p->gpu_return) && is_key_frame_due(p, starts_segment))
+            p->return_at = time;
+        p->latest = time;
+        p->frames++;
+    }
+    if (time < p->return_at)
+        return NVT_OK;
+    nvt_status status = nvt_encoder_group_finish(p->encoder_group, err);
+    if (status != NVT_OK)
+        return status;
+    nvt_encoder_group_replace(&p->encoder_group, nvt_gpu_return_end(&p->gpu_return));
+    p->return_at = INT64_MAX;
+    meet_encoders(p);
+    nvt_log(NVT_LOG_NOTICE, "leaving software for GPU %d", p->placement.gpu);
+    return NVT_OK;
+}
+
 /* The frames' consumer. */
 static nvt_status encode(void *pipeline, nvt_frame *frame, nvt_error *err)
 {
@@ -190,10 +237,13 @@ static nvt_status encode(void *pipeline, nvt_frame *frame, nvt_error *err)
         return NVT_END;
     int64_t time = frame->props.pts;
     bool ends_preroll = given->range.preroll && time == nvt_output_time(given->video_params, given->range.from);
-    nvt_frame_set_flags(frame, starts_segment(p, time) || ends_preroll ? NVT_FRAME_IDR : 0);
+    bool first_of_segment = starts_segment(p, time);
+    nvt_frame_set_flags(frame, first_of_segment || ends_preroll ? NVT_FRAME_IDR : 0);
     /* After a failure each rung resumes at a frame of its own, which must have the HDR data. */
-    nvt_status status = nvt_side_data_attach(&p->side_data, frame, p->recovered, err);
+    nvt_status status = nvt_side_data_attach(&p->side_data, frame, p->recovered || p->gpu_return, err);
     int64_t start = nvt_now();
+    if (status == NVT_OK)
+        status = return_to_gpu(p, time, first_of_segment, err);
     if (status == NVT_OK)
         status = nvt_encoder_group_send(p->encoder_group, frame, err);
     p->waited += nvt_now() - start;
@@ -208,7 +258,8 @@ nvt_status nvt_pipeline_open(const nvt_pipeline_params *params, nvt_pipeline **p
         return nvt_no_memory(err);
     p->params = *params;
     p->guard = (nvt_guard){.timeout = params->spec->settings->hang_timeout, .cancel = params->encoders.cancel};
-    p->first = p->segment = INT64_MIN;
+    p->first = p->segment = p->latest = INT64_MIN;
+    p->return_at = INT64_MAX;
     nvt_guard_enter(&p->guard);
     nvt_side_data_reset(&p->side_data, params->video_params);
     nvt_status status = nvt_filter_chain_create(nvt_filters, encode, p, &p->filters, err);
@@ -420,6 +471,8 @@ void nvt_pipeline_close(nvt_pipeline **pipeline)
     if (!p)
         return;
     nvt_guard_enter(&p->guard);
+    nvt_encoder_group *unused = nvt_gpu_return_end(&p->gpu_return);
+    nvt_encoder_group_close(&unused);
     nvt_encoder_group_close(&p->encoder_group);
     nvt_filter_chain_destroy(&p->filters);
     nvt_frame_source_close(&p->source);
