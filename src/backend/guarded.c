@@ -3,18 +3,18 @@
 #include "driver/guard.h"
 
 /* Copies of all that the call reads, since it may outlive its caller. */
-typedef struct opening {
+typedef struct open_call {
     const nvt_backend *backend;
     const nvt_gpu *gpu;
     nvt_caps caps;
     nvt_context *context;
     nvt_settings settings;
     nvt_session *session;
-} opening;
+} open_call;
 
 static nvt_status run_open(void *args, nvt_error *err)
 {
-    opening *o = args;
+    open_call *o = args;
     nvt_status status = o->backend->open(&(nvt_card){o->gpu, &o->caps}, o->context, &o->settings, &o->session, err);
     if (status != NVT_OK)
         o->session = NULL;
@@ -23,7 +23,7 @@ static nvt_status run_open(void *args, nvt_error *err)
 
 static void undo_open(void *args)
 {
-    opening *o = args;
+    open_call *o = args;
     if (o->session)
         o->backend->close(o->session);
     nvt_context_unref(&o->context);
@@ -34,7 +34,7 @@ nvt_status nvt_guarded_open(const nvt_backend *backend, const nvt_card *card, nv
 {
     if (!context)
         return backend->open(card, context, settings, session, err);
-    opening o = {backend, card->gpu, *card->caps, nvt_context_ref(context), *settings, NULL};
+    open_call o = {backend, card->gpu, *card->caps, nvt_context_ref(context), *settings, NULL};
     nvt_call call = {.run = run_open, .clean_up = undo_open, .args = &o, .size = sizeof o, .gpu = card->gpu->index};
     nvt_status status = nvt_guard_call(&call, err);
     if (!call.abandoned)

@@ -11,11 +11,11 @@ enum { DONE = 0, FAILED = 1, USAGE = 2 };
 
 typedef void print_fn(const nvt_machine *machine);
 
-typedef struct command {
+typedef struct machine_command {
     const char *help;
     print_fn *text, *json, *prometheus;
     bool watches;
-} command;
+} machine_command;
 
 static int show(print_fn *print, bool clear)
 {
@@ -36,13 +36,13 @@ static int show(print_fn *print, bool clear)
     return FAILED;
 }
 
-static int wrong_usage(const command *self, const char *what, const char *word)
+static int wrong_usage(const machine_command *self, const char *what, const char *word)
 {
     fprintf(stderr, "nvtranscode: %s '%s'\n%s", what, word, self->help);
     return USAGE;
 }
 
-static int run(const command *self, int argc, char **argv)
+static int run(const machine_command *self, int argc, char **argv)
 {
     print_fn *print = self->text;
     bool watch = false;
@@ -73,7 +73,7 @@ static int run(const command *self, int argc, char **argv)
 
 int cli_devices(int argc, char **argv)
 {
-    static const command devices = {
+    static const machine_command devices = {
         .help = "Usage: nvtranscode devices [--json]\n"
                 "Lists the GPUs and what each can encode, or why it cannot.\n"
                 "  --json         one object, with every capability\n",
@@ -85,7 +85,7 @@ int cli_devices(int argc, char **argv)
 
 int cli_status(int argc, char **argv)
 {
-    static const command status = {
+    static const machine_command status = {
         .help = "Usage: nvtranscode status [--json | --prometheus] [--watch]\n"
                 "Shows each GPU's load and sessions, the slots in use, the queue, and named jobs.\n"
                 "  --json         one object\n"

@@ -11,28 +11,28 @@
 #include <stdlib.h>
 
 /* One conversion under way. The slots' pinned buffers are the ring through which ordinary memory goes. */
-typedef struct slot {
+typedef struct convert_slot {
     bool taken, queued;
     CUevent done;
     nvt_buffer inputs[NVT_INPUTS], output;
     bool delivers; /* once done, the result is still to be copied from the output buffer to the target */
     nvt_image result, target;
-} slot;
+} convert_slot;
 
 struct nvt_converter {
     nvt_cpu cpu;
     nvt_workspace gpu;
     bool no_kernels;
     nvt_fence *fence;
-    slot slots[NVT_CONVERTER_DEPTH];
-    slot *order[NVT_CONVERTER_DEPTH];
+    convert_slot slots[NVT_CONVERTER_DEPTH];
+    convert_slot *order[NVT_CONVERTER_DEPTH];
     int oldest, count;
 };
 
 /* A conversion that is being started. */
 typedef struct convert_task {
     nvt_converter *converter;
-    slot *slot;
+    convert_slot *slot;
     nvt_convert_plan plan;
     const nvt_frame *target;
     nvt_error *err;
@@ -317,7 +317,7 @@ nvt_status nvt_converter_start(nvt_converter *converter, const nvt_conversion *c
     return status;
 }
 
-static nvt_status wait_for(nvt_converter *converter, const slot *oldest, nvt_error *err)
+static nvt_status wait_for(nvt_converter *converter, const convert_slot *oldest, nvt_error *err)
 {
     nvt_context *context = converter->gpu.context;
     nvt_status status = nvt_context_push(context, err);
@@ -336,7 +336,7 @@ nvt_status nvt_converter_finish(nvt_converter *converter, nvt_error *err)
 {
     if (converter->count == 0)
         return nvt_fail(err, NVT_ERR_STATE, "no conversion is under way; start one first");
-    slot *oldest = converter->order[converter->oldest];
+    convert_slot *oldest = converter->order[converter->oldest];
     converter->oldest = (converter->oldest + 1) % NVT_CONVERTER_DEPTH;
     converter->count--;
     oldest->taken = false;
@@ -355,7 +355,7 @@ static void free_gpu_side(nvt_converter *converter)
 {
     if (converter->count > 0)
         nvt_workspace_synchronize(&converter->gpu, NULL);
-    for (slot *each = converter->slots; each < converter->slots + NVT_CONVERTER_DEPTH; each++) {
+    for (convert_slot *each = converter->slots; each < converter->slots + NVT_CONVERTER_DEPTH; each++) {
         for (int i = 0; i < NVT_INPUTS; i++)
             nvt_buffer_free(&each->inputs[i]);
         nvt_buffer_free(&each->output);

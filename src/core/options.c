@@ -27,7 +27,7 @@ typedef enum option_type { INT, SWITCH, CHOICE, REAL, TIME, RATE, RATIO, SIZE, S
 
 enum { MAX_QP = 255 };
 
-static const struct row {
+static const struct option_row {
     nvt_option option;
     option_type type;
     size_t offset, size;
@@ -113,7 +113,7 @@ nvt_status nvt_option_find(const char *name, nvt_option_id *id, nvt_error *err)
     return nvt_fail(err, NVT_ERR_INVALID, "unknown option '%.80s'; the nearest is '%s'", name, guess.best);
 }
 
-static bool parse_choice(const struct row *row, const char *text, int *value)
+static bool parse_choice(const struct option_row *row, const char *text, int *value)
 {
     const char *at = row->option.values;
     for (int index = 0;; index += *at++ == '|') {
@@ -203,7 +203,7 @@ static bool set_auto(option_type type, void *field)
     return true;
 }
 
-static bool parse(const struct row *row, const char *text, void *field)
+static bool parse(const struct option_row *row, const char *text, void *field)
 {
     if (strcasecmp(text, "auto") == 0 && strcmp(row->option.initial, "auto") == 0 && set_auto(row->type, field))
         return true;
@@ -253,7 +253,7 @@ nvt_status nvt_settings_parse(nvt_settings *settings, nvt_option_id id, const ch
         [QPS] = "a QP from 0 to 255, or three as I,P,B",
         [TEXT] = "fewer than 8192 bytes",
     };
-    const struct row *row = &rows[id];
+    const struct option_row *row = &rows[id];
     nvt_settings parsed = *settings;
     if (parse(row, text, (char *)&parsed + row->offset)) {
         *settings = parsed;
@@ -302,7 +302,7 @@ static int print_ratio(nvt_ratio ratio, char *text, size_t size)
     return snprintf(text, size, "%d/%d", ratio.num, ratio.den);
 }
 
-static int print(const struct row *row, const void *field, char *text, size_t size)
+static int print(const struct option_row *row, const void *field, char *text, size_t size)
 {
     switch (row->type) {
     case INT:

@@ -11,10 +11,10 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
-typedef struct query {
+typedef struct engine_query {
     const nvt_gpu *gpu;
     int engines;
-} query;
+} engine_query;
 
 static void *library;
 static nvt_error load_error;
@@ -40,7 +40,7 @@ nvt_status nvt_nvdec_load(nvt_error *err)
 static nvt_status ask_driver(void *args, nvt_error *err)
 {
     (void)err;
-    query *q = args;
+    engine_query *q = args;
     if (nvt_nvdec_load(NULL) != NVT_OK)
         return NVT_OK;
     tcuvidGetDecoderCaps *ask;
@@ -60,7 +60,7 @@ static nvt_status ask_driver(void *args, nvt_error *err)
 
 int nvt_gpu_nvdec_engines(const nvt_gpu *gpu)
 {
-    query q = {.gpu = gpu};
+    engine_query q = {.gpu = gpu};
     nvt_guard_call(&(nvt_call){.run = ask_driver, .args = &q, .size = sizeof q, .gpu = gpu->index}, NULL);
     return q.engines;
 }

@@ -21,9 +21,22 @@ nvt_status nvt_ladder_output_open(nvt_ladder_output *o, const nvt_input *input, 
         input->settings, input->cancel, input->info.live, ladder->count, ladder->named ? names : NULL, o->monitor};
     o->settings = input->settings;
     o->rungs = ladder->count;
-    o->packet = av_packet_alloc();
-    nvt_status status = o->packet ? make_stream_list(o, err) : nvt_no_memory(err);
+    nvt_status status = make_stream_list(o, err);
     return status == NVT_OK ? nvt_sink_create(&params, &o->sink, err) : status;
+}
+
+static nvt_status check_file(int code, nvt_error *err)
+{
+    if (code >= 0)
+        return NVT_OK;
+    return nvt_fail(err, NVT_ERR_OUTPUT, "cannot keep a rung in a temporary file: %s; make room beside the output",
+                    av_err2str(code));
+}
+
+static nvt_status open_waiting(nvt_waiting_rung *w, const char *beside, nvt_error *err)
+{
+    *w = (nvt_waiting_rung){.next = av_packet_alloc()};
+    return w->next ? check_file(nvt_packet_file_open_temporary(&w->file, beside), err) : nvt_no_memory(err);
 }
 
 nvt_status nvt_ladder_output_begin_pass(nvt_ladder_output *o, int first, int count,
@@ -36,7 +49,21 @@ nvt_status nvt_ladder_output_begin_pass(nvt_ladder_output *o, int first, int cou
         if (video_params->keep_hdr)
             status = nvt_hdr10_to_stream(&video_params->hdr, o->stream_list->streams[first + i], err);
         if (status == NVT_OK && first > 0)
-            status = nvt_packet_file_open(o->settings->output, &o->packet_files[first + i], err);
+            status = open_waiting(&o->waiting[first + i], o->settings->output, err);
+    }
+    return status;
+}
+
+static nvt_status write_waiting(nvt_ladder_output *o, int rung, int64_t until, nvt_error *err)
+{
+    nvt_waiting_rung *w = &o->waiting[rung];
+    nvt_status status = NVT_OK;
+    while (status == NVT_OK && (w->next->buf || nvt_packet_file_has_more(&w->file))) {
+        status = check_file(w->next->buf ? 0 : nvt_packet_file_take(&w->file, w->next), err);
+        if (status != NVT_OK || w->next->dts > until)
+            break;
+        w->next->stream_index = rung;
+        status = nvt_sink_write(o->sink, w->next, err);
     }
     return status;
 }
@@ -44,14 +71,10 @@ nvt_status nvt_ladder_output_begin_pass(nvt_ladder_output *o, int first, int cou
 static nvt_status write_earlier_passes(nvt_ladder_output *o, int64_t until, nvt_error *err)
 {
     nvt_status status = NVT_OK;
-    for (int i = 0; i < o->rungs && status >= 0; i++) {
-        while (o->packet_files[i] && status >= 0 &&
-               (status = nvt_packet_file_take(o->packet_files[i], until, o->packet, err)) == NVT_OK) {
-            o->packet->stream_index = i;
-            status = nvt_sink_write(o->sink, o->packet, err);
-        }
-    }
-    return status < 0 ? status : NVT_OK;
+    for (int i = 0; i < o->rungs && status == NVT_OK; i++)
+        if (o->waiting[i].next)
+            status = write_waiting(o, i, until, err);
+    return status;
 }
 
 nvt_status nvt_ladder_output_take(void *output, AVPacket *packet, nvt_error *err)
@@ -67,7 +90,7 @@ nvt_status nvt_ladder_output_take(void *output, AVPacket *packet, nvt_error *err
     if (!o->sink) /* a shard only counts */
         return NVT_OK;
     if (o->first > 0)
-        return nvt_packet_file_add(o->packet_files[o->first + packet->stream_index], packet, err);
+        return check_file(nvt_packet_file_add(&o->waiting[o->first + packet->stream_index].file, packet), err);
     nvt_status status = leads ? write_earlier_passes(o, packet->dts, err) : NVT_OK;
     return status == NVT_OK ? nvt_sink_write(o->sink, packet, err) : status;
 }
@@ -80,8 +103,11 @@ nvt_status nvt_ladder_output_finish(nvt_ladder_output *o, bool whole, nvt_error 
 
 static void clear(nvt_ladder_output *o)
 {
-    for (int i = 0; i < o->rungs; i++)
-        nvt_packet_file_close(&o->packet_files[i]);
+    for (int i = 0; i < o->rungs; i++) {
+        if (o->waiting[i].next)
+            nvt_atomic_file_close(&o->waiting[i].file.file);
+        av_packet_free(&o->waiting[i].next);
+    }
     avformat_free_context(o->stream_list);
     o->stream_list = NULL;
 }
@@ -97,5 +123,4 @@ void nvt_ladder_output_close(nvt_ladder_output *o)
 {
     clear(o);
     nvt_sink_close(&o->sink);
-    av_packet_free(&o->packet);
 }

@@ -9,6 +9,11 @@
 #include "transcode/output/sink.h"
 #include "transcode/video/encoder_group.h"
 
+typedef struct nvt_waiting_rung {
+    nvt_packet_file file;
+    AVPacket *next; /* blank until it has been read; NULL if the rung does not wait */
+} nvt_waiting_rung;
+
 /** Start it zeroed but for the monitor. */
 typedef struct nvt_ladder_output {
     const nvt_settings *settings;
@@ -18,8 +23,7 @@ typedef struct nvt_ladder_output {
     AVFormatContext *stream_list; /* a stream for each rung, then the tracks */
     int rungs;
     int first; /* the present pass's first rung; the pass that has rung 0 is the last */
-    nvt_packet_file *packet_files[NVT_MAX_RUNGS];
-    AVPacket *packet;
+    nvt_waiting_rung waiting[NVT_MAX_RUNGS];
     _Atomic int64_t frames, reached; /* of the pass's first rung; the latter in its time base */
 } nvt_ladder_output;
 

@@ -3,7 +3,7 @@
 #include "fuzz.h"
 
 #include "transcode/chunks/plan.h"
-#include "transcode/workdir/chunk_file.h"
+#include "transcode/common/packet_file.h"
 #include "transcode/workdir/manifest.h"
 
 #include <libavutil/intreadwrite.h>
@@ -46,7 +46,7 @@ static void read_as_stream(const AVDictionary *keyfile)
 
 static void read_as_chunk_file(const uint8_t *data, size_t size, bool fix_checksum)
 {
-    nvt_chunk_file chunk_file = {.file.fd = memfd_create("chunk", 0)};
+    nvt_packet_file chunk_file = {.file.fd = memfd_create("chunk", 0)};
     CHECK(chunk_file.file.fd >= 0 && write(chunk_file.file.fd, data, size) == (ssize_t)size);
     uint8_t sum[4];
     if (fix_checksum && size >= sizeof sum) {
@@ -55,9 +55,9 @@ static void read_as_chunk_file(const uint8_t *data, size_t size, bool fix_checks
     }
     AVPacket *packet = av_packet_alloc();
     CHECK(packet);
-    int code = nvt_chunk_file_load(&chunk_file, &(nvt_chunk_trailer){0});
-    while (code == 0 && nvt_chunk_file_has_more(&chunk_file)) {
-        code = nvt_chunk_file_take(&chunk_file, packet);
+    int code = nvt_packet_file_load(&chunk_file, &(nvt_chunk_trailer){0});
+    while (code == 0 && nvt_packet_file_has_more(&chunk_file)) {
+        code = nvt_packet_file_take(&chunk_file, packet);
         CHECK(code < 0 || (chunk_file.read <= (int64_t)size && (size_t)packet->size < size));
         av_packet_unref(packet);
     }

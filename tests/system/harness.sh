@@ -52,4 +52,16 @@ test_checks_that_cannot_fail_are_found() {
     "$NVT_SOURCE/scripts/check-tests" "$PWD/case.sh"
 }
 
+test_faults_in_the_layers_are_found() {
+    needs clang
+    cp -r "$NVT_SOURCE"/{scripts,src,include,plugins,samples} .
+    echo '#include "transcode/video/decoder.h"' >>src/transcode/input/input.c
+    echo '#include "scheduler/scheduler.h"' >>src/encoder/internal.h
+    echo 'struct nvt_frame { int unused; };' >>src/cli/main.c
+    expect_status 1 scripts/check-layers
+    expect_match 'src/transcode/input .*src/transcode/video.*include each other' stdout
+    expect_match 'src/encoder/internal.h: src/scheduler/scheduler.h .*jobs go through' stdout
+    expect_match '^nvt_frame: .*defined twice' stdout
+}
+
 run_tests "$@"

@@ -49,7 +49,7 @@ typedef struct nvt_chunk {
     bool needs_no_input NVT_QUEUE_GUARDED; /* further packets are only counted */
     bool finished NVT_QUEUE_GUARDED;
 
-    nvt_chunk_file files[]; /* one for each rung */
+    nvt_packet_file files[]; /* one for each rung */
 } nvt_chunk;
 
 typedef struct nvt_chunk_queue {

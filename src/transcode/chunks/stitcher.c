@@ -7,7 +7,7 @@ nvt_status nvt_stitcher_init(nvt_stitcher *s, nvt_chunk_queue *queue, nvt_error 
     s->queue = queue;
     for (int i = 0; i < queue->serial.encoders.count; i++) {
         nvt_rung_state *rung = &s->rungs[i];
-        rung->last_dts = rung->latest_pts = rung->chunk_start = INT64_MIN;
+        rung->latest_pts = INT64_MIN;
         rung->next = av_packet_alloc();
         if (!rung->next)
             return nvt_no_memory(err);
@@ -20,7 +20,7 @@ static bool has_output(void *stitcher, const nvt_chunk *chunk)
 {
     const nvt_stitcher *s = stitcher;
     for (int i = 0; i < s->queue->serial.encoders.count; i++)
-        if (!s->rungs[i].loaded && !nvt_chunk_file_has_more(&chunk->files[i]))
+        if (!s->rungs[i].loaded && !nvt_packet_file_has_more(&chunk->files[i]))
             return false;
     return true;
 }
@@ -30,39 +30,19 @@ static nvt_status wait_for_head(nvt_stitcher *s, nvt_chunk **chunk, nvt_error *e
     return nvt_chunk_queue_wait_for_head(s->queue, has_output, s, chunk, err);
 }
 
-/* An encoder makes up the DTS values that lie before its first picture. In one run they are the PTS values of the last
- * pictures before it. */
-static void restamp(nvt_rung_state *rung, AVPacket *packet)
-{
-    if (rung->chunk_start == INT64_MIN)
-        rung->chunk_start = packet->pts;
-    int64_t known = FFMIN(rung->count, (int64_t)NVT_COUNT(rung->recent)), earliest = rung->chunk_start;
-    for (int64_t i = 0; i < known; i++)
-        if (rung->recent[i] > rung->last_dts)
-            earliest = FFMIN(earliest, rung->recent[i]);
-    bool made_up = packet->dts < rung->chunk_start;
-    if (made_up && earliest < rung->chunk_start)
-        packet->dts = earliest;
-    if (rung->count)
-        packet->dts = FFMAX(packet->dts, rung->last_dts + 1);
-    packet->pts = FFMAX(packet->pts, packet->dts);
-    rung->last_dts = packet->dts;
-    rung->recent[rung->count++ % (int64_t)NVT_COUNT(rung->recent)] = packet->pts;
-}
-
 /* Finds the rung whose packet comes next; NULL at the chunk's end. */
 static nvt_status load(nvt_stitcher *s, nvt_chunk *chunk, bool stopping, nvt_rung_state **first, nvt_error *err)
 {
     *first = NULL;
     for (int i = 0; i < s->queue->serial.encoders.count; i++) {
         nvt_rung_state *rung = &s->rungs[i];
-        if (!rung->loaded && nvt_chunk_file_has_more(&chunk->files[i])) {
-            int code = nvt_chunk_file_take(&chunk->files[i], rung->next);
+        if (!rung->loaded && nvt_packet_file_has_more(&chunk->files[i])) {
+            int code = nvt_packet_file_take(&chunk->files[i], rung->next);
             if (code < 0)
                 return nvt_chunk_queue_fail(s->queue, code, err);
             rung->next->stream_index = i;
             rung->loaded = true;
-            restamp(rung, rung->next);
+            nvt_restamp(&rung->restamper, rung->next, s->queue->serial.video_params->time_base);
         }
         bool may_end = stopping && rung->next->pts > rung->latest_pts && rung->latest_pts != INT64_MIN;
         if (rung->loaded && !may_end && (!*first || rung->next->dts < (*first)->next->dts))
@@ -79,7 +59,7 @@ static void retire(nvt_stitcher *s, const nvt_chunk *chunk)
     s->sums.mistimed += chunk->trailer.mistimed;
     s->sums.flags |= chunk->trailer.flags;
     for (int i = 0; i < q->serial.encoders.count; i++)
-        s->rungs[i].chunk_start = INT64_MIN;
+        nvt_restamper_switch(&s->rungs[i].restamper);
     nvt_chunk_queue_remove_head(q);
 }
 

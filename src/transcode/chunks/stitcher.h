@@ -4,15 +4,13 @@
 #define NVT_TRANSCODE_CHUNKS_STITCHER_H
 
 #include "transcode/chunks/chunk_queue.h"
+#include "transcode/video/restamp.h"
 
 typedef struct nvt_rung_state {
     AVPacket *next; /* blank unless loaded */
     bool loaded;
-    int64_t count;       /* packets that have been loaded */
-    int64_t last_dts;    /* of the last of those */
-    int64_t latest_pts;  /* of those that have been handed on */
-    int64_t chunk_start; /* the present chunk's first PTS, or INT64_MIN */
-    int64_t recent[64];  /* the PTS of each, at its count modulo the size */
+    int64_t latest_pts; /* of the packets that have been handed on */
+    nvt_restamper restamper;
 } nvt_rung_state;
 
 typedef struct nvt_stitcher {

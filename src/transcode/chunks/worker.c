@@ -16,7 +16,7 @@ static nvt_status keep(void *user, AVPacket *packet, nvt_error *err)
     nvt_worker *w = user;
     if (packet->pts < w->start)
         return NVT_OK;
-    int code = nvt_chunk_file_add(&w->chunk->files[packet->stream_index], packet);
+    int code = nvt_packet_file_add(&w->chunk->files[packet->stream_index], packet);
     if (code < 0)
         return nvt_chunk_queue_fail(w->queue, code, err);
     nvt_chunk_queue_output_added(w->queue);
@@ -108,12 +108,9 @@ static nvt_status open_files(nvt_worker *w, nvt_error *err)
     const nvt_chunk_queue *q = w->queue;
     int code = 0;
     for (int i = 0; i < q->serial.encoders.count && code == 0; i++) {
-        nvt_chunk_file *chunk_file = &w->chunk->files[i];
-        chunk_file->temporary = !q->workdir.path;
-        if (q->workdir.path)
-            code = nvt_workdir_begin_chunk_file(&q->workdir, chunk_file);
-        else if ((chunk_file->file.fd = nvt_packet_file_create_fd(q->serial.spec->output.name)) < 0)
-            code = AVERROR(errno);
+        nvt_packet_file *chunk_file = &w->chunk->files[i];
+        code = q->workdir.path ? nvt_workdir_begin_chunk_file(&q->workdir, chunk_file)
+                               : nvt_packet_file_open_temporary(chunk_file, q->serial.spec->output.name);
     }
     return code < 0 ? nvt_chunk_queue_fail(q, code, err) : NVT_OK;
 }

@@ -122,16 +122,22 @@ void nvt_atomic_file_close(nvt_atomic_file *file)
     file->fd = -1;
 }
 
+int nvt_write_all(int fd, const void *data, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t count = TEMP_FAILURE_RETRY(write(fd, (const char *)data + done, size - done));
+        if (count <= 0)
+            return AVERROR(count ? errno : ENOSPC);
+        done += (size_t)count;
+    }
+    return 0;
+}
+
 int nvt_atomic_file_fill(nvt_atomic_file *file, const char *path, const void *data, size_t size)
 {
     int code = nvt_atomic_file_open(file, path);
-    for (size_t done = 0; code == 0 && done < size;) {
-        ssize_t put = TEMP_FAILURE_RETRY(write(file->fd, (const char *)data + done, size - done));
-        if (put <= 0)
-            code = AVERROR(put ? errno : ENOSPC);
-        else
-            done += put;
-    }
+    if (code == 0)
+        code = nvt_write_all(file->fd, data, size);
     if (code == 0 && fsync(file->fd) != 0 && errno != EINVAL)
         code = AVERROR(errno);
     return code;

@@ -47,4 +47,7 @@ bool nvt_is_input(const struct stat *file, const nvt_settings *settings);
 /** Refuses a path that is the input, is a folder, or exists and may not be replaced. */
 nvt_status nvt_check_output(const char *path, const nvt_settings *settings, nvt_error *err);
 
+/** To a regular file. Gives 0 or an AVERROR. */
+int nvt_write_all(int fd, const void *data, size_t size);
+
 #endif

@@ -9,7 +9,7 @@
 #include "convert/converter.h"
 #include "core/settings.h"
 
-#include <libavutil/rational.h>
+#include <libavcodec/avcodec.h>
 
 #define NVT_MAX_RUNGS 32
 
@@ -72,5 +72,10 @@ nvt_status nvt_job_spec_parse(const nvt_settings *settings, nvt_job_spec *spec, 
 
 /** That part alone, for join, whose other options are still in the work folder. */
 nvt_status nvt_run_spec_parse(const nvt_settings *settings, nvt_run_spec *run, nvt_error *err);
+
+static inline enum AVCodecID nvt_av_codec_id(nvt_codec codec)
+{
+    return codec == NVT_H264 ? AV_CODEC_ID_H264 : codec == NVT_HEVC ? AV_CODEC_ID_HEVC : AV_CODEC_ID_AV1;
+}
 
 #endif

@@ -76,7 +76,7 @@ double nvt_connect_time(const char *url, const nvt_settings *settings)
     return settings->reconnect < 0 ? NVT_NO_LIMIT : FFMAX(settings->reconnect, settings->network_timeout);
 }
 
-void nvt_watch_start(nvt_watch *watch, double limit)
+void nvt_io_watch_start(nvt_io_watch *watch, double limit)
 {
     watch->limit = limit;
     watch->since = nvt_now();
@@ -85,7 +85,7 @@ void nvt_watch_start(nvt_watch *watch, double limit)
 
 static int should_stop(void *opaque)
 {
-    nvt_watch *watch = opaque;
+    nvt_io_watch *watch = opaque;
     int64_t now = nvt_now();
     if (watch->io && watch->io->bytes_read != watch->bytes) {
         watch->bytes = watch->io->bytes_read;
@@ -96,12 +96,12 @@ static int should_stop(void *opaque)
     return watch->expired || (nvt_cancelled(watch->cancel) && waited >= watch->grace);
 }
 
-AVIOInterruptCB nvt_watch_callback(nvt_watch *watch)
+AVIOInterruptCB nvt_io_watch_callback(nvt_io_watch *watch)
 {
     return (AVIOInterruptCB){should_stop, watch};
 }
 
-const char *nvt_watch_cause(const nvt_watch *watch, int code, char text[AV_ERROR_MAX_STRING_SIZE])
+const char *nvt_io_watch_cause(const nvt_io_watch *watch, int code, char text[AV_ERROR_MAX_STRING_SIZE])
 {
     if (watch->expired) {
         snprintf(text, AV_ERROR_MAX_STRING_SIZE, "timed out after %g s", watch->limit);

@@ -26,21 +26,21 @@ AVDictionary *nvt_scheme_options(const nvt_scheme *scheme, bool writing, const n
 double nvt_connect_time(const char *url, const nvt_settings *settings);
 
 /** Ends libavformat's waits, on the thread that makes the calls. */
-typedef struct nvt_watch {
+typedef struct nvt_io_watch {
     const nvt_cancel *cancel;
     double grace;          /* how long a call may still take once cancelled */
     const AVIOContext *io; /* if set, each byte read from it starts the time again */
     double limit;
     int64_t since, bytes;
     bool expired;
-} nvt_watch;
+} nvt_io_watch;
 
 /** Gives the next calls that many seconds, or all the time they need if negative. */
-void nvt_watch_start(nvt_watch *watch, double limit);
-AVIOInterruptCB nvt_watch_callback(nvt_watch *watch);
+void nvt_io_watch_start(nvt_io_watch *watch, double limit);
+AVIOInterruptCB nvt_io_watch_callback(nvt_io_watch *watch);
 
 /** Says why a call failed, in @p text if need be. */
-const char *nvt_watch_cause(const nvt_watch *watch, int code, char text[AV_ERROR_MAX_STRING_SIZE]);
+const char *nvt_io_watch_cause(const nvt_io_watch *watch, int code, char text[AV_ERROR_MAX_STRING_SIZE]);
 
 typedef struct nvt_retry {
     int64_t give_up;

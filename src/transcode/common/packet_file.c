@@ -1,8 +1,8 @@
 #include "transcode/common/packet_file.h"
 
-#include "core/error.h"
-
-#include <libavutil/error.h>
+#include <libavutil/common.h>
+#include <libavutil/crc.h>
+#include <libavutil/intreadwrite.h>
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,22 +12,15 @@
 #include <string.h>
 #include <unistd.h>
 
-typedef struct record {
-    int64_t pts, dts, duration;
-    int32_t size, flags;
-} record;
+enum { HEAD_SIZE = 32, TRAILER_SIZE = 44, CRC_SIZE = 4, BLOCK = 1 << 16, FREE_STEP = 16 << 20 };
 
-struct nvt_packet_file {
-    FILE *file;
-    int64_t left; /* packets whose records have not been read */
-    bool reading, peeked;
-    record next;
-};
+#define MAX_TIME (INT64_MAX / 4) /* so that sums of times cannot overflow */
 
-static nvt_status fail(int code, nvt_error *err)
+static const char magic[] = "NVTCHUNK";
+
+uint32_t nvt_crc(uint32_t crc, const uint8_t *data, size_t size)
 {
-    return nvt_fail(err, NVT_ERR_OUTPUT, "cannot keep a rung in a temporary file: %s; make room beside the output",
-                    av_err2str(AVERROR(code ? code : EIO)));
+    return ~av_crc(av_crc_get_table(AV_CRC_32_IEEE_LE), ~crc, data, size);
 }
 
 /* The output's own folders may not exist yet. */
@@ -58,65 +51,119 @@ static int open_anywhere(void)
     return fd;
 }
 
-int nvt_packet_file_create_fd(const char *beside)
+int nvt_packet_file_open_temporary(nvt_packet_file *p, const char *beside)
 {
-    int fd = open_beside(beside);
-    return fd >= 0 ? fd : open_anywhere();
+    p->temporary = true;
+    p->file.fd = open_beside(beside);
+    if (p->file.fd < 0)
+        p->file.fd = open_anywhere();
+    return p->file.fd < 0 ? AVERROR(errno) : 0;
 }
 
-nvt_status nvt_packet_file_open(const char *beside, nvt_packet_file **packet_file, nvt_error *err)
+static int put(nvt_packet_file *p, const uint8_t *data, size_t size)
 {
-    nvt_packet_file *s = *packet_file = calloc(1, sizeof *s);
-    if (!s)
-        return nvt_no_memory(err);
-    int fd = nvt_packet_file_create_fd(beside);
-    s->file = fd >= 0 ? fdopen(fd, "w+b") : NULL;
-    if (s->file)
-        return NVT_OK;
-    int code = errno;
-    if (fd >= 0)
-        close(fd);
-    nvt_packet_file_close(packet_file);
-    return fail(code, err);
+    if (!p->temporary)
+        p->crc = nvt_crc(p->crc, data, size);
+    return nvt_write_all(p->file.fd, data, size);
 }
 
-nvt_status nvt_packet_file_add(nvt_packet_file *s, const AVPacket *packet, nvt_error *err)
+static int get(const nvt_packet_file *p, uint8_t *data, size_t size, int64_t at)
 {
-    record head = {packet->pts, packet->dts, packet->duration, packet->size, packet->flags};
-    size_t size = (size_t)packet->size;
-    if (fwrite(&head, sizeof head, 1, s->file) != 1 || fwrite(packet->data, 1, size, s->file) != size)
-        return fail(errno, err);
-    s->left++;
-    return NVT_OK;
-}
-
-nvt_status nvt_packet_file_take(nvt_packet_file *s, int64_t until, AVPacket *packet, nvt_error *err)
-{
-    if (!s->reading && fseek(s->file, 0, SEEK_SET) != 0)
-        return fail(errno, err);
-    s->reading = true;
-    if (!s->peeked && s->left > 0) {
-        if (fread(&s->next, sizeof s->next, 1, s->file) != 1)
-            return fail(errno, err);
-        s->left--;
-        s->peeked = true;
+    for (size_t done = 0; done < size;) {
+        ssize_t count = TEMP_FAILURE_RETRY(pread(p->file.fd, data + done, size - done, at + (int64_t)done));
+        if (count <= 0)
+            return count ? AVERROR(errno) : AVERROR_INVALIDDATA;
+        done += (size_t)count;
     }
-    if (!s->peeked || s->next.dts > until)
-        return NVT_END;
-    s->peeked = false;
-    if (av_new_packet(packet, s->next.size) < 0)
-        return nvt_no_memory(err);
-    packet->pts = s->next.pts;
-    packet->dts = s->next.dts;
-    packet->duration = s->next.duration;
-    packet->flags = s->next.flags;
-    return fread(packet->data, 1, (size_t)packet->size, s->file) == (size_t)packet->size ? NVT_OK : fail(errno, err);
+    return 0;
 }
 
-void nvt_packet_file_close(nvt_packet_file **packet_file)
+int nvt_packet_file_add(nvt_packet_file *p, const AVPacket *packet)
 {
-    if (*packet_file && (*packet_file)->file)
-        fclose((*packet_file)->file);
-    free(*packet_file);
-    *packet_file = NULL;
+    uint8_t head[HEAD_SIZE];
+    AV_WL32(head, packet->size);
+    AV_WL32(head + 4, (packet->flags & AV_PKT_FLAG_KEY) != 0);
+    AV_WL64(head + 8, packet->pts);
+    AV_WL64(head + 16, packet->dts);
+    AV_WL64(head + 24, packet->duration);
+    int code = put(p, head, sizeof head);
+    if (code == 0)
+        code = put(p, packet->data, (size_t)packet->size);
+    if (code == 0)
+        p->size += HEAD_SIZE + packet->size;
+    return code;
+}
+
+int nvt_packet_file_seal(nvt_packet_file *p, const nvt_chunk_trailer *trailer, const char *path)
+{
+    uint8_t bytes[TRAILER_SIZE];
+    memcpy(bytes, magic, sizeof magic - 1);
+    AV_WL64(bytes + 8, trailer->from);
+    AV_WL64(bytes + 16, trailer->to);
+    AV_WL32(bytes + 24, trailer->input);
+    AV_WL32(bytes + 28, trailer->broken);
+    AV_WL32(bytes + 32, trailer->mistimed);
+    AV_WL32(bytes + 36, trailer->flags);
+    AV_WL32(bytes + 40, nvt_crc(p->crc, bytes, TRAILER_SIZE - CRC_SIZE));
+    int code = put(p, bytes, sizeof bytes);
+    if (code == 0 && fsync(p->file.fd) != 0 && errno != EINVAL)
+        code = AVERROR(errno);
+    return code == 0 ? nvt_atomic_file_publish(&p->file, path, true) : code;
+}
+
+int nvt_packet_file_load(nvt_packet_file *p, nvt_chunk_trailer *trailer)
+{
+    struct stat file;
+    if (fstat(p->file.fd, &file) != 0)
+        return AVERROR(errno);
+    uint8_t bytes[TRAILER_SIZE], block[BLOCK];
+    int64_t size = file.st_size - TRAILER_SIZE;
+    int code = size < 0 || !S_ISREG(file.st_mode) ? AVERROR_INVALIDDATA : get(p, bytes, sizeof bytes, size);
+    uint32_t crc = 0;
+    for (int64_t at = 0; code == 0 && at < size; at += BLOCK) {
+        size_t count = (size_t)FFMIN(BLOCK, size - at);
+        code = get(p, block, count, at);
+        crc = code == 0 ? nvt_crc(crc, block, count) : 0;
+    }
+    if (code < 0)
+        return code;
+    if (memcmp(bytes, magic, sizeof magic - 1) != 0 ||
+        AV_RL32(bytes + 40) != nvt_crc(crc, bytes, TRAILER_SIZE - CRC_SIZE))
+        return AVERROR_INVALIDDATA;
+    *trailer = (nvt_chunk_trailer){(int64_t)AV_RL64(bytes + 8), (int64_t)AV_RL64(bytes + 16), AV_RL32(bytes + 24),
+                                   AV_RL32(bytes + 28),         AV_RL32(bytes + 32),          AV_RL32(bytes + 36)};
+    p->size = size;
+    return 0;
+}
+
+static bool is_time(int64_t time)
+{
+    return time > -MAX_TIME && time < MAX_TIME;
+}
+
+int nvt_packet_file_take(nvt_packet_file *p, AVPacket *packet)
+{
+    uint8_t head[HEAD_SIZE];
+    int code = get(p, head, sizeof head, p->read);
+    if (code < 0)
+        return code;
+    int64_t size = AV_RL32(head), pts = (int64_t)AV_RL64(head + 8), dts = (int64_t)AV_RL64(head + 16);
+    int64_t duration = (int64_t)AV_RL64(head + 24);
+    if (size > FFMIN(p->size - p->read - HEAD_SIZE, INT_MAX) || !is_time(pts) || !is_time(dts) || !is_time(duration))
+        return AVERROR_INVALIDDATA;
+    code = av_new_packet(packet, (int)size);
+    if (code < 0)
+        return code;
+    packet->flags = AV_RL32(head + 4) & 1 ? AV_PKT_FLAG_KEY : 0;
+    packet->pts = pts;
+    packet->dts = dts;
+    packet->duration = duration;
+    code = get(p, packet->data, (size_t)size, p->read + HEAD_SIZE);
+    p->read += HEAD_SIZE + size;
+    /* It may be as long as the output, and should not take that room twice. */
+    if (p->temporary && p->read - p->freed >= FREE_STEP) {
+        fallocate(p->file.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, p->freed, FREE_STEP);
+        p->freed += FREE_STEP;
+    }
+    return code;
 }

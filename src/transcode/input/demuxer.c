@@ -52,7 +52,8 @@ nvt_status nvt_demuxer_fail(const nvt_demuxer *demuxer, int code, nvt_error *err
                         demuxer->shown, demuxer->seekable || demuxer->scheme ? "" : "; raw video needs input-size");
     char text[AV_ERROR_MAX_STRING_SIZE];
     bool doubtful = demuxer->scheme && code != NVT_AVERROR_CERTIFICATE;
-    return nvt_fail(err, NVT_ERR_INPUT, "cannot read %s: %s%s%s", shown, nvt_watch_cause(&demuxer->watch, code, text),
+    return nvt_fail(err, NVT_ERR_INPUT, "cannot read %s: %s%s%s", shown,
+                    nvt_io_watch_cause(&demuxer->watch, code, text),
                     doubtful ? "; check the address, and that the stream is running" : "",
                     nvt_tls_remedy(demuxer->settings->input, code, demuxer->settings));
 }
@@ -107,14 +108,14 @@ static int start_download(nvt_demuxer *demuxer, const AVDictionary *options)
     int code = nvt_download_open(&demuxer->web, settings->input, options, false, &demuxer->io);
     if (code >= 0) {
         demuxer->seekable = demuxer->io->seekable & AVIO_SEEKABLE_NORMAL;
-        nvt_watch_start(&demuxer->watch, read_limit(demuxer));
+        nvt_io_watch_start(&demuxer->watch, read_limit(demuxer));
     }
     return code;
 }
 
 static nvt_status fail_to_connect(nvt_demuxer *demuxer, int code, nvt_error *err)
 {
-    AVIOInterruptCB callback = nvt_watch_callback(&demuxer->watch);
+    AVIOInterruptCB callback = nvt_io_watch_callback(&demuxer->watch);
     if (demuxer->scheme->transport != NVT_HTTP)
         code = nvt_tls_diagnose(demuxer->settings->input, code, demuxer->settings, &callback);
     return nvt_demuxer_fail(demuxer, code, err);
@@ -132,7 +133,7 @@ static nvt_status connect_url(nvt_demuxer *demuxer, nvt_error *err)
     if (demuxer->scheme->transport == NVT_RTSP)
         return NVT_OK;
     AVDictionary *options = nvt_scheme_options(demuxer->scheme, false, settings);
-    AVIOInterruptCB callback = nvt_watch_callback(&demuxer->watch);
+    AVIOInterruptCB callback = nvt_io_watch_callback(&demuxer->watch);
     int code = demuxer->scheme->transport == NVT_HTTP
                    ? start_download(demuxer, options)
                    : avio_open2(&demuxer->io, settings->input, AVIO_FLAG_READ, &callback, &options);
@@ -290,7 +291,7 @@ static nvt_status read_header(nvt_demuxer *demuxer, const char *url, nvt_av_inpu
     format->opaque = demuxer;
     format->io_open = open_part;
     format->NVT_AV_IO_CLOSE_FIELD = close_part;
-    format->interrupt_callback = nvt_watch_callback(&demuxer->watch);
+    format->interrupt_callback = nvt_io_watch_callback(&demuxer->watch);
     format->probesize = PROBE_BYTES;
     int code = avformat_open_input(&demuxer->format, url, kind, options);
     if (code < 0)
@@ -299,7 +300,7 @@ static nvt_status read_header(nvt_demuxer *demuxer, const char *url, nvt_av_inpu
     if (format->nb_streams <= NVT_MAX_STREAMS) {
         double limit = read_limit(demuxer);
         /* Without a byte stream of ours, nothing shows that data is still coming. */
-        nvt_watch_start(&demuxer->watch, limit > 0 && !demuxer->io ? limit + PROBE_SECONDS : limit);
+        nvt_io_watch_start(&demuxer->watch, limit > 0 && !demuxer->io ? limit + PROBE_SECONDS : limit);
         code = avformat_find_stream_info(format, NULL);
     }
     if (code < 0 || demuxer->parts.strayed || demuxer->watch.expired || nvt_cancelled(demuxer->watch.cancel))
@@ -320,14 +321,14 @@ nvt_status nvt_demuxer_open(nvt_demuxer *demuxer, double timeout, nvt_error *err
     const char *url = remote ? name : local;
 
     demuxer->fd = -1;
-    nvt_watch_start(&demuxer->watch, remote ? timeout : NVT_NO_LIMIT);
+    nvt_io_watch_start(&demuxer->watch, remote ? timeout : NVT_NO_LIMIT);
     nvt_status status = remote ? connect_url(demuxer, err) : open_local(demuxer, err);
     nvt_av_input_format *kind = NULL;
     AVDictionary *options = NULL;
     if (status == NVT_OK)
         status = choose_format(demuxer, url, &kind, &options, err);
     if (status == NVT_OK && demuxer->io)
-        nvt_watch_start(&demuxer->watch, read_limit(demuxer));
+        nvt_io_watch_start(&demuxer->watch, read_limit(demuxer));
     if (status == NVT_OK)
         status = read_header(demuxer, url, kind, &options, err);
     av_dict_free(&options);
@@ -338,7 +339,7 @@ nvt_status nvt_demuxer_open(nvt_demuxer *demuxer, double timeout, nvt_error *err
 
 int nvt_demuxer_read(nvt_demuxer *demuxer, AVPacket *packet)
 {
-    nvt_watch_start(&demuxer->watch, read_limit(demuxer));
+    nvt_io_watch_start(&demuxer->watch, read_limit(demuxer));
     int code = av_read_frame(demuxer->format, packet);
     if (demuxer->parts.strayed) {
         av_packet_unref(packet);
@@ -349,7 +350,7 @@ int nvt_demuxer_read(nvt_demuxer *demuxer, AVPacket *packet)
 
 void nvt_demuxer_close(nvt_demuxer *demuxer)
 {
-    nvt_watch_start(&demuxer->watch, NVT_GRACE);
+    nvt_io_watch_start(&demuxer->watch, NVT_GRACE);
     avformat_close_input(&demuxer->format);
     close_io(demuxer);
     free(demuxer->parts.folder);

@@ -11,7 +11,7 @@ typedef struct nvt_demuxer {
     /* The owner sets these, and keeps the struct in one place. */
     const nvt_settings *settings;
     const char *shown;
-    nvt_watch watch;
+    nvt_io_watch watch;
 
     const nvt_scheme *scheme; /* NULL unless it is a URL */
     AVFormatContext *format;

@@ -31,7 +31,7 @@ static int should_stop(void *opaque)
     if (d->polls_left == 0)
         return 1;
     d->polls_left -= d->polls_left > 0;
-    AVIOInterruptCB watch = nvt_watch_callback(d->web->watch);
+    AVIOInterruptCB watch = nvt_io_watch_callback(d->web->watch);
     return watch.callback(watch.opaque);
 }
 
@@ -79,7 +79,7 @@ static bool pause_after(download *d, int code)
     if (!d->retrying) {
         char text[AV_ERROR_MAX_STRING_SIZE], *shown = nvt_url_redact(d->url);
         nvt_log(NVT_LOG_WARNING, "lost %s (%s); trying again", shown ? shown : "a download",
-                nvt_watch_cause(d->web->watch, code, text));
+                nvt_io_watch_cause(d->web->watch, code, text));
         free(shown);
         d->retry = nvt_retry_start(d->web->patience);
         d->retrying = true;

@@ -11,7 +11,7 @@
 /** What the downloads of one input share. Its owner fills in the first three, and may change the patience any time. */
 typedef struct nvt_web {
     const nvt_settings *settings;
-    nvt_watch *watch;
+    nvt_io_watch *watch;
     double patience; /* seconds for which a failure is retried; negative for no limit */
     bool gave_up;    /* the patience has run out once */
     bool warned;

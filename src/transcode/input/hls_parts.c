@@ -79,7 +79,7 @@ static void note_failure(nvt_hls_parts *parts, const char *url, int code)
     free(shown);
     /* A server that is gone would fill the log with each segment of a film. */
     nvt_log(parts->failed < 3 ? NVT_LOG_WARNING : NVT_LOG_INFO, "cannot read %s: %s%s", parts->name,
-            nvt_watch_cause(&(nvt_watch){0}, code, text),
+            nvt_io_watch_cause(&(nvt_io_watch){0}, code, text),
             parts->web ? nvt_tls_remedy(url, code, parts->web->settings) : "");
     parts->failed++;
     parts->error = code;

@@ -151,7 +151,7 @@ static nvt_status reconnect(nvt_source *source, int code, nvt_error *err)
     /* A connection that brought no picture does not start the time again. */
     if (!source->splice.needs_key) {
         char text[AV_ERROR_MAX_STRING_SIZE];
-        nvt_log(NVT_LOG_WARNING, "lost %s (%s)%s", source->shown, nvt_watch_cause(&demuxer->watch, code, text),
+        nvt_log(NVT_LOG_WARNING, "lost %s (%s)%s", source->shown, nvt_io_watch_cause(&demuxer->watch, code, text),
                 source->settings.reconnect == 0 ? "" : "; reconnecting");
         source->retry = nvt_retry_start(source->settings.reconnect);
     }
@@ -307,7 +307,7 @@ nvt_status nvt_source_seek(nvt_source *source, int stream, int64_t time, nvt_err
             nvt_demo_find(av_rescale_q(time, source->demo->streams[stream]->time_base, AV_TIME_BASE_Q));
         return NVT_OK;
     }
-    nvt_watch_start(&source->demuxer.watch, NVT_NO_LIMIT);
+    nvt_io_watch_start(&source->demuxer.watch, NVT_NO_LIMIT);
     int code = av_seek_frame(source->demuxer.format, stream, time, AVSEEK_FLAG_BACKWARD);
     return code < 0 ? nvt_demuxer_fail(&source->demuxer, code, err) : NVT_OK;
 }

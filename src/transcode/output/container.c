@@ -162,10 +162,9 @@ static nvt_status choose_row(const nvt_settings *settings, const nvt_scheme *sch
 
 static nvt_status check_use(const nvt_settings *settings, const nvt_container *container, nvt_error *err)
 {
-    static const enum AVCodecID codecs[] = {AV_CODEC_ID_H264, AV_CODEC_ID_HEVC, AV_CODEC_ID_AV1};
-    if (!nvt_container_carries(container, codecs[settings->codec])) {
+    if (!nvt_container_carries(container, nvt_av_codec_id(settings->codec))) {
         int other = 0;
-        while (other < NVT_AV1 && !nvt_container_carries(container, codecs[other]))
+        while (other < NVT_AV1 && !nvt_container_carries(container, nvt_av_codec_id(other)))
             other++;
         return nvt_fail(err, NVT_ERR_INVALID, "%s cannot hold %s; set codec to %s, or use another container",
                         container->name, nvt_codec_name(settings->codec), nvt_codec_name(other));

@@ -31,7 +31,7 @@ typedef struct live_output {
     nvt_error error;
 
     /* The sender's own. */
-    nvt_watch watch;
+    nvt_io_watch watch;
     AVFormatContext *muxer;
     int64_t skip_until;   /* while waiting for a key frame, when to give that up; else AV_NOPTS_VALUE */
     int64_t clock_offset; /* the wall's time less the stream's, or AV_NOPTS_VALUE */
@@ -52,7 +52,7 @@ static bool interrupted(const nvt_output *output)
 static int should_stop(void *opaque)
 {
     live_output *state = opaque;
-    AVIOInterruptCB watch = nvt_watch_callback(&state->watch);
+    AVIOInterruptCB watch = nvt_io_watch_callback(&state->watch);
     return nvt_cancelled(&state->stop) || watch.callback(watch.opaque);
 }
 
@@ -61,7 +61,7 @@ static void disconnect(live_output *state)
     if (!state->muxer)
         return;
     if (!state->watch.expired)
-        nvt_watch_start(&state->watch, NVT_GRACE);
+        nvt_io_watch_start(&state->watch, NVT_GRACE);
     avio_closep(&state->muxer->pb);
     avformat_free_context(state->muxer);
     state->muxer = NULL;
@@ -70,7 +70,7 @@ static void disconnect(live_output *state)
 static int connect_peer(nvt_output *output, double timeout)
 {
     live_output *state = output->state;
-    nvt_watch_start(&state->watch, timeout);
+    nvt_io_watch_start(&state->watch, timeout);
     AVDictionary *options = nvt_scheme_options(state->scheme, true, output->settings);
     int code = nvt_muxer_create(output, output->name, &state->muxer);
     if (code >= 0) {
@@ -108,7 +108,7 @@ static nvt_status fail(const nvt_output *output, int code, const char *what, nvt
     char text[AV_ERROR_MAX_STRING_SIZE];
     const char *usual = "; check the address and the key, and that the server is running";
     return nvt_fail(err, NVT_ERR_OUTPUT, "%s %s: %s%s%s", what, output->shown,
-                    nvt_watch_cause(&state->watch, code, text), code == NVT_AVERROR_CERTIFICATE ? "" : usual,
+                    nvt_io_watch_cause(&state->watch, code, text), code == NVT_AVERROR_CERTIFICATE ? "" : usual,
                     nvt_tls_remedy(output->name, code, output->settings));
 }
 
@@ -118,7 +118,7 @@ static nvt_status reconnect(nvt_output *output, int code, nvt_error *err)
     char text[AV_ERROR_MAX_STRING_SIZE];
     if (!interrupted(output) && output->settings->reconnect != 0)
         nvt_log(NVT_LOG_WARNING, "lost %s (%s); reconnecting", output->shown,
-                nvt_watch_cause(&state->watch, code, text));
+                nvt_io_watch_cause(&state->watch, code, text));
     nvt_status status = fail(output, code, "lost", err);
     output->health->state = NVT_OUTPUT_RECONNECTING;
     drop_connection(state);
@@ -203,7 +203,7 @@ static AVPacket *next_packet(live_output *state)
 static nvt_status end_stream(nvt_output *output, nvt_error *err)
 {
     live_output *state = output->state;
-    nvt_watch_start(&state->watch, output->settings->network_timeout);
+    nvt_io_watch_start(&state->watch, output->settings->network_timeout);
     int code = av_write_trailer(state->muxer);
     /* SRT discards what its peer has not played out when the connection closes. */
     if (code >= 0 && state->scheme->transport == NVT_SRT)
@@ -223,7 +223,7 @@ static void *send_all(void *opaque)
         if (skip(output, packet))
             continue;
         pace(output, packet);
-        nvt_watch_start(&state->watch, output->settings->network_timeout);
+        nvt_io_watch_start(&state->watch, output->settings->network_timeout);
         int code = nvt_muxer_write(state->muxer, output, packet);
         /* RTSP's muxer overlooks a write that timed out. */
         if (code < 0 || state->watch.expired)
@@ -255,7 +255,7 @@ static nvt_status create(nvt_output *output, nvt_error *err)
         return status;
     }
     output->state = state;
-    state->watch = (nvt_watch){.cancel = output->cancel, .grace = NVT_GRACE};
+    state->watch = (nvt_io_watch){.cancel = output->cancel, .grace = NVT_GRACE};
     pthread_mutex_init(&state->lock, NULL);
     nvt_cond_init(&state->changed);
     status = nvt_tls_check_settings(output->settings, err);

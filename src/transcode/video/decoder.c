@@ -5,6 +5,7 @@
 #include "encoder/internal.h"
 #include "transcode/common/av_compat.h"
 #include "transcode/video/fields.h"
+#include "transcode/video/frame_clock.h"
 #include "transcode/video/nvdec.h"
 #include "transcode/video/nvdec_decoder.h"
 #include "transcode/video/picture_account.h"
@@ -19,14 +20,15 @@ typedef struct decode_run {
     AVCodecContext *codec;   /* NULL once NVDEC has hung */
     nvt_nvdec_decoder nvdec; /* owns the codec, if the run began on a GPU */
     bool on_gpu;
-    bool primed;          /* it has had the state from before the journal */
-    bool fed;             /* it has had a packet */
-    bool flushed;         /* it has had the end */
-    bool at_key;          /* the packet that it works on is a key frame's */
-    bool showing;         /* its frames are whole pictures, no longer leftovers from before the first key frame */
-    int64_t key, key_pts; /* the number of its first key packet, or 0 */
-    bool key_hidden;
-    int64_t packet_pts;
+    bool primed;        /* it has had the state from before the journal */
+    bool fed;           /* it has had a packet */
+    bool flushed;       /* it has had the end */
+    bool at_key;        /* the packet that it works on is a key frame's */
+    bool showing;       /* its frames are whole pictures, no longer leftovers from before the first key frame */
+    int64_t key;        /* the number of its first key packet, or 0 */
+    int64_t key_pts;    /* that packet's */
+    bool key_hidden;    /* by an edit list */
+    int64_t packet_pts; /* of the packet that it works on */
     int errors_in_a_row;
 } decode_run;
 
@@ -45,20 +47,16 @@ struct nvt_decoder {
     int64_t base;   /* packets before this one came before a jump */
     int64_t judged; /* packets before this one have had their errors counted */
 
-    int64_t last;         /* the latest time of any frame */
-    int64_t following;    /* the end of that frame, in the stream's time base */
+    nvt_frame_clock clock;
     int64_t given;        /* the time of the frame given last, which a rewind moves back */
-    bool met_stamped;     /* some frame had a PTS of its own */
-    bool met_unstamped;   /* some had none */
-    bool doubted;         /* the last such PTS was not believed */
-    int broken, mistimed; /* pictures */
+    int broken;           /* pictures */
     int64_t first_broken; /* about when, in microseconds */
 };
 
 static void count_broken(nvt_decoder *d, bool broken)
 {
-    if (broken && !d->broken && d->last > 0)
-        d->first_broken = nvt_microseconds(d->last, d->params.time_base);
+    if (broken && !d->broken && d->clock.last > 0)
+        d->first_broken = nvt_microseconds(d->clock.last, d->params.time_base);
     d->broken += broken;
 }
 
@@ -148,8 +146,8 @@ nvt_status nvt_decoder_open(const nvt_decoder_params *params, nvt_decoder **deco
     d->params = *params;
     nvt_context_ref(d->params.context);
     d->base = 1;
-    d->last = d->given = INT64_MIN;
-    d->following = AV_NOPTS_VALUE;
+    d->clock = NVT_NEW_FRAME_CLOCK;
+    d->given = INT64_MIN;
     d->strict = params->stream->codecpar->codec_id == AV_CODEC_ID_HEVC;
     nvt_replay_init(&d->replay, params->state, params->live);
     d->primed = av_packet_alloc();
@@ -177,7 +175,7 @@ nvt_status nvt_decoder_send(nvt_decoder *d, AVPacket *packet, nvt_error *err)
         av_packet_unref(packet);
         return NVT_OK;
     }
-    bool needed = d->run.on_gpu || d->strict || d->params.rewindable || d->given < d->last;
+    bool needed = d->run.on_gpu || d->strict || d->params.rewindable || d->given < d->clock.last;
     if (!needed && d->replay.next > d->replay.repeated + MAX_ERRORS_IN_A_ROW)
         nvt_replay_cut(&d->replay);
     return nvt_replay_add(&d->replay, packet) ? NVT_OK : nvt_no_memory(err);
@@ -278,40 +276,6 @@ static nvt_status handle_error(nvt_decoder *d, int result, nvt_error *err)
     return d->replay.whole ? start(d, err) : NVT_OK;
 }
 
-/* MPEG-1 and 2 in a program stream stamp only some pictures. libavformat guesses the rest, and can give a stamp to the
- * picture before its own. The durations are sure, so a step of a picture or so counts once a second stamp shows it. */
-static bool is_doubtful(nvt_decoder *d, const AVFrame *frame, int64_t duration)
-{
-    enum AVCodecID codec = d->parameters->codec_id;
-    bool stamped = frame->pts != AV_NOPTS_VALUE, doubted_before = d->doubted;
-    d->met_unstamped |= !stamped;
-    if ((codec != AV_CODEC_ID_MPEG1VIDEO && codec != AV_CODEC_ID_MPEG2VIDEO) || !d->met_stamped || !d->met_unstamped)
-        return false;
-    int64_t step = FFABS(frame->best_effort_timestamp - d->following);
-    bool doubtful = step > duration / 4 && step < 2 * duration && !(stamped && doubted_before);
-    if (stamped)
-        d->doubted = doubtful;
-    return doubtful;
-}
-
-/* A frame with no time follows the one before it, and so does one whose time is far back. */
-static int64_t find_time(nvt_decoder *d, const AVFrame *frame, int64_t duration)
-{
-    AVRational from = d->params.stream->time_base, to = d->params.time_base;
-    int64_t pts = frame->best_effort_timestamp, own = nvt_microseconds(pts, from);
-    int64_t expected = nvt_microseconds(d->following, from);
-    bool far_back = own != AV_NOPTS_VALUE && expected != AV_NOPTS_VALUE && d->last != INT64_MIN &&
-                    av_rescale_q(d->last, to, AV_TIME_BASE_Q) + d->params.origin - own > NVT_MAX_PAUSE;
-    d->mistimed += far_back;
-    d->met_stamped |= frame->pts != AV_NOPTS_VALUE;
-    if (own == AV_NOPTS_VALUE || far_back || (expected != AV_NOPTS_VALUE && is_doubtful(d, frame, duration)))
-        pts = expected != AV_NOPTS_VALUE ? d->following : 0;
-    d->following = pts + duration;
-    int64_t time = FFMAX(nvt_video_time(pts, from, to, d->params.origin, &d->params.grid), d->params.earliest);
-    /* A whole millisecond, which Matroska and FLV can tell apart. */
-    return time > d->last ? time : d->last + av_rescale_rnd(1, to.den, 1000 * (int64_t)to.num, AV_ROUND_UP);
-}
-
 /* The H.264 decoder passes in silence over all that follows a first key frame which it cannot use. */
 static bool skipped_first_group(const decode_run *r, const nvt_packet_queue_entry *first_shown, int64_t tag)
 {
@@ -349,8 +313,8 @@ static bool admit(nvt_decoder *d, AVFrame *frame)
     if (entry && tag < d->replay.repeated && entry->time != AV_NOPTS_VALUE) {
         frame->pts = entry->time;
     } else {
-        count_broken(d, d->last == INT64_MIN && skipped_first_group(&d->run, entry, tag));
-        d->last = frame->pts = find_time(d, frame, *duration);
+        count_broken(d, d->clock.last == INT64_MIN && skipped_first_group(&d->run, entry, tag));
+        frame->pts = nvt_frame_clock_next(&d->clock, &d->params, d->parameters->codec_id, frame, *duration);
         count_broken(d, frame->decode_error_flags || (frame->flags & AV_FRAME_FLAG_CORRUPT));
         nvt_replay_set_time(&d->replay, tag, frame->pts);
     }
@@ -432,9 +396,9 @@ bool nvt_decoder_jump(nvt_decoder *d, const nvt_decoder_state *state)
     d->run.primed = false;
     d->base = d->judged = d->replay.next;
     d->run.key = 0;
-    d->last = d->given = INT64_MIN;
-    d->following = AV_NOPTS_VALUE;
-    d->broken = d->mistimed = 0;
+    d->clock = NVT_NEW_FRAME_CLOCK;
+    d->given = INT64_MIN;
+    d->broken = 0;
     d->account = (nvt_picture_account){0};
     return true;
 }
@@ -461,7 +425,7 @@ bool nvt_decoder_checks(const nvt_decoder *d)
 
 nvt_decoder_faults nvt_decoder_count_faults(const nvt_decoder *d)
 {
-    return (nvt_decoder_faults){FFMAX(d->broken, d->account.lost), d->mistimed, d->broken ? d->first_broken : -1};
+    return (nvt_decoder_faults){FFMAX(d->broken, d->account.lost), d->clock.mistimed, d->broken ? d->first_broken : -1};
 }
 
 void nvt_decoder_tell_faults(nvt_decoder_faults faults, nvt_message_list *losses)

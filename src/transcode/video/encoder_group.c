@@ -4,20 +4,21 @@
 #include "core/frame.h"
 #include "core/resolve.h"
 #include "transcode/common/job_spec.h"
+#include "transcode/video/restamp.h"
 
 typedef struct group_member {
     nvt_encoder_group *group;
     nvt_encoder *encoder;
     const nvt_packet *headers;
-    int64_t dts_step; /* a millisecond, in the time base */
-    int64_t sent;     /* the PTS of the last frame that the encoder has, or INT64_MIN */
+    AVRational time_base;
+    int64_t sent; /* the PTS of the last frame that the encoder has, or INT64_MIN */
     bool draining;
     pthread_t thread;
     bool running;
 
     /* The thread's own, until it has been joined. */
     AVPacket *packet;
-    int64_t last_dts;
+    nvt_restamper restamper;
     nvt_error error;
 
     _Atomic int64_t written; /* the latest PTS that was handed on, or INT64_MIN */
@@ -52,11 +53,8 @@ static nvt_status hand_on(group_member *m, const nvt_packet *ours)
     packet->flags = ours->flags & NVT_PACKET_KEY ? AV_PKT_FLAG_KEY : 0;
     packet->duration = ours->duration;
     packet->pts = ours->pts;
-    /* A new encoder may reorder more than the one that it replaces, and so start its DTS too early. */
-    packet->dts =
-        ours->dts > m->last_dts ? ours->dts : FFMAX(m->last_dts + 1, FFMIN(m->last_dts + m->dts_step, ours->pts));
-    packet->pts = FFMAX(packet->pts, packet->dts);
-    m->last_dts = packet->dts;
+    packet->dts = ours->dts;
+    nvt_restamp(&m->restamper, packet, m->time_base);
     nvt_status status = m->group->params.take(m->group->params.user, packet, &m->error);
     av_packet_unref(packet);
     return status;
@@ -113,13 +111,14 @@ static nvt_status start(group_member *m, bool *new_headers, nvt_error *err)
     nvt_packet_free(&m->headers);
     m->headers = headers;
     nvt_ratio base = nvt_encoder_settings(m->encoder).time_base;
-    m->dts_step = av_rescale_rnd(1, base.den, 1000 * (int64_t)base.num, AV_ROUND_UP);
+    m->time_base = (AVRational){base.num, base.den};
+    nvt_restamper_switch(&m->restamper);
     return start_thread(m, err);
 }
 
 static nvt_status prepare(group_member *m, nvt_settings *settings, nvt_error *err)
 {
-    m->written = m->sent = m->last_dts = INT64_MIN;
+    m->written = m->sent = INT64_MIN;
     m->packet = av_packet_alloc();
     if (!m->packet)
         return nvt_no_memory(err);
@@ -219,7 +218,8 @@ nvt_status nvt_encoder_group_rearm(nvt_encoder_group *group, const nvt_encoder_g
         nvt_encoder_set_cancel(m->encoder, params->cancel);
         if (m->running)
             continue;
-        m->written = m->sent = m->last_dts = INT64_MIN;
+        m->written = m->sent = INT64_MIN;
+        m->restamper = (nvt_restamper){0};
         status = start_thread(m, err);
     }
     return status;
@@ -265,7 +265,7 @@ void nvt_encoder_group_replace(nvt_encoder_group **group, nvt_encoder_group *suc
         const group_member *old = &(*group)->members[i];
         group_member *m = &successor->members[i];
         m->written = m->sent = old->sent;
-        m->last_dts = old->last_dts; /* which its thread reads only with the first packet */
+        m->restamper = old->restamper; /* which its thread reads only with the first packet */
     }
     nvt_encoder_group_close(group);
     *group = successor;
@@ -288,7 +288,6 @@ nvt_encoder *nvt_encoder_group_encoder(const nvt_encoder_group *group, int index
 
 nvt_status nvt_encoder_group_describe(const nvt_encoder_group *group, int index, AVStream *stream, nvt_error *err)
 {
-    static const enum AVCodecID codecs[] = {AV_CODEC_ID_H264, AV_CODEC_ID_HEVC, AV_CODEC_ID_AV1};
     const group_member *m = &group->members[index];
     nvt_settings s = nvt_encoder_settings(m->encoder);
     nvt_stats stats = {.size = sizeof stats};
@@ -300,7 +299,7 @@ nvt_status nvt_encoder_group_describe(const nvt_encoder_group *group, int index,
     memcpy(p->extradata, m->headers->data, m->headers->size);
     p->extradata_size = (int)m->headers->size;
     p->codec_type = AVMEDIA_TYPE_VIDEO;
-    p->codec_id = codecs[s.codec];
+    p->codec_id = nvt_av_codec_id(s.codec);
     p->width = s.size.width;
     p->height = s.size.height;
     bool deep = s.bit_depth == NVT_DEPTH_10;

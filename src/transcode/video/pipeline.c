@@ -4,19 +4,15 @@
 #include "core/log.h"
 #include "core/resolve.h"
 #include "driver/guard.h"
-#include "gpu/nvdec_engines.h"
+#include "transcode/video/decoder_placement.h"
 #include "transcode/video/filter_chain.h"
 #include "transcode/video/frame_rate.h"
 #include "transcode/video/gpu_return.h"
-#include "transcode/video/nvdec.h"
 #include "transcode/video/side_data.h"
 
 #include <math.h>
 
-enum {
-    OWN_FRAMES = 2,  /* beside those that the encoders hold */
-    NVDEC_TRIES = 2, /* on one GPU, where the CPU may not step in */
-};
+enum { OWN_FRAMES = 2 /* beside those that the encoders hold */ };
 
 struct nvt_pipeline {
     nvt_pipeline_params params;
@@ -33,11 +29,9 @@ struct nvt_pipeline {
     int64_t latest;             /* the highest PTS so far */
     int64_t frames;             /* so far, without those that were sent again */
 
-    nvt_guard guard;                /* for the decoder's and the filters' calls */
-    nvt_context *context;           /* the encoders', if the decoder and the filters may work there; else NULL */
-    const nvt_gpu *decoder_gpu;     /* that the decoder was started on, or NULL */
-    const nvt_gpu *suspect;         /* that the decoder or a filter failed on in the last pump(), or NULL */
-    uint8_t failures[NVT_MAX_GPUS]; /* of the decoder and the filters */
+    nvt_guard guard; /* for the decoder's and the filters' calls */
+    nvt_decoder_placement decoding;
+    const nvt_gpu *suspect; /* that the decoder or a filter failed on in the last pump(), or NULL */
 
     int64_t first;        /* the PTS that segments are counted from, or INT64_MIN before the first frame */
     int64_t segment;      /* the number of the latest frame's segment, or INT64_MIN */
@@ -50,57 +44,13 @@ struct nvt_pipeline {
     nvt_error error;      /* once set, the answer to every feed */
 };
 
-static bool may_use(const nvt_pipeline *p, const nvt_gpu *gpu, int tries)
-{
-    return p->failures[gpu->index] < tries && nvt_gpu_in_service(gpu);
-}
-
-/* For a decoder that cannot be where the encoders are. Jobs in one process take turns among the GPUs. */
-static nvt_status any_context(nvt_pipeline *p, int tries, nvt_context **context, nvt_error *err)
-{
-    static atomic_uint turn;
-    const nvt_gpu *gpus, *only = NULL;
-    int count;
-    nvt_status status = nvt_gpu_list(&gpus, &count, err);
-    if (status == NVT_OK)
-        status = nvt_gpu_fixed(p->params.spec->settings->gpu, &only, err);
-    if (status != NVT_OK)
-        return status;
-    status = nvt_fail(err, NVT_ERR_DEVICE, "no working GPU is left");
-    unsigned first = turn++;
-    for (int i = 0; i < tries * count && status != NVT_OK && status != NVT_ERR_CANCELLED; i++) {
-        const nvt_gpu *gpu = &gpus[(first + (unsigned)i) % (unsigned)count];
-        if ((only && gpu != only) || !may_use(p, gpu, 1 + i / count))
-            continue;
-        status = nvt_context_shared(gpu, context, err);
-        p->failures[gpu->index] += status == NVT_OK ? 0 : nvt_guard_hung(gpu->index) ? NVDEC_TRIES : 1;
-    }
-    return status;
-}
-
 /* Leaves it NULL for the CPU. */
 static nvt_status choose_context(nvt_pipeline *p, nvt_context **context, nvt_error *err)
 {
-    enum AVCodecID codec = p->params.stream->codecpar->codec_id;
-    bool asked = p->params.decoder == NVT_DECODER_NVDEC;
-    *context = NULL;
-    p->decoder_gpu = NULL;
-    /* NVDEC takes only some kinds of JPEG, and does not always say so. */
-    if (p->params.decoder == NVT_DECODER_SOFTWARE ||
-        (!asked && (!nvt_nvdec_codec(codec) || codec == AV_CODEC_ID_MJPEG)))
-        return NVT_OK;
-    /* In a context that it was given, FFmpeg asks GPU 0 how to align pictures, and would hang with it. */
-    if (!asked && nvt_guard_hung(0))
-        return NVT_OK;
-    nvt_error cause;
-    if (nvt_gpu_list(&(const nvt_gpu *){NULL}, &(int){0}, NULL) == NVT_OK && nvt_nvdec_load(&cause) != NVT_OK)
-        return asked ? nvt_fail(err, cause.status, "decoder=nvdec: %s", cause.message) : NVT_OK;
-    *context = nvt_context_ref(p->context);
-    nvt_status status =
-        *context || (p->recovered && !asked) ? NVT_OK : any_context(p, asked ? NVDEC_TRIES : 1, context, &cause);
-    p->decoder_gpu = *context ? nvt_context_gpu(*context) : NULL;
-    return status == NVT_OK || !asked ? NVT_OK
-                                      : nvt_fail(err, cause.status, "decoder=nvdec needs a GPU: %s", cause.message);
+    const nvt_pipeline_params *given = &p->params;
+    nvt_decoder_request request = {given->stream->codecpar->codec_id, given->decoder, given->spec->settings->gpu,
+                                   p->recovered};
+    return nvt_decoder_placement_choose(&p->decoding, request, context, err);
 }
 
 static void meet_encoders(nvt_pipeline *p)
@@ -122,10 +72,7 @@ static void meet_encoders(nvt_pipeline *p)
         p->placement = (nvt_placement){nvt_backend_named(stats.backend), stats.gpu};
         p->in_software |= stats.gpu < 0;
     }
-    nvt_context_unref(&p->context);
-    p->context = nvt_encoder_context(nvt_encoder_group_encoder(p->encoder_group, 0));
-    if (p->context && !may_use(p, nvt_context_gpu(p->context), 1))
-        nvt_context_unref(&p->context);
+    nvt_decoder_placement_follow(&p->decoding, nvt_encoder_group_encoder(p->encoder_group, 0));
 }
 
 /* What a GPU may cause. Only the first is the device's fault, but none says anything of another GPU or the CPU. */
@@ -134,20 +81,12 @@ static bool may_pass(nvt_status status)
     return status == NVT_ERR_DEVICE || status == NVT_ERR_NO_MEMORY || status == NVT_ERR_INVALID;
 }
 
-static void count_failure(nvt_pipeline *p, const nvt_gpu *gpu)
-{
-    if (gpu && p->failures[gpu->index] < NVDEC_TRIES)
-        p->failures[gpu->index]++;
-    if (p->context && nvt_context_gpu(p->context) == gpu)
-        nvt_context_unref(&p->context);
-}
-
 /* Whether a decoder that did not start is to be tried elsewhere. */
 static bool moves_decoder(nvt_pipeline *p, nvt_status status)
 {
-    bool moves = may_pass(status) && p->decoder_gpu && p->params.spec->settings->failover;
+    bool moves = may_pass(status) && p->decoding.gpu && p->params.spec->settings->failover;
     if (moves)
-        count_failure(p, p->decoder_gpu);
+        nvt_decoder_placement_count_failure(&p->decoding, p->decoding.gpu);
     return moves;
 }
 
@@ -283,7 +222,8 @@ const nvt_encoder_group *nvt_pipeline_encoder_group(const nvt_pipeline *pipeline
 /* The filters work where the encoders are, and else where the picture is. */
 static nvt_status filter(nvt_pipeline *p, const nvt_source_picture *picture, nvt_error *err)
 {
-    nvt_filter_setup setup = {p->params.video_params, p->target, p->context ? p->context : picture->context};
+    nvt_filter_setup setup = {p->params.video_params, p->target,
+                              p->decoding.context ? p->decoding.context : picture->context};
     nvt_side_data_collect(&p->side_data, picture->decoded);
     p->copies = 0;
     p->consumer_failed = false;
@@ -293,7 +233,7 @@ static nvt_status filter(nvt_pipeline *p, const nvt_source_picture *picture, nvt
     if (may_pass(status) && setup.context && !p->consumer_failed) {
         p->suspect = nvt_context_gpu(setup.context);
         if (picture->context && picture->context != setup.context) /* either GPU may be the one */
-            count_failure(p, nvt_context_gpu(picture->context));
+            nvt_decoder_placement_count_failure(&p->decoding, nvt_context_gpu(picture->context));
         else if (status == NVT_ERR_DEVICE)
             nvt_gpu_retire(p->suspect);
     }
@@ -312,7 +252,7 @@ static nvt_status pump(nvt_pipeline *p, nvt_error *err)
         if (status == NVT_OK)
             status = filter(p, &picture, err);
         else if (may_pass(status) && nvt_pipeline_outcome(p).on_gpu)
-            p->suspect = p->decoder_gpu;
+            p->suspect = p->decoding.gpu;
     }
     if (status != NVT_END)
         return status == NVT_AGAIN ? NVT_OK : status;
@@ -347,7 +287,7 @@ static nvt_status replay(nvt_pipeline *p, nvt_error *err)
         return NVT_START_OVER;
     p->gap |= !source.can_rewind;
     /* A decoder that starts in mid-stream would lose all up to the next key frame, and there may be none. */
-    if (!source.can_rewind && (!source.on_gpu || may_use(p, p->decoder_gpu, 1)))
+    if (!source.can_rewind && (!source.on_gpu || nvt_decoder_placement_trusts(&p->decoding, p->decoding.gpu)))
         return NVT_OK;
     p->segment = written == INT64_MIN ? INT64_MIN : segment_of(p, written);
     return rewind_decoder(p, err);
@@ -370,8 +310,8 @@ static nvt_status follow_encoders(nvt_pipeline *p, nvt_error *err)
     if (status != NVT_OK)
         return status;
     /* The encoder may have failed in reading pictures from another GPU, which alone does not rule that one out. */
-    if (!p->context && p->decoder_gpu && !p->failures[p->decoder_gpu->index])
-        count_failure(p, p->decoder_gpu);
+    if (!p->decoding.context && p->decoding.gpu && !p->decoding.failures[p->decoding.gpu->index])
+        nvt_decoder_placement_count_failure(&p->decoding, p->decoding.gpu);
     meet_encoders(p);
     bool unfit = change.new_headers && given->fixed_headers;
     status = unfit && given->can_start_over ? NVT_START_OVER : replay(p, err);
@@ -385,7 +325,7 @@ static nvt_status follow_encoders(nvt_pipeline *p, nvt_error *err)
 /* The decoder or a filter has failed on the suspect GPU. The encoders find out for themselves whether they have. */
 static nvt_status move_source(nvt_pipeline *p, const nvt_error *cause, nvt_error *err)
 {
-    count_failure(p, p->suspect);
+    nvt_decoder_placement_count_failure(&p->decoding, p->suspect);
     nvt_error second;
     nvt_status status = replay(p, &second);
     if (status < 0)
@@ -476,7 +416,7 @@ void nvt_pipeline_close(nvt_pipeline **pipeline)
     nvt_encoder_group_close(&p->encoder_group);
     nvt_filter_chain_destroy(&p->filters);
     nvt_frame_source_close(&p->source);
-    nvt_context_unref(&p->context);
+    nvt_context_unref(&p->decoding.context);
     nvt_guard_leave(&p->guard);
     nvt_guard_destroy(&p->guard);
     free(p);

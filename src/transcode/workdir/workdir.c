@@ -165,12 +165,12 @@ nvt_status nvt_workdir_store_end(const nvt_workdir *f, int64_t chunks, nvt_error
     return code < 0 ? fail(file.text, code, err) : NVT_OK;
 }
 
-bool nvt_workdir_load(const nvt_workdir *f, int64_t chunk, int rung, nvt_chunk_file *chunk_file,
+bool nvt_workdir_load(const nvt_workdir *f, int64_t chunk, int rung, nvt_packet_file *chunk_file,
                       nvt_chunk_trailer *trailer)
 {
     path file = chunk_file_path(f, chunk, rung);
     chunk_file->file.fd = open(file.text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    int code = chunk_file->file.fd < 0 ? AVERROR(errno) : nvt_chunk_file_load(chunk_file, trailer);
+    int code = chunk_file->file.fd < 0 ? AVERROR(errno) : nvt_packet_file_load(chunk_file, trailer);
     if (code < 0 && code != AVERROR(ENOENT))
         nvt_log(NVT_LOG_WARNING, "%s is of no use: %s", file.text,
                 code == AVERROR_INVALIDDATA ? "it is damaged" : av_err2str(code));
@@ -179,13 +179,13 @@ bool nvt_workdir_load(const nvt_workdir *f, int64_t chunk, int rung, nvt_chunk_f
     return code == 0;
 }
 
-int nvt_workdir_begin_chunk_file(const nvt_workdir *f, nvt_chunk_file *chunk_file)
+int nvt_workdir_begin_chunk_file(const nvt_workdir *f, nvt_packet_file *chunk_file)
 {
     return nvt_atomic_file_open(&chunk_file->file, path_of(f->path, "chunk").text);
 }
 
-int nvt_workdir_store(const nvt_workdir *f, int64_t chunk, int rung, nvt_chunk_file *chunk_file,
+int nvt_workdir_store(const nvt_workdir *f, int64_t chunk, int rung, nvt_packet_file *chunk_file,
                       const nvt_chunk_trailer *trailer)
 {
-    return nvt_chunk_file_seal(chunk_file, trailer, chunk_file_path(f, chunk, rung).text);
+    return nvt_packet_file_seal(chunk_file, trailer, chunk_file_path(f, chunk, rung).text);
 }

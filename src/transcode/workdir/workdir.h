@@ -9,7 +9,7 @@
 
 #include "transcode/common/chunk_plan.h"
 #include "transcode/common/job_spec.h"
-#include "transcode/workdir/chunk_file.h"
+#include "transcode/common/packet_file.h"
 
 #include <libavformat/avformat.h>
 
@@ -36,12 +36,12 @@ nvt_status nvt_workdir_describe(const nvt_workdir *workdir, int rung, bool offer
 nvt_status nvt_workdir_store_end(const nvt_workdir *workdir, int64_t chunks, nvt_error *err);
 
 /** False, with the chunk file closed, unless it is there and whole. */
-bool nvt_workdir_load(const nvt_workdir *workdir, int64_t chunk, int rung, nvt_chunk_file *chunk_file,
+bool nvt_workdir_load(const nvt_workdir *workdir, int64_t chunk, int rung, nvt_packet_file *chunk_file,
                       nvt_chunk_trailer *trailer);
 
 /** These give 0 or an AVERROR. */
-int nvt_workdir_begin_chunk_file(const nvt_workdir *workdir, nvt_chunk_file *chunk_file);
-int nvt_workdir_store(const nvt_workdir *workdir, int64_t chunk, int rung, nvt_chunk_file *chunk_file,
+int nvt_workdir_begin_chunk_file(const nvt_workdir *workdir, nvt_packet_file *chunk_file);
+int nvt_workdir_store(const nvt_workdir *workdir, int64_t chunk, int rung, nvt_packet_file *chunk_file,
                       const nvt_chunk_trailer *trailer);
 
 #endif

@@ -1,0 +1,74 @@
+/* What a job tells its caller: its progress, and at the end what was lost, which is the command's exit code 3. */
+#include "core/error.h"
+#include "transcode/common/url.h"
+#include "transcode/job_state.h"
+
+#define REPORT_EVERY (NVT_SECOND / 5)
+
+nvt_status nvt_job_report_begin(nvt_job_state *j, nvt_error *err)
+{
+    j->started = j->reported = nvt_now();
+    char *input = j->shown_input = nvt_url_redact(j->settings->input);
+    char *output = j->shown_output = nvt_url_redact(*j->settings->shard ? j->settings->work_dir : j->settings->output);
+    j->report = (nvt_report){.input = input ? input : "",
+                             .output = output ? output : "",
+                             .message = "",
+                             .backend = "software",
+                             .decoder = "software",
+                             .gpu = -1,
+                             .chunks = 1};
+    return nvt_monitor_start(j->settings->name, &j->output.monitor, err);
+}
+
+void nvt_job_report_update(nvt_job_state *j)
+{
+    nvt_report *r = &j->report;
+    if (j->video) {
+        j->video->ops->report(j->video, r);
+        nvt_monitor_backend(j->output.monitor, nvt_backend_named(r->backend));
+        r->frames = j->output.frames;
+        r->position =
+            j->done_before * r->duration + j->share * (double)j->output.reached * av_q2d(j->video_params.time_base);
+    }
+    if (j->output.sink)
+        r->bytes = nvt_sink_bytes(j->output.sink);
+    j->reported = nvt_now();
+    r->elapsed = (double)(j->reported - j->started) / NVT_SECOND;
+    r->fps = r->elapsed > 0 ? (double)r->frames / r->elapsed : 0;
+}
+
+void nvt_job_report_progress(nvt_job_state *j)
+{
+    if (nvt_now() - j->reported < REPORT_EVERY)
+        return;
+    nvt_job_report_update(j);
+    if (j->progress)
+        j->progress(j->user, &j->report);
+}
+
+void nvt_job_report_losses(nvt_job_state *j, bool reached_end)
+{
+    nvt_damage damage = j->input->damage;
+    damage.cut &= reached_end; /* looking ahead may have found one that does not matter */
+    bool checked = j->video->ops->tell_losses(j->video, &j->losses);
+    nvt_damage_tell(&damage, checked, &j->losses);
+    nvt_input_tell_losses(j->input, &j->losses);
+}
+
+nvt_status nvt_job_report_end(nvt_job_state *j, nvt_status status, nvt_error *outcome)
+{
+    if (status == NVT_ERR_CANCELLED)
+        nvt_set_error(outcome, status, "the job was stopped");
+    if (status == NVT_OK && j->losses.text[0])
+        status = nvt_fail(outcome, NVT_DAMAGED, "part of %s was lost: %s",
+                          nvt_url_kind_of(j->settings->input) == NVT_URL_PIPE ? "standard input" : j->report.input,
+                          j->losses.text);
+    j->report.finished = true;
+    j->report.status = status;
+    j->report.message = status == NVT_OK ? "" : outcome->message;
+    if (j->progress)
+        j->progress(j->user, &j->report);
+    free(j->shown_input);
+    free(j->shown_output);
+    return status;
+}

@@ -1,0 +1,140 @@
+/* What a job will make of its input, and the video path that makes it. */
+#include "core/error.h"
+#include "core/log.h"
+#include "transcode/chunks/chunks.h"
+#include "transcode/job_state.h"
+#include "transcode/workdir/workdir.h"
+
+nvt_status nvt_job_open_input(nvt_job_state *j, nvt_error *err)
+{
+    av_frame_free(&j->probe.picture);
+    nvt_status status = nvt_input_open(j->settings, j->cancel, &j->input, err);
+    if (status == NVT_OK && !j->version.known)
+        j->version = nvt_file_version_of(j->input);
+    if (status == NVT_OK)
+        status = nvt_file_version_check_reopened(&j->version, j->input, err);
+    return status == NVT_OK ? nvt_probe_video(&j->spec.input, j->input, &j->probe, err) : status;
+}
+
+static void configure_rungs(nvt_job_state *j)
+{
+    const nvt_settings *s = j->settings;
+    j->segment = j->container.segment > 0 ? j->container.segment : j->ladder.named ? j->spec.output.segment : 0;
+    for (int i = 0; i < j->ladder.count; i++) {
+        nvt_settings *rung = &j->rungs[i];
+        *rung = nvt_ladder_configure(&j->ladder, i, s, &j->video_params, j->segment);
+        if ((j->live || j->container.live) && !NVT_ASKED(s, realtime) && s->realtime == NVT_REALTIME_OFF)
+            NVT_DEMAND(rung, realtime, NVT_REALTIME_ON);
+        if ((s->backend == NVT_BACKEND_NVENC || s->backend == NVT_BACKEND_CUDA) && !s->size.width)
+            NVT_DEMAND(rung, fit_size, 1);
+    }
+}
+
+static void tell_unused_frame_rate(nvt_job_state *j)
+{
+    nvt_ratio asked = j->settings->frame_rate;
+    double own = av_q2d(j->probe.frame_rate);
+    if (asked.num && fabs(own * asked.den / asked.num - 1) > 1e-4)
+        nvt_message_add(&j->changes,
+                        "kept its own %.5g frames a second: frame-rate is for raw frames, and fps converts", own);
+}
+
+nvt_status nvt_job_prepare(nvt_job_state *j, nvt_error *err)
+{
+    j->packet = av_packet_alloc();
+    nvt_status status = j->packet ? nvt_job_spec_parse(j->settings, &j->spec, err) : nvt_no_memory(err);
+    if (status == NVT_OK)
+        status = nvt_container_choose(j->settings, &j->container, err);
+    if (status == NVT_OK)
+        status = nvt_job_open_input(j, err);
+    if (status == NVT_OK)
+        status = nvt_video_params_make(&j->spec, nvt_workdir_has_legacy_times(j->spec.run.work_dir), j->input,
+                                       &j->probe, &j->video_params, &j->changes, err);
+    if (status != NVT_OK)
+        return status;
+    j->live = j->input->info.live;
+    j->can_repeat = j->input->info.seekable && !j->live;
+    if (j->spec.run.work_dir && (!j->can_repeat || j->container.live))
+        return nvt_fail(err, NVT_ERR_INVALID,
+                        "work-dir needs an input that can be read again, and no live output; leave it out");
+    j->report.duration = j->probe.duration;
+    j->ladder = j->spec.ladder;
+    j->output.time_base = j->video_params.time_base;
+    tell_unused_frame_rate(j);
+    nvt_ladder_fit(&j->ladder, &j->video_params, &j->changes);
+    configure_rungs(j);
+    return j->spec.run.shard.count ? NVT_OK : nvt_ladder_output_open(&j->output, j->input, &j->ladder, err);
+}
+
+static nvt_pipeline_params pipeline_params(nvt_job_state *j, int first, int count)
+{
+    const nvt_video_params *video_params = &j->video_params;
+    int64_t end = j->probe.end;
+    return (nvt_pipeline_params){
+        .spec = &j->spec,
+        .video_params = video_params,
+        .stream = j->input->video,
+        .decoder_state = &j->input->skipped,
+        .encoders = {.settings = j->rungs + first,
+                     .count = count,
+                     .cancel = j->cancel,
+                     .take = nvt_ladder_output_take,
+                     .user = &j->output},
+        .live = j->live,
+        .decoder = j->spec.run.decoder,
+        .range.from = j->spec.input.start > 0 ? 0 : INT64_MIN,
+        .range.to = end == INT64_MAX
+                        ? end
+                        : nvt_video_time(video_params->origin + end, AV_TIME_BASE_Q, video_params->time_base,
+                                         video_params->origin, &video_params->grid),
+        .segment = j->segment,
+        .fixed_headers = !j->container.header_changes,
+        .can_start_over = j->can_repeat && j->container.restartable,
+    };
+}
+
+static nvt_status open_pipeline(nvt_job_state *j, int first, int count, nvt_pipeline **pipeline, nvt_error *err)
+{
+    nvt_pipeline_params params = pipeline_params(j, first, count);
+    nvt_status status = nvt_pipeline_open(&params, pipeline, err);
+    if (status != NVT_ERR_UNSUPPORTED || j->rungs[0].fit_size || j->settings->size.width)
+        return status;
+    /* The picture may be beyond the software encoder too. */
+    for (int i = 0; i < j->ladder.count; i++)
+        NVT_DEMAND(&j->rungs[i], fit_size, 1);
+    return nvt_pipeline_open(&params, pipeline, err);
+}
+
+/* Opens the last of the @p left rungs, as many as the session limit allows, which a refusal may teach. */
+static nvt_status open_rungs(nvt_job_state *j, int left, int *first, nvt_pipeline **pipeline, nvt_error *err)
+{
+    for (int tried = 0;;) {
+        int room = j->can_repeat && left > 1 ? nvt_ladder_room(j->settings) : left;
+        int passes = (left + room - 1) / room, count = (left + passes - 1) / passes;
+        if (tried && count >= tried)
+            return NVT_ERR_SESSION_LIMIT;
+        if (passes > 1 && left == j->ladder.count)
+            nvt_log(NVT_LOG_NOTICE, "the driver allows %d sessions, so the ladder of %d takes %d passes", room, left,
+                    passes);
+        *first = left - count;
+        nvt_status status = open_pipeline(j, *first, count, pipeline, err);
+        if (status != NVT_ERR_SESSION_LIMIT)
+            return status;
+        tried = count;
+    }
+}
+
+nvt_status nvt_job_open_video(nvt_job_state *j, int left, int *first, nvt_error *err)
+{
+    *first = 0;
+    nvt_pipeline *pipeline = NULL;
+    nvt_status status = j->spec.run.join ? NVT_OK : open_rungs(j, left, first, &pipeline, err);
+    nvt_chunks_params params = {pipeline_params(j, *first, left - *first), j->input, &j->version, j->probe.duration,
+                                *first};
+    if (status == NVT_OK && !j->uncuttable)
+        status = nvt_chunks_open(&params, &pipeline, &j->video, err);
+    if (status == NVT_OK && !j->video)
+        status = nvt_serial_open(&pipeline, &j->video_params, &j->video, err);
+    nvt_pipeline_close(&pipeline);
+    return status;
+}

@@ -1,0 +1,77 @@
+/** @file
+ *  A running file job. job_setup.c decides and opens, file_job.c runs the passes, and job_report.c tells how it went.
+ *
+ *  A pass reads the input once and encodes some of the rungs. There are several where the session limit is below the
+ *  number of rungs, and all begin again when the output so far cannot be continued. Only the job's thread uses this. */
+#ifndef NVT_TRANSCODE_JOB_STATE_H
+#define NVT_TRANSCODE_JOB_STATE_H
+
+#include "transcode/input/file_version.h"
+#include "transcode/ladder_output.h"
+#include "transcode/tracks/tracks.h"
+#include "transcode/video/video_path.h"
+
+typedef struct nvt_job_state {
+    const nvt_settings *settings;
+    nvt_job_spec spec;
+    const nvt_cancel *cancel;
+    nvt_container container;
+    nvt_ladder ladder; /* the rungs that suit this input */
+    nvt_settings rungs[NVT_MAX_RUNGS];
+    nvt_video_params video_params;
+    nvt_probe probe;
+    nvt_file_version version; /* of the input, when it was first opened */
+    double segment;           /* seconds between the IDRs that all rungs share, or 0 */
+    bool live;
+    bool can_repeat; /* the input can be read again */
+    bool uncuttable; /* chunks were tried, and their boundaries did not hold */
+    nvt_ladder_output output;
+    nvt_prescan prescan;
+
+    /* Of the present pass. */
+    nvt_input *input;
+    nvt_video_path *video;
+    nvt_tracks *tracks;
+    AVPacket *packet;
+    double done_before; /* the fraction of all the work that earlier passes did */
+    double share;       /* the fraction that this one does */
+
+    nvt_message_list changes, losses;
+    size_t told; /* the length of the changes that have been logged */
+    nvt_progress_fn *progress;
+    void *user;
+    nvt_report report;
+    char *shown_input, *shown_output; /* the report's names, with no password */
+    int64_t started;                  /* as nvt_now() */
+    int64_t reported;                 /* likewise */
+    int64_t waited;                   /* microseconds in reads since the last packet of video */
+} nvt_job_state;
+
+/* job_setup.c */
+
+/** Opens the input, decides what is to be made of it, and refuses an output that cannot be written. */
+nvt_status nvt_job_prepare(nvt_job_state *j, nvt_error *err);
+
+nvt_status nvt_job_open_input(nvt_job_state *j, nvt_error *err);
+
+/** Opens the video path for the last of the @p left rungs, from @p first on: as many as the session limit allows. */
+nvt_status nvt_job_open_video(nvt_job_state *j, int left, int *first, nvt_error *err);
+
+/* job_report.c */
+
+/** Starts the report, and the monitor of a job that has a name. */
+nvt_status nvt_job_report_begin(nvt_job_state *j, nvt_error *err);
+
+void nvt_job_report_update(nvt_job_state *j);
+
+/** Calls the progress function, if that is due. */
+void nvt_job_report_progress(nvt_job_state *j);
+
+/** Adds what the input and the video path have lost. The tracks add their own when they finish. */
+void nvt_job_report_losses(nvt_job_state *j, bool reached_end);
+
+/** Gives the last report, and returns the job's result: NVT_DAMAGED if anything was lost.
+ *  @param outcome the error of @p status, which it completes. */
+nvt_status nvt_job_report_end(nvt_job_state *j, nvt_status status, nvt_error *outcome);
+
+#endif
