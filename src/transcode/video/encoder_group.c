@@ -266,6 +266,7 @@ void nvt_encoder_group_replace(nvt_encoder_group **group, nvt_encoder_group *suc
         group_member *m = &successor->members[i];
         m->written = m->sent = old->sent;
         m->restamper = old->restamper; /* which its thread reads only with the first packet */
+        nvt_restamper_switch(&m->restamper);
     }
     nvt_encoder_group_close(group);
     *group = successor;
