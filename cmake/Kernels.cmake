@@ -1,11 +1,12 @@
-# Compiles the kernels to PTX with clang, and embeds it as nvt_kernels_ptx. No CUDA toolkit is used, even if there is
-# one. PTX for sm_50 loads on every later GPU and driver.
+# Compiles the kernels to PTX with clang, and embeds it. No CUDA toolkit is used, even if there is one. PTX loads on
+# every GPU and driver that is later than its target.
 
 if(CMAKE_SCRIPT_MODE_FILE)
     file(READ ${PTX} bytes HEX)
     string(REGEX REPLACE "(................................)" "\\1\n" bytes "${bytes}")
     string(REGEX REPLACE "([0-9a-f][0-9a-f])" "0x\\1," bytes "${bytes}")
-    file(WRITE ${PTX}.c "const char nvt_kernels_ptx[] = {\n${bytes}0};\n")
+    get_filename_component(name ${PTX} NAME_WE)
+    file(WRITE ${PTX}.c "const char nvt_${name}_ptx[] = {\n${bytes}0};\n")
     return()
 endif()
 
@@ -15,17 +16,22 @@ if(NOT NVT_CLANG)
     message(FATAL_ERROR "clang is needed to compile the CUDA kernels; install it, or name it with -DNVT_CLANG=PATH")
 endif()
 
-set(kernels ${PROJECT_SOURCE_DIR}/src/gpu/kernels)
-set(ptx ${CMAKE_CURRENT_BINARY_DIR}/kernels.ptx)
-file(GLOB kernel_headers CONFIGURE_DEPENDS ${kernels}/*.h)
-# Loops stay rolled, since the driver compiles the PTX on first use and takes its time by size.
-add_custom_command(OUTPUT ${ptx}.c BYPRODUCTS ${ptx}
-    COMMAND ${NVT_CLANG} -x cuda --cuda-device-only --cuda-gpu-arch=sm_50 -nocudainc -nocudalib --cuda-path=/nonexistent
-        -ffreestanding -O2 -fno-math-errno -fno-unroll-loops -S ${kernels}/kernels.cu -o ${ptx}
-    COMMAND ${CMAKE_COMMAND} -DPTX=${ptx} -P ${CMAKE_CURRENT_LIST_FILE}
-    DEPENDS ${kernels}/kernels.cu ${kernel_headers} ${CMAKE_CURRENT_LIST_FILE}
-    COMMENT "Compiling the kernels to PTX" VERBATIM)
-target_sources(nvt_layers PRIVATE ${ptx}.c)
+# Embeds FOLDER/NAME.cu as nvt_NAME_ptx. Loops stay rolled unless they ask, since the driver compiles the PTX on first
+# use and takes its time by size.
+function(nvt_add_kernels name folder)
+    set(ptx ${CMAKE_CURRENT_BINARY_DIR}/${name}.ptx)
+    set(folder ${PROJECT_SOURCE_DIR}/src/${folder})
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*)
+    add_custom_command(OUTPUT ${ptx}.c BYPRODUCTS ${ptx}
+        COMMAND ${NVT_CLANG} -x cuda --cuda-device-only ${ARGN} -nocudainc -nocudalib --cuda-path=/nonexistent
+            -I${PROJECT_SOURCE_DIR}/src -ffreestanding -O2 -fno-math-errno -fno-unroll-loops -S ${folder}/${name}.cu -o ${ptx}
+        COMMAND ${CMAKE_COMMAND} -DPTX=${ptx} -P ${CMAKE_CURRENT_FUNCTION_LIST_FILE}
+        DEPENDS ${sources} ${CMAKE_CURRENT_FUNCTION_LIST_FILE}
+        COMMENT "Compiling ${name}.cu to PTX" VERBATIM)
+    target_sources(nvt_layers PRIVATE ${ptx}.c)
+endfunction()
+nvt_add_kernels(kernels gpu/kernels --cuda-gpu-arch=sm_50)
+nvt_add_kernels(encoder backend/cuda/kernels --cuda-gpu-arch=sm_80 -Xclang -target-feature -Xclang +ptx70)
 
 # The same bodies, for the CPU.
 set_source_files_properties(${PROJECT_SOURCE_DIR}/src/convert/host_kernels.c PROPERTIES

@@ -1,7 +1,7 @@
 # The layers go into one static archive, which unit tests link to reach what the shared library hides.
 file(GLOB sources CONFIGURE_DEPENDS
     core/*.c bitstream/*.c driver/*.c gpu/*.c convert/*.c scheduler/*.c scheduler/ledger/*.c monitor/*.c
-    backend/*.c backend/software/*.c encoder/*.c selftest/*.c)
+    backend/*.c backend/cuda/*.c backend/software/*.c encoder/*.c selftest/*.c)
 add_library(nvt_layers STATIC ${sources})
 target_include_directories(nvt_layers PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(nvt_layers PUBLIC PkgConfig::AVCODEC PkgConfig::INIH Threads::Threads ${CMAKE_DL_LIBS} m)

@@ -113,6 +113,6 @@ struct nvt_backend {
  *  NVT_ERR_MISSING_LIBRARY or NVT_ERR_OLD_DRIVER. */
 nvt_status nvt_nvenc_backend(const nvt_backend **backend, nvt_error *err);
 
-extern const nvt_backend nvt_backend_software;
+extern const nvt_backend nvt_backend_cuda, nvt_backend_software;
 
 #endif

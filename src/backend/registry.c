@@ -2,6 +2,13 @@
 
 #include "core/error.h"
 
+static nvt_status load_cuda(const nvt_backend **backend, nvt_error *err)
+{
+    (void)err;
+    *backend = &nvt_backend_cuda;
+    return NVT_OK;
+}
+
 static nvt_status load_software(const nvt_backend **backend, nvt_error *err)
 {
     (void)err;
@@ -11,6 +18,7 @@ static nvt_status load_software(const nvt_backend **backend, nvt_error *err)
 
 const nvt_registry_entry nvt_registry[] = {
     {.id = NVT_BACKEND_NVENC, .automatic = true, .load = nvt_nvenc_backend},
+    {.id = NVT_BACKEND_CUDA, .stands_in = NVT_FULL_CUDA, .load = load_cuda},
     {.id = NVT_BACKEND_SOFTWARE, .automatic = true, .stands_in = NVT_FULL_SOFTWARE, .load = load_software},
     {0},
 };

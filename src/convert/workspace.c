@@ -139,7 +139,8 @@ nvt_status nvt_workspace_run(nvt_workspace *space, nvt_kernel kernel, void *para
     if (nvt_watch_abandoned())
         return nvt_abandoned(err);
     if (space->context)
-        return nvt_module_launch(nvt_context_module(space->context), kernel, params, width, height, space->stream, err);
+        return nvt_module_launch(nvt_context_module(space->context, NVT_MODULE_CONVERTER), kernel, params, width,
+                                 height, space->stream, err);
     nvt_run_on_host(space->threadpool, kernel, params, width, height);
     return NVT_OK;
 }

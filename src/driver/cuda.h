@@ -53,6 +53,7 @@ enum {
     X(cuMemcpyDtoHAsync, "_v2", (void *, CUdeviceptr, size_t, CUstream))                         \
     X(cuMemcpyPeerAsync, "", (CUdeviceptr, CUcontext, CUdeviceptr, CUcontext, size_t, CUstream)) \
     X(cuStreamCreate, "", (CUstream *, unsigned))                                                \
+    X(cuStreamCreateWithPriority, "", (CUstream *, unsigned, int))                               \
     X(cuStreamDestroy, "_v2", (CUstream))                                                        \
     X(cuStreamSynchronize, "", (CUstream))                                                       \
     X(cuStreamWaitEvent, "", (CUstream, CUevent, unsigned))                                      \

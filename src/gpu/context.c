@@ -12,7 +12,7 @@ struct nvt_context {
     bool ours, kept;
     const nvt_gpu *gpu;
     CUcontext cuda;
-    nvt_module module;
+    nvt_module modules[NVT_MODULE_COUNT];
 };
 
 /* Guards the list, refs and kept. It is never held across a call to the driver, which might hang. */
@@ -23,15 +23,25 @@ static nvt_context *allocate(const nvt_gpu *gpu, CUcontext cuda, bool ours)
 {
     nvt_context *context = malloc(sizeof *context);
     if (context)
-        *context = (nvt_context){.refs = 1, .ours = ours, .gpu = gpu, .cuda = cuda, .module = NVT_MODULE_INITIALIZER};
+        *context = (nvt_context){.refs = 1,
+                                 .ours = ours,
+                                 .gpu = gpu,
+                                 .cuda = cuda,
+                                 .modules = {NVT_MODULE_INITIALIZER, NVT_MODULE_INITIALIZER}};
     return context;
+}
+
+static bool has_kernels(const nvt_context *context)
+{
+    return context->modules[NVT_MODULE_CONVERTER].handle || context->modules[NVT_MODULE_ENCODER].handle;
 }
 
 static void free_context(void *object)
 {
     nvt_context *context = object;
-    if (context->module.handle && nvt_context_push_to_free(context)) {
-        nvt_module_unload(&context->module);
+    if (has_kernels(context) && nvt_context_push_to_free(context)) {
+        for (int i = 0; i < NVT_MODULE_COUNT; i++)
+            nvt_module_unload(&context->modules[i]);
         nvt_context_pop(context);
     }
     if (context->ours && context->cuda) {
@@ -44,7 +54,7 @@ static void free_context(void *object)
 
 static void destroy(nvt_context *context)
 {
-    if (context && (context->ours || context->module.handle))
+    if (context && (context->ours || has_kernels(context)))
         nvt_guard_dispose(context->gpu->index, free_context, context);
     else
         free(context);
@@ -255,9 +265,9 @@ void *nvt_context_cuda(const nvt_context *context)
     return context->cuda;
 }
 
-nvt_module *nvt_context_module(nvt_context *context)
+nvt_module *nvt_context_module(nvt_context *context, nvt_module_id id)
 {
-    return &context->module;
+    return &context->modules[id];
 }
 
 nvt_status nvt_context_push(const nvt_context *context, nvt_error *err)

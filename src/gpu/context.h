@@ -12,6 +12,6 @@ void nvt_context_keep(nvt_context *context);
 /** Pushes the context in order to free something. False if it is beyond reach, and with it all that it held. */
 bool nvt_context_push_to_free(const nvt_context *context);
 
-nvt_module *nvt_context_module(nvt_context *context);
+nvt_module *nvt_context_module(nvt_context *context, nvt_module_id id);
 
 #endif

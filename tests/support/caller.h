@@ -12,6 +12,7 @@
     X(cuCtxDestroy, "_v2", (CUcontext))                                        \
     X(cuCtxGetCurrent, "", (CUcontext *))                                      \
     X(cuMemAlloc, "_v2", (CUdeviceptr *, size_t))                              \
+    X(cuMemGetInfo, "_v2", (size_t *, size_t *))                               \
     X(cuMemFree, "_v2", (CUdeviceptr))                                         \
     X(cuMemHostAlloc, "", (void **, size_t, unsigned))                         \
     X(cuMemFreeHost, "", (void *))                                             \

@@ -3,6 +3,7 @@
 #ifndef NVT_GPU_KERNELS_SAMPLE_H
 #define NVT_GPU_KERNELS_SAMPLE_H
 
+#include "integers.h"
 #include "lanes.h"
 
 #include <stddef.h>
@@ -21,16 +22,6 @@ typedef struct nvt_channel {
 typedef struct nvt_levels {
     float gain, offset, max;
 } nvt_levels;
-
-NVT_INLINE int nvt_min(int a, int b)
-{
-    return a < b ? a : b;
-}
-
-NVT_INLINE int nvt_max(int a, int b)
-{
-    return a > b ? a : b;
-}
 
 NVT_INLINE uint8_t *nvt_address(const nvt_channel *channel, int x, int y)
 {

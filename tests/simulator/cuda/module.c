@@ -1,17 +1,12 @@
 /* Modules and launches. PTX is read, not run: an entry that is one of the product's kernels runs as its host C body,
  * and any other loads but cannot be launched. */
 #include "cuda/driver.h"
+#include "cuda/kernel.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "gpu/kernels/kernels.h"
-
-struct kernel {
-    const char *name;
-    size_t size;
-    void (*run)(const void *params, int width, int height);
-};
 
 #define DEFINE_RUN(name, type)                                       \
     static void run_##name(const void *bytes, int width, int height) \
@@ -24,7 +19,7 @@ struct kernel {
     }
 NVT_KERNELS(DEFINE_RUN)
 
-#define KERNEL_ROW(name, type) {#name, sizeof(type), run_##name},
+#define KERNEL_ROW(name, type) {#name, sizeof(type), run_##name, 0},
 static const struct kernel kernels[] = {NVT_KERNELS(KERNEL_ROW){0}};
 
 struct module {
@@ -146,14 +141,21 @@ static struct function *function_for(struct module *module, const char *entry)
     return function;
 }
 
+static const struct kernel *find_kernel(const struct kernel *kernel, const char *name)
+{
+    while (kernel->name && strcmp(kernel->name, name) != 0)
+        kernel++;
+    return kernel;
+}
+
 static int get_function(CUfunction *handle, struct module *module, const char *name)
 {
     const char *entry = module ? find_entry(module->text, name) : NULL;
     if (!entry)
         return module ? ERR_NOT_FOUND : ERR_INVALID_HANDLE;
-    const struct kernel *kernel = kernels;
-    while (kernel->name && strcmp(kernel->name, name) != 0)
-        kernel++;
+    const struct kernel *kernel = find_kernel(kernels, name);
+    if (!kernel->name)
+        kernel = find_kernel(block_kernels, name);
     if (kernel->name && parameter_size(entry) != kernel->size)
         return refuse(ERR_INVALID_PTX, "CUDA-LAUNCH", "%s takes %zu bytes in PTX, but %zu in C", name,
                       parameter_size(entry), kernel->size);
@@ -177,7 +179,8 @@ static void run_launch(struct work *work)
 /* Turns each device address among the parameters into the place of its bytes. */
 static int translate(struct launch *launch, const struct context *context)
 {
-    for (uint64_t *word = launch->params; word < launch->params + launch->kernel->size / sizeof *word; word++) {
+    size_t words = launch->kernel->threads ? 1 : launch->kernel->size / sizeof *launch->params;
+    for (uint64_t *word = launch->params; word < launch->params + words; word++) {
         struct region *region = region_find(*word);
         if (!region && is_device_address(*word))
             return refuse(ERR_ILLEGAL_ADDRESS, "CUDA-MEMORY", "%s is given memory that is not live", launch->work.name);
@@ -212,7 +215,8 @@ static int launch(const struct call *call, CUfunction handle, const unsigned gri
     const struct kernel *kernel = function->kernel;
     if (!kernel)
         return ERR_NOT_SUPPORTED;
-    if (!shape_fits(grid, block) || !params || !params[0])
+    bool wrong_block = kernel->threads && (block[0] != kernel->threads || block[1] != 1);
+    if (!shape_fits(grid, block) || wrong_block || !params || !params[0])
         return refuse(ERR_INVALID_VALUE, "CUDA-LAUNCH", "%s cannot run as %ux%ux%u blocks of %ux%ux%u", kernel->name,
                       grid[0], grid[1], grid[2], block[0], block[1], block[2]);
     struct launch *job = allocate(sizeof *job + kernel->size);

@@ -1,0 +1,260 @@
+/* The feeder's side of the coder: takes pictures through the lookahead, and queues their coding a batch at a time. */
+#include "backend/cuda/coder.h"
+
+#include <math.h>
+
+/* Batches that are coded before a variable bitrate trusts its model enough to plan without the last one's sizes. */
+enum { CALIBRATING_BATCHES = 2 };
+
+static void hand_over(nvt_cuda_coder *coder, int from, int to)
+{
+    nvt_record_event(&coder->launcher, coder->handover, coder->streams[from]);
+    nvt_await_event(&coder->launcher, coder->streams[to], coder->handover);
+}
+
+static int lists_of(const nvt_cuda_picture *picture)
+{
+    return picture->type == NVT_SLICE_I ? 0 : picture->type == NVT_SLICE_P ? 1 : 2;
+}
+
+/* Searches from the smallest pictures up to those of @p scale. */
+static void search_small(nvt_cuda_coder *coder, const nvt_task *tasks, int count, int scale)
+{
+    nvt_launcher *launcher = &coder->launcher;
+    CUstream stream = coder->streams[NVT_STREAM_LOOKAHEAD];
+    nvt_launch_kernel(launcher, stream, NVT_H264_coarse_search, tasks, count);
+    for (launcher->launch.scale = 1; launcher->launch.scale >= scale; launcher->launch.scale--)
+        nvt_launch_kernel(launcher, stream, NVT_H264_lookahead, tasks, count);
+}
+
+static void measure(nvt_cuda_coder *coder)
+{
+    const nvt_cuda_plan *plan = &coder->plan;
+    nvt_launcher *launcher = &coder->launcher;
+    CUstream stream = coder->streams[NVT_STREAM_LOOKAHEAD];
+    nvt_task tasks[NVT_CUDA_MAX_SLOTS];
+    int count = (int)(coder->received - coder->measured);
+    for (int i = 0; i < count; i++) {
+        uint64_t number = coder->measured + (uint64_t)i;
+        tasks[i] = (nvt_task){.source = nvt_ring_at(&plan->sources, number),
+                              .analysis = nvt_ring_at(&plan->analyses, number),
+                              .analysis_of = {number ? nvt_ring_at(&plan->analyses, number - 1) : 0},
+                              .cost = nvt_ring_at(&plan->costs, number)};
+    }
+    if (plan->sequence.width % 16 || plan->sequence.height % 16)
+        nvt_launch_kernel(launcher, stream, NVT_H264_extend, tasks, count);
+    nvt_launch_kernel(launcher, stream, NVT_H264_downscale, tasks, count);
+    search_small(coder, tasks, count, 1);
+    nvt_download_ring(launcher, stream, &plan->costs, coder->measured, count, coder->costs);
+    nvt_record_event(launcher, coder->handover, stream);
+    nvt_finish_event(launcher, coder->handover);
+    for (; coder->measured < coder->received; coder->measured++) {
+        nvt_cuda_picture *picture = nvt_cuda_picture_at(coder, coder->measured);
+        picture->cost = coder->costs[picture - coder->pictures];
+    }
+}
+
+static void structure(nvt_cuda_coder *coder, bool ends)
+{
+    const nvt_cuda_plan *plan = &coder->plan;
+    nvt_task tasks[NVT_CUDA_MAX_SLOTS];
+    int count = 0;
+    while (coder->measured - coder->structured > (ends ? 0 : (uint64_t)coder->settings.bframes)) {
+        nvt_cuda_picture *pictures[NVT_CUDA_MAX_BFRAMES + 1];
+        int offered = nvt_min((int)(coder->measured - coder->structured), coder->settings.bframes + 1);
+        for (int i = 0; i < offered; i++)
+            pictures[i] = nvt_cuda_picture_at(coder, coder->structured + (uint64_t)i);
+        for (int i = 0, taken = nvt_gop_take(&coder->gop, &coder->settings, pictures, offered); i < taken; i++) {
+            nvt_cuda_picture *picture = *nvt_cuda_order_at(coder, coder->structured++) = pictures[i];
+            picture->task = (nvt_task){.source = nvt_ring_at(&plan->sources, picture->number),
+                                       .analysis = nvt_ring_at(&plan->analyses, picture->number),
+                                       .result = nvt_ring_at(&plan->results, picture->number),
+                                       .type = picture->type};
+            for (int list = 0; list < lists_of(picture); list++)
+                picture->task.analysis_of[list] = nvt_ring_at(&plan->analyses, picture->uses[list]);
+            if (picture->type != NVT_SLICE_I)
+                tasks[count++] = picture->task;
+        }
+    }
+    search_small(coder, tasks, count, 0);
+}
+
+static int tasks_at_level(nvt_cuda_picture *const *pictures, int count, int level, nvt_task *tasks)
+{
+    int found = 0;
+    for (int i = 0; i < count; i++)
+        if (level < 0 || pictures[i]->level == level)
+            tasks[found++] = pictures[i]->task;
+    return found;
+}
+
+/* Over the batch and the lookahead, each picture after all that refer to it. */
+static void propagate(nvt_cuda_coder *coder, nvt_cuda_picture **pictures, int count)
+{
+    nvt_launcher *launcher = &coder->launcher;
+    CUstream stream = coder->streams[NVT_STREAM_LOOKAHEAD];
+    nvt_task tasks[NVT_CUDA_MAX_SLOTS];
+    for (int i = 0; i < count; i++)
+        for (int list = 0; list < lists_of(pictures[i]); list++) {
+            uint64_t used = pictures[i]->uses[list];
+            /* Fading with distance keeps a batch's first pictures, which see furthest, level with its last. */
+            double kept =
+                pow(1 - coder->plan.sequence.tune[50] / 1000.0, fabs((double)pictures[i]->number - (double)used));
+            pictures[i]->task.propagation[list] = used >= coder->launched ? (int)lround(256 * kept) : 0;
+        }
+    nvt_launch_kernel(launcher, stream, NVT_H264_clear_propagation, tasks, tasks_at_level(pictures, count, -1, tasks));
+    for (int level = coder->plan.levels; level > 0; level--)
+        nvt_launch_kernel(launcher, stream, NVT_H264_propagate, tasks, tasks_at_level(pictures, count, level, tasks));
+    for (int i = count - 1; i > 0; i--)
+        if (pictures[i]->type == NVT_SLICE_P)
+            nvt_launch_kernel(launcher, stream, NVT_H264_propagate, &pictures[i]->task, 1);
+}
+
+/* Has the anchors' stream wait for the batches that last used something, and gives that to this batch. */
+static void take_over(nvt_cuda_coder *coder, uint64_t *free_after)
+{
+    for (; coder->awaited < *free_after; coder->awaited++)
+        if (coder->batches - coder->awaited < (uint64_t)coder->plan.sources.count)
+            nvt_await_event(&coder->launcher, coder->streams[NVT_STREAM_ANCHORS], nvt_cuda_done(coder, coder->awaited));
+    *free_after = coder->batches + 1;
+}
+
+static void give_memory(nvt_cuda_coder *coder, nvt_cuda_picture *picture, uint64_t place)
+{
+    const nvt_cuda_plan *plan = &coder->plan;
+    nvt_task *task = &picture->task;
+    take_over(coder, &coder->workspace_free[place % (uint64_t)plan->workspaces.count]);
+    picture->batch = coder->batches;
+    task->workspace = nvt_ring_at(&plan->workspaces, place);
+    task->unfiltered = plan->verified ? task->workspace + plan->unfiltered : task->source;
+    task->bytes = nvt_ring_at(&plan->slices, picture->number);
+    for (int list = 0; list < lists_of(picture); list++) {
+        task->lists[list] = nvt_cuda_picture_at(coder, picture->uses[list])->task.reference;
+        coder->picture_free[(task->lists[list] - plan->pictures.first) / plan->pictures.size] = coder->batches + 1;
+    }
+    if (!picture->referenced && !plan->all_filtered)
+        return;
+    take_over(coder, &coder->picture_free[coder->filtered % (uint64_t)plan->pictures.count]);
+    task->reference = nvt_ring_at(&plan->pictures, coder->filtered++);
+}
+
+/* Of pictures that do not depend on each other: one anchor, or B pictures of one level. */
+static void reconstruct(nvt_cuda_coder *coder, CUstream stream, const nvt_task *tasks, int count)
+{
+    nvt_launcher *launcher = &coder->launcher;
+    bool filtered = false;
+    for (int i = 0; i < count; i++)
+        filtered |= tasks[i].reference != 0;
+    launcher->launch.slice_type = count && tasks->type == NVT_SLICE_B ? NVT_SLICE_B : NVT_SLICE_P;
+    for (int kernel = NVT_H264_search; kernel <= (filtered ? NVT_H264_interpolate : NVT_H264_syntax); kernel++)
+        nvt_launch_kernel(launcher, stream, (nvt_h264_kernel)kernel, tasks, count);
+}
+
+static void code(nvt_cuda_coder *coder, nvt_cuda_picture **pictures, int count)
+{
+    nvt_launcher *launcher = &coder->launcher;
+    nvt_task tasks[NVT_MAX_TASKS];
+    for (int i = 0; i < count; i++) {
+        nvt_rate_set_qps(&coder->rate, pictures[i], &pictures[i]->task);
+        nvt_write_prefix(&coder->headers, &coder->settings, pictures[i]);
+        if (pictures[i]->level == 0)
+            reconstruct(coder, coder->streams[NVT_STREAM_ANCHORS], &pictures[i]->task, 1);
+    }
+    int last = coder->plan.levels ? NVT_STREAM_B : NVT_STREAM_ANCHORS,
+        entropy = NVT_STREAM_ENTROPY + (int)(coder->batches % 2);
+    if (coder->plan.levels)
+        hand_over(coder, NVT_STREAM_ANCHORS, NVT_STREAM_B);
+    for (int level = 1; level <= coder->plan.levels; level++)
+        reconstruct(coder, coder->streams[NVT_STREAM_B], tasks, tasks_at_level(pictures, count, level, tasks));
+    hand_over(coder, last, entropy);
+    tasks_at_level(pictures, count, -1, tasks);
+    nvt_launch_kernel(launcher, coder->streams[entropy], NVT_H264_count_bins, tasks, count);
+    nvt_launch_kernel(launcher, coder->streams[entropy], NVT_H264_cabac, tasks, count);
+    nvt_download_ring(launcher, coder->streams[entropy], &coder->plan.results, coder->launched, count, coder->results);
+    nvt_record_event(launcher, nvt_cuda_done(coder, coder->batches), coder->streams[entropy]);
+}
+
+/* Waits for the sizes of the batch after the settled ones, which ends by @p end. False if it must be coded again. */
+static bool settle(nvt_cuda_coder *coder, uint64_t end)
+{
+    nvt_cuda_picture *pictures[NVT_MAX_TASKS];
+    size_t sizes[NVT_MAX_TASKS];
+    uint64_t batch = (*nvt_cuda_order_at(coder, coder->settled))->batch;
+    int count = 0, macroblocks = coder->plan.sequence.columns * coder->plan.sequence.rows;
+    nvt_finish_event(&coder->launcher, nvt_cuda_done(coder, batch));
+    for (uint64_t place = coder->settled; place < end && (*nvt_cuda_order_at(coder, place))->batch == batch; place++) {
+        pictures[count] = *nvt_cuda_order_at(coder, place);
+        sizes[count] = nvt_access_unit_estimate(pictures[count], nvt_cuda_result(coder, pictures[count]), macroblocks);
+        count++;
+    }
+    if (coder->launcher.status == NVT_OK && !nvt_rate_settle(&coder->rate, pictures, sizes, count))
+        return false;
+    coder->settled += (uint64_t)count;
+    return true;
+}
+
+/* Settles all but the last @p unknown batches. */
+static void settle_until(nvt_cuda_coder *coder, uint64_t unknown)
+{
+    if (!nvt_rate_follows_sizes(&coder->settings))
+        coder->settled = coder->launched;
+    while (coder->settled < coder->launched &&
+           (*nvt_cuda_order_at(coder, coder->settled))->batch + unknown < coder->batches)
+        settle(coder, coder->launched);
+}
+
+static void launch_batch(nvt_cuda_coder *coder, bool ends)
+{
+    nvt_cuda_picture *all[NVT_CUDA_MAX_SLOTS];
+    settle_until(coder, coder->batches > CALIBRATING_BATCHES);
+    nvt_rate_window window = {all, (int)(coder->launched - coder->settled), 0,
+                              (int)(coder->structured - coder->settled), ends};
+    for (int i = 0; i < window.count; i++)
+        all[i] = *nvt_cuda_order_at(coder, coder->settled + (uint64_t)i);
+    window.batch = nvt_min(window.in_flight + coder->plan.batch, window.count);
+    while (window.batch < window.count && all[window.batch]->level > 0)
+        window.batch--;
+    nvt_cuda_picture **pictures = all + window.in_flight;
+    int count = window.batch - window.in_flight;
+    nvt_rate_plan(&coder->rate, &window);
+    for (int i = window.in_flight; i < window.count; i++)
+        nvt_rate_set_qps(&coder->rate, all[i], &all[i]->task);
+    if (coder->plan.sequence.propagation_strength)
+        propagate(coder, pictures, window.count - window.in_flight);
+    hand_over(coder, NVT_STREAM_LOOKAHEAD, NVT_STREAM_ANCHORS);
+    for (int i = 0; i < count; i++)
+        give_memory(coder, pictures[i], coder->launched + (uint64_t)i);
+    nvt_header_state headers = coder->headers;
+    do {
+        coder->headers = headers;
+        code(coder, pictures, count);
+    } while (coder->plan.verified && !settle(coder, coder->launched + (uint64_t)count));
+    coder->launched += (uint64_t)count;
+    coder->batches++;
+}
+
+static nvt_status advance(nvt_cuda_coder *coder, bool ends, int *ready, nvt_error *err)
+{
+    uint64_t before = coder->launched, held = ends ? 0 : (uint64_t)(coder->plan.batch + coder->plan.lookahead - 1);
+    coder->launcher.err = err;
+    while (coder->received - coder->launched > held && coder->launcher.status == NVT_OK) {
+        if (coder->measured < coder->received)
+            measure(coder);
+        structure(coder, ends);
+        launch_batch(coder, ends);
+    }
+    *ready = (int)(coder->launched - before);
+    return coder->launcher.status;
+}
+
+nvt_status nvt_cuda_coder_submit(nvt_cuda_coder *coder, uint64_t id, bool idr, int *ready, nvt_error *err)
+{
+    uint64_t number = coder->received++;
+    *nvt_cuda_picture_at(coder, number) = (nvt_cuda_picture){.number = number, .id = id, .idr = idr || number == 0};
+    return advance(coder, false, ready, err);
+}
+
+nvt_status nvt_cuda_coder_drain(nvt_cuda_coder *coder, int *ready, nvt_error *err)
+{
+    return advance(coder, true, ready, err);
+}

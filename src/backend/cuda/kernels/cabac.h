@@ -1,0 +1,278 @@
+/** @file
+ *  CABAC's arithmetic coder (clause 9.3.4), a block to each picture. It looks serial, but parts in three:
+ *
+ *  - A context's state depends only on that context's bins, so each context has a thread.
+ *  - After a least probable symbol the range has one of four values. So the bins are cut into pieces there, each piece
+ *    is run from all four, and the true ones are then chained.
+ *  - The code is a sum of shifted terms, so each piece adds its own to the output, carries and all. */
+#ifndef NVT_BACKEND_CUDA_KERNELS_CABAC_H
+#define NVT_BACKEND_CUDA_KERNELS_CABAC_H
+
+#include "binarize.h"
+
+enum {
+    NVT_CABAC_THREADS = 512,
+    NVT_WINDOW = 1024, /* bins whose states are found in one go */
+    NVT_PIECES = NVT_CABAC_THREADS / 4,
+    /* Once states are known, a bin is twice its pStateIdx plus 1 if it is the less probable symbol; or this plus its
+     * value. */
+    NVT_SYMBOL_BYPASS = 128,
+};
+
+typedef struct nvt_cabac_shared {
+    uint32_t places[NVT_CONTEXTS][NVT_WINDOW / 32]; /* a bit for each bin of the window; all 0 between windows */
+    uint32_t words_used[NVT_CONTEXTS];              /* a bit for each of those words that is not 0 */
+    uint16_t window[NVT_WINDOW];
+    uint32_t lps_ranges[64];     /* a byte for each quarter of the range */
+    uint8_t transitions[128][2]; /* by state and bin; a state is 2 pStateIdx + valMPS */
+    uint8_t states[NVT_CONTEXTS];
+    /* By piece and starting range: bits shifted out << 11 | quarter of the range at the last bin << 9 | range after.
+     * Once chained, the first two are the piece's true starting range and position. Also the sums of the counts. */
+    uint32_t outcomes[NVT_PIECES][4];
+    int starts[NVT_PIECES + 1];
+    uint32_t range;
+    uint32_t position; /* bits shifted out */
+    uint32_t cleared;  /* words of the output */
+} nvt_cabac_shared;
+
+/** Turns each macroblock's count of bins into the count up to its end. */
+NVT_FN void nvt_sum_counts(uint32_t *counts, int total, nvt_cabac_shared *shared)
+{
+    int share = nvt_divide_up(total, NVT_PIECES);
+    NVT_EACH_ITEM (i, NVT_PIECES) {
+        uint32_t sum = 0;
+        for (int mb = i * share; mb < nvt_min((i + 1) * share, total); mb++)
+            counts[mb] = sum += counts[mb];
+        shared->outcomes[i][0] = sum;
+    }
+    NVT_EACH_ITEM (i, NVT_PIECES) {
+        uint32_t before = 0;
+        for (int k = 0; k < i; k++)
+            before += shared->outcomes[k][0];
+        shared->outcomes[i][1] = before;
+    }
+    NVT_EACH_ITEM (mb, total)
+        counts[mb] += shared->outcomes[mb / share][1];
+}
+
+NVT_FN void nvt_start_cabac(const nvt_task *task, nvt_cabac_shared *shared)
+{
+    NVT_EACH_ITEM (i, NVT_CONTEXTS * NVT_WINDOW / 32)
+        shared->places[i / 32][i % 32] = 0;
+    NVT_EACH_ITEM (i, NVT_CONTEXTS) {
+        const int8_t *init = nvt_cabac_init[i][task->type != NVT_SLICE_I];
+        int state = nvt_clamp((init[0] * task->slice_qp >> 4) + init[1], 1, 126);
+        shared->states[i] = (uint8_t)(state < 64 ? 2 * (63 - state) : 2 * (state - 64) + 1);
+        shared->words_used[i] = 0;
+        if (i >= 128)
+            continue;
+        const uint8_t *ranges = nvt_lps_ranges[i / 2];
+        shared->transitions[i][i % 2] = (uint8_t)(i < 124 ? i + 2 : i);
+        shared->transitions[i][1 - i % 2] = (uint8_t)(i < 2 ? 1 - i : 2 * nvt_after_lps[i / 2] + i % 2);
+        if (i % 2)
+            shared->lps_ranges[i / 2] = ranges[0] | ranges[1] << 8 | ranges[2] << 16 | (uint32_t)ranges[3] << 24;
+        if (i > 0)
+            continue;
+        shared->range = 510;
+        shared->position = shared->cleared = 0;
+    }
+}
+
+/** A context's words are in an order of its own, so that contexts do not all meet in one bank of shared memory. */
+NVT_FN uint32_t *nvt_places_of(nvt_cabac_shared *shared, int context, int word)
+{
+    return &shared->places[context][(word + context) % 32];
+}
+
+NVT_FN void nvt_follow_context(nvt_cabac_shared *shared, int context)
+{
+    uint32_t words = shared->words_used[context], places = 0;
+    int state = shared->states[context], word = 0;
+    while (places | words) {
+        if (!places) {
+            word = __builtin_ctz(words);
+            words &= words - 1;
+            places = *nvt_places_of(shared, context, word);
+            *nvt_places_of(shared, context, word) = 0;
+        }
+        uint16_t *bin = shared->window + 32 * word + __builtin_ctz(places);
+        int value = *bin & 1;
+        places &= places - 1;
+        *bin = (uint16_t)(state ^ value);
+        state = shared->transitions[state][value];
+    }
+    shared->words_used[context] = 0;
+    shared->states[context] = (uint8_t)state;
+}
+
+/** Replaces each bin by its symbol. */
+NVT_FN void nvt_find_states(uint16_t *bins, int count, nvt_cabac_shared *shared)
+{
+    for (int first = 0; first < count + NVT_WINDOW; first += NVT_WINDOW) {
+        NVT_EACH_ITEM (i, NVT_WINDOW) {
+            if (first > 0 && first - NVT_WINDOW + i < count)
+                bins[first - NVT_WINDOW + i] = shared->window[i];
+            if (first + i >= count)
+                continue;
+            int bin = bins[first + i], context = bin / 2;
+            if (context == NVT_CONTEXT_BYPASS || context == NVT_CONTEXT_END) {
+                bin = (context == NVT_CONTEXT_END ? 2 * 63 : NVT_SYMBOL_BYPASS) + bin % 2;
+            } else {
+                nvt_atomic_or(nvt_places_of(shared, context, i / 32), 1U << i % 32);
+                nvt_atomic_or(&shared->words_used[context], 1U << i / 32);
+            }
+            shared->window[i] = (uint16_t)bin;
+        }
+        NVT_EACH_ITEM (context, NVT_CONTEXTS)
+            nvt_follow_context(shared, context);
+    }
+}
+
+typedef struct nvt_coded_symbol {
+    uint32_t range; /* after it */
+    uint32_t term;  /* to add to the low end once that is shifted */
+    int shift;
+} nvt_coded_symbol;
+
+NVT_FN nvt_coded_symbol nvt_code_symbol(const nvt_cabac_shared *shared, uint32_t range, int symbol)
+{
+    uint32_t lps = shared->lps_ranges[symbol / 2 % 64] >> (range >> 3 & 24) & 255,
+             after = symbol & 1 ? lps : range - lps;
+    int shift = __builtin_clz(after) - 23;
+    nvt_coded_symbol coded = {after << shift, symbol & 1 ? (range - lps) << shift : 0, shift};
+    nvt_coded_symbol bypassed = {range, symbol & 1 ? range : 0, 1};
+    return symbol >= NVT_SYMBOL_BYPASS ? bypassed : coded;
+}
+
+NVT_FN uint32_t nvt_starting_range(const nvt_cabac_shared *shared, const uint16_t *symbols, int piece, uint32_t quarter)
+{
+    int start = shared->starts[piece];
+    return start ? nvt_code_symbol(shared, 256 + 64 * quarter, symbols[start - 1]).range : shared->range;
+}
+
+/** Leaves each piece's true start in its outcomes, and the coder's range and position after them all. */
+NVT_FN void nvt_find_ranges(const uint16_t *symbols, int count, nvt_cabac_shared *shared)
+{
+    NVT_EACH_ITEM (piece, NVT_PIECES + 1) {
+        int start = nvt_min(piece * nvt_divide_up(count, NVT_PIECES), count);
+        while (start > 0 && start < count && (symbols[start - 1] & (NVT_SYMBOL_BYPASS | 1)) != 1)
+            start++;
+        shared->starts[piece] = start;
+    }
+    NVT_EACH_ITEM (i, 4 * NVT_PIECES) {
+        int piece = i / 4, end = shared->starts[piece + 1];
+        uint32_t range = nvt_starting_range(shared, symbols, piece, (uint32_t)i % 4), before = range, shifted = 0;
+        NVT_UNROLL_BY(4)
+        for (int at = shared->starts[piece]; at < end; at++) {
+            nvt_coded_symbol coded = nvt_code_symbol(shared, range, symbols[at]);
+            before = range;
+            range = coded.range;
+            shifted += (uint32_t)coded.shift;
+        }
+        shared->outcomes[piece][i % 4] = shifted << 11 | (before >> 6 & 3) << 9 | range;
+    }
+    NVT_EACH_ITEM (alone, 1) {
+        uint32_t range = shared->range, position = shared->position, quarter = 0;
+        for (int piece = 0; piece < NVT_PIECES; piece++) {
+            uint32_t outcome = shared->outcomes[piece][quarter];
+            shared->outcomes[piece][0] = range;
+            shared->outcomes[piece][1] = position;
+            if (shared->starts[piece] == shared->starts[piece + 1])
+                continue;
+            range = outcome & 511;
+            quarter = outcome >> 9 & 3;
+            position += outcome >> 11;
+        }
+        shared->range = range;
+        shared->position = position;
+    }
+}
+
+/** The output is one number, its most significant word first. */
+NVT_FN void nvt_add_to_code(uint32_t *word, uint64_t value)
+{
+    for (; value; word--)
+        value = (value + nvt_atomic_add(word, (uint32_t)value)) >> 32;
+}
+
+NVT_FN void nvt_write_piece(const nvt_cabac_shared *shared, const uint16_t *symbols, int piece, uint32_t *output)
+{
+    uint32_t range = shared->outcomes[piece][0], *word = output + shared->outcomes[piece][1] / 32;
+    int bits = (int)(shared->outcomes[piece][1] % 32) + 9, end = shared->starts[piece + 1]; /* from the word's top */
+    uint64_t low = 0;
+    NVT_UNROLL_BY(4)
+    for (int at = shared->starts[piece]; at < end; at++) {
+        nvt_coded_symbol coded = nvt_code_symbol(shared, range, symbols[at]);
+        range = coded.range;
+        low = (low << coded.shift) + coded.term;
+        bits += coded.shift;
+        if (bits < 32 + 9)
+            continue;
+        bits -= 32;
+        nvt_add_to_code(word++, low >> bits);
+        low &= (1U << bits) - 1;
+    }
+    nvt_add_to_code(word, bits > 32 ? low >> (bits - 32) : low << (32 - bits));
+    if (bits > 32)
+        nvt_add_to_code(word + 1, (uint32_t)(low << (64 - bits)));
+}
+
+/** The macroblock after the last one whose bins end by @p limit. */
+NVT_FN int nvt_macroblocks_within(const uint32_t *ends, int first, int total, uint32_t limit)
+{
+    while (first < total) {
+        int middle = (first + total) / 2;
+        if (ends[middle] <= limit)
+            first = middle + 1;
+        else
+            total = middle;
+    }
+    return first;
+}
+
+NVT_FN int nvt_cabac_blocks(const nvt_launch *launch)
+{
+    (void)launch;
+    return 1;
+}
+
+NVT_FN void nvt_cabac(const nvt_launch *launch, const nvt_task *task, int block, nvt_cabac_shared *shared)
+{
+    int total = launch->sequence.columns * launch->sequence.rows, first = 0;
+    uint32_t *ends = NVT_WORKSPACE(uint32_t, bin_ends), *output = NVT_AT(uint32_t, task->bytes);
+    uint16_t *bins = NVT_WORKSPACE(uint16_t, bins);
+    (void)block;
+    nvt_sum_counts(ends, total, shared);
+    nvt_start_cabac(task, shared);
+    while (first < total) {
+        uint32_t base = first ? ends[first - 1] : 0;
+        int last = nvt_macroblocks_within(ends, first, total, base + (uint32_t)launch->sequence.bin_capacity);
+        int count = (int)(ends[last - 1] - base);
+        NVT_EACH_ITEM (i, last - first)
+            nvt_binarize(launch, task, first + i, bins + (i ? ends[first + i - 1] - base : 0));
+        nvt_find_states(bins, count, shared);
+        nvt_find_ranges(bins, count, shared);
+        uint32_t words = shared->position / 32 + 2;
+        if (words > launch->sequence.slice_capacity / 4)
+            break;
+        NVT_EACH_ITEM (i, (int)(words - shared->cleared))
+            output[shared->cleared + (uint32_t)i] = 0;
+        NVT_EACH_ITEM (piece, NVT_PIECES) {
+            nvt_write_piece(shared, bins, piece, output);
+            if (piece == 0)
+                shared->cleared = words;
+        }
+        first = last;
+    }
+    /* The last bin shifted seven bits out, and the code's last bit is the slice's stop bit. */
+    uint32_t stop = shared->position + 1;
+    NVT_EACH_ITEM (i, (int)shared->cleared) {
+        output[i] = __builtin_bswap32(output[i] | (i == (int)(stop / 32) ? 0x80000000U >> stop % 32 : 0));
+        nvt_slice_result result = {stop / 8 + 1, ends[total - 1], NVT_AT(nvt_tickets, task->workspace)->stalled,
+                                   first < total};
+        if (i == 0)
+            *NVT_AT(nvt_slice_result, task->result) = result;
+    }
+}
+
+#endif

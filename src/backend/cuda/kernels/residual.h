@@ -1,0 +1,216 @@
+/** @file
+ *  Codes the residual of every inter macroblock at once, a thread to each quadrant, and reconstructs it.
+ *
+ *  A macroblock's levels are kept in scan order: 64 for each luma quadrant, then 16 for each chroma block. A DC that is
+ *  coded apart has the first place of the block whose number is its own place in the scan. Only the levels of blocks
+ *  that nvt_macroblock.coded names are valid. */
+#ifndef NVT_BACKEND_CUDA_KERNELS_RESIDUAL_H
+#define NVT_BACKEND_CUDA_KERNELS_RESIDUAL_H
+
+#include "search.h"
+
+/** Arrays end in the thread. */
+typedef struct nvt_residual_shared {
+    uint32_t luma[16][NVT_BLOCK_ITEMS]; /* the prediction */
+    uint32_t chroma[8][NVT_BLOCK_ITEMS];
+    int gain[2][NVT_BLOCK_ITEMS]; /* what levels save, with the 4x4 and the 8x8 transform */
+    int chroma_gain[NVT_BLOCK_ITEMS];
+    int chroma_dc[2][NVT_BLOCK_ITEMS];
+    uint32_t coded[NVT_BLOCK_ITEMS];
+} nvt_residual_shared;
+
+/** Stores the first @p count of @p size levels, and zeros after them. */
+NVT_FN void nvt_store_levels(int16_t *to, const int16_t *levels, int count, int size)
+{
+    NVT_UNROLL
+    for (int i = 0; i < size; i += 4) {
+        uint64_t word = 0;
+        NVT_UNROLL
+        for (int k = 0; k < 4; k++)
+            word |= (uint64_t)(uint16_t)(i + k < count ? levels[i + k] : 0) << 16 * k;
+        *(nvt_long_word *)(to + i) = word;
+    }
+}
+
+NVT_FN int nvt_coded_block_pattern(uint32_t coded)
+{
+    int cbp = coded >> NVT_CODED_CHROMA_AC & 255 ? 32 : coded >> NVT_CODED_CHROMA_DC ? 16 : 0;
+    for (int quadrant = 0; quadrant < 4; quadrant++)
+        cbp |= coded >> 4 * quadrant & 15 ? 1 << quadrant : 0;
+    return cbp;
+}
+
+NVT_FN void nvt_note_sent_qp(const nvt_launch *launch, const nvt_task *task, int mb, int qp)
+{
+    nvt_atomic_max(&NVT_WORKSPACE(nvt_row_state, rows_state)[mb / launch->sequence.columns].last_qp,
+                   (uint32_t)((mb % launch->sequence.columns + 1) << 8 | qp));
+}
+
+typedef struct nvt_quadrant {
+    nvt_macroblock *macroblock;
+    int16_t *levels; /* the macroblock's */
+    int index;
+    int x, y;
+} nvt_quadrant;
+
+NVT_FN nvt_quadrant nvt_quadrant_at(const nvt_launch *launch, const nvt_task *task, int item)
+{
+    int mb = item / 4, columns = launch->sequence.columns;
+    nvt_quadrant quadrant = {NVT_WORKSPACE(nvt_macroblock, macroblocks) + mb,
+                             NVT_WORKSPACE(int16_t, levels) + mb * NVT_MB_LEVELS, item % 4,
+                             mb % columns * 16 + item % 2 * 8, mb / columns * 16 + item / 2 % 2 * 8};
+    return quadrant;
+}
+
+NVT_FN void nvt_weigh_transforms(const nvt_launch *launch, const nvt_task *task, nvt_residual_shared *shared, int item,
+                                 int thread)
+{
+    const nvt_sequence *sequence = &launch->sequence;
+    nvt_quadrant at = nvt_quadrant_at(launch, task, item);
+    nvt_block_motion motion = NVT_WORKSPACE(nvt_block_motion, motion)[item];
+    nvt_8x8 source, prediction;
+    nvt_chroma source_chroma, chroma;
+    nvt_predict_luma(launch, task, at.x, at.y, motion, &prediction);
+    nvt_predict_chroma(launch, task, at.x, at.y, motion, &chroma);
+    NVT_UNROLL
+    for (int i = 0; i < 16; i++)
+        shared->luma[i][thread] = prediction.words[i];
+    NVT_UNROLL
+    for (int i = 0; i < 8; i++)
+        shared->chroma[i][thread] = chroma.words[i];
+    if (at.macroblock->no_residual)
+        return;
+    int qp = at.macroblock->qp;
+    nvt_prices prices = nvt_prices_for(launch, qp, at.macroblock->wanted_qp, false);
+    nvt_load_8x8(&source, nvt_luma_at(launch, task->source, at.x, at.y), sequence->pitch);
+    nvt_quantized large = nvt_quantize_8x8(&source, &prediction, qp, &prices, NULL);
+    shared->gain[1][thread] = large.all_zero - large.cost;
+    shared->gain[0][thread] = nvt_gain_as_4x4(&source, &prediction, qp, &prices);
+    nvt_load_chroma(&source_chroma, nvt_chroma_at(launch, task->source, at.x, at.y), sequence->pitch);
+    int gain = 0;
+    NVT_UNROLL
+    for (int plane = 0; plane < 2; plane++) {
+        int c[16];
+        nvt_transform_4x4(c, source_chroma.words + 4 * plane, chroma.words + 4 * plane, 1);
+        nvt_quantized ac = nvt_quantize_4x4(c, 1, nvt_chroma_qp(sequence, qp, plane), &prices, NULL);
+        shared->chroma_dc[plane][thread] = c[0];
+        gain += ac.all_zero - ac.cost;
+    }
+    shared->chroma_gain[thread] = gain;
+}
+
+NVT_FN bool nvt_prefers_8x8(const nvt_residual_shared *shared, int thread)
+{
+    return nvt_partition_sum(shared->gain[1], NVT_SHAPE_16X16, thread) >=
+           nvt_partition_sum(shared->gain[0], NVT_SHAPE_16X16, thread);
+}
+
+/** Adds the coded residual to @p block, and gives the bits of nvt_macroblock.coded. */
+NVT_FN uint32_t nvt_code_luma(const nvt_launch *launch, const nvt_task *task, nvt_quadrant at, bool large,
+                              const nvt_prices *prices, nvt_8x8 *block)
+{
+    int16_t levels[64];
+    int qp = at.macroblock->qp;
+    nvt_8x8 source;
+    nvt_load_8x8(&source, nvt_luma_at(launch, task->source, at.x, at.y), launch->sequence.pitch);
+    if (large) {
+        int count = nvt_quantize_8x8(&source, block, qp, prices, levels).count;
+        nvt_store_levels(at.levels + 64 * at.index, levels, count, 64);
+        nvt_reconstruct_8x8(block, levels, count, qp);
+        return 15U << 4 * at.index;
+    }
+    uint32_t coded = 0;
+    NVT_UNROLL
+    for (int i = 0; i < 4; i++) {
+        int c[16];
+        nvt_transform_4x4(c, source.words + nvt_block_word(i), block->words + nvt_block_word(i), 2);
+        int count = nvt_quantize_4x4(c, 0, qp, prices, levels).count;
+        if (count == 0)
+            continue;
+        nvt_store_levels(at.levels + 64 * at.index + 16 * i, levels, count, 16);
+        nvt_reconstruct_4x4(block->words + nvt_block_word(i), 2, levels, count, qp, NULL);
+        coded |= 1U << (4 * at.index + i);
+    }
+    return coded;
+}
+
+/** Codes one chroma block, given the DCs of its plane's four, and adds the residual to @p block. Gives the bits of
+ *  nvt_macroblock.coded. */
+NVT_FN uint32_t nvt_code_chroma(const uint32_t *source, uint32_t *block, const int dc[4], int plane, int index, int qp,
+                                const nvt_prices *prices, bool with_ac, int16_t *macroblock_levels)
+{
+    int16_t levels[16] = {0};
+    int dc_levels[4], c[16], count = 0;
+    bool has_dc = nvt_quantize_chroma_dc(dc, qp, prices, dc_levels).count;
+    if (with_ac) {
+        nvt_transform_4x4(c, source, block, 1);
+        count = nvt_quantize_4x4(c, 1, qp, prices, levels).count;
+    }
+    if (!has_dc && count == 0)
+        return 0;
+    int scaled = nvt_scale_chroma_dc(dc_levels, index, qp);
+    levels[0] = (int16_t)(index < 2 ? (index ? dc_levels[1] : dc_levels[0]) : index == 2 ? dc_levels[2] : dc_levels[3]);
+    nvt_store_levels(macroblock_levels + 256 + 64 * plane + 16 * index, levels, nvt_max(count, 1), 16);
+    nvt_reconstruct_4x4(block, 1, levels, count, qp, &scaled);
+    return (uint32_t)has_dc << (NVT_CODED_CHROMA_DC + plane) | (uint32_t)(count > 0)
+                                                                   << (NVT_CODED_CHROMA_AC + 4 * plane + index);
+}
+
+NVT_FN uint32_t nvt_code_quadrant(const nvt_launch *launch, const nvt_task *task, const nvt_residual_shared *shared,
+                                  nvt_quadrant at, int thread)
+{
+    const nvt_sequence *sequence = &launch->sequence;
+    nvt_8x8 luma;
+    nvt_chroma source, chroma;
+    uint32_t coded = 0;
+    NVT_UNROLL
+    for (int i = 0; i < 16; i++)
+        luma.words[i] = shared->luma[i][thread];
+    NVT_UNROLL
+    for (int i = 0; i < 8; i++)
+        chroma.words[i] = shared->chroma[i][thread];
+    if (!at.macroblock->no_residual) {
+        nvt_prices prices = nvt_prices_for(launch, at.macroblock->qp, at.macroblock->wanted_qp, false);
+        bool large = nvt_prefers_8x8(shared, thread);
+        if (shared->gain[large][thread] > 0)
+            coded = nvt_code_luma(launch, task, at, large, &prices, &luma);
+        bool with_ac = nvt_partition_sum(shared->chroma_gain, NVT_SHAPE_16X16, thread) > prices.chroma_ac;
+        nvt_load_chroma(&source, nvt_chroma_at(launch, task->source, at.x, at.y), sequence->pitch);
+        NVT_UNROLL
+        for (int plane = 0; plane < 2; plane++)
+            coded |= nvt_code_chroma(source.words + 4 * plane, chroma.words + 4 * plane,
+                                     shared->chroma_dc[plane] + thread - at.index, plane, at.index,
+                                     nvt_chroma_qp(sequence, at.macroblock->qp, plane), &prices, with_ac, at.levels);
+    }
+    nvt_store_8x8(&luma, nvt_luma_at(launch, task->unfiltered, at.x, at.y), sequence->pitch);
+    nvt_store_chroma(&chroma, nvt_chroma_at(launch, task->unfiltered, at.x, at.y), sequence->pitch);
+    return coded;
+}
+
+NVT_FN void nvt_residual(const nvt_launch *launch, const nvt_task *task, int block, nvt_residual_shared *shared)
+{
+    int first = block * NVT_BLOCK_ITEMS;
+    int count = nvt_min(4 * launch->sequence.columns * launch->sequence.rows - first, NVT_BLOCK_ITEMS);
+    nvt_macroblock *macroblocks = NVT_WORKSPACE(nvt_macroblock, macroblocks) + first / 4;
+    NVT_EACH_ITEM (i, count)
+        if (!nvt_is_intra(macroblocks[i / 4].type))
+            nvt_weigh_transforms(launch, task, shared, first + i, i);
+    NVT_EACH_ITEM (i, count)
+        if (!nvt_is_intra(macroblocks[i / 4].type))
+            shared->coded[i] = nvt_code_quadrant(launch, task, shared, nvt_quadrant_at(launch, task, first + i), i);
+    NVT_EACH_ITEM (i, count / 4) {
+        nvt_macroblock *macroblock = macroblocks + i;
+        if (nvt_is_intra(macroblock->type))
+            continue;
+        uint32_t coded =
+            shared->coded[4 * i] | shared->coded[4 * i + 1] | shared->coded[4 * i + 2] | shared->coded[4 * i + 3];
+        macroblock->coded = coded;
+        macroblock->cbp = (uint8_t)nvt_coded_block_pattern(coded);
+        macroblock->transform8 = coded & 0xffff && nvt_prefers_8x8(shared, 4 * i);
+        macroblock->chroma_mode = 0;
+        if (coded)
+            nvt_note_sent_qp(launch, task, first / 4 + i, macroblock->qp);
+    }
+}
+
+#endif

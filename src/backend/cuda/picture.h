@@ -1,0 +1,30 @@
+/** @file
+ *  What the host knows of a picture, from its arrival until its bytes are collected. */
+#ifndef NVT_BACKEND_CUDA_PICTURE_H
+#define NVT_BACKEND_CUDA_PICTURE_H
+
+#include "backend/cuda/kernels/layout.h"
+
+/** Room for a delimiter, the parameter sets and a slice header. */
+#define NVT_CUDA_MAX_PREFIX 192
+
+typedef struct nvt_cuda_picture {
+    uint64_t number; /* in display order */
+    uint64_t id;     /* the encoder's */
+    nvt_picture_cost cost;
+
+    bool idr;
+    bool referenced;
+    int type;         /* NVT_SLICE_ */
+    int level;        /* 0 for an I or P picture, an anchor; for a B picture, one more than its references' */
+    uint64_t uses[2]; /* the numbers of its references, by list */
+
+    int base_qp;   /* rate control's, in NVT_QP_UNIT, before the offset for its type */
+    nvt_task task; /* once it is being coded */
+    uint64_t batch;
+    size_t least_size; /* to which filler data pads it */
+    size_t prefix_size;
+    uint8_t prefix[NVT_CUDA_MAX_PREFIX]; /* all of its access unit that comes before the slice data */
+} nvt_cuda_picture;
+
+#endif

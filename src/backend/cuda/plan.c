@@ -1,0 +1,168 @@
+#include "backend/cuda/plan.h"
+
+#include "gpu/buffer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { ALIGNMENT = 128, MBS_1080P = 8160, STAGING = 6, WHOLE = 256 };
+
+/* Search rounds; partition rounds in P and B; decision rounds; both transforms; tile columns and rows in P and B. */
+static const nvt_tools tools_by_effort[7] = {
+    {1, {-1, -1}, 0, 0, {16, WHOLE}, {8, WHOLE}}, {1, {0, -1}, 1, 0, {16, WHOLE}, {8, WHOLE}},
+    {1, {1, -1}, 1, 0, {32, WHOLE}, {16, WHOLE}}, {1, {1, 0}, 2, 0, {32, WHOLE}, {16, WHOLE}},
+    {2, {1, 1}, 2, 0, {32, WHOLE}, {16, WHOLE}},  {2, {2, 1}, 3, 1, {32, WHOLE}, {16, WHOLE}},
+    {3, {2, 2}, 4, 1, {64, WHOLE}, {32, WHOLE}},
+};
+
+static const int tune_defaults[64] = {137, 137, 56, 56, 30, 7,  72,  18, 16, 40,  64, 3686, 4,  12,  256,
+                                      0,   24,  16, 14, 16, 16, 32,  28, 48, 48,  56, 8,    16, 16,  -16,
+                                      32,  160, 16, 24, 72, 64, 14,  14, 64, -32, 24, 64,   48, 512, 256,
+                                      64,  0,   16, 32, 48, 0,  128, 0,  0,  0,   0,  0,    0,  0,   0};
+
+bool nvt_cuda_buffered(const nvt_settings *settings)
+{
+    return settings->rate_control == NVT_RC_CBR || (settings->rate_control != NVT_RC_QP && settings->max_bitrate > 0);
+}
+
+int nvt_cuda_levels(const nvt_settings *settings)
+{
+    if (settings->bframes <= 0)
+        return 0;
+    return settings->b_ref == NVT_BREF_OFF ? 1 : nvt_log2((uint32_t)settings->bframes) + 1;
+}
+
+int nvt_cuda_references(const nvt_settings *settings)
+{
+    return nvt_cuda_levels(settings) + 1;
+}
+
+static nvt_offset take(uint64_t *used, int count, size_t each)
+{
+    uint64_t at = *used;
+    *used = nvt_align(at + (size_t)count * each, ALIGNMENT);
+    return (nvt_offset)at;
+}
+
+static nvt_ring take_ring(uint64_t *used, int count, uint64_t size)
+{
+    nvt_ring ring = {*used, size, count};
+    take(used, count, size);
+    return ring;
+}
+
+static uint64_t lay_out_analysis(nvt_sequence *sequence)
+{
+    int mbs = sequence->columns * sequence->rows;
+    uint64_t used = 0;
+    for (int scale = 0; scale < NVT_SCALES; scale++) {
+        nvt_small_plane *plane = &sequence->small[scale];
+        plane->columns = nvt_divide_up(sequence->columns, 1 << scale);
+        plane->rows = nvt_divide_up(sequence->rows, 1 << scale);
+        plane->pitch = 8 * plane->columns + 2 * NVT_SMALL_BORDER;
+        plane->origin = take(&used, 8 * plane->rows + 2 * NVT_SMALL_BORDER, (size_t)plane->pitch) +
+                        (nvt_offset)(NVT_SMALL_BORDER * (plane->pitch + 1));
+        plane->vectors = take(&used, 2 * plane->columns * plane->rows, sizeof(nvt_mv));
+    }
+    sequence->costs = take(&used, mbs, sizeof(nvt_block_cost));
+    sequence->propagated = take(&used, mbs, sizeof(uint32_t));
+    sequence->aq = take(&used, mbs, sizeof(int16_t));
+    return used;
+}
+
+static uint64_t lay_out_reference(nvt_sequence *sequence)
+{
+    int pitch = sequence->reference_pitch = 16 * sequence->columns + 2 * NVT_BORDER;
+    int lines = 16 * sequence->rows + 2 * NVT_BORDER;
+    uint64_t used = 0;
+    sequence->plane_size = (nvt_offset)(pitch * lines);
+    sequence->luma = take(&used, 4, sequence->plane_size) + (nvt_offset)(NVT_BORDER * (pitch + 1));
+    sequence->chroma = take(&used, lines / 2, (size_t)pitch) + (nvt_offset)(NVT_BORDER / 2 * pitch + NVT_BORDER);
+    sequence->still = take(&used, sequence->columns * sequence->rows, 1);
+    return used;
+}
+
+static uint64_t lay_out_workspace(nvt_cuda_plan *plan)
+{
+    nvt_sequence *sequence = &plan->sequence;
+    int mbs = sequence->columns * sequence->rows;
+    uint64_t used = 0;
+    take(&used, 1, sizeof(nvt_tickets));
+    sequence->rows_state = take(&used, sequence->rows, sizeof(nvt_row_state));
+    sequence->searched = take(&used, mbs, sizeof(nvt_searched));
+    sequence->motion = take(&used, 4 * mbs, sizeof(nvt_block_motion));
+    sequence->skipped = take(&used, mbs, sizeof(uint64_t));
+    sequence->macroblocks = take(&used, mbs, sizeof(nvt_macroblock));
+    sequence->levels = take(&used, mbs, NVT_MB_LEVELS * sizeof(int16_t));
+    sequence->bin_ends = take(&used, mbs, sizeof(uint32_t));
+    sequence->bins = take(&used, sequence->bin_capacity, sizeof(uint16_t));
+    if (plan->verified)
+        plan->unfiltered = take(&used, 24 * sequence->rows, (size_t)sequence->pitch);
+    return used;
+}
+
+/* @p ahead: pictures that may be on the GPU beyond the batch that is being gathered. */
+static void lay_out(nvt_cuda_plan *plan, const nvt_settings *settings, int ahead)
+{
+    nvt_sequence *sequence = &plan->sequence;
+    plan->depth = plan->batch + plan->lookahead + nvt_max(ahead, settings->bframes + 1) + STAGING;
+    /* Pictures leave in coding order, so one may outstay those after it. */
+    int slots = plan->depth + plan->levels + 1, workspaces = nvt_max(ahead, plan->batch);
+    int pictures = plan->all_filtered ? slots + 1 : nvt_max(workspaces / 2, plan->batch + 2 + settings->bframes / 2);
+    uint64_t used = ALIGNMENT, source = nvt_align(sequence->slice_capacity, ALIGNMENT);
+    plan->costs = take_ring(&used, slots, sizeof(nvt_picture_cost));
+    plan->results = take_ring(&used, slots, sizeof(nvt_slice_result));
+    plan->sources = take_ring(&used, slots, source);
+    plan->slices = plan->verified ? take_ring(&used, slots, source) : plan->sources;
+    plan->analyses = take_ring(&used, slots, lay_out_analysis(sequence));
+    plan->pictures = take_ring(&used, pictures, lay_out_reference(sequence));
+    plan->workspaces = take_ring(&used, workspaces, lay_out_workspace(plan));
+    plan->size = used;
+}
+
+static nvt_sequence sequence_for(const nvt_settings *settings)
+{
+    nvt_sequence sequence = {.width = settings->size.width,
+                             .height = settings->size.height,
+                             .columns = nvt_divide_up(settings->size.width, 16),
+                             .rows = nvt_divide_up(settings->size.height, 16),
+                             .chroma_qp_offset = {settings->cb_qp_offset, settings->cr_qp_offset},
+                             .bin_capacity = 1 << 18,
+                             .tools = tools_by_effort[settings->effort - 1]};
+    memcpy(sequence.tune, tune_defaults, sizeof sequence.tune);
+    for (char *t = getenv("TUNE"); t && *t;) {
+        long index = strtol(t, &t, 10), value = strtol(t + 1, &t, 10);
+        (index < 100 ? sequence.tune + index : (int *)&sequence.tools + index - 100)[0] = (int)value;
+        t += *t != 0;
+    }
+    sequence.pitch = (int)nvt_align(16 * (size_t)sequence.columns, NVT_ALIGNMENT);
+    sequence.slice_capacity = (uint32_t)(sequence.pitch / 16 * sequence.rows * NVT_MB_BYTES + 1024);
+    for (int type = NVT_SLICE_P; type <= NVT_SLICE_B; type++)
+        sequence.tools.tile_rows[type] = nvt_min(sequence.tools.tile_rows[type], sequence.rows);
+    if (settings->spatial_aq == 1)
+        sequence.aq_strength = sequence.tune[44] * settings->aq_strength / 8;
+    if (settings->temporal_aq == 1)
+        sequence.propagation_strength = sequence.tune[43];
+    return sequence;
+}
+
+nvt_cuda_plan nvt_cuda_plan_for(const nvt_settings *settings, bool all_filtered)
+{
+    nvt_cuda_plan plan = {.sequence = sequence_for(settings),
+                          .lookahead = settings->lookahead,
+                          .levels = nvt_cuda_levels(settings),
+                          .references = nvt_cuda_references(settings),
+                          .verified = nvt_cuda_buffered(settings),
+                          .all_filtered = all_filtered};
+    bool live = settings->tune == NVT_TUNE_LL || settings->tune == NVT_TUNE_ULL || settings->zero_latency == 1 ||
+                settings->realtime != NVT_REALTIME_OFF;
+    int mbs = plan.sequence.columns * plan.sequence.rows;
+    plan.batch = live ? settings->bframes + 1
+                      : nvt_clamp(NVT_MAX_TASKS * MBS_1080P / mbs, NVT_CUDA_MAX_BFRAMES + 1, NVT_MAX_TASKS);
+    /* Anchors, B pictures and entropy coding each work on a batch of their own, unless each batch is waited for. */
+    int ahead = live || plan.verified ? plan.batch : plan.batch * 8 / 3;
+    do
+        lay_out(&plan, settings, ahead--);
+    while (plan.size > 3ULL << 30 && ahead >= plan.batch);
+    return plan;
+}

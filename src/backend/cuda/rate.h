@@ -1,0 +1,47 @@
+/** @file
+ *  Rate control: a QP for each picture, from the lookahead's costs and the sizes of earlier pictures. It never learns
+ *  a size sooner because the GPU happened to be quick, so the stream does not depend on timing. */
+#ifndef NVT_BACKEND_CUDA_RATE_H
+#define NVT_BACKEND_CUDA_RATE_H
+
+#include "backend/cuda/picture.h"
+#include "core/settings.h"
+
+/** Pictures whose bits follow their cost alike: I, P, B with and without dependants. */
+enum { NVT_RATE_CLASSES = 4 };
+
+/** "Demand" is what pictures would take at a base QP of 0, in bits. */
+typedef struct nvt_rate {
+    const nvt_settings *settings;
+    const int *tune;
+    double demand[NVT_RATE_CLASSES], cost[NVT_RATE_CLASSES]; /* fading sums over what has been coded */
+    double mean_demand, mean_count;                          /* a slower one, over all classes */
+    double surplus;  /* bits that the bitrate has allowed and that were not spent, up to the last known size */
+    double fullness; /* of the decoder's buffer, as a share of its size, before the next picture leaves it */
+    double last_qp;  /* the base QP of the batch before; 0 at first */
+} nvt_rate;
+
+/** Pictures in coding order: those being coded whose sizes are not yet known, the batch, and the lookahead. */
+typedef struct nvt_rate_window {
+    nvt_cuda_picture **pictures;
+    int in_flight, batch, count; /* each counts from the start */
+    bool ends;                   /* no picture follows */
+} nvt_rate_window;
+
+/** It follows changes to @p settings. */
+void nvt_rate_init(nvt_rate *rate, const nvt_settings *settings);
+
+/** Whether it needs to hear of sizes at all. */
+bool nvt_rate_follows_sizes(const nvt_settings *settings);
+
+/** Sets base_qp for the batch and the lookahead. */
+void nvt_rate_plan(nvt_rate *rate, const nvt_rate_window *window);
+
+/** Fills the task's QPs from the picture's base_qp. */
+void nvt_rate_set_qps(const nvt_rate *rate, const nvt_cuda_picture *picture, nvt_task *task);
+
+/** Takes the sizes of a batch, in bytes, and sets its pictures' least_size. If one would empty the decoder's buffer,
+ *  and a higher QP can mend that, it raises base_qp instead and gives false: the batch must be coded again. */
+bool nvt_rate_settle(nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *sizes, int count);
+
+#endif
