@@ -107,6 +107,7 @@ test_a_lost_gpu_loses_no_frame() {
     faithful in.mp4 out.mp4 --backend nvenc --parallel 3 --bframes 2
     said 'going on with a new NVENC session'
     reported frames 100
+    reported chunks '([3-9]|[1-9][0-9]+)'
     rm -r "$NVT_STATE_DIR"
     sim=(--fault nvEncLockBitstream:60:lost)
     faithful in.mp4 out.mp4 --parallel 3
@@ -137,14 +138,19 @@ test_borrowed_sessions_go_back() {
 }
 
 test_rate_and_quality_at_seams() {
-    local sim=(--cards l40) backend chunks
+    local sim=(--cards l40) backend chunks aim
     chunks=$(rounds 2 4)
     ff -f lavfi -i "$(picture $((3 * chunks)))" -vf noise=alls=6:allf=t "${x264[@]}" -g 25 in.mp4
     for backend in nvenc software; do
-        job 0 in.mp4 out.mp4 --backend "$backend" --parallel "$chunks" --quality 4 --max-bitrate 300k --buffer-size 300k
+        aim=(--quality 4)
+        [[ $backend != nvenc ]] || aim=(--quality auto --bitrate 290k) # its constant quality takes no buffer
+        job 0 in.mp4 out.mp4 --backend "$backend" --parallel "$chunks" "${aim[@]}" --max-bitrate 300k --buffer-size 300k
         reported chunks "$chunks"
         packets out.mp4 | awk -F, '{ level = (level > 12000 ? level - 12000 : 0) + 8 * $5 } level > 300000 { exit 1 }' ||
             fail "$backend: the decoder's buffer runs dry"
+        # Few pictures provoke that. What rules it out is that no chunk needs more than half of the buffer.
+        packets out.mp4 | awk -F, '{ level = (NR % 75 != 1 && level > 12000 ? level - 12000 : 0) + 8 * $5 } level > 150000 { exit 1 }' ||
+            fail "$backend: a chunk leaves too little of the buffer to the next"
         job 0 in.mp4 out.mp4 --backend "$backend" --parallel "$chunks" --quality auto --bitrate 400k
         ff -i out.mp4 -i in.mp4 -lavfi psnr=stats_file=psnr -f null -
         # The mean of the half second on each side of a seam.

@@ -94,7 +94,20 @@ test_bad_input_leaves_nothing() {
     done
     expect_status 1 nvt -i demo: -o missing/a.mp4
     expect_match folder stderr
+    make_y4m in.y4m 200
+    (ulimit -f 1 && expect_status 1 nvt -i in.y4m -o 'out/new/{rung}/a.mp4' --ladder 48p)
     expect_files out
+}
+
+test_ffmpegs_own_messages_hide_a_password() {
+    local port
+    port=$(free_port)
+    serve_files "$port"
+    printf '#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nempty.ts\n#EXT-X-ENDLIST\n' >in.m3u8
+    : >empty.ts
+    expect_status 1 nvt -i "http://me:secret@127.0.0.1:$port/in.m3u8" -o out.mp4 --verbose
+    expect_match 'empty\.ts' stderr
+    expect_no_match secret stderr
 }
 
 test_full_disk_leaves_the_earlier_file() {

@@ -111,9 +111,10 @@ test_a_lost_gpu_loses_no_frame() {
 test_pictures_that_are_shown_late_survive_a_lost_gpu() {
     local pass
     for pass in 1 2; do
-        ff -f lavfi -i testsrc2=s=192x96:r=25:d=5.2 -c:v libvpx-vp9 -cpu-used 5 -auto-alt-ref 6 -g 60 -pass $pass in.mp4
+        ff -f lavfi -i testsrc2=s=192x128:r=25:d=5.2 -c:v libvpx-vp9 -cpu-used 5 -auto-alt-ref 6 -g 60 -pass $pass in.mp4
     done
     survives lost rtx4090,rtx4090 out.mp4 'going on with a new NVENC session' --backend nvenc
+    reported decoder nvdec
 }
 
 test_a_hung_gpu_loses_no_frame() {
