@@ -51,15 +51,9 @@ static nvt_status check_change(const nvenc_session *session, const nvenc_config 
 /* Only these: the rest of the session's settings hold what the preset chose, which the caller's may not. */
 static void take_live(nvt_settings *to, const nvt_settings *from)
 {
-    to->size = from->size;
-    to->pixel_aspect = from->pixel_aspect;
-    to->frame_rate = from->frame_rate;
-    to->rate_control = from->rate_control;
-    to->bitrate = from->bitrate;
-    to->max_bitrate = from->max_bitrate;
-    to->buffer_size = from->buffer_size;
-    to->quality = from->quality;
-    to->qp = from->qp;
+    for (nvt_option_id id = 0; id < NVT_OPTION_COUNT; id++)
+        if (nvt_option_at(id)->flags & NVT_OPTION_LIVE || id == NVT_OPT_pixel_aspect || id == NVT_OPT_rate_control)
+            nvt_settings_copy(to, from, id);
 }
 
 nvt_status nvenc_update(nvt_session *base, const nvt_settings *settings, nvt_error *err)
