@@ -207,8 +207,8 @@ static nvt_status launch(nvt_importer *importer, nvt_import_params *params, bool
         status = reserve(&importer->outliers_here, NVT_MEMORY_PINNED, size, err);
     params->outliers = probed ? importer->outliers.data : NULL;
     if (status == NVT_OK)
-        status = nvt_module_launch(nvt_context_module(kind->context), NVT_KERNEL_nvt_import, params, kind->width,
-                                   kind->height, stream, err);
+        status = nvt_module_launch(nvt_context_module(kind->context, NVT_MODULE_CONVERTER), NVT_KERNEL_nvt_import,
+                                   params, kind->width, kind->height, stream, err);
     if (status == NVT_OK && probed)
         status =
             NVT_CU(err, cuMemcpyDtoHAsync, importer->outliers_here.data, (uintptr_t)params->outliers, size, stream);
