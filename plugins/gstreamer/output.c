@@ -6,18 +6,18 @@
 
 static void warn_of_moves(GstNvtEnc *self, const nvt_stats *stats)
 {
-    bool nvenc = g_str_equal(stats->backend, "nvenc");
-    const char *place = nvenc ? "another GPU" : stats->gpu < 0 ? "software" : "the CUDA cores";
     if (stats->failovers > self->failovers) {
-        GST_ELEMENT_WARNING(self, RESOURCE, FAILED, ("Failed over to %s: %s", place, stats->reason), (NULL));
+        GST_ELEMENT_WARNING(self, RESOURCE, FAILED,
+                            ("Failed over to %s: %s", stats->gpu < 0 ? "software" : "another GPU", stats->reason),
+                            (NULL));
     } else if (stats->fallbacks > self->fallbacks && g_strcmp0(stats->reason, self->fallback_reason) != 0) {
         /* New caps repeat the fallback, which is no news. */
-        GST_ELEMENT_WARNING(self, RESOURCE, NOT_FOUND, ("Falling back to %s: %s", place, stats->reason), (NULL));
+        GST_ELEMENT_WARNING(self, RESOURCE, NOT_FOUND, ("Falling back to software: %s", stats->reason), (NULL));
     }
     self->failovers = stats->failovers;
     self->fallbacks = stats->fallbacks;
     g_free(self->fallback_reason);
-    self->fallback_reason = nvenc ? NULL : g_strdup(stats->reason);
+    self->fallback_reason = stats->gpu < 0 ? g_strdup(stats->reason) : NULL;
 }
 
 /* Sinks and muxers go by the DTS, which trails by the reordering. */

@@ -71,6 +71,22 @@ static void require_busy(Rig *rig)
     REQUIRE_MSG(strstr(error->message, "session limit"), "%s", error->message);
 }
 
+TEST(the_cuda_cores_stand_in_through_new_caps)
+{
+    test_use_simulator(ONE_SLOT, NULL);
+    nvt_encoder *holder = test_encoder("input-size=192x128 backend=nvenc");
+    Rig *rig = rig_new("nvth264enc when-full=cuda", RAW, NULL);
+    rig_feed(rig, 0, 2);
+    rig_set_caps(rig, RAW ",pixel-aspect-ratio=2/1");
+    rig_feed(rig, 2, 2);
+    REQUIRE(!rig_complaint(rig->bus, GST_MESSAGE_WARNING, 0));
+    rig_finish(rig, 4);
+    rig_verify(rig, 28);
+    REQUIRE_TEXT(rig_stat(rig->element, "backend"), "cuda");
+    rig_free(rig);
+    nvt_encoder_close(&holder);
+}
+
 TEST(a_full_machine_is_a_busy_error)
 {
     test_use_simulator(ONE_SLOT, NULL);
