@@ -75,7 +75,7 @@ TEST(the_cuda_cores_stand_in_through_new_caps)
 {
     test_use_simulator(ONE_SLOT, NULL);
     nvt_encoder *holder = test_encoder("input-size=192x128 backend=nvenc");
-    Rig *rig = rig_new("nvth264enc when-full=cuda", RAW, NULL);
+    Rig *rig = rig_new("nvth264enc when-full=cuda bitrate=900", RAW, NULL);
     rig_feed(rig, 0, 2);
     rig_set_caps(rig, RAW ",pixel-aspect-ratio=2/1");
     rig_feed(rig, 2, 2);
