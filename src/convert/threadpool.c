@@ -20,8 +20,8 @@ void nvt_threadpool_init(nvt_threadpool *threadpool)
     };
 }
 
-/* With the mutex held. */
-static void take_parts(nvt_threadpool *threadpool)
+/* Lets go of the mutex for each part. */
+static void take_parts_locked(nvt_threadpool *threadpool)
 {
     while (threadpool->next < threadpool->parts) {
         int part = threadpool->next++;
@@ -40,7 +40,7 @@ static void *help(void *argument)
     while (!threadpool->stopping) {
         if (threadpool->openings > 0) {
             threadpool->openings--;
-            take_parts(threadpool);
+            take_parts_locked(threadpool);
         } else {
             pthread_cond_wait(&threadpool->work, &threadpool->mutex);
         }
@@ -61,7 +61,7 @@ static void share(nvt_threadpool *threadpool, int helpers, nvt_threadpool_fn *ru
     threadpool->next = 0;
     threadpool->openings = helpers;
     pthread_cond_broadcast(&threadpool->work);
-    take_parts(threadpool);
+    take_parts_locked(threadpool);
     threadpool->openings = 0;
     while (threadpool->unfinished > 0)
         pthread_cond_wait(&threadpool->done, &threadpool->mutex);

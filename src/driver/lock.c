@@ -7,7 +7,8 @@
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t released;
-static uint64_t turns, holder; /* the holder's turn, or 0 */
+static uint64_t turns;  /* times that it has been taken */
+static uint64_t holder; /* the holder's turn, or 0 */
 static const nvt_watch *holder_watch;
 static int64_t held_until;
 

@@ -8,10 +8,12 @@
 
 /** Starts zeroed. */
 typedef struct nvt_dts_generator {
-    int64_t due[2 * NVT_MAX_DEPTH];
-    unsigned first, count;
-    bool started;
-    int64_t last_pts, last_dts;
+    int64_t due[2 * NVT_MAX_DEPTH]; /* a ring of the DTS values that packets are still to take */
+    unsigned first;
+    unsigned count;
+    bool started;     /* the next segment may go on from this one */
+    int64_t last_pts; /* added last */
+    int64_t last_dts; /* taken last */
 } nvt_dts_generator;
 
 /** Before the first frame of a segment, with no picture in flight. DTS goes on rising if PTS does. */

@@ -78,8 +78,7 @@ void nvt_encoder_close(nvt_encoder **pointer)
     free(encoder);
 }
 
-/* With the encoder's lock. */
-static void tell_cancel(nvt_encoder *encoder)
+static void tell_cancel_locked(nvt_encoder *encoder)
 {
     nvt_instance *instance = encoder->instance;
     if (!instance)
@@ -96,7 +95,7 @@ void nvt_encoder_cancel(nvt_encoder *encoder)
         return;
     pthread_mutex_lock(&encoder->lock);
     nvt_cancel_set(&encoder->cancel);
-    tell_cancel(encoder);
+    tell_cancel_locked(encoder);
     pthread_mutex_unlock(&encoder->lock);
 }
 
@@ -123,7 +122,7 @@ nvt_status nvt_encoder_reset(nvt_encoder *encoder, nvt_error *err)
         return nvt_null_argument(err);
     pthread_mutex_lock(&encoder->lock);
     nvt_cancel_clear(&encoder->cancel);
-    tell_cancel(encoder);
+    tell_cancel_locked(encoder);
     pthread_mutex_unlock(&encoder->lock);
     return encoder->instance ? discard(encoder->instance, err) : NVT_OK;
 }
@@ -231,7 +230,7 @@ static nvt_status open_group(nvt_encoder *const *encoders, nvt_config *const *co
         }
         pthread_mutex_lock(&encoders[i]->lock);
         encoders[i]->instance = members[i].instance;
-        tell_cancel(encoders[i]);
+        tell_cancel_locked(encoders[i]);
         pthread_mutex_unlock(&encoders[i]->lock);
     }
     free(members);

@@ -29,6 +29,8 @@ nvt_status nvt_encoder_get_frame(nvt_encoder *encoder, nvt_frame **frame, nvt_er
                                     .height = settings.input_size.height,
                                     .limit = instance->capacity + NVT_MAX_STAGED + SPARE_FRAMES};
 
+    nvt_guard guard = {.timeout = instance->hang_timeout, .cancel = &encoder->cancel};
+    nvt_guard_enter(&guard);
     pthread_mutex_lock(&instance->pool_lock);
     if (!same_pool(&params, &instance->pool_params))
         nvt_frame_pool_destroy(&instance->pool);
@@ -39,6 +41,8 @@ nvt_status nvt_encoder_get_frame(nvt_encoder *encoder, nvt_frame **frame, nvt_er
         status = nvt_frame_pool_get(instance->pool, frame, err);
     pthread_mutex_unlock(&instance->pool_lock);
     nvt_context_unref(&context);
+    nvt_guard_leave(&guard);
+    nvt_guard_destroy(&guard);
     return status;
 }
 

@@ -9,7 +9,8 @@
 struct nvt_context {
     nvt_context *next;
     int refs;
-    bool ours, kept;
+    bool ours; /* the library made it, and not a caller */
+    bool kept; /* see nvt_context_keep() */
     const nvt_gpu *gpu;
     CUcontext cuda;
     nvt_module modules[NVT_MODULE_COUNT];
@@ -60,7 +61,7 @@ static void destroy(nvt_context *context)
         free(context);
 }
 
-/* With the mutex held: a reference to the context with that handle or, given none, to ours on that GPU. */
+/* A reference to the context with that handle or, given none, to ours on that GPU. */
 static nvt_context *find_locked(const nvt_gpu *gpu, CUcontext cuda)
 {
     for (nvt_context *context = contexts; context; context = context->next)
@@ -95,9 +96,8 @@ static nvt_context *publish(nvt_context *context)
     return rival;
 }
 
-/* With the mutex held: unlists an idle context that is not worth keeping, other than @p spared. There is at most one.
- */
-static nvt_context *take_idle(const nvt_context *spared)
+/* Unlists an idle context that is not worth keeping, other than @p spared. There is at most one. */
+static nvt_context *take_idle_locked(const nvt_context *spared)
 {
     for (nvt_context **link = &contexts; *link; link = &(*link)->next) {
         nvt_context *context = *link;
@@ -109,7 +109,7 @@ static nvt_context *take_idle(const nvt_context *spared)
     return NULL;
 }
 
-static void unlist(const nvt_context *context)
+static void unlist_locked(const nvt_context *context)
 {
     nvt_context **link = &contexts;
     while (*link != context)
@@ -225,9 +225,9 @@ void nvt_context_unref(nvt_context **pointer)
     pthread_mutex_lock(&mutex);
     if (--context->refs == 0) {
         if (context->ours) {
-            unwanted = take_idle(context);
+            unwanted = take_idle_locked(context);
         } else {
-            unlist(context);
+            unlist_locked(context);
             unwanted = context;
         }
     }
@@ -239,7 +239,7 @@ void nvt_context_keep(nvt_context *context)
 {
     pthread_mutex_lock(&mutex);
     context->kept = true;
-    nvt_context *unwanted = take_idle(NULL);
+    nvt_context *unwanted = take_idle_locked(NULL);
     pthread_mutex_unlock(&mutex);
     destroy(unwanted);
 }

@@ -12,7 +12,7 @@ typedef struct entry {
     nvt_image image;
     nvt_buffer buffer;
     nvt_frame_pool *pool;
-    nvt_context *context; /* only while it is being freed, which may outlast the pool */
+    nvt_context *context; /* only while it is being made or freed, which may outlast the pool */
     struct entry *next;
 } entry;
 
@@ -20,8 +20,8 @@ struct nvt_frame_pool {
     nvt_frame_pool_params params;
     pthread_mutex_t mutex;
     entry *idle; /* the most recently used first, as it is the likeliest to be in a cache */
-    int out;
-    bool closed;
+    int out;     /* frames on loan */
+    bool closed; /* it is freed when the last of them comes back */
 };
 
 nvt_status nvt_frame_pool_create(const nvt_frame_pool_params *params, nvt_frame_pool **out, nvt_error *err)
@@ -139,13 +139,39 @@ static void release(void *user)
     end_loan(item->pool, item);
 }
 
+typedef struct allocation {
+    nvt_frame_pool_params params;
+    entry *item;
+} allocation;
+
+static nvt_status run_allocation(void *args, nvt_error *err)
+{
+    allocation *a = args;
+    return allocate_pixels(&a->params, a->item, err);
+}
+
+static void undo_allocation(void *args)
+{
+    free_list(((allocation *)args)->item);
+}
+
 static nvt_status create_entry(nvt_frame_pool *pool, entry **out, nvt_error *err)
 {
+    nvt_context *context = pool->params.context;
     entry *item = calloc(1, sizeof *item);
     if (!item)
         return nvt_no_memory(err);
     item->pool = pool;
-    nvt_status status = allocate_pixels(&pool->params, item, err);
+    item->context = nvt_context_ref(context);
+    nvt_call call = {.run = run_allocation,
+                     .clean_up = undo_allocation,
+                     .args = &(allocation){pool->params, item},
+                     .size = sizeof(allocation),
+                     .gpu = context ? nvt_context_gpu(context)->index : NVT_NO_GPU};
+    nvt_status status = context ? nvt_guard_call(&call, err) : run_allocation(call.args, err);
+    if (status != NVT_OK && call.abandoned)
+        return status;
+    nvt_context_unref(&item->context);
     if (status == NVT_OK)
         *out = item;
     else

@@ -308,3 +308,39 @@ TEST(dropped_frames_do_not_move_later_key_frames)
     nvt_encoder_close(&encoder);
     require_regular_keys(&stream, GOP);
 }
+
+TEST(a_pool_that_hangs_gives_an_error)
+{
+    test_use_simulator(NULL);
+    nvt_encoder *encoder = test_encoder_on("nvenc", "hang-timeout=1");
+    nvt_frame *frame;
+    sim_inject("cuMemHostAlloc:1:hang");
+    REQUIRE_EQ(nvt_encoder_get_frame(encoder, &frame, NULL), NVT_ERR_DEVICE);
+    nvt_encoder_close(&encoder);
+}
+
+/* The threads come back when their encoder and its frames are long gone, and must still free all that they hold.
+ * At the driver level, since the next opening overlaps the one that was given up on. */
+TEST(abandoned_calls_may_return_late)
+{
+    static const char *const faults[] = {"nvEncInitializeEncoder:1:stall=1500", "cuMemcpy2DAsync:3:stall=1500",
+                                         "nvEncEncodePicture:3:stall=1500", "nvEncLockBitstream:3:stall=1500"};
+    test_use_simulator("NVSIM_CARDS=l40,l40,l40,l40,l40", "NVSIM_LEVEL=driver", NULL);
+    for (size_t i = 0; i < sizeof faults / sizeof faults[0]; i++) {
+        sim_inject(faults[i]);
+        nvt_encoder *encoder = test_encoder_on("nvenc", "preset=low-latency time-base=1/30 hang-timeout=0.5");
+        test_stream stream = {0};
+        test_stream_feed(&stream, encoder, 0, GOP);
+        test_stream_drain(&stream, encoder);
+        nvt_encoder_close(&encoder);
+        test_stream_verify(&stream, "h264", 28);
+        test_stream_free(&stream);
+    }
+    REQUIRE_EQ(sim_count("faults"), 4);
+    for (int waited = 0;
+         sim_count("machine.sessions") > 0 || sim_count("live_bytes") > 0 || sim_count("pinned_bytes") > 0;
+         waited += 10) {
+        REQUIRE(waited < TEST_PATIENCE_MS);
+        usleep(10000);
+    }
+}
