@@ -243,9 +243,7 @@ nvt_status nvt_folder_output_decide(nvt_folder_output *o, nvt_folder_action *act
         return status;
     remove_partial(o);
     s.overwrite |= *action == NVT_FOLDER_REPLACE;
-    o->partial = nvt_partial_name(s.output, &s);
-    if (o->partial && exists(o->partial))
-        av_freep(&o->partial);
+    o->partial = nvt_partial_name(s.output);
     return status;
 }
 

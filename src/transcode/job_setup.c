@@ -19,6 +19,7 @@ nvt_status nvt_job_open_input(nvt_job_state *j, nvt_error *err)
 static void configure_rungs(nvt_job_state *j)
 {
     const nvt_settings *s = j->settings;
+    j->video_params.segment = j->container.segment;
     j->segment = j->container.segment > 0 ? j->container.segment : j->ladder.named ? j->spec.output.segment : 0;
     for (int i = 0; i < j->ladder.count; i++) {
         nvt_settings *rung = &j->rungs[i];

@@ -101,7 +101,7 @@ test_partial_files_go() {
         echo mine >out/a.partial.mp4
         stop_part_way --format $format
         stop_part_way --format $format
-        run 0 ok=3 --format $format
+        run 0 ok=3 --format $format --segment 1h
         expect_equal "$(echo out/*partial*)" out/a.partial.mp4 "what is left"
     done
 }

@@ -87,8 +87,8 @@ test_a_download_is_retried_for_the_whole_time() {
     half=$((size * 3 / 4))
     { reply '200 OK' "Content-Length: $size" 'Accept-Ranges: bytes' && head -c $half in.mkv; } >in.mkv.1.reply
     reply '503 Busy' >in.mkv.reply
-    expect_job 3 '1.' "$web/in.mkv" --reconnect 2
-    ((${EPOCHREALTIME/[.,]/} - start > 2000000)) || fail "it gave up early"
+    expect_job 3 '1.' "$web/in.mkv" --reconnect 1.9
+    ((${EPOCHREALTIME/[.,]/} - start > 1900000)) || fail "it gave up early"
 
     rm requests
     {

@@ -2,7 +2,7 @@
 
 #include "core/log.h"
 #include "transcode/input/splice.h"
-#include "transcode/output/playlist.h"
+#include "transcode/output/rendition.h"
 #include "transcode/output/sink.h"
 
 #include <arpa/inet.h>
@@ -165,20 +165,43 @@ TEST(a_new_connection_runs_on_from_a_key_frame)
 TEST(codecs_are_named_from_their_records)
 {
     static const uint8_t hevc[] = "....hvcC\x01\x22\x20\0\0\0\xb0\0\0\0\0\0\x99", av1[] = "....av1C\x81\x08\x4c\0";
-    nvt_rendition rendition = {0};
-    nvt_rendition_read_init(&rendition, hevc, sizeof hevc - 2);
-    REQUIRE(rendition.codec[0] == '\0');
-    nvt_rendition_read_init(&rendition, hevc, sizeof hevc - 1);
-    REQUIRE(strcmp(rendition.codec, "hvc1.2.4.H153.B0") == 0);
-    nvt_rendition_read_init(&rendition, av1, sizeof av1 - 1);
-    REQUIRE(strcmp(rendition.codec, "av01.0.08M.10") == 0);
+    char name[NVT_CODEC_STRING_SIZE];
+    AVCodecParameters video = {.codec_id = AV_CODEC_ID_HEVC};
+    nvt_codec_string(&video, hevc, sizeof hevc - 2, name);
+    REQUIRE(name[0] == '\0');
+    nvt_codec_string(&video, hevc, sizeof hevc - 1, name);
+    REQUIRE(strcmp(name, "hvc1.2.4.H153.B0") == 0);
+
+    video = (AVCodecParameters){.codec_id = AV_CODEC_ID_AV1,
+                                .color_primaries = AVCOL_PRI_BT709,
+                                .color_trc = AVCOL_TRC_UNSPECIFIED,
+                                .color_space = AVCOL_SPC_BT709};
+    nvt_codec_string(&video, av1, sizeof av1 - 1, name);
+    REQUIRE(strcmp(name, "av01.0.08M.10") == 0);
+    video.color_primaries = AVCOL_PRI_BT2020;
+    video.color_trc = AVCOL_TRC_SMPTE2084;
+    video.color_space = AVCOL_SPC_BT2020_NCL;
+    nvt_codec_string(&video, av1, sizeof av1 - 1, name);
+    REQUIRE(strcmp(name, "av01.0.08M.10.0.110.09.16.09.0") == 0);
+}
+
+TEST(languages_get_their_shortest_code)
+{
+    static const char *const cases[][2] = {{"ger", "de"},      {"deu", "de"},   {"DE", "de"}, {"aar", "aa"},
+                                           {"zul", "zu"},      {"fil", "fil"},  {"und", ""},  {"fre-ca", "fr-ca"},
+                                           {"pt_BR", "pt-BR"}, {"English", ""}, {"en-", ""},  {"\"<&", ""}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        char tag[NVT_LANGUAGE_SIZE];
+        REQUIRE_EQ(nvt_language_tag(cases[i][0], tag), cases[i][1][0] != '\0');
+        REQUIRE(strcmp(tag, cases[i][1]) == 0);
+    }
 }
 
 TEST(a_short_last_segment_does_not_set_the_peak)
 {
     nvt_rendition rendition = {0};
-    nvt_rendition_add(&rendition, (nvt_segment_size){4000, 4}, 4);
-    nvt_rendition_add(&rendition, (nvt_segment_size){2000, 4}, 4);
-    nvt_rendition_add(&rendition, (nvt_segment_size){1000, 0.04}, 4);
+    nvt_rendition_measure(&rendition, (nvt_segment_size){4000, 4}, 4);
+    nvt_rendition_measure(&rendition, (nvt_segment_size){2000, 4}, 4);
+    nvt_rendition_measure(&rendition, (nvt_segment_size){1000, 0.04}, 4);
     REQUIRE_EQ(rendition.peak, 8000);
 }

@@ -112,6 +112,14 @@ int nvt_atomic_file_publish(nvt_atomic_file *file, const char *path, bool replac
     return 0;
 }
 
+int nvt_rename_file(const nvt_atomic_file *file, const char *from, const char *to, bool replace)
+{
+    nvt_atomic_file named = {file->fd, av_strdup(from)};
+    int code = named.temporary ? nvt_atomic_file_publish(&named, to, replace) : AVERROR(ENOMEM);
+    av_free(named.temporary);
+    return code;
+}
+
 void nvt_atomic_file_close(nvt_atomic_file *file)
 {
     if (file->fd >= 0)
@@ -152,7 +160,7 @@ bool nvt_is_input(const struct stat *file, const nvt_settings *settings)
     return found && S_ISREG(input.st_mode) && input.st_dev == file->st_dev && input.st_ino == file->st_ino;
 }
 
-char *nvt_partial_name(const char *path, const nvt_settings *settings)
+char *nvt_partial_name(const char *path)
 {
     const char *extension = nvt_url_extension(path);
     int stem = (int)(extension - path);
@@ -160,8 +168,7 @@ char *nvt_partial_name(const char *path, const nvt_settings *settings)
         char *name = number == 1 ? av_asprintf("%.*s.partial%s", stem, path, extension)
                                  : av_asprintf("%.*s.partial-%d%s", stem, path, number, extension);
         struct stat about;
-        if (!name || lstat(name, &about) != 0 ||
-            (settings->overwrite && S_ISREG(about.st_mode) && !nvt_is_input(&about, settings)))
+        if (!name || lstat(name, &about) != 0)
             return name;
         av_free(name);
     }

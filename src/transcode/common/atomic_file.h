@@ -18,6 +18,9 @@ int nvt_atomic_file_open(nvt_atomic_file *file, const char *path);
 /** Names the file, which the caller has synced. AVERROR(EEXIST) if the name is taken and @p replace is false. */
 int nvt_atomic_file_publish(nvt_atomic_file *file, const char *path, bool replace);
 
+/** The same for a file that was published as @p from, and keeps that name on failure. */
+int nvt_rename_file(const nvt_atomic_file *file, const char *from, const char *to, bool replace);
+
 /** Removes it, unless it was published. */
 void nvt_atomic_file_close(nvt_atomic_file *file);
 
@@ -27,8 +30,8 @@ int nvt_atomic_file_fill(nvt_atomic_file *file, const char *path, const void *da
 /** An unused, hidden name in the folder of @p path. Like the other paths here it is freed with av_free(). */
 char *nvt_temporary_name(const char *path);
 
-/** NAME.partial.EXT, or NAME.partial-2.EXT and so on where that may not be replaced. */
-char *nvt_partial_name(const char *path, const nvt_settings *settings);
+/** NAME.partial.EXT, or NAME.partial-2.EXT and so on where that exists: it may be the only copy of a live stream. */
+char *nvt_partial_name(const char *path);
 
 /** Where a write to @p path lands, through symbolic links. */
 char *nvt_real_name(const char *path);

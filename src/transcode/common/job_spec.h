@@ -13,6 +13,9 @@
 
 #define NVT_MAX_RUNGS 32
 
+/** Seconds. If the first picture of a segment would come later than this, the one before is repeated to start it. */
+#define NVT_LATEST_IDR 0.4
+
 typedef struct nvt_input_spec {
     const char *name;
     int64_t start;    /* microseconds after the input's own start */

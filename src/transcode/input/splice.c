@@ -84,9 +84,21 @@ static bool was_read(const nvt_splice *splice, nvt_key_frame key)
     return false;
 }
 
+/* A stream that is new is added, so that its loss can be told. */
+static int our_index(nvt_splice *splice, int theirs)
+{
+    if (theirs >= NVT_MAX_STREAMS)
+        return -1;
+    unsigned count = splice->streams->nb_streams;
+    if (splice->map[theirs] < 0 && count < NVT_MAX_STREAMS &&
+        nvt_stream_list_add_stream(splice->streams, splice->from->streams[theirs]) >= 0)
+        splice->map[theirs] = (int)count;
+    return splice->map[theirs];
+}
+
 bool nvt_splice_packet(nvt_splice *splice, AVPacket *packet, bool *resumed)
 {
-    int index = packet->stream_index < NVT_MAX_STREAMS ? splice->map[packet->stream_index] : -1;
+    int index = our_index(splice, packet->stream_index);
     if (index < 0 || splice->streams->streams[index]->discard >= AVDISCARD_ALL)
         return false;
     const AVStream *from = splice->from->streams[packet->stream_index], *to = splice->streams->streams[index];

@@ -4,8 +4,24 @@
 
 #include <libavutil/intreadwrite.h>
 
-#define MAX_HELD 4096
-#define MAX_HELD_BYTES (32 << 20)
+bool nvt_aac_lists_channels(const AVCodecParameters *audio)
+{
+    enum { ESCAPED_TYPE = 31, ESCAPED_RATE = 15 };
+    if (audio->codec_id != AV_CODEC_ID_AAC)
+        return false;
+    if (audio->extradata_size >= 2) {
+        unsigned config = AV_RB16(audio->extradata);
+        return config >> 11 != ESCAPED_TYPE && (config >> 7 & 15) != ESCAPED_RATE && (config >> 3 & 15) == 0;
+    }
+    /* ADTS has no description in front, so only the layout can tell. */
+    static const uint64_t numbered[] = {AV_CH_LAYOUT_MONO,    AV_CH_LAYOUT_STEREO,           AV_CH_LAYOUT_SURROUND,
+                                        AV_CH_LAYOUT_4POINT0, AV_CH_LAYOUT_5POINT0_BACK,     AV_CH_LAYOUT_5POINT1_BACK,
+                                        AV_CH_LAYOUT_7POINT1, AV_CH_LAYOUT_7POINT1_WIDE_BACK};
+    bool listed = nvt_av_channels(audio) > 2;
+    for (size_t i = 0; i < FF_ARRAY_ELEMS(numbered); i++)
+        listed &= nvt_av_channel_mask(audio) != numbered[i];
+    return listed;
+}
 
 int nvt_adts_start(nvt_adts *adts, AVFormatContext *stream_list)
 {
@@ -37,7 +53,7 @@ bool nvt_adts_strip(nvt_adts *adts, AVPacket *packet)
     size_t size = 0;
     const uint8_t *config = av_packet_get_side_data(packet, AV_PKT_DATA_NEW_EXTRADATA, &size);
     AVCodecParameters *audio = adts->stream_list->streams[packet->stream_index]->codecpar;
-    if (config && audio->extradata_size == 0 && nvt_adts_waiting(adts)) {
+    if (config && audio->extradata_size == 0 && adts->awaited > 0) {
         av_free(audio->extradata);
         audio->extradata = av_mallocz(size + AV_INPUT_BUFFER_PADDING_SIZE);
         if (audio->extradata) {
@@ -49,28 +65,8 @@ bool nvt_adts_strip(nvt_adts *adts, AVPacket *packet)
     return true;
 }
 
-bool nvt_adts_waiting(const nvt_adts *adts)
-{
-    return adts->awaited > 0 && adts->held.count < MAX_HELD && adts->held.bytes < MAX_HELD_BYTES;
-}
-
-int nvt_adts_hold(nvt_adts *adts, AVPacket *packet)
-{
-    return nvt_packet_queue_add(&adts->held, packet) ? 0 : AVERROR(ENOMEM);
-}
-
-bool nvt_adts_release(nvt_adts *adts, AVPacket *packet)
-{
-    adts->awaited = 0;
-    if (adts->held.count == 0)
-        return false;
-    nvt_packet_queue_take(&adts->held, packet);
-    return true;
-}
-
 void nvt_adts_end(nvt_adts *adts)
 {
-    nvt_packet_queue_free(&adts->held);
     for (unsigned i = 0; adts->filters && i < adts->stream_list->nb_streams; i++)
         av_bsf_free(&adts->filters[i]);
     av_free(adts->filters);

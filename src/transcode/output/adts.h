@@ -4,34 +4,25 @@
 #ifndef NVT_TRANSCODE_OUTPUT_ADTS_H
 #define NVT_TRANSCODE_OUTPUT_ADTS_H
 
-#include "transcode/common/packet_queue.h"
-
 #include <libavcodec/bsf.h>
 #include <libavformat/avformat.h>
 
 #include <stdbool.h>
 
+/** Whether it is AAC whose channels are listed in a program config element, for want of a number for their layout. */
+bool nvt_aac_lists_channels(const AVCodecParameters *audio);
+
 /** Zeroed, it does nothing. */
 typedef struct nvt_adts {
     AVFormatContext *stream_list; /* borrowed; its streams get their extradata here */
     AVBSFContext **filters;       /* for each stream, or NULL */
-    int awaited;                  /* streams that have no extradata yet */
-    nvt_packet_queue held;
+    int awaited;                  /* streams that have no extradata yet; the owner zeroes it when it waits no longer */
 } nvt_adts;
 
 int nvt_adts_start(nvt_adts *adts, AVFormatContext *stream_list);
 
 /** Takes the header off; false if the packet is beyond use. */
 bool nvt_adts_strip(nvt_adts *adts, AVPacket *packet);
-
-/** False once all are described, or too much is held to wait on. */
-bool nvt_adts_waiting(const nvt_adts *adts);
-
-/** Takes the packet. Only while waiting. */
-int nvt_adts_hold(nvt_adts *adts, AVPacket *packet);
-
-/** Moves the oldest held packet into a blank one; false if there is none. */
-bool nvt_adts_release(nvt_adts *adts, AVPacket *packet);
 
 void nvt_adts_end(nvt_adts *adts);
 

@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "transcode/common/network.h"
 #include "transcode/common/url.h"
+#include "transcode/output/adts.h"
 
 #include <libavcodec/avcodec.h>
 #include <libavutil/avstring.h>
@@ -123,6 +124,17 @@ bool nvt_container_carries(const nvt_container *container, enum AVCodecID codec)
            avformat_query_codec(container->format, codec, FF_COMPLIANCE_NORMAL) == 1;
 }
 
+bool nvt_container_plays(const nvt_container *container, const AVCodecParameters *audio)
+{
+    /* Chromium refuses both in segments. */
+    if (container->segment > 0 && nvt_aac_lists_channels(audio))
+        return false;
+    if (container->fragments && audio->codec_id == AV_CODEC_ID_MP3)
+        return false;
+    bool web = audio->codec_id == AV_CODEC_ID_AAC || audio->codec_id == AV_CODEC_ID_MP3;
+    return nvt_container_carries(container, audio->codec_id) && (web || !container->web_audio);
+}
+
 bool nvt_output_is_pipe(const char *name)
 {
     struct stat about;
@@ -208,6 +220,7 @@ nvt_status nvt_container_choose(const nvt_settings *settings, nvt_container *con
         chosen.segment = settings->segment;
     if (found == find_row("hls"))
         chosen.header_changes = settings->codec == NVT_H264 && settings->audio != NVT_AUDIO_OPUS;
+    chosen.fragments = chosen.segment > 0 && !chosen.header_changes;
     if (container)
         *container = chosen;
     return check_use(settings, &chosen, err);

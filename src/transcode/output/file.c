@@ -1,11 +1,10 @@
-/* One file, or a pipe or device. */
+/* One file, or a pipe or device. A file has no name until it is whole. But live input cannot be had again, so its
+ * recording is NAME.partial.EXT from the start, and stays whatever happens. */
 #include "core/error.h"
 #include "core/log.h"
 #include "transcode/common/atomic_file.h"
-#include "transcode/common/av_compat.h"
-#include "transcode/common/avio_fd.h"
 #include "transcode/common/url.h"
-#include "transcode/output/muxer.h"
+#include "transcode/output/mp4_rewrite.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,9 +14,11 @@ typedef struct file_output {
     nvt_atomic_file file;
     char *path; /* NULL for a pipe or device */
     int folders_made;
-    AVIOContext *io;
-    AVFormatContext *muxer;
-    int read_error; /* while MP4's index was moved to the front */
+    nvt_muxer muxer;
+    bool finished;
+    char *recording;       /* the name that the file has while it is recorded */
+    nvt_atomic_file fresh; /* the file written anew, if its fd is not -1 */
+    bool is_new;           /* it was published, and replaced nothing */
 } file_output;
 
 static int open_stream(const nvt_output *output)
@@ -51,7 +52,7 @@ static nvt_status create(nvt_output *output, nvt_error *err)
     file_output *state = output->state = calloc(1, sizeof *state);
     if (!state)
         return nvt_no_memory(err);
-    state->file.fd = -1;
+    state->file.fd = state->fresh.fd = -1;
     if (output->container->format->flags & AVFMT_NOFILE)
         return NVT_OK;
     if (nvt_output_is_pipe(output->name))
@@ -68,93 +69,133 @@ static nvt_status create(nvt_output *output, nvt_error *err)
     return code < 0 ? nvt_output_fail(output, code, err) : NVT_OK;
 }
 
-/* The MP4 muxer reads the file back to put the index in front. */
-static int open_again(AVFormatContext *muxer, AVIOContext **io, const char *url, int flags, AVDictionary **options)
-{
-    (void)url;
-    (void)options;
-    file_output *state = muxer->opaque;
-    if (flags != AVIO_FLAG_READ)
-        return AVERROR(EPERM);
-    *io = nvt_avio_fd_open(state->file.fd, false, true, NULL);
-    return *io ? 0 : AVERROR(ENOMEM);
-}
-
-static void close_reader(AVFormatContext *muxer, AVIOContext *io)
-{
-    file_output *state = muxer->opaque;
-    state->read_error = io->error;
-    nvt_avio_fd_close(&io);
-}
-
-NVT_AV_IO_CLOSE(close_again, close_reader)
-
 static nvt_status start(nvt_output *output, nvt_error *err)
 {
     file_output *state = output->state;
-    /* The MPEG-TS muxer goes by this extension for Blu-ray's longer packets. */
-    bool bluray = strcasecmp(nvt_url_extension(output->name), ".m2ts") == 0;
-    int code = nvt_muxer_create(output, bluray ? "output.m2ts" : "output", &state->muxer);
-    if (code < 0)
-        return nvt_output_fail(output, code, err);
-    if (state->file.fd >= 0) {
-        state->io = nvt_avio_fd_open(state->file.fd, true, state->path != NULL, output->cancel);
-        if (!state->io)
-            return nvt_no_memory(err);
-    }
-    state->muxer->pb = state->io;
-    state->muxer->opaque = state;
-    state->muxer->io_open = open_again;
-    state->muxer->NVT_AV_IO_CLOSE_FIELD = close_again;
-    state->muxer->flush_packets = state->path == NULL;
-    AVDictionary *options = NULL;
-    code = nvt_muxer_start(state->muxer, &options);
+    nvt_muxing muxing = !state->path ? NVT_MUX_STREAM : output->live_input ? NVT_MUX_RECORDING : NVT_MUX_FILE;
+    int code = nvt_muxer_create(&state->muxer, output, output->stream_list, muxing);
+    if (code >= 0)
+        code = nvt_muxer_start_fd(&state->muxer, state->file.fd, output->cancel);
     return code < 0 ? nvt_output_fail(output, code, err) : NVT_OK;
+}
+
+/* On success the caller frees @p name. */
+static int publish_partial(const file_output *state, nvt_atomic_file *file, char **name)
+{
+    int code = AVERROR(EEXIST);
+    for (int tries = 0; code == AVERROR(EEXIST) && tries < 100; tries++) {
+        *name = nvt_partial_name(state->path);
+        code = *name ? nvt_atomic_file_publish(file, *name, false) : AVERROR(ENOMEM);
+        if (code < 0)
+            av_freep(name);
+    }
+    return code;
 }
 
 static nvt_status write_packet(nvt_output *output, AVPacket *packet, nvt_error *err)
 {
     file_output *state = output->state;
-    int code = nvt_muxer_write(state->muxer, output, packet);
+    bool picture = packet->stream_index == 0;
+    int code = nvt_muxer_write(&state->muxer, packet);
+    if (code >= 0 && state->muxer.muxing == NVT_MUX_RECORDING && !state->recording && picture)
+        code = publish_partial(state, &state->file, &state->recording);
     return code < 0 ? nvt_output_fail(output, code, err) : NVT_OK;
+}
+
+static int sync_file(int fd)
+{
+    return fsync(fd) == 0 || errno == EINVAL ? 0 : AVERROR(errno);
+}
+
+/* The file as it is holds everything, so a failure here loses nothing. */
+static void rewrite(nvt_output *output)
+{
+    file_output *state = output->state;
+    int code = nvt_atomic_file_open(&state->fresh, state->path);
+    if (code == 0)
+        code = nvt_mp4_rewrite(output, &state->muxer, state->fresh.fd);
+    if (code >= 0)
+        code = sync_file(state->fresh.fd);
+    if (code >= 0)
+        return;
+    nvt_atomic_file_close(&state->fresh);
+    nvt_log(NVT_LOG_WARNING, "%s is whole, but could not be copied into the form that all players take: %s",
+            output->shown, av_err2str(code));
+}
+
+static nvt_atomic_file *final_file(file_output *state)
+{
+    return state->fresh.fd >= 0 ? &state->fresh : &state->file;
 }
 
 static nvt_status complete(nvt_output *output, nvt_error *err)
 {
     file_output *state = output->state;
-    int code = av_write_trailer(state->muxer);
-    if (state->io) {
-        avio_flush(state->io);
-        code = state->io->error < 0 ? state->io->error : state->read_error < 0 ? state->read_error : code;
-        output->bytes = state->path ? avio_size(state->io) : avio_tell(state->io);
-    }
-    if (code >= 0 && state->path && fsync(state->file.fd) != 0 && errno != EINVAL)
-        code = AVERROR(errno);
-    return code < 0 ? nvt_output_fail(output, code, err) : NVT_OK;
+    nvt_muxer *muxer = &state->muxer;
+    state->finished = true;
+    int code = nvt_muxer_finish(muxer);
+    if (code >= 0 && state->path)
+        code = sync_file(state->file.fd);
+    if (code < 0)
+        return nvt_output_fail(output, code, err);
+    if (state->path && nvt_muxer_is_mp4(muxer) && (state->recording || muxer->entry.changes > 0))
+        rewrite(output);
+    struct stat about;
+    if (muxer->io)
+        output->bytes = state->path && fstat(final_file(state)->fd, &about) == 0 ? about.st_size : avio_tell(muxer->io);
+    return NVT_OK;
+}
+
+static int publish_whole(file_output *state, bool replace)
+{
+    nvt_atomic_file *file = final_file(state);
+    bool is_new = !state->recording && access(state->path, F_OK) != 0;
+    int code = state->recording && file == &state->file ? nvt_rename_file(file, state->recording, state->path, replace)
+                                                        : nvt_atomic_file_publish(file, state->path, replace);
+    if (code < 0)
+        return code;
+    if (state->recording && file == &state->fresh)
+        unlink(state->recording);
+    av_freep(&state->recording);
+    state->is_new = is_new;
+    return 0;
 }
 
 static nvt_status publish(nvt_output *output, bool whole, nvt_error *err)
 {
     file_output *state = output->state;
-    if (!state->path)
+    if (!state->path || (!whole && state->recording))
         return NVT_OK;
-    char *path = whole ? av_strdup(state->path) : nvt_partial_name(state->path, output->settings);
-    int code = path ? nvt_atomic_file_publish(&state->file, path, output->settings->overwrite) : AVERROR(ENOMEM);
-    if (code == 0 && !whole)
-        nvt_log(NVT_LOG_NOTICE, "what was done so far is in %s", path);
-    av_free(path);
+    char *name = NULL;
+    int code =
+        whole ? publish_whole(state, output->settings->overwrite) : publish_partial(state, final_file(state), &name);
+    if (name)
+        nvt_log(NVT_LOG_NOTICE, "what was done so far is in %s", name);
+    av_free(name);
     return code < 0 ? nvt_output_fail(output, code, err) : NVT_OK;
+}
+
+static void retract(nvt_output *output)
+{
+    const file_output *state = output->state;
+    if (state->is_new)
+        unlink(state->path);
 }
 
 static void destroy(nvt_output *output)
 {
     file_output *state = output->state;
-    avformat_free_context(state->muxer);
-    nvt_avio_fd_close(&state->io);
+    if (state->recording && !state->finished)
+        nvt_muxer_finish(&state->muxer);
+    if (state->recording)
+        nvt_log(NVT_LOG_WARNING, "what was recorded is in %s", state->recording);
+    nvt_muxer_free(&state->muxer);
     nvt_atomic_file_close(&state->file);
+    nvt_atomic_file_close(&state->fresh);
     nvt_remove_parents(state->path, state->folders_made);
+    av_free(state->recording);
     av_free(state->path);
     free(state);
 }
 
-const nvt_output_ops nvt_file_output = {create, start, write_packet, complete, publish, destroy};
+const nvt_output_ops nvt_file_output = {create, start, write_packet, complete, publish, retract, destroy};

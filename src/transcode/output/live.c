@@ -32,7 +32,8 @@ typedef struct live_output {
 
     /* The sender's own. */
     nvt_io_watch watch;
-    AVFormatContext *muxer;
+    nvt_muxer muxer;
+    AVIOContext *io;
     int64_t skip_until;   /* while waiting for a key frame, when to give that up; else AV_NOPTS_VALUE */
     int64_t clock_offset; /* the wall's time less the stream's, or AV_NOPTS_VALUE */
     bool skipping;
@@ -58,13 +59,12 @@ static int should_stop(void *opaque)
 
 static void disconnect(live_output *state)
 {
-    if (!state->muxer)
+    if (!state->muxer.format)
         return;
     if (!state->watch.expired)
         nvt_io_watch_start(&state->watch, NVT_GRACE);
-    avio_closep(&state->muxer->pb);
-    avformat_free_context(state->muxer);
-    state->muxer = NULL;
+    avio_closep(&state->io);
+    nvt_muxer_free(&state->muxer);
 }
 
 static int connect_peer(nvt_output *output, double timeout)
@@ -72,18 +72,16 @@ static int connect_peer(nvt_output *output, double timeout)
     live_output *state = output->state;
     nvt_io_watch_start(&state->watch, timeout);
     AVDictionary *options = nvt_scheme_options(state->scheme, true, output->settings);
-    int code = nvt_muxer_create(output, output->name, &state->muxer);
-    if (code >= 0) {
-        state->muxer->interrupt_callback = (AVIOInterruptCB){should_stop, state};
-        state->muxer->flush_packets = 1;
-        if (state->scheme->transport != NVT_RTSP)
-            code = avio_open2(&state->muxer->pb, output->name, AVIO_FLAG_WRITE, &state->muxer->interrupt_callback,
-                              &options);
-    }
+    AVIOInterruptCB callback = {should_stop, state};
+    int code = nvt_muxer_create(&state->muxer, output, output->stream_list, NVT_MUX_STREAM);
     if (code >= 0)
-        code = nvt_muxer_start(state->muxer, &options);
+        state->muxer.format->interrupt_callback = callback;
+    if (code >= 0 && state->scheme->transport != NVT_RTSP)
+        code = avio_open2(&state->io, output->name, AVIO_FLAG_WRITE, &callback, &options);
+    if (code >= 0)
+        code = nvt_muxer_start(&state->muxer, state->io, &options);
     av_dict_free(&options);
-    code = nvt_tls_diagnose(output->name, code, output->settings, &(AVIOInterruptCB){should_stop, state});
+    code = nvt_tls_diagnose(output->name, code, output->settings, &callback);
     if (code < 0)
         disconnect(state);
     state->clock_offset = AV_NOPTS_VALUE;
@@ -93,9 +91,9 @@ static int connect_peer(nvt_output *output, double timeout)
 /* RTSP's muxer closes its connections only in its trailer. */
 static void drop_connection(live_output *state)
 {
-    if (state->muxer && state->scheme->transport == NVT_RTSP) {
+    if (state->muxer.format && state->scheme->transport == NVT_RTSP) {
         state->watch.expired = true;
-        av_write_trailer(state->muxer);
+        nvt_muxer_finish(&state->muxer);
     }
     disconnect(state);
 }
@@ -204,7 +202,7 @@ static nvt_status end_stream(nvt_output *output, nvt_error *err)
 {
     live_output *state = output->state;
     nvt_io_watch_start(&state->watch, output->settings->network_timeout);
-    int code = av_write_trailer(state->muxer);
+    int code = nvt_muxer_finish(&state->muxer);
     /* SRT discards what its peer has not played out when the connection closes. */
     if (code >= 0 && state->scheme->transport == NVT_SRT)
         nvt_sleep(&state->stop, nvt_deadline(0.5));
@@ -224,7 +222,7 @@ static void *send_all(void *opaque)
             continue;
         pace(output, packet);
         nvt_io_watch_start(&state->watch, output->settings->network_timeout);
-        int code = nvt_muxer_write(state->muxer, output, packet);
+        int code = nvt_muxer_write(&state->muxer, packet);
         /* RTSP's muxer overlooks a write that timed out. */
         if (code < 0 || state->watch.expired)
             status = reconnect(output, code, &error);
@@ -347,4 +345,4 @@ static void destroy(nvt_output *output)
     free(state);
 }
 
-const nvt_output_ops nvt_live_output = {create, start, write_packet, complete, NULL, destroy};
+const nvt_output_ops nvt_live_output = {create, start, write_packet, complete, NULL, NULL, destroy};

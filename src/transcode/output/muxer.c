@@ -1,75 +1,257 @@
 #include "transcode/output/muxer.h"
 
+#include "transcode/common/avio_fd.h"
 #include "transcode/common/stream_list.h"
+#include "transcode/common/url.h"
 #include "transcode/output/mp4_tags.h"
 
-#include <libavcodec/avcodec.h>
 #include <libavutil/avstring.h>
+#include <libavutil/intreadwrite.h>
+#include <libavutil/opt.h>
 
-/* How far an MPEG-TS clock runs ahead of decoding, which hardware players need to fill their buffers. */
-#define TS_DELAY (AV_TIME_BASE * 7 / 10)
+#define CUE_TICKS 200000
+/* Microseconds. */
+#define STREAM_FRAGMENT (2 * AV_TIME_BASE)
+#define RECORDING_FRAGMENT (AV_TIME_BASE / 2)
+#define LIVE_INTERLEAVE AV_TIME_BASE
 
-static bool is_format(const AVFormatContext *muxer, const char *names)
+static bool is_format(const nvt_muxer *muxer, const char *names)
 {
-    return av_match_name(muxer->oformat->name, names);
+    return av_match_name(muxer->format->oformat->name, names);
 }
 
-static void prepare_stream(const AVFormatContext *muxer, AVStream *stream)
+bool nvt_muxer_is_mp4(const nvt_muxer *muxer)
+{
+    return is_format(muxer, "mp4,mov");
+}
+
+static bool has_fragments(const nvt_muxer *muxer)
+{
+    return nvt_muxer_is_mp4(muxer) && muxer->muxing != NVT_MUX_FILE;
+}
+
+static void prepare_stream(const nvt_muxer *muxer, AVStream *stream)
 {
     AVCodecParameters *codec = stream->codecpar;
-    codec->codec_tag = 0;
-    /* Apple's players refuse the muxer's own choice, hev1. */
-    if (codec->codec_id == AV_CODEC_ID_HEVC && is_format(muxer, "mp4,mov,hls,dash"))
-        codec->codec_tag = MKTAG('h', 'v', 'c', '1');
+    codec->codec_tag = nvt_muxer_is_mp4(muxer) ? nvt_sample_entry_type(codec->codec_id, false) : 0;
     if (!stream->sample_aspect_ratio.num)
         stream->sample_aspect_ratio = codec->sample_aspect_ratio;
+    /* The format ends a cue with a blank once any track has counted more ticks, and then guesses the blank's length,
+     * which can put off the next cue. With finer ticks than all others, that happens only after a long pause. */
+    if (codec->codec_id == AV_CODEC_ID_MOV_TEXT && has_fragments(muxer))
+        stream->time_base = (AVRational){1, CUE_TICKS};
 }
 
-int nvt_muxer_create(const nvt_output *output, const char *url, AVFormatContext **muxer)
+int nvt_muxer_create(nvt_muxer *muxer, const nvt_output *output, const AVFormatContext *stream_list, nvt_muxing muxing)
 {
-    int code = avformat_alloc_output_context2(muxer, output->container->format, NULL, url);
+    *muxer = (nvt_muxer){.stream_list = stream_list, .muxing = muxing, .live = output->live_input, .fd = -1};
+    /* The MPEG-TS muxer goes by this extension for Blu-ray's longer packets. */
+    bool bluray = strcasecmp(nvt_url_extension(output->name), ".m2ts") == 0;
+    const char *url = output->container->live ? output->name : bluray ? "output.m2ts" : "output";
+    int code = avformat_alloc_output_context2(&muxer->format, output->container->format, NULL, url);
     if (code < 0)
         return code;
-    AVFormatContext *made = *muxer;
-    code = nvt_stream_list_copy(made, output->stream_list, 0);
+    AVFormatContext *made = muxer->format;
+    code = nvt_stream_list_copy(made, stream_list, 0);
     for (unsigned i = 0; code >= 0 && i < made->nb_streams; i++)
-        prepare_stream(made, made->streams[i]);
+        prepare_stream(muxer, made->streams[i]);
     made->strict_std_compliance = FF_COMPLIANCE_EXPERIMENTAL; /* FLAC in MP4, before FFmpeg 6 */
-    if (is_format(made, "mpegts,hls"))
-        made->max_delay = TS_DELAY;
+    made->flush_packets = muxing != NVT_MUX_FILE;
+    if (is_format(muxer, "mpegts"))
+        made->max_delay = NVT_TS_DELAY;
     if (output->live_input || output->container->live)
-        made->max_interleave_delta = AV_TIME_BASE;
-    return code;
+        made->max_interleave_delta = LIVE_INTERLEAVE;
+    if (code < 0 || !nvt_muxer_is_mp4(muxer) || made->streams[0]->codecpar->extradata_size < 1 ||
+        made->streams[0]->codecpar->extradata[0] != 0) /* only Annex B needs fitting */
+        return code;
+    nvt_sample_entry_start(&muxer->entry, made->streams[0]->codecpar);
+    return nvt_sample_entry_pack(&muxer->entry, made->streams[0]->codecpar);
 }
 
-int nvt_muxer_start(AVFormatContext *muxer, AVDictionary **options)
+int nvt_muxer_start(nvt_muxer *muxer, AVIOContext *io, AVDictionary **options)
 {
-    bool seekable = muxer->pb && muxer->pb->seekable;
-    if (is_format(muxer, "mp4,mov")) {
-        av_dict_set(options, "movflags", seekable ? "+faststart" : "+frag_keyframe+delay_moov+default_base_moof", 0);
-        if (!seekable)
-            av_dict_set_int(options, "frag_duration", 2 * AV_TIME_BASE, 0);
-    }
-    if (is_format(muxer, "flv") && !seekable)
+    bool fragments = has_fragments(muxer);
+    if (nvt_muxer_is_mp4(muxer))
+        av_dict_set(options, "movflags", fragments ? "+frag_keyframe+delay_moov+default_base_moof" : "+faststart", 0);
+    if (is_format(muxer, "flv") && muxer->muxing == NVT_MUX_STREAM)
         av_dict_set(options, "flvflags", "+no_duration_filesize", 0);
     if (is_format(muxer, "matroska,webm"))
         av_dict_set(options, "default_mode", "passthrough", 0);
-    int code =
-        is_format(muxer, "mp4,mov") ? nvt_mp4_write_header(muxer, options) : avformat_write_header(muxer, options);
+    if (is_format(muxer, "matroska,webm") && muxer->muxing == NVT_MUX_RECORDING)
+        av_dict_set_int(options, "cluster_time_limit", RECORDING_FRAGMENT / 1000, 0);
+    muxer->format->pb = muxer->io = io;
+    int code = fragments ? avio_open_dyn_buf(&muxer->format->pb) : 0;
+    if (code >= 0)
+        code = (nvt_muxer_is_mp4(muxer) ? nvt_mp4_write_header : avformat_write_header)(muxer->format, options);
     av_dict_free(options);
     return code;
 }
 
-int nvt_muxer_write(AVFormatContext *muxer, const nvt_output *output, AVPacket *packet)
+/* The MP4 muxer reads the file back to put the index in front. */
+static int open_again(AVFormatContext *format, AVIOContext **io, const char *url, int flags, AVDictionary **options)
+{
+    (void)url;
+    (void)options;
+    const nvt_muxer *muxer = format->opaque;
+    if (flags != AVIO_FLAG_READ)
+        return AVERROR(EPERM);
+    *io = nvt_avio_fd_open(muxer->fd, false, true, NULL);
+    return *io ? 0 : AVERROR(ENOMEM);
+}
+
+static void close_reader(AVFormatContext *format, AVIOContext *io)
+{
+    nvt_muxer *muxer = format->opaque;
+    muxer->read_error = io->error;
+    nvt_avio_fd_close(&io);
+}
+
+NVT_AV_IO_CLOSE(close_again, close_reader)
+
+int nvt_muxer_start_fd(nvt_muxer *muxer, int fd, const nvt_cancel *cancel)
+{
+    AVIOContext *io = fd >= 0 ? nvt_avio_fd_open(fd, true, muxer->muxing != NVT_MUX_STREAM, cancel) : NULL;
+    if (fd >= 0 && !io)
+        return AVERROR(ENOMEM);
+    muxer->fd = fd;
+    muxer->format->opaque = muxer;
+    muxer->format->io_open = open_again;
+    muxer->format->NVT_AV_IO_CLOSE_FIELD = close_again;
+    AVDictionary *options = NULL;
+    return nvt_muxer_start(muxer, io, &options);
+}
+
+static bool awaits_header(const nvt_muxer *muxer)
+{
+    return muxer->format->pb != muxer->io;
+}
+
+/* Once the first fragment is there: keeps the boxes before it, and lets the format write directly. */
+static void take_header(nvt_muxer *muxer)
+{
+    int size = avio_close_dyn_buf(muxer->format->pb, &muxer->header);
+    muxer->format->pb = muxer->io;
+    if (!muxer->header)
+        return;
+    avio_write(muxer->io, muxer->header, size);
+    avio_flush(muxer->io);
+    for (bool last = false; !last && size - muxer->header_size >= 8;) {
+        const uint8_t *box = muxer->header + muxer->header_size;
+        last = memcmp(box + 4, "moov", 4) == 0;
+        muxer->header_size += (int)av_clip64(AV_RB32(box), 8, size - muxer->header_size);
+    }
+}
+
+/* A recording's header is overwritten. A stream gets a second one, as Media Source Extensions allow. */
+static void allow_in_band(nvt_muxer *muxer)
+{
+    nvt_sample_entry_allow_in_band(muxer->header, muxer->header_size);
+    int64_t end = avio_tell(muxer->io);
+    if (muxer->muxing == NVT_MUX_RECORDING)
+        avio_seek(muxer->io, 0, SEEK_SET);
+    avio_write(muxer->io, muxer->header, muxer->header_size);
+    if (muxer->muxing == NVT_MUX_RECORDING)
+        avio_seek(muxer->io, end, SEEK_SET);
+    muxer->header_in_band = true;
+}
+
+static void update_header(nvt_muxer *muxer)
+{
+    if (awaits_header(muxer) && avio_tell(muxer->format->pb) > 0)
+        take_header(muxer);
+    if (muxer->header && muxer->entry.changes > 0 && !muxer->header_in_band && muxer->entry.codec != NVT_AV1)
+        allow_in_band(muxer);
+}
+
+/* The header tells when each track starts, so it waits for their first packets; live, only for so long. */
+static bool header_is_ready(const nvt_muxer *muxer, bool late)
+{
+    for (unsigned i = 0; i < muxer->format->nb_streams; i++) {
+        const AVStream *stream = muxer->format->streams[i];
+        bool awaited = i == 0 || (stream->codecpar->codec_type == AVMEDIA_TYPE_AUDIO && !(late && muxer->live));
+        if (awaited && stream->nb_frames == 0)
+            return false;
+    }
+    return true;
+}
+
+/* The format's own frag_duration loses track of the times where there are subtitles. */
+static int end_fragment(nvt_muxer *muxer, const AVPacket *video)
+{
+    int64_t time = av_rescale_q(video->dts, muxer->stream_list->streams[0]->time_base, AV_TIME_BASE_Q);
+    int64_t length = muxer->muxing == NVT_MUX_RECORDING ? RECORDING_FRAGMENT : STREAM_FRAGMENT;
+    if (muxer->pictures == 0)
+        muxer->fragment_start = time;
+    int64_t span = time - muxer->fragment_start;
+    bool first = awaits_header(muxer);
+    if (span < length || (first && !header_is_ready(muxer, span > length + LIVE_INTERLEAVE)))
+        return 0;
+    muxer->fragment_start = time;
+    int code = av_write_frame(muxer->format, NULL);
+    if (code >= 0 && first) /* that was the header alone */
+        code = av_write_frame(muxer->format, NULL);
+    /* So that the next fragment states its own times, and does not take them from the lengths before. */
+    return code < 0 ? code : av_opt_set(muxer->format->priv_data, "movflags", "+frag_discont", 0);
+}
+
+static int write_now(nvt_muxer *muxer, AVPacket *packet)
 {
     int index = packet->stream_index;
-    av_packet_rescale_ts(packet, output->stream_list->streams[index]->time_base, muxer->streams[index]->time_base);
+    const AVStream *stream = muxer->format->streams[index];
+    int code = index == 0 && has_fragments(muxer) ? end_fragment(muxer, packet) : 0;
+    if (code >= 0 && index == 0)
+        code = nvt_sample_entry_fit(&muxer->entry, packet);
+    if (code < 0)
+        return code;
+    muxer->pictures += index == 0;
+    update_header(muxer);
+    av_packet_rescale_ts(packet, muxer->stream_list->streams[index]->time_base, stream->time_base);
     packet->pos = -1;
     /* These hold one description of AAC; told a second, FFmpeg 5's Matroska muxer writes over its own header. */
-    const AVCodecParameters *codec = muxer->streams[index]->codecpar;
-    if (codec->codec_id == AV_CODEC_ID_AAC && codec->extradata_size > 0 && is_format(muxer, "matroska,mp4,mov") &&
-        av_packet_get_side_data(packet, AV_PKT_DATA_NEW_EXTRADATA, NULL))
+    if (stream->codecpar->codec_id == AV_CODEC_ID_AAC && stream->codecpar->extradata_size > 0 &&
+        is_format(muxer, "matroska,mp4,mov") && av_packet_get_side_data(packet, AV_PKT_DATA_NEW_EXTRADATA, NULL))
         av_packet_free_side_data(packet);
-    int code = av_interleaved_write_frame(muxer, packet);
-    return muxer->pb && muxer->pb->error < 0 ? muxer->pb->error : code;
+    code = av_interleaved_write_frame(muxer->format, packet);
+    update_header(muxer);
+    return muxer->io && muxer->io->error < 0 ? muxer->io->error : code;
+}
+
+/* A fragment states how long its last picture lasts, in decoding order, which only the next one tells. */
+int nvt_muxer_write(nvt_muxer *muxer, AVPacket *packet)
+{
+    if (packet->stream_index != 0 || !has_fragments(muxer))
+        return write_now(muxer, packet);
+    int code = 0;
+    if (muxer->held) {
+        muxer->held->duration = packet->dts - muxer->held->dts;
+        code = write_now(muxer, muxer->held);
+        av_packet_free(&muxer->held);
+    }
+    muxer->held = av_packet_clone(packet);
+    return code >= 0 && !muxer->held ? AVERROR(ENOMEM) : code;
+}
+
+int nvt_muxer_finish(nvt_muxer *muxer)
+{
+    int code = muxer->held ? write_now(muxer, muxer->held) : 0;
+    av_packet_free(&muxer->held);
+    if (code >= 0)
+        code = av_write_trailer(muxer->format);
+    if (!muxer->io)
+        return code;
+    update_header(muxer);
+    avio_flush(muxer->io);
+    return muxer->io->error < 0 ? muxer->io->error : muxer->read_error < 0 ? muxer->read_error : code;
+}
+
+void nvt_muxer_free(nvt_muxer *muxer)
+{
+    if (muxer->format && awaits_header(muxer))
+        avio_close_dyn_buf(muxer->format->pb, &muxer->header);
+    if (muxer->format && muxer->fd >= 0)
+        nvt_avio_fd_close(&muxer->io);
+    avformat_free_context(muxer->format);
+    av_free(muxer->header);
+    av_packet_free(&muxer->held);
+    *muxer = (nvt_muxer){0};
 }

@@ -4,14 +4,55 @@
 #define NVT_TRANSCODE_OUTPUT_MUXER_H
 
 #include "transcode/output/output.h"
+#include "transcode/output/sample_entry.h"
 
-/** Makes a muxer with the output's streams; the caller gives it somewhere to write, and frees it even on failure. */
-int nvt_muxer_create(const nvt_output *output, const char *url, AVFormatContext **muxer);
+/** How far an MPEG-TS clock runs ahead of decoding, which hardware players need to fill their buffers. */
+#define NVT_TS_DELAY (AV_TIME_BASE * 7 / 10)
 
-/** Writes the header, and frees @p options. */
-int nvt_muxer_start(AVFormatContext *muxer, AVDictionary **options);
+typedef enum nvt_muxing {
+    NVT_MUX_FILE,      /* it need not play before it is finished */
+    NVT_MUX_RECORDING, /* a file that plays at any moment, up to half a second before */
+    NVT_MUX_STREAM,    /* nothing that is written can be changed */
+} nvt_muxing;
+
+/** Starts zeroed, and stays in one place. */
+typedef struct nvt_muxer {
+    AVFormatContext *format;
+    const AVFormatContext *stream_list;
+    nvt_muxing muxing;
+    bool live;
+    AVIOContext *io; /* borrowed; NULL for a format that opens its own connections */
+    int fd;          /* what io writes to, if this muxer made it; else -1 */
+    int64_t pictures;
+    int read_error; /* while MP4's index was moved to the front */
+
+    /* Of MP4 and QuickTime. */
+    nvt_sample_entry entry;
+    uint8_t *header; /* of fragments; until it is known, the format writes to memory */
+    int header_size;
+    AVPacket *held; /* the latest picture, or NULL */
+    bool header_in_band;
+    int64_t fragment_start; /* microseconds */
+} nvt_muxer;
+
+/** Makes the format, with the streams of @p stream_list, which must outlive it. Free it even on failure. */
+int nvt_muxer_create(nvt_muxer *muxer, const nvt_output *output, const AVFormatContext *stream_list, nvt_muxing muxing);
+
+/** Writes the header to @p io, and frees @p options. */
+int nvt_muxer_start(nvt_muxer *muxer, AVIOContext *io, AVDictionary **options);
+
+/** The same on a borrowed descriptor, or on nothing if that is -1. */
+int nvt_muxer_start_fd(nvt_muxer *muxer, int fd, const nvt_cancel *cancel);
 
 /** Takes a packet in the stream list's time base. */
-int nvt_muxer_write(AVFormatContext *muxer, const nvt_output *output, AVPacket *packet);
+int nvt_muxer_write(nvt_muxer *muxer, AVPacket *packet);
+
+/** Writes the trailer. */
+int nvt_muxer_finish(nvt_muxer *muxer);
+
+/** Whether it writes MP4 or QuickTime. */
+bool nvt_muxer_is_mp4(const nvt_muxer *muxer);
+
+void nvt_muxer_free(nvt_muxer *muxer);
 
 #endif

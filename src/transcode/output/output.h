@@ -33,6 +33,8 @@ typedef struct nvt_output_ops {
     nvt_status (*complete)(nvt_output *output, nvt_error *err);
     /** May be NULL. */
     nvt_status (*publish)(nvt_output *output, bool whole, nvt_error *err);
+    /** Undoes a publish, as far as that loses nothing, when a later rung's has failed. May be NULL. */
+    void (*retract)(nvt_output *output);
     /** Takes a state that create left half built. */
     void (*destroy)(nvt_output *output);
 } nvt_output_ops;

@@ -3,7 +3,7 @@
 #include "core/error.h"
 #include "transcode/common/atomic_file.h"
 #include "transcode/common/url.h"
-#include "transcode/output/playlist.h"
+#include "transcode/output/rendition.h"
 
 #include <libavutil/avstring.h>
 #include <libavutil/crc.h>

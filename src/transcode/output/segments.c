@@ -1,41 +1,37 @@
-/* HLS and DASH. The muxer writes each file to memory and we store it: it would parse the user's names as patterns, and
- * overlook a full disk. The output of a file is built in a hidden folder; that of live input appears as it grows. */
+/* HLS and DASH. The output of a file is built in a hidden folder; that of live input appears as it grows. */
 #include "core/error.h"
 #include "core/log.h"
 #include "transcode/common/atomic_file.h"
-#include "transcode/common/av_compat.h"
-#include "transcode/output/muxer.h"
-#include "transcode/output/playlist.h"
+#include "transcode/output/dash.h"
+#include "transcode/output/hls.h"
+#include "transcode/output/output.h"
 #include "transcode/output/segment_folder.h"
+#include "transcode/output/segmenter.h"
 
 #include <libavutil/avstring.h>
-#include <libavutil/eval.h>
+#include <libavutil/time.h>
 
 #include <errno.h>
+#include <math.h>
 #include <unistd.h>
 
-/* No protocol of libavformat's, so that the muxers rename and remove nothing. */
-#define ROOT "segments:/"
-#define MANIFEST "manifest.mpd"
-
-typedef struct open_file {
-    struct open_file *next;
-    AVIOContext *io;
-    char name[64];
-} open_file;
+typedef struct stream_state {
+    nvt_segmenter segmenter;
+    uint8_t *header; /* the first initialisation segment */
+    int header_size;
+    bool changed; /* since its playlist was written */
+} stream_state;
 
 typedef struct segment_output {
     bool dash;
     char *path;   /* of the playlist */
     char *folder; /* where the segments are now */
     int folders_made;
-    bool published;
-    AVFormatContext *muxer;
-    open_file *files;
-    nvt_rendition *renditions;
-    char *manifest; /* the DASH muxer's latest */
-    bool changed;   /* a playlist has been written since the top one was */
-    int error;      /* the first from storing a file */
+    bool published, changed;
+    nvt_presentation presentation;
+    stream_state *streams;
+    int count;
+    int error; /* the first, after which nothing more is stored */
 } segment_output;
 
 static char *folder_for(const nvt_output *output, const char *playlist)
@@ -73,71 +69,8 @@ static nvt_status create(nvt_output *output, nvt_error *err)
     return code < 0 ? nvt_output_fail(output, code, err) : NVT_OK;
 }
 
-/* How many segments a playlist lists; 0 for all. Players start three from its end. */
-static int window_of(const nvt_output *output)
+static int store_file(const segment_output *state, const char *name, const void *data, size_t size)
 {
-    double window = output->settings->window;
-    return output->live_input && window >= 0 ? (int)av_clipd(ceil(window / output->container->segment), 3, 1e6) : 0;
-}
-
-static char *segment_path(const segment_output *state, int stream, long number, const char *extension)
-{
-    return av_asprintf("%s/" NVT_STREAM_PREFIX "%d-%05ld%.*s", state->folder, stream, number,
-                       (int)strcspn(extension, "\n"), extension);
-}
-
-/* Measures the segments of a stream's playlist that are new, and removes as many old ones. A segment outlives its entry
- * by the playlist's length, for players that have read an earlier playlist. */
-static void take_stock(const nvt_output *output, int stream, const char *playlist)
-{
-    const segment_output *state = output->state;
-    nvt_rendition *rendition = &state->renditions[stream];
-    long kept = 2L * window_of(output) + 1;
-    for (const char *at = playlist; (at = strstr(at, "#EXTINF:")); at++) {
-        const char *name = strstr(at, "\n" NVT_STREAM_PREFIX), *dash = name ? strchr(name, '-') : NULL;
-        char *extension = NULL;
-        long number = dash ? strtol(dash + 1, &extension, 10) : -1;
-        if (!extension || number < rendition->next_number)
-            continue;
-        char *path = segment_path(state, stream, number, extension);
-        struct stat about;
-        bool found = path && stat(path, &about) == 0;
-        av_freep(&path);
-        if (!found)
-            return;
-        nvt_segment_size size = {about.st_size, av_strtod(at + strlen("#EXTINF:"), NULL)};
-        nvt_rendition_add(rendition, size, output->container->segment);
-        rendition->next_number = number + 1;
-        if (kept > 1 && number >= kept && (path = segment_path(state, stream, number - kept, extension)))
-            unlink(path);
-        av_free(path);
-    }
-}
-
-/* @p data ends in a zero byte, after @p size. */
-static int store(nvt_output *output, const char *name, const uint8_t *data, int size)
-{
-    segment_output *state = output->state;
-    if (strcmp(name, MANIFEST) == 0) {
-        av_free(state->manifest);
-        state->manifest = av_strdup((const char *)data);
-        state->changed = true;
-        return state->manifest ? 0 : AVERROR(ENOMEM);
-    }
-    const char *digits = name + strcspn(name, "0123456789");
-    unsigned long index = strtoul(digits, NULL, 10);
-    if (!*digits || index >= output->stream_list->nb_streams || av_strstart(name, "master", NULL))
-        return 0;
-    bool playlist = av_match_ext(name, "m3u8");
-    if (playlist) {
-        take_stock(output, (int)index, (const char *)data);
-        state->changed = true;
-    }
-    if (playlist && state->dash)
-        return 0;
-    if (av_match_ext(name, "mp4") && (int)index < output->rungs)
-        nvt_rendition_read_init(&state->renditions[index], data, size);
-    output->bytes += playlist ? 0 : size;
     char *path = av_asprintf("%s/%s", state->folder, name);
     nvt_atomic_file file = {.fd = -1};
     int code = path ? nvt_atomic_file_fill(&file, path, data, size) : AVERROR(ENOMEM);
@@ -148,163 +81,139 @@ static int store(nvt_output *output, const char *name, const uint8_t *data, int 
     return code;
 }
 
-static int open_in_memory(AVFormatContext *muxer, AVIOContext **io, const char *url, int flags, AVDictionary **options)
+static void remove_file(const segment_output *state, const char *name)
 {
-    (void)options;
-    const nvt_output *output = muxer->opaque;
+    char *path = av_asprintf("%s/%s", state->folder, name);
+    if (path)
+        unlink(path);
+    av_free(path);
+}
+
+/* A DASH representation has one header. When the parameter sets change, it is made to allow them in the samples. */
+static int store_header(nvt_output *output, nvt_segmenter *from, uint8_t *data, int size)
+{
     segment_output *state = output->state;
-    if (flags != AVIO_FLAG_WRITE)
-        return AVERROR(EPERM);
-    open_file *file = calloc(1, sizeof *file);
-    if (!file || avio_open_dyn_buf(&file->io) < 0) {
-        free(file);
-        return AVERROR(ENOMEM);
+    stream_state *stream = &state->streams[from->rendition->stream->index];
+    char name[NVT_FILE_NAME_SIZE];
+    if (state->dash && stream->header) {
+        nvt_sample_entry_allow_in_band(stream->header, stream->header_size);
+        nvt_header_name(from->rendition, 1, name);
+        return store_file(state, name, stream->header, stream->header_size);
     }
-    av_strlcpy(file->name, av_basename(url), sizeof file->name);
-    file->next = state->files;
-    state->files = file;
-    *io = file->io;
+    if (state->dash && !(stream->header = av_memdup(data, stream->header_size = size)))
+        return AVERROR(ENOMEM);
+    output->bytes += size;
+    nvt_header_name(from->rendition, from->header, name);
+    return store_file(state, name, data, size);
+}
+
+static int store(nvt_segmenter *from, const nvt_segment *segment, uint8_t *data, int size)
+{
+    nvt_output *output = from->user;
+    segment_output *state = output->state;
+    nvt_presentation *p = &state->presentation;
+    nvt_rendition *r = from->rendition;
+    if (!segment)
+        return store_header(output, from, data, size);
+    if (!nvt_rendition_add(r, *segment))
+        return AVERROR(ENOMEM);
+    char name[NVT_FILE_NAME_SIZE];
+    nvt_segment_name(r, r->count - 1, name);
+    int code = store_file(state, name, data, size);
+    if (code < 0) {
+        r->count--;
+        return code;
+    }
+    output->bytes += size;
+    nvt_rendition_measure(r, (nvt_segment_size){size, nvt_rendition_seconds(r, segment->duration)}, p->segment);
+    p->target = FFMAX(p->target, (int)lround(fmin(r->longest, 1e9)));
+    int old = nvt_rendition_slide(r, p);
+    for (int i = 0; i < old; i++) {
+        nvt_segment_name(r, i, name);
+        remove_file(state, name);
+    }
+    nvt_rendition_forget(r, old);
+    state->changed = state->streams[r->stream->index].changed = true;
     return 0;
 }
-
-static void close_file(nvt_output *output, open_file **link)
-{
-    segment_output *state = output->state;
-    open_file *file = *link;
-    *link = file->next;
-    avio_w8(file->io, 0);
-    avio_flush(file->io);
-    if (state->error == 0)
-        state->error = file->io->error;
-    uint8_t *data = NULL;
-    int size = avio_close_dyn_buf(file->io, &data);
-    if (state->error == 0)
-        state->error = data && size > 0 ? store(output, file->name, data, size - 1) : AVERROR(ENOMEM);
-    av_free(data);
-    free(file);
-}
-
-/* A failure is kept to ourselves, since the HLS muxer would answer it by trying again. */
-static void close_by_io(AVFormatContext *muxer, AVIOContext *io)
-{
-    nvt_output *output = muxer->opaque;
-    segment_output *state = output->state;
-    open_file **link = &state->files;
-    while (*link && (*link)->io != io)
-        link = &(*link)->next;
-    if (*link)
-        close_file(output, link);
-}
-
-NVT_AV_IO_CLOSE(close_in_memory, close_by_io)
 
 static bool needs_mp4(const nvt_output *output)
 {
     bool opus = false;
     for (unsigned i = 0; i < output->stream_list->nb_streams; i++)
         opus |= output->stream_list->streams[i]->codecpar->codec_id == AV_CODEC_ID_OPUS;
-    return opus || output->settings->codec != NVT_H264;
+    return opus || output->container->fragments;
 }
 
-static void set_hls_options(const nvt_output *output, AVDictionary **options)
+/* The longest that a segment can get, rounded: it ends with the first picture after its time is up. */
+static int live_target(const nvt_output *output)
 {
-    int count = (int)output->stream_list->nb_streams;
-    for (int i = 0; i < count; i++) {
-        char variant[24];
-        bool video = i < output->rungs;
-        snprintf(variant, sizeof variant, "%s%c:%d", i ? " " : "", video ? 'v' : 'a', video ? i : i - output->rungs);
-        av_dict_set(options, "var_stream_map", variant, AV_DICT_APPEND);
-    }
-    char length[32];
-    snprintf(length, sizeof length, "%" PRId64 "us", (int64_t)(output->container->segment * AV_TIME_BASE));
-    av_dict_set(options, "hls_time", length, 0);
-    av_dict_set_int(options, "hls_list_size", window_of(output), 0);
-    if (window_of(output) == 0)
-        av_dict_set(options, "hls_playlist_type", output->live_input ? "event" : "vod", 0);
-    av_dict_set(options, "hls_flags", "+independent_segments", 0);
-    if (!needs_mp4(output)) {
-        av_dict_set(options, "hls_segment_filename", ROOT NVT_STREAM_PREFIX "%v-%05d.ts", 0);
-        return;
-    }
-    av_dict_set(options, "hls_segment_type", "fmp4", 0);
-    av_dict_set(options, "hls_segment_filename", ROOT NVT_STREAM_PREFIX "%v-%05d.m4s", 0);
-    av_dict_set(options, "hls_fmp4_init_filename",
-                count > 1 ? NVT_STREAM_PREFIX "%v-init.mp4" : NVT_STREAM_PREFIX "0-init.mp4", 0);
-    /* Players ignore edit lists here, so the fragments' own times must keep picture and sound together. */
-    av_dict_set(options, "hls_segment_options", "movflags=+frag_discont:use_editlist=0:avoid_negative_ts=disabled", 0);
-}
-
-static void set_dash_options(const nvt_output *output, AVDictionary **options)
-{
-    av_dict_set(options, "adaptation_sets", "id=0,streams=v", 0);
-    for (int i = output->rungs; i < (int)output->stream_list->nb_streams; i++) {
-        char set[48];
-        snprintf(set, sizeof set, " id=%d,streams=%d", i - output->rungs + 1, i);
-        av_dict_set(options, "adaptation_sets", set, AV_DICT_APPEND);
-    }
-    /* It measures from the last cut, so an IDR that comes a frame early must still count. */
+    double segment = output->container->segment, longest = segment + NVT_LATEST_IDR;
     AVRational rate = output->stream_list->streams[0]->avg_frame_rate;
-    double segment = output->container->segment, frame = rate.num > 0 ? av_q2d(av_inv_q(rate)) : 0.04;
-    char length[32];
-    snprintf(length, sizeof length, "%" PRId64 "us",
-             (int64_t)(FFMAX(segment - 0.99 * frame, segment / 2) * AV_TIME_BASE));
-    av_dict_set(options, "seg_duration", length, 0);
-    av_dict_set_int(options, "window_size", window_of(output), 0);
-    av_dict_set(options, "dash_segment_type", "mp4", 0);
-    av_dict_set(options, "init_seg_name", NVT_STREAM_PREFIX "$RepresentationID$-init.mp4", 0);
-    av_dict_set(options, "media_seg_name", NVT_STREAM_PREFIX "$RepresentationID$-$Number%05d$.m4s", 0);
-    av_dict_set(options, "hls_playlist", "1", 0); /* not stored: these tell each segment's length */
-}
-
-/* The DASH muxer copies languages into its XML unescaped, and refuses rungs whose shapes differ even by rounding. */
-static void prepare_dash_stream(AVStream *stream, const AVStream *first)
-{
-    if (!nvt_playlist_language(stream))
-        av_dict_set(&stream->metadata, "language", NULL, 0);
-    av_dict_set(&stream->metadata, "role", NULL, 0);
-    AVCodecParameters *video = stream->codecpar;
-    if (video->codec_type != AVMEDIA_TYPE_VIDEO)
-        return;
-    AVRational pixel = first->sample_aspect_ratio.num ? first->sample_aspect_ratio : (AVRational){1, 1};
-    AVRational shape = av_mul_q(pixel, (AVRational){first->codecpar->width, first->codecpar->height});
-    stream->sample_aspect_ratio = video->sample_aspect_ratio =
-        av_div_q(shape, (AVRational){video->width, video->height});
+    if (rate.num > 0 && rate.den > 0)
+        longest = fmax(longest, ceil(segment * av_q2d(rate) - 1e-6) / av_q2d(rate));
+    return (int)av_clipd(round(longest), 1, 1e9);
 }
 
 static nvt_status start(nvt_output *output, nvt_error *err)
 {
     segment_output *state = output->state;
-    state->renditions = calloc(output->stream_list->nb_streams, sizeof *state->renditions);
-    if (!state->renditions)
+    int count = (int)output->stream_list->nb_streams;
+    double segment = output->container->segment, window = output->settings->window;
+    nvt_presentation *p = &state->presentation;
+    *p = (nvt_presentation){
+        .stream_list = output->stream_list,
+        .rungs = output->rungs,
+        .renditions = calloc(count, sizeof *p->renditions),
+        .segment = segment,
+        .target = output->live_input ? live_target(output) : 1,
+        .window = output->live_input && window >= 0 ? (int)av_clipd(ceil(window / segment), 3, 1e6) : 0,
+        .live = output->live_input,
+        .began = av_gettime(),
+    };
+    state->streams = calloc(count, sizeof *state->streams);
+    if (!p->renditions || !state->streams)
         return nvt_no_memory(err);
-    int code = nvt_muxer_create(output, state->dash ? ROOT MANIFEST : ROOT NVT_STREAM_PREFIX "%v.m3u8", &state->muxer);
-    if (code < 0)
-        return nvt_output_fail(output, code, err);
-    AVFormatContext *muxer = state->muxer;
-    muxer->opaque = output;
-    muxer->io_open = open_in_memory;
-    muxer->NVT_AV_IO_CLOSE_FIELD = close_in_memory;
-    for (unsigned i = 0; i < muxer->nb_streams; i++) {
-        nvt_rendition_start(&state->renditions[i], muxer->streams[i]->codecpar);
-        if (state->dash)
-            prepare_dash_stream(muxer->streams[i], muxer->streams[0]);
+    state->count = count;
+    for (int i = 0; i < count && state->error >= 0; i++) {
+        p->renditions[i] = (nvt_rendition){.stream = output->stream_list->streams[i], .first = state->dash};
+        state->streams[i].segmenter = (nvt_segmenter){.rendition = &p->renditions[i],
+                                                      .presentation = p,
+                                                      .fragments = needs_mp4(output),
+                                                      .origin = (int64_t)NVT_SEGMENT_ORIGIN * AV_TIME_BASE,
+                                                      .store = store,
+                                                      .user = output};
+        state->error = nvt_segmenter_start(&state->streams[i].segmenter);
     }
-    AVDictionary *options = NULL;
-    (state->dash ? set_dash_options : set_hls_options)(output, &options);
-    code = nvt_muxer_start(muxer, &options);
-    return code < 0 ? nvt_output_fail(output, code, err) : NVT_OK;
+    return state->error < 0 ? nvt_output_fail(output, state->error, err) : NVT_OK;
 }
 
-static int stage_playlist(const nvt_output *output, const char *folder, nvt_atomic_file *file)
+static int store_media_playlists(segment_output *state)
 {
-    const segment_output *state = output->state;
-    nvt_presentation presentation = {output->stream_list, output->rungs, state->renditions, av_basename(folder)};
+    int code = 0;
+    for (int i = 0; i < state->count && code == 0 && !state->dash; i++) {
+        const nvt_rendition *r = &state->presentation.renditions[i];
+        if (r->count == 0 || !(state->streams[i].changed || state->presentation.ended))
+            continue;
+        char name[NVT_FILE_NAME_SIZE];
+        snprintf(name, sizeof name, NVT_STREAM_PREFIX "%d.m3u8", i);
+        AVBPrint text;
+        av_bprint_init(&text, 0, AV_BPRINT_SIZE_UNLIMITED);
+        nvt_hls_print_media(&state->presentation, r, &text);
+        code = av_bprint_is_complete(&text) ? store_file(state, name, text.str, text.len) : AVERROR(ENOMEM);
+        av_bprint_finalize(&text, NULL);
+        state->streams[i].changed = false;
+    }
+    return code;
+}
+
+static int stage_playlist(segment_output *state, const char *folder, nvt_atomic_file *file)
+{
+    nvt_presentation presentation = state->presentation;
+    presentation.folder = av_basename(folder);
     AVBPrint text;
     av_bprint_init(&text, 0, AV_BPRINT_SIZE_UNLIMITED);
-    if (state->dash)
-        nvt_print_manifest(&presentation, state->manifest ? state->manifest : "", &text);
-    else
-        nvt_print_master(&presentation, &text);
+    (state->dash ? nvt_dash_print : nvt_hls_print_master)(&presentation, &text);
     int code =
         av_bprint_is_complete(&text) ? nvt_atomic_file_fill(file, state->path, text.str, text.len) : AVERROR(ENOMEM);
     av_bprint_finalize(&text, NULL);
@@ -318,7 +227,7 @@ static int show(nvt_output *output, const char *path)
     bool replace = state->published || output->settings->overwrite;
     char *folder = folder_for(output, path);
     nvt_atomic_file playlist = {.fd = -1};
-    int code = folder ? stage_playlist(output, folder, &playlist) : AVERROR(ENOMEM);
+    int code = folder ? stage_playlist(state, folder, &playlist) : AVERROR(ENOMEM);
     if (code == 0 && !state->published) {
         code = nvt_segment_folder_move(state->folder, folder, replace);
         if (code == 0)
@@ -334,12 +243,12 @@ static int show(nvt_output *output, const char *path)
 }
 
 /* Sound that has not begun is waited for, for two more segments. */
-static bool is_playable(const nvt_output *output)
+static bool is_playable(const segment_output *state)
 {
-    const segment_output *state = output->state;
-    int needed = state->renditions[0].segments > 2 ? output->rungs : (int)output->stream_list->nb_streams;
+    const nvt_presentation *p = &state->presentation;
+    int needed = p->renditions[0].count > 2 ? p->rungs : state->count;
     for (int i = 0; i < needed; i++)
-        if (state->renditions[i].segments == 0)
+        if (p->renditions[i].count == 0)
             return false;
     return true;
 }
@@ -347,20 +256,29 @@ static bool is_playable(const nvt_output *output)
 static nvt_status write_packet(nvt_output *output, AVPacket *packet, nvt_error *err)
 {
     segment_output *state = output->state;
-    int code = nvt_muxer_write(state->muxer, output, packet);
-    if (state->error < 0)
-        code = state->error;
-    if (code >= 0 && output->live_input && state->changed && is_playable(output))
-        code = show(output, state->path);
+    int code = nvt_segmenter_write(&state->streams[packet->stream_index].segmenter, packet);
+    if (code >= 0 && output->live_input && state->changed && is_playable(state)) {
+        code = store_media_playlists(state);
+        if (code >= 0)
+            code = show(output, state->path);
+    }
+    state->error = code;
     return code < 0 ? nvt_output_fail(output, code, err) : NVT_OK;
+}
+
+static int end_streams(segment_output *state)
+{
+    for (int i = 0; i < state->count && state->error >= 0; i++)
+        state->error = nvt_segmenter_finish(&state->streams[i].segmenter);
+    state->presentation.ended = true;
+    return store_media_playlists(state);
 }
 
 static nvt_status complete(nvt_output *output, nvt_error *err)
 {
     segment_output *state = output->state;
-    int code = av_write_trailer(state->muxer);
-    if (state->error < 0)
-        code = state->error;
+    int code = end_streams(state);
+    code = state->error < 0 ? state->error : code;
     return code < 0 ? nvt_output_fail(output, code, err) : NVT_OK;
 }
 
@@ -368,7 +286,7 @@ static nvt_status publish(nvt_output *output, bool whole, nvt_error *err)
 {
     segment_output *state = output->state;
     whole |= state->published;
-    char *path = whole ? av_strdup(state->path) : nvt_partial_name(state->path, output->settings);
+    char *path = whole ? av_strdup(state->path) : nvt_partial_name(state->path);
     if (!path)
         return nvt_no_memory(err);
     nvt_status status = state->published ? NVT_OK : check_names(output, path, err);
@@ -379,21 +297,34 @@ static nvt_status publish(nvt_output *output, bool whole, nvt_error *err)
     return code < 0 ? nvt_output_fail(output, code, err) : status;
 }
 
+/* What came of live input is kept, whatever ended the job. */
+static void salvage(nvt_output *output)
+{
+    segment_output *state = output->state;
+    if (!state->presentation.ended)
+        end_streams(state);
+    if (state->presentation.renditions[0].count > 0)
+        publish(output, false, NULL);
+}
+
 static void destroy(nvt_output *output)
 {
     segment_output *state = output->state;
-    state->error = AVERROR_EXIT; /* nothing more is stored */
-    avformat_free_context(state->muxer);
-    while (state->files)
-        close_file(output, &state->files);
+    if (output->live_input && state->count > 0 && (!state->presentation.ended || state->changed))
+        salvage(output);
+    for (int i = 0; i < state->count; i++) {
+        nvt_segmenter_free(&state->streams[i].segmenter);
+        av_free(state->streams[i].header);
+        av_free(state->presentation.renditions[i].segments);
+    }
     if (state->folder && !state->published)
         nvt_segment_folder_remove(state->folder);
     nvt_remove_parents(state->path, state->folders_made);
-    av_free(state->manifest);
     av_free(state->folder);
     av_free(state->path);
-    free(state->renditions);
+    free(state->streams);
+    free(state->presentation.renditions);
     free(state);
 }
 
-const nvt_output_ops nvt_segment_output = {create, start, write_packet, complete, publish, destroy};
+const nvt_output_ops nvt_segment_output = {create, start, write_packet, complete, publish, NULL, destroy};

@@ -2,12 +2,17 @@
 
 #include "core/error.h"
 #include "core/log.h"
+#include "transcode/common/packet_queue.h"
 #include "transcode/common/stream_list.h"
 #include "transcode/common/url.h"
 #include "transcode/output/adts.h"
 #include "transcode/output/output.h"
+#include "transcode/output/sample_entry.h"
 
 #include <libavutil/avstring.h>
+
+#define MAX_HELD 4096
+#define MAX_HELD_BYTES (32 << 20)
 
 struct nvt_sink {
     nvt_container container;
@@ -20,6 +25,8 @@ struct nvt_sink {
     pthread_mutex_t lock;
     AVFormatContext *stream_list;
     nvt_adts adts;
+    nvt_packet_queue held; /* until the streams are described */
+    uint64_t unseen_rungs; /* a bit for each whose first packet is awaited */
     bool started, has_video;
     nvt_error error;
     atomic_int_least64_t bytes;
@@ -94,6 +101,7 @@ static nvt_status create_outputs(nvt_sink *sink, nvt_error *err)
 static void destroy_outputs(nvt_sink *sink)
 {
     nvt_adts_end(&sink->adts);
+    nvt_packet_queue_free(&sink->held);
     avformat_free_context(sink->stream_list);
     sink->stream_list = NULL;
     sink->started = false;
@@ -178,9 +186,31 @@ static nvt_status start_outputs(nvt_sink *sink, nvt_error *err)
         status = sink->ops->start(output, err);
         output->health->state = status == NVT_OK ? NVT_OUTPUT_WRITING : NVT_OUTPUT_FAILED;
     }
-    for (; status == NVT_OK && nvt_adts_release(&sink->adts, sink->released); av_packet_unref(sink->released))
+    sink->adts.awaited = 0;
+    for (; status == NVT_OK && sink->held.count > 0; av_packet_unref(sink->released)) {
+        nvt_packet_queue_take(&sink->held, sink->released);
         status = deliver(sink, sink->released, err);
+    }
     return status;
+}
+
+static nvt_status start_when_described(nvt_sink *sink, nvt_error *err)
+{
+    bool has_room = sink->held.count < MAX_HELD && sink->held.bytes < MAX_HELD_BYTES;
+    return has_room && (sink->adts.awaited > 0 || sink->unseen_rungs) ? NVT_OK : start_outputs(sink, err);
+}
+
+/* Another encoder may have taken over before the first made a packet. */
+static int take_parameter_sets(nvt_sink *sink, const AVPacket *packet)
+{
+    int index = packet->stream_index;
+    if (index >= sink->rungs || !(sink->unseen_rungs >> index & 1))
+        return 0;
+    sink->unseen_rungs &= ~(UINT64_C(1) << index);
+    AVCodecParameters *video = sink->stream_list->streams[index]->codecpar;
+    nvt_sample_entry entry;
+    nvt_sample_entry_start(&entry, video);
+    return nvt_sample_entry_update(&entry, packet) ? nvt_set_parameter_sets(video, &entry.sets) : 0;
 }
 
 nvt_status nvt_sink_start(nvt_sink *sink, const AVFormatContext *stream_list, nvt_error *err)
@@ -191,7 +221,8 @@ nvt_status nvt_sink_start(nvt_sink *sink, const AVFormatContext *stream_list, nv
     if (!sink->stream_list || nvt_stream_list_copy(sink->stream_list, stream_list, 0) < 0 ||
         (!keeps_adts && nvt_adts_start(&sink->adts, sink->stream_list) < 0))
         return nvt_no_memory(err);
-    return nvt_adts_waiting(&sink->adts) ? NVT_OK : start_outputs(sink, err);
+    sink->unseen_rungs = sink->container.header_changes ? 0 : (UINT64_C(1) << sink->rungs) - 1;
+    return start_when_described(sink, err);
 }
 
 static nvt_status take(nvt_sink *sink, AVPacket *packet, nvt_error *err)
@@ -202,9 +233,9 @@ static nvt_status take(nvt_sink *sink, AVPacket *packet, nvt_error *err)
     }
     if (sink->started)
         return deliver(sink, packet, err);
-    if (nvt_adts_hold(&sink->adts, packet) < 0)
+    if (take_parameter_sets(sink, packet) < 0 || !nvt_packet_queue_add(&sink->held, packet))
         return nvt_no_memory(err);
-    return nvt_adts_waiting(&sink->adts) ? NVT_OK : start_outputs(sink, err);
+    return start_when_described(sink, err);
 }
 
 nvt_status nvt_sink_write(nvt_sink *sink, AVPacket *packet, nvt_error *err)
@@ -246,6 +277,18 @@ nvt_status nvt_sink_start_over(nvt_sink *sink, nvt_error *err)
     return create_outputs(sink, err);
 }
 
+static nvt_status publish_outputs(nvt_sink *sink, bool whole, nvt_error *err)
+{
+    for (int i = 0; i < sink->count; i++) {
+        nvt_status status = sink->ops->publish(&sink->outputs[i], whole, err);
+        while (status != NVT_OK && sink->ops->retract && i-- > 0)
+            sink->ops->retract(&sink->outputs[i]);
+        if (status != NVT_OK)
+            return status;
+    }
+    return NVT_OK;
+}
+
 nvt_status nvt_sink_finish(nvt_sink *sink, bool whole, nvt_error *err)
 {
     if (sink->error.status != NVT_OK)
@@ -258,8 +301,8 @@ nvt_status nvt_sink_finish(nvt_sink *sink, bool whole, nvt_error *err)
         status = sink->ops->complete(&sink->outputs[i], err);
         bytes += sink->outputs[i].bytes;
     }
-    for (int i = 0; status == NVT_OK && sink->ops->publish && i < sink->count; i++)
-        status = sink->ops->publish(&sink->outputs[i], whole, err);
+    if (status == NVT_OK && sink->ops->publish)
+        status = publish_outputs(sink, whole, err);
     if (bytes > 0)
         sink->bytes = bytes;
     return status;

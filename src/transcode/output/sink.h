@@ -24,6 +24,7 @@ typedef struct nvt_container {
     bool attachments; /* fonts */
     bool cover_art;   /* streams with AV_DISPOSITION_ATTACHED_PIC; write their one packet like any other */
     bool web_audio;   /* only AAC and MP3 should be copied unasked */
+    bool fragments;   /* its segments are MP4 */
     bool live;        /* a connection: the sink paces a file, and drops what a stalled peer cannot take of live input */
     bool restartable; /* nvt_sink_start_over() works */
     int audio_tracks; /* how many it takes at most */
@@ -37,6 +38,9 @@ typedef struct nvt_container {
 nvt_status nvt_container_choose(const nvt_settings *settings, nvt_container *container, nvt_error *err);
 
 bool nvt_container_carries(const nvt_container *container, enum AVCodecID codec);
+
+/** Whether its players take this audio as it is. */
+bool nvt_container_plays(const nvt_container *container, const AVCodecParameters *audio);
 
 typedef struct nvt_sink_params {
     const nvt_settings *settings; /* must outlive the sink */
@@ -75,7 +79,7 @@ nvt_status nvt_sink_finish(nvt_sink *sink, bool whole, nvt_error *err);
 /** After finish: how often a live output dropped and came back, each time losing what was under way. */
 int nvt_sink_gaps(const nvt_sink *sink);
 
-/** Without a finish before it, this leaves nothing behind. */
+/** Without a finish before it, this leaves nothing behind but what was recorded of live input. */
 void nvt_sink_close(nvt_sink **sink);
 
 #endif

@@ -151,8 +151,7 @@ static bool should_copy(const nvt_track_context *c, const AVCodecParameters *in)
     if (in->codec_id == AV_CODEC_ID_MP3 && in->sample_rate != 44100 && in->sample_rate != 48000 &&
         strcmp(container->format->name, "matroska") != 0)
         return false;
-    bool web = in->codec_id == AV_CODEC_ID_AAC || in->codec_id == AV_CODEC_ID_MP3;
-    return nvt_container_carries(container, in->codec_id) && (web || !container->web_audio);
+    return nvt_container_plays(container, in);
 }
 
 /* Lossless codecs never change, and decoding the largest of them would hold up a GPU. */

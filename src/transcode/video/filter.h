@@ -34,6 +34,7 @@ typedef struct nvt_filter_setup {
     const nvt_video_params *video;
     nvt_filter_target target;
     nvt_context *context; /* where to work on this picture; NULL for the CPU */
+    int64_t first;        /* the PTS that segments are counted from; INT64_MIN for this picture's */
 } nvt_filter_setup;
 
 typedef struct nvt_filter {

@@ -59,6 +59,21 @@ static nvt_status emit(nvt_filter_chain *c, const nvt_filter_setup *setup, nvt_s
     return status;
 }
 
+static nvt_status emit_with_repeats(nvt_filter_chain *c, const nvt_filter_setup *setup, nvt_source_picture picture,
+                                    nvt_error *err)
+{
+    int64_t first = setup->first == INT64_MIN ? picture.time : setup->first;
+    for (int64_t next; (next = nvt_repeat_time(setup->video, first, picture.time, picture.until)) != picture.until;) {
+        picture.duration = next - picture.time;
+        nvt_status status = emit(c, setup, picture, err);
+        if (status != NVT_OK)
+            return status;
+        picture.time = next;
+        picture.duration = picture.until - next;
+    }
+    return emit(c, setup, picture, err);
+}
+
 nvt_status nvt_filter_chain_run(nvt_filter_chain *c, const nvt_filter_setup *setup, const nvt_source_picture *picture,
                                 bool at_least_one, nvt_error *err)
 {
@@ -74,7 +89,7 @@ nvt_status nvt_filter_chain_run(nvt_filter_chain *c, const nvt_filter_setup *set
             filtered.time = nvt_frame_time(video, number);
             filtered.duration = nvt_frame_time(video, number + 1) - filtered.time;
         }
-        status = emit(c, setup, filtered, err);
+        status = (video->constant_rate ? emit : emit_with_repeats)(c, setup, filtered, err);
     }
     nvt_frame_unref(&filtered.frame);
     return status;

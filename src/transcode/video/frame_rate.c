@@ -51,3 +51,13 @@ void nvt_frame_rate_decide(nvt_video_params *video, AVRational fps, AVRational i
     if (video->constant_rate && !video->legacy_times)
         video->rate_offset = choose_offset(video, picture);
 }
+
+int64_t nvt_repeat_time(const nvt_video_params *video, int64_t first, int64_t time, int64_t until)
+{
+    if (video->segment <= 0)
+        return until;
+    int64_t length = FFMAX(1, llround(fmin(video->segment, 1e9) * NVT_SECOND));
+    int64_t number = av_rescale_q_rnd(time - first, video->time_base, AV_TIME_BASE_Q, AV_ROUND_DOWN) / length + 1;
+    int64_t start = first + av_rescale_q_rnd(number * length, AV_TIME_BASE_Q, video->time_base, AV_ROUND_UP);
+    return start > time && (double)(until - start) * av_q2d(video->time_base) > NVT_LATEST_IDR ? start : until;
+}

@@ -13,6 +13,10 @@
 /** Sets the rates, time base, origin, grid and offset of @p video, as its `legacy_times` allows. */
 void nvt_frame_rate_decide(nvt_video_params *video, AVRational fps, AVRational input_base, const nvt_probe *probe);
 
+/** When a picture that is shown from @p time has to be repeated to start a segment, or else @p until.
+ *  @p first is the PTS that segments are counted from. */
+int64_t nvt_repeat_time(const nvt_video_params *video, int64_t first, int64_t time, int64_t until);
+
 /** The number of the first output frame that a picture at this time can fill. */
 static inline int64_t nvt_frame_number_at(const nvt_video_params *video, int64_t time)
 {

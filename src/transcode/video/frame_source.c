@@ -146,7 +146,7 @@ static void advance(nvt_frame_source *s)
 
 static bool is_ready(const nvt_frame_source *s)
 {
-    bool needs_next = s->current.field != NVT_PROGRESSIVE || s->video->constant_rate;
+    bool needs_next = s->current.field != NVT_PROGRESSIVE || s->video->constant_rate || s->video->segment > 0;
     return s->current.frame && (!needs_next || s->next.frame || s->ended);
 }
 

@@ -223,7 +223,7 @@ const nvt_encoder_group *nvt_pipeline_encoder_group(const nvt_pipeline *pipeline
 static nvt_status filter(nvt_pipeline *p, const nvt_source_picture *picture, nvt_error *err)
 {
     nvt_filter_setup setup = {p->params.video_params, p->target,
-                              p->decoding.context ? p->decoding.context : picture->context};
+                              p->decoding.context ? p->decoding.context : picture->context, p->first};
     nvt_side_data_collect(&p->side_data, picture->decoded);
     p->copies = 0;
     p->consumer_failed = false;

@@ -9,6 +9,7 @@
 
 enum { SAMPLES = 24, MAX_REORDER = 6, MAX_PACKETS_TO_A_PICTURE = 5000 };
 
+#define MAX_LIVE_LEAD (NVT_SECOND / 5)
 #define MAX_PRIMING (NVT_SECOND / 10)
 #define MAX_ROUNDING 2000 /* microseconds */
 
@@ -163,7 +164,8 @@ static int64_t find_origin(const nvt_input *input, int64_t video)
             continue;
         origin = FFMIN(origin, start < 0 && start > -MAX_PRIMING ? 0 : start);
     }
-    return origin;
+    /* A live stream that is joined between key frames has sound long before its first picture. */
+    return input->info.live && video - origin > MAX_LIVE_LEAD ? video : origin;
 }
 
 /* To the nearest tick where ticks are fine, since times in such a container were rounded likewise. */

@@ -32,6 +32,7 @@ typedef struct nvt_video_params {
     bool legacy_times;      /* as release 0.1.0 had them, with no grid and no offset, for a work folder that it began */
     AVRational stored_rate; /* of the input */
     AVRational frame_rate;  /* of the output */
+    double segment; /* seconds, if the output is cut into segments, which a still picture must not outlast; else 0 */
     bool constant_rate;
     nvt_time_grid grid;
     int64_t rate_offset; /* ticks added to a picture's time before it is rounded to a frame of the constant rate */
