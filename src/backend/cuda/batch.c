@@ -17,14 +17,14 @@ static int lists_of(const nvt_cuda_picture *picture)
     return picture->type == NVT_SLICE_I ? 0 : picture->type == NVT_SLICE_P ? 1 : 2;
 }
 
-/* Searches from the smallest pictures up to those of @p scale. */
-static void search_small(nvt_cuda_coder *coder, const nvt_task *tasks, int count, int scale)
+static void search_small(nvt_cuda_coder *coder, const nvt_task *tasks, int count)
 {
     nvt_launcher *launcher = &coder->launcher;
     CUstream stream = coder->streams[NVT_STREAM_LOOKAHEAD];
     nvt_launch_kernel(launcher, stream, NVT_H264_coarse_search, tasks, count);
-    for (launcher->launch.scale = 1; launcher->launch.scale >= scale; launcher->launch.scale--)
+    for (launcher->launch.scale = 1; launcher->launch.scale >= 0; launcher->launch.scale--)
         nvt_launch_kernel(launcher, stream, NVT_H264_lookahead, tasks, count);
+    nvt_launch_kernel(launcher, stream, NVT_H264_estimate, tasks, count);
 }
 
 static void measure(nvt_cuda_coder *coder)
@@ -44,7 +44,7 @@ static void measure(nvt_cuda_coder *coder)
     if (plan->sequence.width % 16 || plan->sequence.height % 16)
         nvt_launch_kernel(launcher, stream, NVT_H264_extend, tasks, count);
     nvt_launch_kernel(launcher, stream, NVT_H264_downscale, tasks, count);
-    search_small(coder, tasks, count, 1);
+    search_small(coder, tasks, count);
     nvt_download_ring(launcher, stream, &plan->costs, coder->measured, count, coder->costs);
     nvt_record_event(launcher, coder->handover, stream);
     nvt_finish_event(launcher, coder->handover);
@@ -70,13 +70,16 @@ static void structure(nvt_cuda_coder *coder, bool ends)
                                        .analysis = nvt_ring_at(&plan->analyses, picture->number),
                                        .result = nvt_ring_at(&plan->results, picture->number),
                                        .type = picture->type};
-            for (int list = 0; list < lists_of(picture); list++)
+            for (int list = 0; list < lists_of(picture); list++) {
                 picture->task.analysis_of[list] = nvt_ring_at(&plan->analyses, picture->uses[list]);
-            if (picture->type != NVT_SLICE_I)
+                picture->task.distance[list] = (int)(picture->number - picture->uses[list]);
+            }
+            /* Measuring has already searched the picture before. */
+            if (picture->type == NVT_SLICE_B || picture->task.distance[0] > 1)
                 tasks[count++] = picture->task;
         }
     }
-    search_small(coder, tasks, count, 0);
+    search_small(coder, tasks, count);
 }
 
 static int tasks_at_level(nvt_cuda_picture *const *pictures, int count, int level, nvt_task *tasks)
@@ -93,13 +96,12 @@ static void propagate(nvt_cuda_coder *coder, nvt_cuda_picture **pictures, int co
 {
     nvt_launcher *launcher = &coder->launcher;
     CUstream stream = coder->streams[NVT_STREAM_LOOKAHEAD];
-    nvt_task tasks[NVT_CUDA_MAX_SLOTS];
+    nvt_task tasks[NVT_CUDA_MAX_SLOTS] = {0};
     for (int i = 0; i < count; i++)
         for (int list = 0; list < lists_of(pictures[i]); list++) {
             uint64_t used = pictures[i]->uses[list];
             /* Fading with distance keeps a batch's first pictures, which see furthest, level with its last. */
-            double kept =
-                pow(1 - coder->plan.sequence.tune[50] / 1000.0, fabs((double)pictures[i]->number - (double)used));
+            double kept = pow(1 - coder->plan.sequence.tune[50] / 1000.0, nvt_abs(pictures[i]->task.distance[list]));
             pictures[i]->task.propagation[list] = used >= coder->launched ? (int)lround(256 * kept) : 0;
         }
     nvt_launch_kernel(launcher, stream, NVT_H264_clear_propagation, tasks, tasks_at_level(pictures, count, -1, tasks));
@@ -110,32 +112,41 @@ static void propagate(nvt_cuda_coder *coder, nvt_cuda_picture **pictures, int co
             nvt_launch_kernel(launcher, stream, NVT_H264_propagate, &pictures[i]->task, 1);
 }
 
-/* Has the anchors' stream wait for the batches that last used something, and gives that to this batch. */
-static void take_over(nvt_cuda_coder *coder, uint64_t *free_after)
+static int b_stream(const nvt_cuda_coder *coder)
 {
-    for (; coder->awaited < *free_after; coder->awaited++)
-        if (coder->batches - coder->awaited < (uint64_t)coder->plan.sources.count)
-            nvt_await_event(&coder->launcher, coder->streams[NVT_STREAM_ANCHORS], nvt_cuda_done(coder, coder->awaited));
-    *free_after = coder->batches + 1;
+    return NVT_STREAM_B + (int)(coder->batches % 2);
 }
 
-static void give_memory(nvt_cuda_coder *coder, nvt_cuda_picture *picture, uint64_t place)
+/* Gives the ring's next part to this batch, once the stream has waited for the batches that last used it. */
+static nvt_offset take_next(nvt_cuda_coder *coder, int stream, const nvt_ring *ring, nvt_ring_use *use)
+{
+    uint64_t *free_after = &use->free_after[use->taken % (uint64_t)ring->count];
+    for (uint64_t *batch = &coder->awaited[stream]; *batch < *free_after; ++*batch)
+        if (coder->batches - *batch < (uint64_t)coder->plan.sources.count)
+            nvt_await_event(&coder->launcher, coder->streams[stream], nvt_cuda_done(coder, *batch));
+    *free_after = coder->batches + 1;
+    return nvt_ring_at(ring, use->taken++);
+}
+
+static void give_memory(nvt_cuda_coder *coder, nvt_cuda_picture *picture)
 {
     const nvt_cuda_plan *plan = &coder->plan;
     nvt_task *task = &picture->task;
-    take_over(coder, &coder->workspace_free[place % (uint64_t)plan->workspaces.count]);
+    int kind = picture->level ? NVT_B_PICTURES : NVT_ANCHORS,
+        stream = picture->level ? b_stream(coder) : NVT_STREAM_ANCHORS;
     picture->batch = coder->batches;
-    task->workspace = nvt_ring_at(&plan->workspaces, place);
+    task->workspace = take_next(coder, stream, &plan->workspaces[kind], &coder->workspaces[kind]);
     task->unfiltered = plan->verified ? task->workspace + plan->unfiltered : task->source;
     task->bytes = nvt_ring_at(&plan->slices, picture->number);
-    for (int list = 0; list < lists_of(picture); list++) {
+    for (int list = 0; list < lists_of(picture); list++)
         task->lists[list] = nvt_cuda_picture_at(coder, picture->uses[list])->task.reference;
-        coder->picture_free[(task->lists[list] - plan->pictures.first) / plan->pictures.size] = coder->batches + 1;
+    if (picture->type == NVT_SLICE_P) {
+        const nvt_ring *anchors = &plan->pictures[NVT_ANCHORS];
+        coder->references[NVT_ANCHORS].free_after[(task->lists[0] - anchors->first) / anchors->size] =
+            coder->batches + 1;
     }
-    if (!picture->referenced && !plan->all_filtered)
-        return;
-    take_over(coder, &coder->picture_free[coder->filtered % (uint64_t)plan->pictures.count]);
-    task->reference = nvt_ring_at(&plan->pictures, coder->filtered++);
+    if (picture->referenced || plan->all_filtered)
+        task->reference = take_next(coder, stream, &plan->pictures[kind], &coder->references[kind]);
 }
 
 /* Of pictures that do not depend on each other: one anchor, or B pictures of one level. */
@@ -150,6 +161,12 @@ static void reconstruct(nvt_cuda_coder *coder, CUstream stream, const nvt_task *
         nvt_launch_kernel(launcher, stream, (nvt_h264_kernel)kernel, tasks, count);
 }
 
+static void code_entropy(nvt_cuda_coder *coder, int stream, const nvt_task *tasks, int count)
+{
+    nvt_launch_kernel(&coder->launcher, coder->streams[stream], NVT_H264_count_bins, tasks, count);
+    nvt_launch_kernel(&coder->launcher, coder->streams[stream], NVT_H264_cabac, tasks, count);
+}
+
 static void code(nvt_cuda_coder *coder, nvt_cuda_picture **pictures, int count)
 {
     nvt_launcher *launcher = &coder->launcher;
@@ -160,16 +177,21 @@ static void code(nvt_cuda_coder *coder, nvt_cuda_picture **pictures, int count)
         if (pictures[i]->level == 0)
             reconstruct(coder, coder->streams[NVT_STREAM_ANCHORS], &pictures[i]->task, 1);
     }
-    int last = coder->plan.levels ? NVT_STREAM_B : NVT_STREAM_ANCHORS,
-        entropy = NVT_STREAM_ENTROPY + (int)(coder->batches % 2);
-    if (coder->plan.levels)
-        hand_over(coder, NVT_STREAM_ANCHORS, NVT_STREAM_B);
-    for (int level = 1; level <= coder->plan.levels; level++)
-        reconstruct(coder, coder->streams[NVT_STREAM_B], tasks, tasks_at_level(pictures, count, level, tasks));
-    hand_over(coder, last, entropy);
-    tasks_at_level(pictures, count, -1, tasks);
-    nvt_launch_kernel(launcher, coder->streams[entropy], NVT_H264_count_bins, tasks, count);
-    nvt_launch_kernel(launcher, coder->streams[entropy], NVT_H264_cabac, tasks, count);
+    /* The anchors have most of the bits, so their entropy coding runs beside the B pictures. */
+    int entropy = NVT_STREAM_ENTROPY + (int)(coder->batches % 2), found = tasks_at_level(pictures, count, 0, tasks);
+    hand_over(coder, NVT_STREAM_ANCHORS, entropy);
+    code_entropy(coder, entropy, tasks, found);
+    if (found < count) {
+        hand_over(coder, NVT_STREAM_ANCHORS, b_stream(coder));
+        found = 0;
+        for (int level = 1; level <= coder->plan.levels; level++) {
+            int more = tasks_at_level(pictures, count, level, tasks + found);
+            reconstruct(coder, coder->streams[b_stream(coder)], tasks + found, more);
+            found += more;
+        }
+        code_entropy(coder, b_stream(coder), tasks, found);
+        hand_over(coder, b_stream(coder), entropy);
+    }
     nvt_download_ring(launcher, coder->streams[entropy], &coder->plan.results, coder->launched, count, coder->results);
     nvt_record_event(launcher, nvt_cuda_done(coder, coder->batches), coder->streams[entropy]);
 }
@@ -203,6 +225,18 @@ static void settle_until(nvt_cuda_coder *coder, uint64_t unknown)
         settle(coder, coder->launched);
 }
 
+/* As many whole mini-GOPs as the plan has room for. */
+static int batch_size(const nvt_cuda_plan *plan, nvt_cuda_picture *const *pictures, int count)
+{
+    int size = 0;
+    for (int end = 1, anchors = 0; end <= nvt_min(count, plan->batch) && anchors < plan->batch_anchors; end++)
+        if (end == count || pictures[end]->level == 0) {
+            size = end;
+            anchors++;
+        }
+    return size;
+}
+
 static void launch_batch(nvt_cuda_coder *coder, bool ends)
 {
     nvt_cuda_picture *all[NVT_CUDA_MAX_SLOTS];
@@ -211,9 +245,7 @@ static void launch_batch(nvt_cuda_coder *coder, bool ends)
                               (int)(coder->structured - coder->settled), ends};
     for (int i = 0; i < window.count; i++)
         all[i] = *nvt_cuda_order_at(coder, coder->settled + (uint64_t)i);
-    window.batch = nvt_min(window.in_flight + coder->plan.batch, window.count);
-    while (window.batch < window.count && all[window.batch]->level > 0)
-        window.batch--;
+    window.batch = window.in_flight + batch_size(&coder->plan, all + window.in_flight, window.count - window.in_flight);
     nvt_cuda_picture **pictures = all + window.in_flight;
     int count = window.batch - window.in_flight;
     nvt_rate_plan(&coder->rate, &window);
@@ -223,7 +255,7 @@ static void launch_batch(nvt_cuda_coder *coder, bool ends)
         propagate(coder, pictures, window.count - window.in_flight);
     hand_over(coder, NVT_STREAM_LOOKAHEAD, NVT_STREAM_ANCHORS);
     for (int i = 0; i < count; i++)
-        give_memory(coder, pictures[i], coder->launched + (uint64_t)i);
+        give_memory(coder, pictures[i]);
     nvt_header_state headers = coder->headers;
     do {
         coder->headers = headers;

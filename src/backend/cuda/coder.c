@@ -44,7 +44,7 @@ static nvt_status create_streams(nvt_cuda_coder *coder, nvt_error *err)
     /* B pictures are the bulk of the work and nothing waits for them, so they fill what the others leave. */
     for (int i = 0; status == NVT_OK && i < NVT_STREAMS; i++)
         status = NVT_CU(err, cuStreamCreateWithPriority, &coder->streams[i], CU_STREAM_NON_BLOCKING,
-                        i == NVT_STREAM_B ? 0 : -1);
+                        i == NVT_STREAM_B || i == NVT_STREAM_B + 1 ? 0 : -1);
     return status;
 }
 

@@ -23,11 +23,17 @@
 enum {
     NVT_STREAM_LOOKAHEAD,
     NVT_STREAM_ANCHORS,
-    NVT_STREAM_B,
-    NVT_STREAM_ENTROPY, /* and the next, by turns, since one large picture holds a stream up for long */
-    NVT_STREAM_COLLECT = NVT_STREAM_ENTROPY + 2,
+    /* Two of each of these, which batches take by turns. */
+    NVT_STREAM_ENTROPY, /* of the anchors */
+    NVT_STREAM_B = NVT_STREAM_ENTROPY + 2,
+    NVT_STREAM_COLLECT = NVT_STREAM_B + 2,
     NVT_STREAMS
 };
+
+typedef struct nvt_ring_use {
+    uint64_t taken;
+    uint64_t free_after[NVT_CUDA_MAX_SLOTS]; /* the batches that must be done before each part is used again */
+} nvt_ring_use;
 
 typedef struct nvt_cuda_coder {
     nvt_settings settings;
@@ -43,11 +49,9 @@ typedef struct nvt_cuda_coder {
     nvt_cuda_picture pictures[NVT_CUDA_MAX_SLOTS]; /* by slot */
     nvt_cuda_picture *order[NVT_CUDA_MAX_SLOTS];   /* by place in coding order */
     uint64_t received, measured, structured, launched, settled;
-    uint64_t batches;  /* launched */
-    uint64_t awaited;  /* batches that the anchors' stream comes behind */
-    uint64_t filtered; /* reference pictures that have been given out */
-    /* The batches that must be done before each is used again. */
-    uint64_t workspace_free[NVT_CUDA_MAX_SLOTS], picture_free[NVT_CUDA_MAX_SLOTS + 1];
+    uint64_t batches;                          /* launched */
+    uint64_t awaited[NVT_STREAMS];             /* batches that the stream is known to come behind */
+    nvt_ring_use workspaces[2], references[2]; /* as the plan's */
     nvt_gop gop;
     nvt_rate rate;
     nvt_header_state headers;

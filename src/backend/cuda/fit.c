@@ -6,6 +6,7 @@
 #include "core/error.h"
 
 #include <math.h>
+#include <strings.h>
 
 const nvt_option_id nvt_cuda_options[] = {
     NVT_OPT_quality,      NVT_OPT_bitrate,      NVT_OPT_max_bitrate, NVT_OPT_gop,          NVT_OPT_bframes,
@@ -54,10 +55,25 @@ static void choose(int *field, int value)
     *field = *field == NVT_AUTO ? value : *field;
 }
 
+static bool has_built_in_preset(const nvt_settings *settings)
+{
+    const nvt_preset *preset;
+    for (size_t i = 0; (preset = nvt_preset_at(i)); i++)
+        if (strcasecmp(preset->name, settings->preset) == 0)
+            return true;
+    return false;
+}
+
 void nvt_cuda_choose(nvt_settings *s)
 {
     bool prompt = s->tune == NVT_TUNE_LL || s->tune == NVT_TUNE_ULL || s->zero_latency == 1;
     bool adaptive = s->rate_control != NVT_RC_QP;
+    /* The built-in presets save NVENC and x264 time with fewer B-frames. Here more are both faster and smaller. */
+    if (!prompt && !NVT_ASKED(s, bframes) && s->refs == NVT_AUTO && s->b_ref != NVT_BREF_OFF &&
+        has_built_in_preset(s)) {
+        s->bframes = NVT_CUDA_MAX_BFRAMES;
+        s->lookahead = s->lookahead == 0 && !NVT_ASKED(s, lookahead) ? NVT_AUTO : s->lookahead;
+    }
     choose(&s->bframes, prompt || s->refs == 1 ? 0 : s->refs == 3 ? 3 : NVT_CUDA_MAX_BFRAMES);
     choose(&s->lookahead, prompt || !adaptive ? 0 : 20);
     choose(&s->gop.frames, 250);

@@ -16,7 +16,7 @@ static double novelty(const nvt_cuda_picture *picture)
 /* Noise and fast motion are new in every picture; a cut is new all at once. */
 static bool is_cut(double before, double now)
 {
-    return now > 0.6 && now > before + 0.25;
+    return now > 0.7 && now > before + 0.25;
 }
 
 static bool wants_idr(const nvt_gop *gop, const nvt_settings *settings, const nvt_cuda_picture *picture, bool cut)

@@ -7,18 +7,23 @@
 
 enum { ALIGNMENT = 128, MBS_1080P = 8160, STAGING = 6, WHOLE = 256 };
 
-/* Search rounds; partition rounds in P and B; decision rounds; both transforms; tile columns and rows in P and B. */
+enum { I = 1 << NVT_SLICE_I, P = 1 << NVT_SLICE_P, B = 1 << NVT_SLICE_B, ANY = 1 << 14 };
+
+/* In the order of nvt_tools. */
 static const nvt_tools tools_by_effort[7] = {
-    {1, {-1, -1}, 0, 0, {16, WHOLE}, {8, WHOLE}}, {1, {0, -1}, 1, 0, {16, WHOLE}, {8, WHOLE}},
-    {1, {1, -1}, 1, 0, {32, WHOLE}, {16, WHOLE}}, {1, {1, 0}, 2, 0, {32, WHOLE}, {16, WHOLE}},
-    {2, {1, 1}, 2, 0, {32, WHOLE}, {16, WHOLE}},  {2, {2, 1}, 3, 1, {32, WHOLE}, {16, WHOLE}},
-    {3, {2, 2}, 4, 1, {64, WHOLE}, {32, WHOLE}},
+    {1, {-1, -1}, {1, 1}, ANY, {8, 4}, 0, {32, 32}, {16, 16}},
+    {1, {0, -1}, {2, 1}, ANY, {12, 4}, I, {32, 64}, {16, 32}},
+    {1, {1, -1}, {2, 2}, ANY, {16, 6}, I, {32, 64}, {16, 32}},
+    {1, {1, 0}, {3, 2}, ANY, {16, 6}, I, {32, WHOLE}, {16, WHOLE}},
+    {2, {1, 1}, {3, 3}, ANY, {32, 8}, I, {64, WHOLE}, {32, WHOLE}},
+    {2, {2, 1}, {4, 4}, 64, {WHOLE, 16}, I, {64, WHOLE}, {32, WHOLE}},
+    {3, {2, 2}, {6, 5}, 32, {32, 16}, I | P, {64, WHOLE}, {32, WHOLE}},
 };
 
-static const int tune_defaults[64] = {137, 137, 56, 56, 30, 7,  72,  18, 16, 40,  64, 3686, 4,  12,  256,
-                                      0,   24,  16, 14, 16, 16, 32,  28, 48, 48,  56, 8,    16, 16,  -16,
-                                      32,  160, 16, 24, 72, 64, 14,  14, 64, -32, 24, 64,   48, 512, 256,
-                                      64,  0,   16, 32, 48, 0,  128, 0,  0,  0,   0,  0,    0,  0,   0};
+static const int tune_defaults[72] = {137, 105, 56, 44,  30, 7,  64, 20,  16,  24, 64, 3686, 2,  24,  256, 16,  24, 16,
+                                      26,  16,  8,  36,  28, 24, 48, 56,  8,   13, 80, -16,  32, 192, 16,  24,  72, 64,
+                                      20,  14,  70, -32, 24, 56, 48, 544, 256, 64, 0,  24,   56, 56,  10,  800, 0,  24,
+                                      137, 130, 24, 24,  40, 0,  2,  72,  128, 16, 0,  0,    0,  0,   0,   0,   0,  0};
 
 bool nvt_cuda_buffered(const nvt_settings *settings)
 {
@@ -64,6 +69,8 @@ static uint64_t lay_out_analysis(nvt_sequence *sequence)
                         (nvt_offset)(NVT_SMALL_BORDER * (plane->pitch + 1));
         plane->vectors = take(&used, 2 * plane->columns * plane->rows, sizeof(nvt_mv));
     }
+    sequence->vectors = take(&used, 2 * mbs, sizeof(nvt_mv));
+    sequence->steps = take(&used, mbs, sizeof(nvt_mv));
     sequence->costs = take(&used, mbs, sizeof(nvt_block_cost));
     sequence->propagated = take(&used, mbs, sizeof(uint32_t));
     sequence->aq = take(&used, mbs, sizeof(int16_t));
@@ -101,22 +108,32 @@ static uint64_t lay_out_workspace(nvt_cuda_plan *plan)
     return used;
 }
 
-/* @p ahead: pictures that may be on the GPU beyond the batch that is being gathered. */
-static void lay_out(nvt_cuda_plan *plan, const nvt_settings *settings, int ahead)
+/* Each stage may work on a batch of its own, up to @p stages. */
+static void lay_out(nvt_cuda_plan *plan, const nvt_settings *settings, int stages)
 {
     nvt_sequence *sequence = &plan->sequence;
-    plan->depth = plan->batch + plan->lookahead + nvt_max(ahead, settings->bframes + 1) + STAGING;
+    plan->depth = (1 + stages) * plan->batch + plan->lookahead + STAGING;
     /* Pictures leave in coding order, so one may outstay those after it. */
-    int slots = plan->depth + plan->levels + 1, workspaces = nvt_max(ahead, plan->batch);
-    int pictures = plan->all_filtered ? slots + 1 : nvt_max(workspaces / 2, plan->batch + 2 + settings->bframes / 2);
+    int slots = plan->depth + plan->levels + 1;
     uint64_t used = ALIGNMENT, source = nvt_align(sequence->slice_capacity, ALIGNMENT);
     plan->costs = take_ring(&used, slots, sizeof(nvt_picture_cost));
     plan->results = take_ring(&used, slots, sizeof(nvt_slice_result));
     plan->sources = take_ring(&used, slots, source);
     plan->slices = plan->verified ? take_ring(&used, slots, source) : plan->sources;
     plan->analyses = take_ring(&used, slots, lay_out_analysis(sequence));
-    plan->pictures = take_ring(&used, pictures, lay_out_reference(sequence));
-    plan->workspaces = take_ring(&used, workspaces, lay_out_workspace(plan));
+    uint64_t reference = lay_out_reference(sequence), workspace = lay_out_workspace(plan);
+    int anchors = plan->batch_anchors +
+                  (stages - 1) * nvt_divide_up(plan->batch, settings->bframes + 1) / (settings->bframes ? 1 : 2);
+    int b_pictures = nvt_min(stages, 2) * (plan->batch - nvt_divide_up(plan->batch, settings->bframes + 1));
+    plan->workspaces[NVT_ANCHORS] = take_ring(&used, anchors, workspace);
+    plan->workspaces[NVT_B_PICTURES] = take_ring(&used, b_pictures, workspace);
+    /* A batch also refers to the last anchor of the one before. At most three in five B pictures are references. */
+    plan->pictures[NVT_ANCHORS] = take_ring(&used, plan->all_filtered ? slots : anchors + 1, reference);
+    plan->pictures[NVT_B_PICTURES] = take_ring(&used,
+                                               plan->all_filtered ? slots
+                                               : plan->levels > 1 ? b_pictures * 3 / 5
+                                                                  : 0,
+                                               reference);
     plan->size = used;
 }
 
@@ -157,12 +174,14 @@ nvt_cuda_plan nvt_cuda_plan_for(const nvt_settings *settings, bool all_filtered)
     bool live = settings->tune == NVT_TUNE_LL || settings->tune == NVT_TUNE_ULL || settings->zero_latency == 1 ||
                 settings->realtime != NVT_REALTIME_OFF;
     int mbs = plan.sequence.columns * plan.sequence.rows;
+    if (live)
+        plan.sequence.tools.full_intra = 0; /* it would hold a key frame up for several milliseconds */
     plan.batch = live ? settings->bframes + 1
                       : nvt_clamp(NVT_MAX_TASKS * MBS_1080P / mbs, NVT_CUDA_MAX_BFRAMES + 1, NVT_MAX_TASKS);
-    /* Anchors, B pictures and entropy coding each work on a batch of their own, unless each batch is waited for. */
-    int ahead = live || plan.verified ? plan.batch : plan.batch * 8 / 3;
+    plan.batch_anchors = nvt_min(nvt_divide_up(plan.batch, settings->bframes + 1) + !live, plan.batch);
+    int stages = live || plan.verified ? 1 : 3;
     do
-        lay_out(&plan, settings, ahead--);
-    while (plan.size > 3ULL << 30 && ahead >= plan.batch);
+        lay_out(&plan, settings, stages--);
+    while (stages > 0 && plan.size > (mbs > MBS_1080P ? 3000ULL : 1500ULL) << 20);
     return plan;
 }

@@ -9,6 +9,8 @@
 
 enum { NVT_CUDA_MAX_BFRAMES = 7, NVT_CUDA_MAX_SLOTS = 160 };
 
+enum { NVT_ANCHORS, NVT_B_PICTURES };
+
 /** Equal parts of the arena, used in turn. */
 typedef struct nvt_ring {
     uint64_t first, size;
@@ -18,6 +20,7 @@ typedef struct nvt_ring {
 typedef struct nvt_cuda_plan {
     nvt_sequence sequence;
     int batch;         /* the most pictures that are coded together */
+    int batch_anchors; /* the most anchors among them */
     int lookahead;     /* later pictures that are seen before a batch is coded */
     int depth;         /* as nvt_session's */
     int levels;        /* of B pictures, which is also how far pictures are reordered */
@@ -25,10 +28,10 @@ typedef struct nvt_cuda_plan {
     bool verified;     /* a batch may have to be coded again, so its sources are kept until its sizes are known */
     bool all_filtered; /* pictures that nothing refers to are deblocked too */
     nvt_ring sources, analyses, costs, results; /* by slot */
-    nvt_ring workspaces, pictures;
-    nvt_ring slices;       /* by slot; the sources again, unless verified */
-    nvt_offset unfiltered; /* within a workspace, when verified */
-    uint64_t size;         /* of the arena */
+    nvt_ring workspaces[2], pictures[2];        /* for anchors and for B pictures */
+    nvt_ring slices;                            /* by slot; the sources again, unless verified */
+    nvt_offset unfiltered;                      /* within a workspace, when verified */
+    uint64_t size;                              /* of the arena */
 } nvt_cuda_plan;
 
 /** Of settings that fit. */

@@ -46,7 +46,7 @@ static double cost_of(const nvt_cuda_picture *picture)
 
 static double demand_of(const nvt_rate *rate, const nvt_cuda_picture *picture)
 {
-    static const double first_guesses[NVT_RATE_CLASSES] = {14, 14, 4, 2};
+    static const double first_guesses[NVT_RATE_CLASSES] = {5, 8, 2, 1};
     int class = class_of(picture);
     return cost_of(picture) * (rate->cost[class] > 0 ? rate->demand[class] / rate->cost[class] : first_guesses[class]);
 }

@@ -5,7 +5,7 @@
 #define NVT_BACKEND_CUDA_KERNELS_BINARIZE_H
 
 #include "cabac_tables.h"
-#include "intra.h"
+#include "intra_trials.h"
 #include "syntax.h"
 
 /** A bin is twice its context, plus its value. With no array they are only counted. */

@@ -166,8 +166,10 @@ NVT_FN uint64_t nvt_await(const uint64_t *word, uint64_t least, uint32_t *stalle
         asm volatile("nanosleep.u32 %0;" : : "r"(tries < 32 ? 100 : 500));
     }
 #else
-    if (*word != NVT_PENDING && *word >= least)
-        return *word;
+    uint64_t value;
+    __builtin_memcpy(&value, word, sizeof value);
+    if (value != NVT_PENDING && value >= least)
+        return value;
 #endif
     nvt_atomic_or(stalled, 1);
     return 0;

@@ -22,7 +22,8 @@ enum {
 typedef struct nvt_cabac_shared {
     uint32_t places[NVT_CONTEXTS][NVT_WINDOW / 32]; /* a bit for each bin of the window; all 0 between windows */
     uint32_t words_used[NVT_CONTEXTS];              /* a bit for each of those words that is not 0 */
-    uint16_t window[NVT_WINDOW];
+    uint16_t window[NVT_WINDOW]; /* a bin; then twice the place of its context's next, or 0, plus its value; then its
+                                    symbol */
     uint32_t lps_ranges[64];     /* a byte for each quarter of the range */
     uint8_t transitions[128][2]; /* by state and bin; a state is 2 pStateIdx + valMPS */
     uint8_t states[NVT_CONTEXTS];
@@ -84,23 +85,28 @@ NVT_FN uint32_t *nvt_places_of(nvt_cabac_shared *shared, int context, int word)
     return &shared->places[context][(word + context) % 32];
 }
 
+/** The first place of the context in that word's @p places or, failing that, in those @p words; else 0. */
+NVT_FN int nvt_first_place(nvt_cabac_shared *shared, int context, int word, uint32_t places, uint32_t words)
+{
+    if (!places && words) {
+        word = __builtin_ctz(words);
+        places = *nvt_places_of(shared, context, word);
+    }
+    return places ? 32 * word + __builtin_ctz(places) : 0;
+}
+
 NVT_FN void nvt_follow_context(nvt_cabac_shared *shared, int context)
 {
-    uint32_t words = shared->words_used[context], places = 0;
-    int state = shared->states[context], word = 0;
-    while (places | words) {
-        if (!places) {
-            word = __builtin_ctz(words);
-            words &= words - 1;
-            places = *nvt_places_of(shared, context, word);
-            *nvt_places_of(shared, context, word) = 0;
-        }
-        uint16_t *bin = shared->window + 32 * word + __builtin_ctz(places);
-        int value = *bin & 1;
-        places &= places - 1;
-        *bin = (uint16_t)(state ^ value);
-        state = shared->transitions[state][value];
-    }
+    if (!shared->words_used[context])
+        return;
+    int state = shared->states[context], place = nvt_first_place(shared, context, 0, 0, shared->words_used[context]);
+    do {
+        int link = shared->window[place];
+        shared->window[place] = (uint16_t)(state ^ link % 2);
+        *nvt_places_of(shared, context, place / 32) = 0;
+        state = shared->transitions[state][link % 2];
+        place = link / 2;
+    } while (place);
     shared->words_used[context] = 0;
     shared->states[context] = (uint8_t)state;
 }
@@ -115,13 +121,19 @@ NVT_FN void nvt_find_states(uint16_t *bins, int count, nvt_cabac_shared *shared)
             if (first + i >= count)
                 continue;
             int bin = bins[first + i], context = bin / 2;
-            if (context == NVT_CONTEXT_BYPASS || context == NVT_CONTEXT_END) {
-                bin = (context == NVT_CONTEXT_END ? 2 * 63 : NVT_SYMBOL_BYPASS) + bin % 2;
-            } else {
+            if (context != NVT_CONTEXT_BYPASS && context != NVT_CONTEXT_END) {
                 nvt_atomic_or(nvt_places_of(shared, context, i / 32), 1U << i % 32);
                 nvt_atomic_or(&shared->words_used[context], 1U << i / 32);
             }
             shared->window[i] = (uint16_t)bin;
+        }
+        NVT_EACH_ITEM (i, nvt_min(count - first, NVT_WINDOW)) {
+            int context = shared->window[i] / 2, link = context == NVT_CONTEXT_END ? 2 * 63 : NVT_SYMBOL_BYPASS;
+            if (context != NVT_CONTEXT_BYPASS && context != NVT_CONTEXT_END)
+                link = 2 * nvt_first_place(shared, context, i / 32,
+                                           *nvt_places_of(shared, context, i / 32) & ~1U << i % 32,
+                                           shared->words_used[context] & ~1U << i / 32);
+            shared->window[i] = (uint16_t)(link + shared->window[i] % 2);
         }
         NVT_EACH_ITEM (context, NVT_CONTEXTS)
             nvt_follow_context(shared, context);

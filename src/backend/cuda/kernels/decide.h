@@ -1,39 +1,22 @@
 /** @file
  *  Chooses each macroblock's motion and QP. Skips and vector differences depend on the neighbours' choices, so this is
  *  a wavefront: a warp takes a row of a tile, and weighs eight candidates at a time, a lane to each quadrant. Outside
- *  its tile it takes the search's word for what the neighbours will choose. */
+ *  its tile it takes the search's word for what the neighbours will choose. Only luma is weighed. */
 #ifndef NVT_BACKEND_CUDA_KERNELS_DECIDE_H
 #define NVT_BACKEND_CUDA_KERNELS_DECIDE_H
 
+#include "candidates.h"
 #include "inter.h"
-#include "transform.h"
-#include "vectors.h"
-
-enum {
-    NVT_CANDIDATES = 8,
-    /* Of the last round: the inferred motion, the leaders, the three smaller shapes, and intra. */
-    NVT_LEADERS = 3,
-    NVT_CANDIDATE_INTRA = 7,
-    NVT_COST_NEVER = 1 << 28,
-};
+#include "residual_cost.h"
 
 typedef struct nvt_decide_shared {
-    nvt_searched searched;
-    nvt_block_motion around[NVT_NEIGHBOURS];
-    nvt_block_motion candidates[NVT_CANDIDATES][4];
-    nvt_block_motion inferred[4];
-    /* The best 16x16 motions so far, by round: in a B picture one for each list and for both, else the three best. */
-    nvt_block_motion leaders[2][NVT_LEADERS];
-    int leader_cost[2][NVT_LEADERS];
-    nvt_mv predictor[2];
-    int skipped[2]; /* the left and the upper neighbour */
+    nvt_choices choices;
+    nvt_cost_model model;
+    nvt_residual_cost costs[NVT_WARP];
+    /* Inverted, so that the greatest wins: cost << 7 | candidate << 1 | whether it has a residual. */
+    uint32_t best, best_whole; /* of all candidates, and of those that are one partition */
+    int skipped[2];            /* the left and the upper neighbour */
     int qp;
-    /* By lane. */
-    int bare[NVT_WARP];  /* the cost with no residual; in a round of SATD, the only one */
-    int coded[NVT_WARP]; /* the cost with the levels that pay */
-    int chroma_dc[2][NVT_WARP];
-    /* By candidate. */
-    int total[NVT_CANDIDATES]; /* twice the cost, plus 1 with a residual */
     uint32_t ticket;
 } nvt_decide_shared;
 
@@ -48,21 +31,30 @@ NVT_FN uint64_t nvt_motion_word(nvt_block_motion motion)
     return motion.mv[0] | (uint64_t)motion.mv[1] << 32;
 }
 
-/** The left neighbours within the tile are there from the step before. */
+/** Item 6 is whether the upper neighbour is skipped. The left neighbours within the tile are there from the step
+ *  before. */
 NVT_FN void nvt_fetch_neighbour(const nvt_launch *launch, const nvt_task *task, nvt_decide_shared *shared,
-                                nvt_tile_row tile, int column, int neighbour)
+                                nvt_tile_row tile, int column, int item)
 {
+    int neighbour = item < NVT_NEIGHBOURS ? item : NVT_ABOVE, quadrant = nvt_neighbour_quadrant(neighbour);
     int x = column + nvt_neighbour_dx(neighbour), y = tile.row + nvt_neighbour_dy(neighbour);
-    int mb = y * launch->sequence.columns + x, quadrant = nvt_neighbour_quadrant(neighbour);
-    if (x < 0 || y < 0 || x >= launch->sequence.columns) {
-        shared->around[neighbour] = nvt_motion_of(NVT_MV_OUTSIDE, NVT_MV_OUTSIDE);
-    } else if (x < tile.first || x > tile.last || y < tile.top) {
-        shared->around[neighbour] = NVT_WORKSPACE(nvt_searched, searched)[mb].best[NVT_SHAPE_16X16][quadrant];
-    } else if (y < tile.row) {
-        uint64_t word = nvt_await(NVT_WORKSPACE(uint64_t, motion) + 4 * mb + quadrant, 0,
-                                  &NVT_AT(nvt_tickets, task->workspace)->stalled);
-        shared->around[neighbour] = nvt_motion_of((uint32_t)word, (uint32_t)(word >> 32));
+    int mb = y * launch->sequence.columns + x;
+    bool guessed = x < tile.first || x > tile.last || y < tile.top;
+    if (!guessed && y == tile.row)
+        return;
+    const void *from = guessed
+                           ? (const void *)&NVT_WORKSPACE(nvt_searched, searched)[mb].best[NVT_SHAPE_16X16][quadrant]
+                       : item < NVT_NEIGHBOURS ? NVT_WORKSPACE(uint64_t, motion) + 4 * mb + quadrant
+                                               : NVT_WORKSPACE(uint64_t, skipped) + mb;
+    uint64_t word = x < 0 || y < 0 || x >= launch->sequence.columns
+                        ? nvt_motion_word(nvt_motion_of(NVT_MV_OUTSIDE, NVT_MV_OUTSIDE))
+                        : nvt_await((const uint64_t *)from, 0, &NVT_AT(nvt_tickets, task->workspace)->stalled);
+    if (item < NVT_NEIGHBOURS) {
+        shared->choices.around[neighbour] = nvt_motion_of((uint32_t)word, (uint32_t)(word >> 32));
+        return;
     }
+    shared->skipped[0] = column == tile.first || shared->skipped[0];
+    shared->skipped[1] = guessed ? shared->skipped[0] : (int)word;
 }
 
 /** Each change of QP costs bits, so a small one is not made. */
@@ -77,250 +69,162 @@ NVT_FN int nvt_choose_qp(const nvt_launch *launch, const nvt_task *task, const n
 NVT_FN void nvt_start_macroblock(const nvt_launch *launch, const nvt_task *task, nvt_decide_shared *shared,
                                  nvt_tile_row tile, int column)
 {
-    int mb = tile.row * launch->sequence.columns + column;
-    const nvt_searched *searched = NVT_WORKSPACE(nvt_searched, searched) + mb;
+    const nvt_searched *searched = NVT_WORKSPACE(nvt_searched, searched) + tile.row * launch->sequence.columns + column;
+    nvt_choices *choices = &shared->choices;
     NVT_EACH_LANE (lane) {
-        if (lane < (int)sizeof *searched / 8)
-            ((nvt_long_word *)&shared->searched)[lane] = ((const nvt_long_word *)searched)[lane];
-        if (lane == 0)
-            shared->qp = nvt_choose_qp(launch, task, searched, column > tile.first ? shared->qp : -1);
-        if (task->type == NVT_SLICE_I)
-            continue;
-        if (lane < NVT_NEIGHBOURS)
+        int index = lane % (int)(sizeof *searched / 8);
+        uint64_t word = ((const nvt_long_word *)searched)[index];
+        if (lane <= NVT_NEIGHBOURS && task->type != NVT_SLICE_I)
             nvt_fetch_neighbour(launch, task, shared, tile, column, lane);
-        if (lane == 0 && column == tile.first)
-            shared->skipped[0] = 1;
-        if (lane == 0)
-            shared->skipped[1] = tile.row == tile.top
-                                     ? shared->skipped[0]
-                                     : (int)nvt_await(NVT_WORKSPACE(uint64_t, skipped) + mb - launch->sequence.columns,
-                                                      0, &NVT_AT(nvt_tickets, task->workspace)->stalled);
+        if (lane == index)
+            ((nvt_long_word *)&choices->searched)[lane] = word;
     }
-    if (task->type == NVT_SLICE_I)
-        return;
     NVT_EACH_LANE (lane) {
-        if (lane >= 4)
+        if (lane < 2 && task->type != NVT_SLICE_I)
+            choices->predictor[lane] = nvt_predict_16x16(choices->around, lane);
+        if (lane > 0)
             continue;
-        shared->inferred[lane] =
-            nvt_inferred_motion(shared->around, task->type, nvt_still_quadrants(launch, task, mb) >> lane & 1);
-        nvt_mv predictor = nvt_predict_16x16(shared->around, lane % 2);
-        if (lane < 2)
-            shared->predictor[lane] = predictor;
-        if (lane == NVT_LEADERS)
-            continue;
-        const nvt_mv *single = shared->searched.single;
-        shared->leader_cost[0][lane] = NVT_COST_NEVER;
-        shared->leaders[0][lane] =
-            task->type == NVT_SLICE_P
-                ? nvt_motion_of(lane == 2 ? predictor : single[0], NVT_MV_UNUSED)
-                : nvt_motion_of(lane == 1 ? NVT_MV_UNUSED : single[0], lane ? single[1] : NVT_MV_UNUSED);
+        shared->qp = nvt_choose_qp(launch, task, &choices->searched, column > tile.first ? shared->qp : -1);
+        shared->model = nvt_cost_model_for(launch, shared->qp, choices->searched.wanted_qp);
+        shared->best = shared->best_whole = 0;
     }
 }
 
-/** The first round mixes searched and predicted vectors; the others move the best so far by a quarter sample. */
-NVT_FN nvt_block_motion nvt_motion_to_try(const nvt_launch *launch, const nvt_task *task,
-                                          const nvt_decide_shared *shared, int round, int index)
+NVT_FN int nvt_candidate_of(uint32_t key)
 {
-    const nvt_mv *single = shared->searched.single;
-    if (round == 0 && task->type == NVT_SLICE_P) {
-        nvt_mv mv = index < 2    ? (index ? shared->predictor[0] : single[0])
-                    : index == 2 ? 0
-                                 : shared->around[index - 2].mv[0];
-        return nvt_motion_of(nvt_mv_used(mv) ? mv : 0, NVT_MV_UNUSED);
-    }
-    if (round == 0) {
-        nvt_mv first = index & 1 ? shared->predictor[0] : single[0];
-        nvt_mv second = index & (index < 4 ? 1 : 2) ? shared->predictor[1] : single[1];
-        return nvt_motion_of(index / 2 == 1 ? NVT_MV_UNUSED : first, index / 2 == 0 ? NVT_MV_UNUSED : second);
-    }
-    const int *cost = shared->leader_cost[round % 2];
-    int best = cost[2] < nvt_min(cost[0], cost[1]) ? 2 : cost[1] < cost[0];
-    nvt_block_motion motion = shared->leaders[round % 2][best];
-    int lists = nvt_lists_of(motion), direction = lists == 2 ? index % 4 : index;
-    bool second = lists == 2 ? index >= 4 : lists;
-    nvt_mv moved = nvt_mv_moved(&launch->sequence, second ? motion.mv[1] : motion.mv[0], nvt_direction_x(direction),
-                                nvt_direction_y(direction));
-    return nvt_motion_of(second ? motion.mv[0] : moved, second ? moved : motion.mv[1]);
+    return (int)(~key >> 1 & 63);
 }
 
-/** Candidates that are level in cost, as equal ones are, count once. */
-NVT_FN void nvt_update_leader(const nvt_task *task, nvt_decide_shared *shared, int round, int leader)
+NVT_FN nvt_block_motion nvt_candidate(const nvt_launch *launch, const nvt_task *task, const nvt_decide_shared *shared,
+                                      int kind, int index, int quadrant)
 {
-    int floor = -1, least = NVT_COST_NEVER;
-    nvt_block_motion best = shared->leaders[round % 2][leader];
-    for (int rank = task->type == NVT_SLICE_P ? 0 : leader; rank <= leader; rank++, floor = least) {
-        least = NVT_COST_NEVER;
-        NVT_UNROLL
-        for (int i = 0; i < NVT_CANDIDATES + NVT_LEADERS; i++) {
-            bool fresh = i < NVT_CANDIDATES;
-            nvt_block_motion motion = fresh ? shared->candidates[i][0] : shared->leaders[round % 2][i - NVT_CANDIDATES];
-            int cost = fresh ? shared->total[i] : shared->leader_cost[round % 2][i - NVT_CANDIDATES];
-            if (cost > floor && cost < least && (task->type == NVT_SLICE_P || nvt_lists_of(motion) == leader)) {
-                least = cost;
-                best = motion;
-            }
-        }
-    }
-    shared->leaders[(round + 1) % 2][leader] = best;
-    shared->leader_cost[(round + 1) % 2][leader] = least;
+    const nvt_choices *choices = &shared->choices;
+    if (kind == NVT_ROUND_PREDICTED)
+        return nvt_predicted_candidate(choices, index);
+    if (kind == NVT_ROUND_WHOLE)
+        return nvt_moved_candidate(&launch->sequence, choices->candidates[nvt_candidate_of(shared->best_whole)][0],
+                                   index);
+    if (kind == NVT_ROUND_PARTITIONS)
+        return nvt_cheaper_candidate(choices, choices->candidates[nvt_candidate_of(shared->best)], index, quadrant);
+    if (index == NVT_CANDIDATE_INFERRED)
+        return nvt_inferred_motion(choices->around, task->type, choices->searched.still >> quadrant & 1);
+    if (index == NVT_CANDIDATE_INTRA)
+        return nvt_motion_of(NVT_MV_UNUSED, NVT_MV_UNUSED);
+    return nvt_searched_candidate(choices, task->type, launch->sequence.tools.partition_rounds[task->type] >= 0, index,
+                                  quadrant);
 }
 
-NVT_FN void nvt_run_satd_round(const nvt_launch *launch, const nvt_task *task, nvt_decide_shared *shared, int column,
-                               int row, int round)
+NVT_FN nvt_residual_cost nvt_weigh_quadrant(const nvt_launch *launch, const nvt_task *task,
+                                            const nvt_decide_shared *shared, int x, int y, int candidate, int quadrant)
 {
-    NVT_EACH_LANE (lane) {
-        int x = 16 * column + lane % 2 * 8, y = 16 * row + lane / 2 % 2 * 8;
-        nvt_block_motion motion = nvt_motion_to_try(launch, task, shared, round, lane / 4);
-        nvt_8x8 source, prediction;
-        nvt_load_8x8(&source, nvt_luma_at(launch, task->source, x, y), launch->sequence.pitch);
-        nvt_predict_luma(launch, task, x, y, motion, &prediction);
-        nvt_mv mv = lane % 2 ? motion.mv[1] : motion.mv[0];
-        int bits = lane % 4 < 2 && mv != NVT_MV_UNUSED ? nvt_mvd_bits(mv, shared->predictor[lane % 2]) : 0;
-        shared->candidates[lane / 4][lane % 4] = motion;
-        shared->bare[lane] =
-            nvt_satd_8x8(&source, &prediction) + (bits * nvt_satd_lambda(shared->searched.wanted_qp) * TUNE(19) >> 12);
-    }
-    NVT_EACH_LANE (i)
-        if (i < NVT_CANDIDATES)
-            shared->total[i] =
-                shared->bare[4 * i] + shared->bare[4 * i + 1] + shared->bare[4 * i + 2] + shared->bare[4 * i + 3];
-    NVT_EACH_LANE (leader)
-        if (leader < NVT_LEADERS)
-            nvt_update_leader(task, shared, round, leader);
-}
-
-/** The quadrant's share of the bits of a macroblock's type and vectors. */
-NVT_FN int nvt_motion_bits(const nvt_launch *launch, const nvt_task *task, const nvt_decide_shared *shared,
-                           const nvt_block_motion *own, int quadrant)
-{
-    int shape = nvt_shape_of(own), lists = nvt_lists_of(own[quadrant]);
-    if (quadrant & nvt_shape_span(shape))
-        return 0;
-    int bits = shape == NVT_SHAPE_16X16 ? TUNE(20) : shape == NVT_SHAPE_8X8 ? TUNE(22) : TUNE(21);
-    if (task->type == NVT_SLICE_B) {
-        bits = shape == NVT_SHAPE_16X16 ? TUNE(23) : shape == NVT_SHAPE_8X8 ? TUNE(25) : TUNE(24);
-        if (shape == NVT_SHAPE_8X8 && nvt_motion_equal(own[quadrant], shared->inferred[quadrant]))
-            return bits - NVT_BIT;
-        bits += lists == 2 ? TUNE(26) : 0;
-    }
-    for (int list = 0; list < 2; list++)
-        if (lists != 1 - list)
-            bits += nvt_mvd_bits(own[quadrant].mv[list], nvt_predict_mv(shared->around, own, list, shape, quadrant)) *
-                        TUNE(27) >>
-                    4;
-    return bits;
-}
-
-NVT_FN void nvt_weigh_quadrant(const nvt_launch *launch, const nvt_task *task, nvt_decide_shared *shared, int x, int y,
-                               int lane)
-{
-    const nvt_sequence *sequence = &launch->sequence;
-    int candidate = lane / 4, quadrant = lane % 4, bits = 0;
+    const nvt_choices *choices = &shared->choices;
     const uint8_t *at = nvt_luma_at(launch, task->source, x, y);
-    nvt_block_motion motion = shared->candidates[candidate][quadrant];
-    nvt_prices prices = nvt_prices_for(launch, shared->qp, shared->searched.wanted_qp, false);
     nvt_8x8 source, prediction;
-    nvt_chroma source_chroma, chroma;
-    nvt_load_8x8(&source, at, sequence->pitch);
-    nvt_load_chroma(&source_chroma, nvt_chroma_at(launch, task->source, x, y), sequence->pitch);
+    int bits = 0;
+    nvt_load_8x8(&source, at, launch->sequence.pitch);
     if (candidate != NVT_CANDIDATE_INTRA) {
-        nvt_predict_luma(launch, task, x, y, motion, &prediction);
-        nvt_predict_chroma(launch, task, x, y, motion, &chroma);
-        bits = candidate ? nvt_motion_bits(launch, task, shared, shared->candidates[candidate], quadrant) : 0;
-    } else if (shared->searched.try_intra) {
-        nvt_guess_intra(&prediction, at, sequence->pitch, shared->searched.intra_modes[quadrant], x > 0, y > 0);
-        /* The row above the macroblock, or failing that its own first. */
-        nvt_load_chroma(&chroma, nvt_chroma_at(launch, task->source, x, nvt_max((y & ~15) - 2, 0)), 0);
+        if (candidate != NVT_CANDIDATE_INFERRED)
+            bits = nvt_motion_bits(launch, task->type, choices, choices->candidates[candidate], quadrant);
+        nvt_predict_luma(launch, task, x, y, choices->candidates[candidate][quadrant], &prediction);
+    } else if (choices->searched.try_intra) {
+        nvt_guess_intra(&prediction, at, launch->sequence.pitch, choices->searched.intra_modes[quadrant], x > 0, y > 0);
     } else {
         prediction = source;
-        chroma = source_chroma;
     }
-    nvt_quantized luma = nvt_quantize_8x8(&source, &prediction, shared->qp, &prices, NULL);
-    if (sequence->tools.decide_transform)
-        luma.cost = nvt_min(luma.cost, luma.all_zero - nvt_gain_as_4x4(&source, &prediction, shared->qp, &prices));
-    int bare = luma.all_zero, coded = luma.cost;
-    NVT_UNROLL
-    for (int plane = 0; plane < 2; plane++) {
-        int c[16];
-        nvt_transform_4x4(c, source_chroma.words + 4 * plane, chroma.words + 4 * plane, 1);
-        nvt_quantized ac = nvt_quantize_4x4(c, 1, nvt_chroma_qp(sequence, shared->qp, plane), &prices, NULL);
-        shared->chroma_dc[plane][lane] = c[0];
-        bare += ac.all_zero * TUNE(28) >> 4;
-        coded += ac.cost * TUNE(28) >> 4;
-    }
-    shared->bare[lane] = bare + bits * prices.lambda / NVT_BIT;
-    shared->coded[lane] = coded + bits * prices.lambda / NVT_BIT;
+    nvt_residual_cost cost = nvt_estimate_residual(launch, &source, &prediction, &shared->model);
+    cost.bare += bits * shared->model.lambda / NVT_BIT;
+    cost.coded += bits * shared->model.lambda / NVT_BIT;
+    return cost;
 }
 
-NVT_FN int nvt_weigh_candidate(const nvt_launch *launch, const nvt_task *task, const nvt_decide_shared *shared,
-                               int candidate)
+/** Intra macroblocks that touch must be coded one after another. A grid of lines on which intra has to win by far keeps
+ *  those runs short. */
+NVT_FN int nvt_intra_handicap(const nvt_launch *launch, const nvt_task *task, int column, int row)
 {
-    nvt_prices prices = nvt_prices_for(launch, shared->qp, shared->searched.wanted_qp, false);
-    int bare = 0, coded = 0, levels[4];
-    NVT_UNROLL
-    for (int lane = 4 * candidate; lane < 4 * candidate + 4; lane++) {
-        bare += shared->bare[lane];
-        coded += shared->coded[lane];
-    }
-    NVT_UNROLL
-    for (int plane = 0; plane < 2; plane++) {
-        nvt_quantized dc = nvt_quantize_chroma_dc(shared->chroma_dc[plane] + 4 * candidate,
-                                                  nvt_chroma_qp(&launch->sequence, shared->qp, plane), &prices, levels);
-        bare += dc.all_zero * TUNE(28) >> 4;
-        coded += dc.cost * TUNE(28) >> 4;
-    }
+    int span = launch->sequence.tools.intra_span[task->type];
+    return (column + 1) % span && (row + 1) % span ? (task->type == NVT_SLICE_P ? TUNE(35) : TUNE(61)) : TUNE(62);
+}
+
+NVT_FN void nvt_rank_candidate(const nvt_launch *launch, const nvt_task *task, nvt_decide_shared *shared, int column,
+                               int row, int candidate)
+{
+    const nvt_residual_cost *costs = shared->costs + candidate % NVT_CANDIDATES * 4;
+    int bare = costs[0].bare + costs[1].bare + costs[2].bare + costs[3].bare, lambda = shared->model.lambda;
+    int coded = costs[0].coded + costs[1].coded + costs[2].coded + costs[3].coded;
     /* What not being skipped costs, beyond being skipped, follows the neighbours as the flag's context does. */
-    int unskipped = TUNE(29) + TUNE(30) * (shared->skipped[0] + shared->skipped[1]);
-    int type = candidate == NVT_CANDIDATE_INTRA ? TUNE(31)
-               : candidate                      ? 0
-               : task->type == NVT_SLICE_P      ? TUNE(20) + 20
-                                                : TUNE(32);
-    if (candidate > 0)
-        bare += (unskipped + type + TUNE(33)) * prices.lambda / NVT_BIT;
-    coded += (unskipped + type + TUNE(34)) * prices.lambda / NVT_BIT;
-    if (candidate == NVT_CANDIDATE_INTRA)
-        return shared->searched.try_intra ? 2 * (nvt_min(bare, coded) / 64 * TUNE(35)) + 1 : INT32_MAX;
-    return nvt_min(2 * bare, 2 * coded + 1);
+    int bits = TUNE(29) + TUNE(30) * (shared->skipped[0] + shared->skipped[1]);
+    if (candidate == NVT_CANDIDATE_INFERRED)
+        bits += task->type == NVT_SLICE_P ? TUNE(20) + 20 : TUNE(32);
+    else
+        bare += (bits + TUNE(33)) * lambda / NVT_BIT;
+    coded += (bits + TUNE(34)) * lambda / NVT_BIT;
+    if (candidate == NVT_CANDIDATE_INTRA) {
+        if (!shared->choices.searched.try_intra)
+            return;
+        bare = coded =
+            (nvt_min(bare, coded) + TUNE(31) * lambda / NVT_BIT) / 64 * nvt_intra_handicap(launch, task, column, row);
+    }
+    uint32_t key = ~((uint32_t)nvt_clamp(nvt_min(bare, coded), 0, (1 << 25) - 2) << 7 |
+                     (uint32_t)(candidate << 1 | (coded < bare)));
+    nvt_atomic_max(&shared->best, key);
+    if (candidate != NVT_CANDIDATE_INTRA && candidate != NVT_CANDIDATE_INFERRED &&
+        nvt_shape_of(shared->choices.candidates[candidate]) == NVT_SHAPE_16X16)
+        nvt_atomic_max(&shared->best_whole, key);
 }
 
-NVT_FN void nvt_run_rate_distortion_round(const nvt_launch *launch, const nvt_task *task, nvt_decide_shared *shared,
-                                          int column, int row)
+/** The kind of the round after one of kind @p last, or -1 if none is worth its time. */
+NVT_FN int nvt_next_round(const nvt_launch *launch, const nvt_task *task, const nvt_decide_shared *shared, int round,
+                          int last)
 {
-    NVT_EACH_LANE (lane) {
-        int candidate = lane / 4, quadrant = lane % 4;
-        shared->candidates[candidate][quadrant] =
-            candidate == 0             ? shared->inferred[quadrant]
-            : candidate <= NVT_LEADERS ? shared->leaders[launch->sequence.tools.decision_rounds % 2][candidate - 1]
-            : candidate == NVT_CANDIDATE_INTRA ? nvt_motion_of(NVT_MV_UNUSED, NVT_MV_UNUSED)
-                                               : shared->searched.best[candidate - NVT_LEADERS][quadrant];
+    int best = nvt_candidate_of(shared->best);
+    bool skipped = best == NVT_CANDIDATE_INFERRED && shared->best & 1, gained = best / NVT_CANDIDATES == round;
+    if (round + 1 >= launch->sequence.tools.decision_rounds[task->type] ||
+        (skipped && (int)(~shared->best >> 7) < shared->model.lambda * launch->sequence.tools.sure_skip))
+        return -1;
+    if (best != NVT_CANDIDATE_INFERRED && gained && nvt_shape_of(shared->choices.candidates[best]) != NVT_SHAPE_16X16)
+        return NVT_ROUND_PARTITIONS;
+    if (last == NVT_ROUND_SEARCHED && task->type == NVT_SLICE_B)
+        return NVT_ROUND_PREDICTED;
+    return last != NVT_ROUND_WHOLE || gained ? NVT_ROUND_WHOLE : -1;
+}
+
+NVT_FN void nvt_choose_motion(const nvt_launch *launch, const nvt_task *task, nvt_decide_shared *shared, int column,
+                              int row)
+{
+    for (int round = 0, kind = NVT_ROUND_SEARCHED; kind >= 0;
+         kind = nvt_next_round(launch, task, shared, round++, kind)) {
+        int first = round * NVT_CANDIDATES;
+        NVT_EACH_LANE (lane)
+            shared->choices.candidates[first + lane / 4][lane % 4] =
+                nvt_candidate(launch, task, shared, kind, lane / 4, lane % 4);
+        NVT_EACH_LANE (lane)
+            shared->costs[lane] = nvt_weigh_quadrant(launch, task, shared, 16 * column + lane % 2 * 8,
+                                                     16 * row + lane / 2 % 2 * 8, first + lane / 4, lane % 4);
+        NVT_EACH_LANE (index)
+            if (index < NVT_CANDIDATES)
+                nvt_rank_candidate(launch, task, shared, column, row, first + index);
     }
-    NVT_EACH_LANE (lane)
-        nvt_weigh_quadrant(launch, task, shared, 16 * column + lane % 2 * 8, 16 * row + lane / 2 % 2 * 8, lane);
-    NVT_EACH_LANE (candidate)
-        if (candidate < NVT_CANDIDATES)
-            shared->total[candidate] = nvt_weigh_candidate(launch, task, shared, candidate);
 }
 
 /** Which kind of intra, or which inter type, is settled later. */
 NVT_FN void nvt_publish_choice(const nvt_launch *launch, const nvt_task *task, nvt_decide_shared *shared, int mb,
                                int row, int quadrant)
 {
-    int best = task->type == NVT_SLICE_I ? NVT_CANDIDATE_INTRA : 0;
-    for (int i = 1; i < NVT_CANDIDATES && task->type != NVT_SLICE_I; i++)
-        best = shared->total[i] < shared->total[best] ? i : best;
-    bool intra = best == NVT_CANDIDATE_INTRA, bare = !intra && !(shared->total[best] & 1);
-    nvt_block_motion motion = intra ? nvt_motion_of(NVT_MV_UNUSED, NVT_MV_UNUSED) : shared->candidates[best][quadrant];
+    int best = task->type == NVT_SLICE_I ? NVT_CANDIDATE_INTRA : nvt_candidate_of(shared->best);
+    bool intra = best == NVT_CANDIDATE_INTRA, bare = !intra && shared->best & 1;
+    nvt_block_motion motion =
+        intra ? nvt_motion_of(NVT_MV_UNUSED, NVT_MV_UNUSED) : shared->choices.candidates[best][quadrant];
     nvt_publish(NVT_WORKSPACE(uint64_t, motion) + 4 * mb + quadrant, nvt_motion_word(motion));
     if (quadrant % 2)
-        shared->around[NVT_LEFT + quadrant / 2] = motion;
+        shared->choices.around[NVT_LEFT + quadrant / 2] = motion;
     if (quadrant > 0)
         return;
-    shared->skipped[0] = best == 0 && bare;
+    shared->skipped[0] = best == NVT_CANDIDATE_INFERRED && bare;
     nvt_publish(NVT_WORKSPACE(uint64_t, skipped) + mb, (uint64_t)shared->skipped[0]);
     nvt_macroblock *macroblock = NVT_WORKSPACE(nvt_macroblock, macroblocks) + mb;
     macroblock->type = intra ? NVT_MB_I4X4 : NVT_SHAPE_16X16;
     macroblock->qp = (uint8_t)shared->qp;
-    macroblock->wanted_qp = shared->searched.wanted_qp;
+    macroblock->wanted_qp = shared->choices.searched.wanted_qp;
     macroblock->no_residual = bare;
     if (intra)
         nvt_atomic_or(&NVT_WORKSPACE(nvt_row_state, rows_state)[row].has_intra, 1);
@@ -351,10 +255,8 @@ NVT_FN void nvt_decide(const nvt_launch *launch, const nvt_task *task, int block
     nvt_tile_row tile = {top + unit / tiles, top, first, nvt_min(first + width, sequence->columns) - 1};
     for (int column = tile.first; column <= tile.last && tile.row < sequence->rows; column++) {
         nvt_start_macroblock(launch, task, shared, tile, column);
-        for (int round = 0; round < sequence->tools.decision_rounds && task->type != NVT_SLICE_I; round++)
-            nvt_run_satd_round(launch, task, shared, column, tile.row, round);
         if (task->type != NVT_SLICE_I)
-            nvt_run_rate_distortion_round(launch, task, shared, column, tile.row);
+            nvt_choose_motion(launch, task, shared, column, tile.row);
         NVT_EACH_LANE (quadrant)
             if (quadrant < 4)
                 nvt_publish_choice(launch, task, shared, tile.row * sequence->columns + column, tile.row, quadrant);

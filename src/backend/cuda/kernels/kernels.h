@@ -7,5 +7,6 @@
 #include "deblock.h"
 #include "decide.h"
 #include "interpolate.h"
+#include "intra.h"
 
 #endif

@@ -52,7 +52,7 @@ typedef struct __attribute__((aligned(16))) nvt_macroblock {
     uint8_t direct;      /* a bit for each quadrant of a B_8x8 macroblock that is direct */
     uint32_t coded;      /* a bit for each block with levels */
     int16_t wanted_qp;   /* in NVT_QP_UNIT; it sets the price of a bit, and may lie above 51 */
-    uint8_t no_residual; /* the prediction is good enough as it is */
+    uint8_t no_residual; /* the luma prediction is good enough as it is */
     uint8_t unused;
     uint8_t modes[16]; /* intra prediction of each 4x4 block, in raster order */
     nvt_mv mvd[4][2];  /* by quadrant and list */
@@ -65,6 +65,7 @@ typedef struct __attribute__((aligned(16))) nvt_searched {
     int16_t wanted_qp;
     uint8_t try_intra;
     uint8_t least_qp;       /* see nvt_least_qp() */
+    uint8_t still;          /* see nvt_still_quadrants() */
     uint8_t intra_modes[4]; /* by quadrant: vertical, horizontal or DC */
 } nvt_searched;
 
@@ -75,7 +76,7 @@ typedef struct nvt_block_cost {
     uint32_t lists; /* a bit for each that the best prediction uses */
 } nvt_block_cost;
 
-/** Sums of nvt_block_cost over a picture at quarter size, predicted from the one before it. */
+/** Sums of nvt_block_cost over a picture at half size, predicted from the one before it. */
 typedef struct nvt_picture_cost {
     uint32_t intra;
     uint32_t inter;
@@ -99,8 +100,10 @@ typedef struct nvt_small_plane {
 typedef struct nvt_tools {
     int search_rounds;                 /* of quarter-sample refinement around the best 16x16 vector */
     int partition_rounds[2];           /* likewise for smaller partitions, by slice type; -1 for 16x16 alone */
-    int decision_rounds;               /* of SATD around the true predictor, before the rate-distortion choice */
-    int decide_transform;              /* the decision tries the 4x4 transform too */
+    int decision_rounds[2];            /* by slice type: the most rounds of eight candidates */
+    int sure_skip;                     /* a skip that costs less than this many bits gets no second round */
+    int intra_span[2];                 /* by slice type: macroblocks between the lines on which intra is discouraged */
+    int full_intra;                    /* a bit for each slice type that tries every kind of intra macroblock */
     int tile_columns[2], tile_rows[2]; /* by slice type: macroblocks that are decided with their true neighbours */
 } nvt_tools;
 
@@ -120,6 +123,8 @@ typedef struct nvt_sequence {
 
     /* Within a picture's analysis. */
     nvt_small_plane small[NVT_SCALES];
+    nvt_offset vectors;    /* nvt_mv by list and macroblock, in quarter samples of half size */
+    nvt_offset steps;      /* likewise, from the picture before */
     nvt_offset costs;      /* nvt_block_cost */
     nvt_offset propagated; /* uint32_t by macroblock */
     nvt_offset aq;         /* int16_t by macroblock, in NVT_QP_UNIT */
@@ -139,7 +144,7 @@ typedef struct nvt_sequence {
     nvt_offset levels;      /* int16_t, NVT_MB_LEVELS for each macroblock */
     nvt_offset bin_ends;    /* uint32_t by macroblock */
     nvt_offset bins;        /* uint16_t */
-    int tune[64];
+    int tune[72];
 } nvt_sequence;
 
 /** The start of a workspace: the next row to be given to a block, counted over the launch that this picture leads. */
@@ -171,6 +176,7 @@ typedef struct nvt_task {
     int qp; /* in NVT_QP_UNIT, before each macroblock's offsets */
     int slice_qp;
     int min_qp, max_qp;
+    int distance[2];    /* by list: pictures back to that reference; 0 when measuring */
     int propagation[2]; /* by list: how much of its worth the picture hands to that reference, in 1/256 */
 } nvt_task;
 

@@ -21,12 +21,15 @@ NVT_FN nvt_mv *nvt_small_vectors(const nvt_launch *launch, const nvt_task *task,
 }
 
 /** The vector of the nearest block that there is. */
-NVT_FN nvt_mv nvt_small_vector(const nvt_launch *launch, const nvt_task *task, int scale, int list, int x, int y)
+NVT_FN nvt_mv nvt_vector_near(const nvt_small_plane *plane, const nvt_mv *vectors, int x, int y)
 {
-    const nvt_small_plane *plane = &launch->sequence.small[scale];
-    return nvt_small_vectors(
-        launch, task, scale,
-        list)[nvt_clamp(y, 0, plane->rows - 1) * plane->columns + nvt_clamp(x, 0, plane->columns - 1)];
+    return vectors[nvt_clamp(y, 0, plane->rows - 1) * plane->columns + nvt_clamp(x, 0, plane->columns - 1)];
+}
+
+NVT_FN nvt_mv *nvt_macroblock_vectors(const nvt_launch *launch, const nvt_task *task, int list)
+{
+    return NVT_AT(nvt_mv, task->analysis + launch->sequence.vectors) +
+           list * launch->sequence.columns * launch->sequence.rows;
 }
 
 NVT_FN void nvt_gather_small(const nvt_launch *launch, nvt_offset analysis, int scale, int x, int y, nvt_8x8 *block)
@@ -116,8 +119,8 @@ NVT_FN nvt_mv nvt_refine_small(const nvt_launch *launch, const nvt_task *task, i
     for (int i = 0; i < 5 + 8 + 4; i++) {
         nvt_mv mv = 0;
         if (i < 4) {
-            mv = nvt_small_vector(launch, task, scale + 1, list, column / 2 + (i & 1) * (column % 2 * 2 - 1),
-                                  row / 2 + (i >> 1) * (row % 2 * 2 - 1));
+            mv = nvt_vector_near(&launch->sequence.small[scale + 1], nvt_small_vectors(launch, task, scale + 1, list),
+                                 column / 2 + (i & 1) * (column % 2 * 2 - 1), row / 2 + (i >> 1) * (row % 2 * 2 - 1));
             mv = nvt_mv_of(2 * nvt_mv_x(mv), 2 * nvt_mv_y(mv));
             parent = i == 0 ? mv : parent;
         } else if (i > 4) {
@@ -158,21 +161,52 @@ NVT_FN int nvt_refine_fraction(const nvt_launch *launch, nvt_offset analysis, in
 
 NVT_FN int nvt_small_intra_cost(const nvt_launch *launch, const nvt_task *task, int x, int y, const nvt_8x8 *source)
 {
-    const nvt_small_plane *plane = &launch->sequence.small[launch->scale];
+    const nvt_small_plane *plane = &launch->sequence.small[0];
     const uint8_t *at = NVT_AT(uint8_t, task->analysis + plane->origin) + y * plane->pitch + x;
     return nvt_best_intra_guess(source, at, plane->pitch, x > 0, y > 0) / 4 + TUNE(13);
 }
 
-NVT_FN void nvt_cost_macroblock(const nvt_launch *launch, const nvt_task *task, int mb, int x, int y,
+/** Fine, regular detail such as text misleads the smaller sizes, and fast motion leaves their reach. So a block also
+ *  tries what others found, near and far, and its motion from the picture before carried on to this reference. */
+NVT_FN nvt_mv nvt_borrow_vector(const nvt_launch *launch, const nvt_task *task, int list, int column, int row,
                                 const nvt_8x8 *source)
+{
+    const nvt_sequence *sequence = &launch->sequence;
+    int least = INT32_MAX, distance = task->distance[list];
+    nvt_mv best = 0, own = 0;
+    for (int i = -1; i < 16 + (distance != 0); i++) {
+        int reach = i < 0 ? 0 : i < 4 ? 1 : i < 8 ? 4 : 11;
+        nvt_mv mv = nvt_vector_near(&sequence->small[0], nvt_small_vectors(launch, task, 0, list),
+                                    column + reach * nvt_direction_x(i & 7), row + reach * nvt_direction_y(i & 7));
+        if (i == 16) {
+            mv = NVT_AT(nvt_mv, task->analysis + sequence->steps)[row * sequence->columns + column];
+            mv = nvt_mv_of(nvt_clamp(nvt_mv_x(mv) * distance + 2, -4000, 4000),
+                           nvt_clamp(nvt_mv_y(mv) * distance + 2, -1000, 1000)) &
+                 ~0x30003U;
+        }
+        own = i < 0 ? mv : own;
+        nvt_8x8 other;
+        nvt_gather_small(launch, task->analysis_of[list], 0, 8 * column + nvt_mv_x(mv) / 4, 8 * row + nvt_mv_y(mv) / 4,
+                         &other);
+        int cost = nvt_sad_8x8(source, &other) + (mv == own ? 0 : TUNE(63));
+        best = cost < least ? mv : best;
+        least = nvt_min(cost, least);
+    }
+    return best;
+}
+
+NVT_FN nvt_block_cost nvt_cost_macroblock(const nvt_launch *launch, const nvt_task *task, int mb, int x, int y,
+                                          const nvt_8x8 *source)
 {
     int intra = nvt_small_intra_cost(launch, task, x, y, source), inter = intra;
     uint32_t lists = 0;
     nvt_8x8 both;
     for (int list = 0; list < 2 && task->analysis_of[list]; list++) {
-        nvt_mv mv = nvt_refine_small(launch, task, list, x / 8, y / 8, source);
+        nvt_mv mv = nvt_borrow_vector(launch, task, list, x / 8, y / 8, source);
         int cost = nvt_refine_fraction(launch, task->analysis_of[list], x, y, source, &mv);
-        nvt_small_vectors(launch, task, 0, list)[mb] = mv;
+        nvt_macroblock_vectors(launch, task, list)[mb] = mv;
+        if (task->cost)
+            NVT_AT(nvt_mv, task->analysis + launch->sequence.steps)[mb] = mv;
         lists = cost < inter ? 1U << list : lists;
         inter = nvt_min(cost, inter);
         if (!task->analysis_of[1])
@@ -189,7 +223,7 @@ NVT_FN void nvt_cost_macroblock(const nvt_launch *launch, const nvt_task *task, 
         inter = nvt_min(cost, inter);
     }
     nvt_block_cost cost = {(uint16_t)intra, (uint16_t)inter, lists};
-    NVT_AT(nvt_block_cost, task->analysis + launch->sequence.costs)[mb] = cost;
+    return cost;
 }
 
 NVT_FN int nvt_lookahead_blocks(const nvt_launch *launch)
@@ -198,32 +232,17 @@ NVT_FN int nvt_lookahead_blocks(const nvt_launch *launch)
     return nvt_divide_up(plane->columns * plane->rows, NVT_BLOCK_ITEMS);
 }
 
-/** At quarter size, a task with a @c cost also adds up the picture's. */
 NVT_FN void nvt_lookahead(const nvt_launch *launch, const nvt_task *task, int block, nvt_no_shared *shared)
 {
     const nvt_small_plane *plane = &launch->sequence.small[launch->scale];
     (void)shared;
     NVT_EACH_ITEM (i, nvt_min(plane->columns * plane->rows - block * NVT_BLOCK_ITEMS, NVT_BLOCK_ITEMS)) {
         int at = block * NVT_BLOCK_ITEMS + i, x = at % plane->columns * 8, y = at / plane->columns * 8;
-        nvt_8x8 source, other;
+        nvt_8x8 source;
         nvt_gather_small(launch, task->analysis, launch->scale, x, y, &source);
-        if (launch->scale == 0) {
-            nvt_cost_macroblock(launch, task, at, x, y, &source);
-            continue;
-        }
-        nvt_mv mv = 0;
         for (int list = 0; list < 2 && task->analysis_of[list]; list++)
-            nvt_small_vectors(launch, task, 1, list)[at] = mv =
+            nvt_small_vectors(launch, task, launch->scale, list)[at] =
                 nvt_refine_small(launch, task, list, x / 8, y / 8, &source);
-        if (!task->cost)
-            continue;
-        int intra = nvt_small_intra_cost(launch, task, x, y, &source), inter = intra;
-        if (task->analysis_of[0]) {
-            nvt_gather_small(launch, task->analysis_of[0], 1, x + nvt_mv_x(mv) / 4, y + nvt_mv_y(mv) / 4, &other);
-            inter = nvt_min(nvt_satd_8x8(&source, &other), intra);
-        }
-        nvt_atomic_add(&NVT_AT(nvt_picture_cost, task->cost)->intra, (uint32_t)intra);
-        nvt_atomic_add(&NVT_AT(nvt_picture_cost, task->cost)->inter, (uint32_t)inter);
     }
 }
 
@@ -235,6 +254,24 @@ NVT_FN int nvt_macroblock_blocks(const nvt_launch *launch)
 NVT_FN int nvt_macroblocks_in(const nvt_launch *launch, int block)
 {
     return nvt_min(launch->sequence.columns * launch->sequence.rows - block * NVT_BLOCK_ITEMS, NVT_BLOCK_ITEMS);
+}
+
+/** A task with a @c cost measures its picture against the one before, and adds up the blocks' costs there. */
+NVT_FN void nvt_estimate(const nvt_launch *launch, const nvt_task *task, int block, nvt_no_shared *shared)
+{
+    (void)shared;
+    NVT_EACH_ITEM (i, nvt_macroblocks_in(launch, block)) {
+        int mb = block * NVT_BLOCK_ITEMS + i, x = mb % launch->sequence.columns * 8,
+            y = mb / launch->sequence.columns * 8;
+        nvt_8x8 source;
+        nvt_gather_small(launch, task->analysis, 0, x, y, &source);
+        nvt_block_cost cost = NVT_AT(nvt_block_cost, task->analysis + launch->sequence.costs)[mb] =
+            nvt_cost_macroblock(launch, task, mb, x, y, &source);
+        if (!task->cost)
+            continue;
+        nvt_atomic_add(&NVT_AT(nvt_picture_cost, task->cost)->intra, cost.intra);
+        nvt_atomic_add(&NVT_AT(nvt_picture_cost, task->cost)->inter, cost.inter);
+    }
 }
 
 NVT_FN void nvt_clear_propagation(const nvt_launch *launch, const nvt_task *task, int block, nvt_no_shared *shared)
@@ -269,7 +306,7 @@ NVT_FN void nvt_propagate(const nvt_launch *launch, const nvt_task *task, int bl
         for (int list = 0; list < 2; list++) {
             if (!(cost.lists >> list & 1) || !task->propagation[list])
                 continue;
-            nvt_mv mv = nvt_small_vectors(launch, task, 0, list)[mb];
+            nvt_mv mv = nvt_macroblock_vectors(launch, task, list)[mb];
             int x = mb % sequence->columns * 32 + nvt_mv_x(mv), y = mb / sequence->columns * 32 + nvt_mv_y(mv);
             uint32_t handed = weight * (uint32_t)task->propagation[list] >> 8;
             for (int k = 0; k < 4; k++) {

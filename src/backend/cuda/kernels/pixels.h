@@ -107,6 +107,30 @@ NVT_FN void nvt_gather_8x8(nvt_8x8 *block, const uint8_t *plane, int offset, int
     }
 }
 
+/** The first word of 4x4 block @p index of an nvt_8x8. */
+NVT_FN int nvt_block_word(int index)
+{
+    return index / 2 * 8 + index % 2;
+}
+
+/** Half the sum of the magnitudes of the difference's Hadamard transform. Rows are @p step words apart. */
+NVT_FN int nvt_satd_4x4(const uint32_t *a, const uint32_t *b, int step)
+{
+    int sum = 0;
+    NVT_UNROLL
+    for (int i = 0; i < 4; i++) {
+        uint32_t weights = i == 0 ? 0x01010101 : i == 1 ? 0xff01ff01 : i == 2 ? 0xffff0101 : 0x01ffff01;
+        int column[4];
+        NVT_UNROLL
+        for (int y = 0; y < 4; y++)
+            column[y] = nvt_dot(a[y * step], weights, nvt_dot(b[y * step], weights ^ 0xfefefefe, 0));
+        /* |p + q| + |p - q| is twice the greater magnitude. */
+        sum += nvt_max(nvt_abs(column[0] + column[1]), nvt_abs(column[2] + column[3])) +
+               nvt_max(nvt_abs(column[0] - column[1]), nvt_abs(column[2] - column[3]));
+    }
+    return sum;
+}
+
 #ifdef __CUDA__
 
 NVT_FN int nvt_sad_8x8(const nvt_8x8 *a, const nvt_8x8 *b)
@@ -118,24 +142,13 @@ NVT_FN int nvt_sad_8x8(const nvt_8x8 *a, const nvt_8x8 *b)
     return sum;
 }
 
-/** Half the sum of the magnitudes of the differences' four 4x4 Hadamard transforms. */
+/** The sum of its four blocks' nvt_satd_4x4(). */
 NVT_FN int nvt_satd_8x8(const nvt_8x8 *a, const nvt_8x8 *b)
 {
-    const uint32_t basis[4] = {NVT_WEIGHTS(1, 1, 1, 1), NVT_WEIGHTS(1, -1, 1, -1), NVT_WEIGHTS(1, 1, -1, -1),
-                               NVT_WEIGHTS(1, -1, -1, 1)};
     int sum = 0;
     NVT_UNROLL
-    for (int i = 0; i < 16; i++) {
-        int first = (i & 8) | (i >> 2 & 1), column[4];
-        uint32_t weights = basis[i & 3];
-        NVT_UNROLL
-        for (int y = 0; y < 4; y++)
-            column[y] =
-                nvt_dot(a->words[first + 2 * y], weights, nvt_dot(b->words[first + 2 * y], weights ^ 0xfefefefe, 0));
-        /* |p + q| + |p - q| is twice the greater magnitude. */
-        sum += nvt_max(nvt_abs(column[0] + column[1]), nvt_abs(column[2] + column[3])) +
-               nvt_max(nvt_abs(column[0] - column[1]), nvt_abs(column[2] - column[3]));
-    }
+    for (int i = 0; i < 4; i++)
+        sum += nvt_satd_4x4(a->words + nvt_block_word(i), b->words + nvt_block_word(i), 2);
     return sum;
 }
 

@@ -78,14 +78,15 @@ NVT_FN void nvt_weigh_transforms(const nvt_launch *launch, const nvt_task *task,
     NVT_UNROLL
     for (int i = 0; i < 8; i++)
         shared->chroma[i][thread] = chroma.words[i];
-    if (at.macroblock->no_residual)
-        return;
     int qp = at.macroblock->qp;
     nvt_prices prices = nvt_prices_for(launch, qp, at.macroblock->wanted_qp, false);
-    nvt_load_8x8(&source, nvt_luma_at(launch, task->source, at.x, at.y), sequence->pitch);
-    nvt_quantized large = nvt_quantize_8x8(&source, &prediction, qp, &prices, NULL);
-    shared->gain[1][thread] = large.all_zero - large.cost;
-    shared->gain[0][thread] = nvt_gain_as_4x4(&source, &prediction, qp, &prices);
+    shared->gain[0][thread] = shared->gain[1][thread] = 0;
+    if (!at.macroblock->no_residual) {
+        nvt_load_8x8(&source, nvt_luma_at(launch, task->source, at.x, at.y), sequence->pitch);
+        nvt_quantized large = nvt_quantize_8x8(&source, &prediction, qp, &prices, NULL);
+        shared->gain[1][thread] = large.all_zero - large.cost;
+        shared->gain[0][thread] = nvt_gain_as_4x4(&source, &prediction, qp, &prices);
+    }
     nvt_load_chroma(&source_chroma, nvt_chroma_at(launch, task->source, at.x, at.y), sequence->pitch);
     int gain = 0;
     NVT_UNROLL
@@ -169,12 +170,21 @@ NVT_FN uint32_t nvt_code_quadrant(const nvt_launch *launch, const nvt_task *task
     NVT_UNROLL
     for (int i = 0; i < 8; i++)
         chroma.words[i] = shared->chroma[i][thread];
-    if (!at.macroblock->no_residual) {
-        nvt_prices prices = nvt_prices_for(launch, at.macroblock->qp, at.macroblock->wanted_qp, false);
-        bool large = nvt_prefers_8x8(shared, thread);
-        if (shared->gain[large][thread] > 0)
-            coded = nvt_code_luma(launch, task, at, large, &prices, &luma);
-        bool with_ac = nvt_partition_sum(shared->chroma_gain, NVT_SHAPE_16X16, thread) > prices.chroma_ac;
+    nvt_prices prices = nvt_prices_for(launch, at.macroblock->qp, at.macroblock->wanted_qp, false);
+    bool large = nvt_prefers_8x8(shared, thread);
+    if (shared->gain[large][thread] > 0)
+        coded = nvt_code_luma(launch, task, at, large, &prices, &luma);
+    int gain = nvt_max(nvt_partition_sum(shared->chroma_gain, NVT_SHAPE_16X16, thread) - prices.chroma_ac, 0);
+    bool with_ac = gain > 0;
+    for (int plane = 0; plane < 2; plane++) {
+        int levels[4];
+        nvt_quantized dc = nvt_quantize_chroma_dc(shared->chroma_dc[plane] + thread - at.index,
+                                                  nvt_chroma_qp(sequence, at.macroblock->qp, plane), &prices, levels);
+        gain += dc.all_zero - dc.cost;
+    }
+    /* Where luma has no levels, chroma's must also pay for the macroblock having any. */
+    if (gain >
+        (nvt_partition_sum(shared->gain[large], NVT_SHAPE_16X16, thread) ? 0 : prices.lambda * TUNE(28) / NVT_BIT)) {
         nvt_load_chroma(&source, nvt_chroma_at(launch, task->source, at.x, at.y), sequence->pitch);
         NVT_UNROLL
         for (int plane = 0; plane < 2; plane++)

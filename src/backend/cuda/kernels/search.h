@@ -37,7 +37,7 @@ typedef struct nvt_search_round {
 
 NVT_FN nvt_mv nvt_lookahead_mv(const nvt_launch *launch, const nvt_task *task, int list, int column, int row)
 {
-    nvt_mv half = nvt_small_vector(launch, task, 0, list, column, row);
+    nvt_mv half = nvt_vector_near(&launch->sequence.small[0], nvt_macroblock_vectors(launch, task, list), column, row);
     return nvt_mv_moved(&launch->sequence, half, nvt_mv_x(half), nvt_mv_y(half));
 }
 
@@ -182,6 +182,7 @@ NVT_FN void nvt_store_searched(const nvt_launch *launch, const nvt_task *task, c
     int intra = nvt_partition_sum(warp->intra, NVT_SHAPE_16X16, lane) / 4;
     for (int list = 0; list < 2 && task->lists[list]; list++)
         searched->single[list] = warp->best[list][NVT_SHAPE_16X16][lane];
+    searched->still = (uint8_t)nvt_still_quadrants(launch, task, mb);
     searched->wanted_qp = (int16_t)nvt_wanted_qp(launch, task, mb);
     searched->try_intra = intra * 16 < inter * TUNE(16);
     searched->least_qp = (uint8_t)nvt_max(nvt_least_qp(nvt_min(intra, inter)), 0);

@@ -250,12 +250,6 @@ NVT_FN nvt_quantized nvt_quantize_8x8(const nvt_8x8 *source, const nvt_8x8 *pred
     return block;
 }
 
-/** The first word of 4x4 block @p index of an nvt_8x8. */
-NVT_FN int nvt_block_word(int index)
-{
-    return index / 2 * 8 + index % 2;
-}
-
 /** What levels save, if the difference is coded as four 4x4 blocks. */
 NVT_FN int nvt_gain_as_4x4(const nvt_8x8 *source, const nvt_8x8 *prediction, int qp, const nvt_prices *prices)
 {
