@@ -1,5 +1,5 @@
-/* A small live server. Each argument is a pipe or file that brings 640x360 NV12 frames; NAME becomes NAME.360p.h264 and
- * NAME.180p.h264. One thread runs them all from one poll loop, and a stream that does not fit is turned away whole.
+/* A small live server. Each argument is a pipe or file that brings H.264 in FLV, as RTMP does; NAME becomes NAME.0.h264
+ * at 360p and NAME.1.h264 at 180p. One poll loop runs them all, and a stream that does not fit is turned away whole.
  *     mkfifo cam1 cam2; live_server cam1 cam2 */
 #include <nvtranscode/nvtranscode.h>
 
@@ -9,166 +9,145 @@
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
-enum { WIDTH = 640, HEIGHT = 360, BYTES = WIDTH * HEIGHT * 3 / 2, RUNGS = 2, MAX_STREAMS = 64 };
-static const char *const sizes[RUNGS] = {"360p", "180p"}, *const bitrates[RUNGS] = {"1M", "300k"};
+enum { RUNGS = 2, MAX_STREAMS = 64, FILE_HEADER = 13, TAG_HEADER = 11, TAG_TRAILER = 4, VIDEO_TAG = 9, AVC_HEADER = 5 };
 
 typedef struct stream {
     const char *name;
-    int input; /* -1 once it has ended */
-    uint8_t *pixels;
-    size_t filled;
-    nvt_encoder *encoders[RUNGS];
+    nvt_job *job;
+    int input;     /* -1 once it has ended */
+    uint8_t *tag;  /* room for the largest */
+    size_t filled; /* bytes of the tag, or of the file's header, so far */
+    bool begun;
+    uint8_t headers[1024];
+    size_t headers_size; /* of parameter sets that are still to be sent */
     FILE *outputs[RUNGS];
-    nvt_frame *unsent[RUNGS]; /* a frame for which the rung had no room yet */
 } stream;
 
 static nvt_error err;
 
-static void end_rung(stream *live, int rung)
+static uint32_t read_24(const uint8_t *bytes)
 {
-    nvt_frame_unref(&live->unsent[rung]);
-    nvt_encoder_close(&live->encoders[rung]);
-    if (live->outputs[rung] && fclose(live->outputs[rung]) != 0)
-        perror(live->name);
-    live->outputs[rung] = NULL;
+    return (uint32_t)bytes[0] << 16 | (uint32_t)bytes[1] << 8 | bytes[2];
 }
 
-static void end_stream(stream *live, const char *why)
+static size_t missing(const stream *live)
 {
-    fprintf(stderr, "%s: %s\n", live->name, why);
-    for (int rung = 0; rung < RUNGS; rung++)
-        end_rung(live, rung);
-    if (live->input >= 0)
-        close(live->input);
-    live->input = -1;
+    size_t size = !live->begun                ? FILE_HEADER
+                  : live->filled < TAG_HEADER ? TAG_HEADER
+                                              : TAG_HEADER + read_24(live->tag + 1) + TAG_TRAILER;
+    return size - live->filled;
 }
 
-static nvt_status reserve_ladder(stream *live)
+static nvt_status admit(stream *live)
 {
-    static const char *const shared[][2] = {{"preset", "live"}, {"input-size", "640x360"}, {"realtime", "strict"}};
-    nvt_config *configs[RUNGS] = {0};
+    static const char *const options[][2] = {{"preset", "live"},     {"input", NVT_CALLER},
+                                             {"output", NVT_CALLER}, {"ladder", "360p:1M,180p:300k"},
+                                             {"realtime", "strict"}, {"when-full", "fail"}};
+    nvt_track_info video = {.size = sizeof video, .codec = "h264", .time_base_num = 1, .time_base_den = 1000};
+    nvt_config *config = nvt_config_create();
     nvt_status status = NVT_OK;
-    for (int rung = 0; rung < RUNGS && !status; rung++) {
-        configs[rung] = nvt_config_create();
-        for (size_t i = 0; i < sizeof shared / sizeof shared[0] && !status; i++)
-            status = nvt_config_set(configs[rung], shared[i][0], shared[i][1], &err);
-        if (status || nvt_config_set(configs[rung], "size", sizes[rung], &err) ||
-            nvt_config_set(configs[rung], "bitrate", bitrates[rung], &err) ||
-            nvt_encoder_create(NULL, &live->encoders[rung], &err))
-            status = err.status;
-    }
+    for (size_t i = 0; i < sizeof options / sizeof options[0] && !status; i++)
+        status = nvt_config_set(config, options[i][0], options[i][1], &err);
     if (!status)
-        status = nvt_encoder_open_all(live->encoders, configs, RUNGS, &err);
-    for (int rung = 0; rung < RUNGS; rung++)
-        nvt_config_destroy(&configs[rung]);
-    return status;
+        status = nvt_job_create(config, &live->job, &err);
+    nvt_config_destroy(&config);
+    return status
+               ? status
+               : nvt_job_start(live->job,
+                               &(nvt_job_ends){.size = sizeof(nvt_job_ends), .tracks = &video, .track_count = 1}, &err);
 }
 
-static void admit(stream *live, const char *name)
+/* A whole tag is kept until the job has room for it. */
+static nvt_status send_tag(stream *live)
 {
-    *live = (stream){.name = name, .input = open(name, O_RDONLY | O_NONBLOCK)};
-    nvt_status status = live->input < 0 ? NVT_OK : reserve_ladder(live);
-    if (status == NVT_ERR_SESSION_LIMIT || status == NVT_ERR_OVERLOADED)
-        fprintf(stderr, "%s: turned away, as the machine is full\n", name);
-    if (live->input < 0 || status != NVT_OK)
-        end_stream(live, status ? err.message : "cannot open it");
-    for (int rung = 0; rung < RUNGS && live->input >= 0; rung++) {
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%s.%s.h264", name, sizes[rung]);
-        if (!(live->outputs[rung] = fopen(path, "wb")))
-            end_stream(live, "cannot create its outputs");
-    }
-}
-
-/* Sends what was waiting for room, and writes what is ready. */
-static nvt_status serve_rung(stream *live, int rung)
-{
-    nvt_status status =
-        live->unsent[rung] ? nvt_encoder_send(live->encoders[rung], live->unsent[rung], 0, &err) : NVT_AGAIN;
-    if (status == NVT_OK)
-        nvt_frame_unref(&live->unsent[rung]);
-    const nvt_packet *packet;
-    while (status >= 0 && (status = nvt_encoder_receive(live->encoders[rung], &packet, 0, &err)) == NVT_OK) {
-        fwrite(packet->data, 1, packet->size, live->outputs[rung]);
-        nvt_packet_free(&packet);
-    }
-    if (status == NVT_END)
-        end_rung(live, rung);
-    return status;
-}
-
-/* All rungs share the one frame. */
-static nvt_status read_input(stream *live)
-{
-    if (!live->pixels && !(live->pixels = malloc(BYTES)))
-        abort();
-    ssize_t got = read(live->input, live->pixels + live->filled, BYTES - live->filled);
-    if (got == 0 || (got < 0 && errno != EAGAIN)) {
-        close(live->input);
-        live->input = -1;
-        for (int rung = 0; rung < RUNGS; rung++)
-            if (nvt_encoder_drain(live->encoders[rung], &err) < 0)
-                return err.status;
-    }
-    if (got <= 0 || (live->filled += (size_t)got) < BYTES)
-        return NVT_OK;
-    nvt_image image = {NVT_FORMAT_NV12, WIDTH, HEIGHT, {live->pixels, live->pixels + WIDTH * HEIGHT}, {WIDTH, WIDTH}};
-    if (nvt_frame_wrap(&image, free, live->pixels, &live->unsent[0], &err))
-        return err.status;
-    for (int rung = 1; rung < RUNGS; rung++)
-        live->unsent[rung] = nvt_frame_ref(live->unsent[0]);
-    live->pixels = NULL;
+    const uint8_t *tag = live->tag, *body = tag + TAG_HEADER;
+    size_t size = live->begun && tag[0] == VIDEO_TAG ? read_24(tag + 1) : 0;
+    int64_t dts = (int64_t)tag[7] << 24 | read_24(tag + 4);
+    nvt_packet packet = {.data = body + AVC_HEADER,
+                         .size = size - AVC_HEADER,
+                         .pts = dts + read_24(body + 2),
+                         .dts = dts,
+                         .flags = body[0] >> 4 == 1 ? NVT_PACKET_KEY : 0,
+                         .headers = live->headers,
+                         .headers_size = live->headers_size};
+    bool is_picture = size > AVC_HEADER && body[1] == 1;
+    nvt_status status = is_picture ? nvt_job_send_packet(live->job, 0, &packet, 0, &err) : NVT_OK;
+    if (status != NVT_OK)
+        return status;
+    if (is_picture)
+        live->headers_size = 0;
+    else if (size > AVC_HEADER && body[1] == 0 && packet.size <= sizeof live->headers)
+        memcpy(live->headers, packet.data, live->headers_size = packet.size);
+    live->begun = true;
     live->filled = 0;
     return NVT_OK;
 }
 
-/* Fills the stream's descriptors: its input, unless a rung is behind, then its encoders. False once it is over. */
-static bool watch(const stream *live, struct pollfd *fds)
+static nvt_status serve(stream *live, bool readable)
 {
-    bool running = false;
-    fds[0] = (struct pollfd){.fd = live->input, .events = POLLIN};
-    for (int rung = 0; rung < RUNGS; rung++) {
-        fds[1 + rung] = (struct pollfd){.fd = nvt_encoder_fd(live->encoders[rung]), .events = POLLIN};
-        running |= live->encoders[rung] != NULL;
-        if (live->unsent[rung])
-            fds[0].fd = -1;
+    ssize_t got = readable ? read(live->input, live->tag + live->filled, missing(live)) : 0;
+    live->filled += got > 0 ? (size_t)got : 0;
+    if (readable && (got == 0 || (got < 0 && errno != EAGAIN))) {
+        close(live->input);
+        live->input = -1;
+        nvt_job_drain(live->job);
     }
-    return running;
+    nvt_status status = missing(live) ? NVT_OK : send_tag(live);
+    const nvt_packet *packet;
+    for (int rung; status >= 0 && (status = nvt_job_receive(live->job, &rung, &packet, 0, &err)) == NVT_OK;) {
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%s.%d.h264", live->name, rung);
+        if (live->outputs[rung] || (live->outputs[rung] = fopen(path, "wb")))
+            fwrite(packet->data, 1, packet->size, live->outputs[rung]);
+        else
+            perror(path);
+        nvt_packet_free(&packet);
+    }
+    return status;
 }
 
-static void serve(stream *live, const struct pollfd *fds)
+static void end_stream(stream *live, nvt_status status)
 {
-    nvt_status status = fds[0].revents ? read_input(live) : NVT_OK;
-    for (int rung = 0; rung < RUNGS && status >= 0; rung++)
-        if (fds[0].revents || fds[1 + rung].revents)
-            status = serve_rung(live, rung);
-    if (status < 0)
-        end_stream(live, err.message);
+    bool full = status == NVT_ERR_SESSION_LIMIT || status == NVT_ERR_OVERLOADED;
+    fprintf(stderr, "%s: %s%s\n", live->name, full ? "turned away: " : "", status == NVT_END ? "ended" : err.message);
+    nvt_job_destroy(&live->job);
+    for (int rung = 0; rung < RUNGS; rung++)
+        if (live->outputs[rung] && fclose(live->outputs[rung]) != 0)
+            perror(live->name);
+    if (live->input >= 0)
+        close(live->input);
+    free(live->tag);
 }
 
 int main(int argc, char **argv)
 {
     static stream streams[MAX_STREAMS];
-    static struct pollfd fds[MAX_STREAMS * (1 + RUNGS)];
-    int count = argc - 1;
-    if (count < 1 || count > MAX_STREAMS) {
-        fprintf(stderr, "usage: live_server PIPE... (up to %d)\n", MAX_STREAMS);
-        return 2;
+    static struct pollfd fds[MAX_STREAMS][2];
+    int count = argc - 1, running = count;
+    if (count < 1 || count > MAX_STREAMS)
+        return fprintf(stderr, "usage: live_server PIPE... (up to %d)\n", MAX_STREAMS), 2;
+    for (int i = 0; i < count; i++) {
+        streams[i] =
+            (stream){.name = argv[i + 1], .input = open(argv[i + 1], O_RDONLY | O_NONBLOCK), .tag = calloc(1, 1 << 25)};
+        if (streams[i].input < 0 || !streams[i].tag || admit(&streams[i]) != NVT_OK)
+            return fprintf(stderr, "%s: %s\n", argv[i + 1], err.status ? err.message : strerror(errno)), 1;
     }
-    for (int i = 0; i < count; i++)
-        admit(&streams[i], argv[i + 1]);
-    for (;;) {
-        bool running = false;
-        for (int i = 0; i < count; i++)
-            running |= watch(&streams[i], &fds[i * (1 + RUNGS)]);
-        if (!running || poll(fds, (nfds_t)count * (1 + RUNGS), -1) < 0)
-            break;
-        for (int i = 0; i < count; i++)
-            serve(&streams[i], &fds[i * (1 + RUNGS)]);
+    while (running > 0) {
+        for (int i = 0; i < count; i++) {
+            fds[i][0] = (struct pollfd){streams[i].job && missing(&streams[i]) ? streams[i].input : -1, POLLIN, 0};
+            fds[i][1] = (struct pollfd){nvt_job_fd(streams[i].job), POLLIN, 0};
+        }
+        poll(fds[0], 2 * (nfds_t)count, -1);
+        for (int i = 0; i < count; i++) {
+            nvt_status status =
+                fds[i][0].revents || fds[i][1].revents ? serve(&streams[i], fds[i][0].revents) : NVT_AGAIN;
+            if (status != NVT_AGAIN)
+                end_stream(&streams[i], status);
+            running -= status != NVT_AGAIN;
+        }
     }
-    for (int i = 0; i < count; i++)
-        free(streams[i].pixels);
     return 0;
 }

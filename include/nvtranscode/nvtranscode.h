@@ -7,6 +7,7 @@
 #include <nvtranscode/base.h>
 #include <nvtranscode/config.h>
 #include <nvtranscode/encoder.h>
+#include <nvtranscode/exchange.h>
 #include <nvtranscode/frame.h>
 #include <nvtranscode/job.h>
 #include <nvtranscode/machine.h>

@@ -107,7 +107,8 @@ typedef struct nvt_settings {
     uint8_t origin[NVT_OPTION_COUNT];  /* nvt_origin */
     uint8_t further[NVT_OPTION_COUNT]; /* how many more files of a list follow the field's text, each after a NUL */
     bool motion_only;                  /* the session estimates motion and encodes nothing */
-    bool drivers_level; /* NVENC's driver picks an automatic level, even one that holds the quality down */
+    bool drivers_level;            /* NVENC's driver picks an automatic level, even one that holds the quality down */
+    struct nvt_exchange *exchange; /* of a job that nvt_job_start() runs, or NULL */
 } nvt_settings;
 
 /** Whether the user, and not a preset or the default, chose a field. */

@@ -3,7 +3,10 @@
 
 #include "core/error.h"
 #include "core/resolve.h"
+#include "encoder/internal.h"
 #include "encoder/runner.h"
+
+#include <math.h>
 
 nvt_status nvt_instance_control_locked(nvt_instance *instance, nvt_error *err)
 {
@@ -150,6 +153,31 @@ nvt_status nvt_encoder_update(nvt_encoder *encoder, const nvt_config *changes, n
     nvt_config_destroy(status == NVT_OK ? &instance->updated_config : &merged);
     if (status == NVT_OK)
         instance->updated_config = merged;
+    pthread_mutex_unlock(&instance->control_lock);
+    return status;
+}
+
+static void scale_rates(nvt_settings *settings, double factor)
+{
+    int64_t *rates[] = {&settings->bitrate, &settings->max_bitrate, &settings->buffer_size};
+    for (size_t i = 0; i < NVT_COUNT(rates); i++)
+        if (*rates[i] > 0)
+            *rates[i] = llround(fmax(NVT_MIN_BITS, fmin((double)*rates[i] * factor, (double)NVT_MAX_BITS)));
+}
+
+nvt_status nvt_encoder_set_bitrate(nvt_encoder *encoder, int64_t bitrate, nvt_error *err)
+{
+    nvt_instance *instance = encoder->instance;
+    pthread_mutex_lock(&instance->control_lock);
+    nvt_instance_lock(instance);
+    double factor = (double)bitrate / (double)instance->settings.bitrate;
+    instance->control.kind = NVT_CONTROL_UPDATE;
+    instance->control.settings = instance->settings;
+    scale_rates(&instance->control.settings, factor);
+    nvt_status status = nvt_instance_control_locked(instance, err);
+    if (status == NVT_OK)
+        scale_rates(&instance->wanted, factor);
+    nvt_instance_unlock(instance);
     pthread_mutex_unlock(&instance->control_lock);
     return status;
 }

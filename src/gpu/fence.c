@@ -111,6 +111,23 @@ nvt_status nvt_fence_synchronize(const nvt_fence *fence, nvt_error *err)
     return status;
 }
 
+nvt_status nvt_fence_poll(const nvt_fence *fence, int64_t deadline, nvt_error *err)
+{
+    enum { NOT_READY = 600, FIRST_PAUSE_US = 50, LONGEST_PAUSE_US = 1000 };
+    nvt_status status = nvt_context_push(fence->context, err);
+    if (status != NVT_OK)
+        return status;
+    CUresult result;
+    for (int64_t pause = FIRST_PAUSE_US;
+         (int)(result = nvt_cu.cuEventQuery(fence->event)) == NOT_READY && nvt_now() < deadline;) {
+        nvt_watch_step();
+        nvt_sleep(NULL, nvt_now() + pause);
+        pause = 2 * pause < LONGEST_PAUSE_US ? 2 * pause : LONGEST_PAUSE_US;
+    }
+    nvt_context_pop(fence->context);
+    return (int)result == NOT_READY ? NVT_AGAIN : nvt_cuda_check(result, "cuEventQuery", err);
+}
+
 static void free_fence(void *object)
 {
     nvt_fence *fence = object;

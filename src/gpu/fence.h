@@ -22,6 +22,9 @@ nvt_status nvt_fence_wait(const nvt_fence *fence, void *stream, nvt_error *err);
 /** Sleeps until the stream has reached the mark. That is the caller's time, however long it takes. */
 nvt_status nvt_fence_synchronize(const nvt_fence *fence, nvt_error *err);
 
+/** The same until @p deadline, by nvt_now(), and then NVT_AGAIN. It pushes the fence's context itself. */
+nvt_status nvt_fence_poll(const nvt_fence *fence, int64_t deadline, nvt_error *err);
+
 void nvt_fence_destroy(nvt_fence **fence);
 
 #endif

@@ -2,6 +2,8 @@
 
 #include "core/error.h"
 #include "core/log.h"
+#include "transcode/common/exchange.h"
+#include "transcode/common/url.h"
 #include "transcode/job_state.h"
 #include "transcode/tracks/video_tags.h"
 
@@ -41,6 +43,16 @@ static nvt_status copy_video_tags(const nvt_job_state *j, const nvt_track_contex
     return nvt_video_tags_copy(&tags, context, j->ladder.count, err);
 }
 
+static nvt_status describe_to_caller(const nvt_job_state *j, nvt_error *err)
+{
+    bool from_caller = nvt_url_kind_of(j->settings->input) == NVT_URL_CALLER;
+    nvt_exchange_output output = {.streams = j->output.stream_list,
+                                  .rungs = j->ladder.count,
+                                  .origin = from_caller ? j->video_params.origin : 0,
+                                  .adjustable = !(j->can_repeat && j->container.restartable) && !j->spec.run.work_dir};
+    return nvt_exchange_describe(j->settings->exchange, &output, err);
+}
+
 static nvt_status start_output(nvt_job_state *j, nvt_error *err)
 {
     nvt_track_context context = {.settings = j->settings,
@@ -53,6 +65,8 @@ static nvt_status start_output(nvt_job_state *j, nvt_error *err)
                                         &j->tracks, err);
     if (status == NVT_OK)
         status = copy_video_tags(j, &context, err);
+    if (status == NVT_OK && j->settings->exchange)
+        status = describe_to_caller(j, err);
     if (status == NVT_OK)
         status = nvt_sink_start(j->output.sink, j->output.stream_list, err);
     if (status != NVT_OK)
@@ -169,6 +183,8 @@ static nvt_status run_pass(nvt_job_state *j, int *left, nvt_error *err)
 
     nvt_status fed = feed(j, err);
     bool stopped = fed == NVT_ERR_CANCELLED;
+    if (nvt_exchange_abandoned(j->settings->exchange))
+        return NVT_ERR_CANCELLED;
     if (fed != NVT_OK && fed != NVT_END && !(stopped && first == 0))
         return fed;
     status = j->video->ops->feed(j->video, NULL, err);

@@ -2,6 +2,8 @@
 #include "core/error.h"
 #include "core/log.h"
 #include "transcode/chunks/chunks.h"
+#include "transcode/common/caller_frame.h"
+#include "transcode/common/exchange.h"
 #include "transcode/job_state.h"
 #include "transcode/workdir/workdir.h"
 
@@ -53,6 +55,8 @@ nvt_status nvt_job_prepare(nvt_job_state *j, nvt_error *err)
                                        &j->probe, &j->video_params, &j->changes, err);
     if (status != NVT_OK)
         return status;
+    if (nvt_caller_frame_in(j->probe.picture->buf[0])) /* the caller may need it back */
+        av_buffer_unref(&j->probe.picture->buf[0]);
     j->live = j->input->info.live;
     j->can_repeat = j->input->info.seekable && !j->live;
     if (j->spec.run.work_dir && (!j->can_repeat || j->container.live))
@@ -79,6 +83,9 @@ static nvt_pipeline_params pipeline_params(nvt_job_state *j, int first, int coun
         .encoders = {.settings = j->rungs + first,
                      .count = count,
                      .cancel = j->cancel,
+                     .cuda_context = strcasecmp(j->settings->gpu, "auto") == 0
+                                         ? nvt_exchange_cuda_context(j->settings->exchange)
+                                         : NULL,
                      .take = nvt_ladder_output_take,
                      .user = &j->output},
         .live = j->live,

@@ -42,15 +42,17 @@ test_motion_vectors() {
 
 test_live_server_turns_away_what_does_not_fit() {
     raw_frames 640x360 nv12 12 >raw
-    mkfifo first
-    cp raw second
-    cp raw third
-    cat raw >first &
-    NVT_SESSION_LIMIT=5 simulate --session-limit 5 live_server first second third 2>stderr
-    expect_pictures first.360p.h264 raw 640x360 nv12 12
-    expect_pictures second.180p.h264 raw 640x360 nv12 12
+    ffmpeg -v error -f rawvideo -r 30 -s 640x360 -pix_fmt nv12 -i raw -c:v libx264 -preset veryfast -crf 12 -f flv second
+    mkfifo first third
+    NVT_SESSION_LIMIT=5 simulate --session-limit 5 live_server first second 2>stderr &
+    cat second >first
+    wait $!
+    expect_pictures first.0.h264 raw 640x360 nv12 12
+    expect_pictures second.1.h264 raw 640x360 nv12 12
+    cat second >third &
+    NVT_SESSION_LIMIT=1 simulate --session-limit 1 live_server third 2>stderr
     expect_match '^third: turned away' stderr
-    [[ ! -e third.360p.h264 ]] || fail "a stream that was turned away left a file"
+    [[ ! -e third.0.h264 ]] || fail "a stream that was turned away left a file"
 }
 
 run_tests "$@"

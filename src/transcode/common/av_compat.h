@@ -77,6 +77,13 @@ static inline const AVIndexEntry *avformat_index_get_entry(AVStream *stream, int
 }
 #endif
 
+/** What an AVIOContext's write function is given. */
+#if LIBAVFORMAT_VERSION_MAJOR < 61
+typedef uint8_t nvt_av_written_byte;
+#else
+typedef const uint8_t nvt_av_written_byte;
+#endif
+
 static inline bool nvt_av_is_key(const AVFrame *frame)
 {
 #if NVT_HAS_FRAME_FLAGS

@@ -1,6 +1,7 @@
 #include "transcode/common/avio_fd.h"
 
-#include <libavformat/version.h>
+#include "transcode/common/av_compat.h"
+
 #include <libavutil/common.h>
 #include <libavutil/mem.h>
 
@@ -12,12 +13,6 @@
 #include <unistd.h>
 
 #define BUFFER_SIZE (64 * 1024)
-
-#if LIBAVFORMAT_VERSION_MAJOR < 61
-typedef uint8_t written_byte;
-#else
-typedef const uint8_t written_byte;
-#endif
 
 typedef struct descriptor {
     int fd;
@@ -79,7 +74,7 @@ static int fill_pipe(const descriptor *stream, const uint8_t *data, int size)
     return size;
 }
 
-static int write_pipe(void *opaque, written_byte *data, int size)
+static int write_pipe(void *opaque, nvt_av_written_byte *data, int size)
 {
     sigset_t broken, before;
     sigemptyset(&broken);
@@ -92,7 +87,7 @@ static int write_pipe(void *opaque, written_byte *data, int size)
     return result;
 }
 
-static int write_file(void *opaque, written_byte *data, int size)
+static int write_file(void *opaque, nvt_av_written_byte *data, int size)
 {
     descriptor *stream = opaque;
     for (int done = 0; done < size;) {

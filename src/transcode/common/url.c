@@ -2,6 +2,8 @@
 
 #include "core/log.h"
 
+#include <nvtranscode/exchange.h>
+
 #include <libavutil/avstring.h>
 #include <libavutil/common.h>
 
@@ -21,6 +23,8 @@ nvt_url_kind nvt_url_kind_of(const char *name)
         return NVT_URL_PIPE;
     if (strcmp(name, "demo:") == 0)
         return NVT_URL_DEMO;
+    if (strcmp(name, NVT_CALLER) == 0)
+        return NVT_URL_CALLER;
     size_t length = strspn(name, SCHEME_LETTERS);
     return length > 0 && strncmp(name + length, "://", 3) == 0 ? NVT_URL_NETWORK : NVT_URL_FILE;
 }

@@ -5,9 +5,9 @@
 
 #include <nvtranscode/base.h>
 
-typedef enum nvt_url_kind { NVT_URL_FILE, NVT_URL_PIPE, NVT_URL_NETWORK, NVT_URL_DEMO } nvt_url_kind;
+typedef enum nvt_url_kind { NVT_URL_FILE, NVT_URL_PIPE, NVT_URL_NETWORK, NVT_URL_DEMO, NVT_URL_CALLER } nvt_url_kind;
 
-/** Only "-", "demo:" and SCHEME://... are special; "concat:a|b" is a file. */
+/** Only "-", "demo:", "caller:" and SCHEME://... are special; "concat:a|b" is a file. */
 nvt_url_kind nvt_url_kind_of(const char *name);
 
 /** Points at the last dot of the last component, or at the name's end if that has no extension. */

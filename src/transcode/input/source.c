@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/log.h"
 #include "transcode/common/url.h"
+#include "transcode/input/caller_input.h"
 #include "transcode/input/demo.h"
 #include "transcode/input/demuxer.h"
 #include "transcode/input/splice.h"
@@ -19,6 +20,7 @@ struct nvt_source {
     char *name, *shown, *tls_ca;
     AVFormatContext *demo;
     int64_t demo_position;
+    bool from_caller;
     nvt_demuxer demuxer;
     nvt_splice splice; /* has streams if a dropped connection is to be retried */
     nvt_retry retry;
@@ -85,6 +87,11 @@ static nvt_status open_source(nvt_source *source, const nvt_cancel *cancel, nvt_
     source->info.head = source->demuxer.head;
     source->demuxer =
         (nvt_demuxer){.settings = &source->settings, .shown = source->shown, .watch.cancel = cancel, .fd = -1};
+    source->from_caller = kind == NVT_URL_CALLER;
+    if (source->from_caller) {
+        source->info.live = source->settings.realtime != NVT_REALTIME_OFF;
+        return nvt_caller_input_open(&source->settings, &source->info.format, err);
+    }
     if (kind != NVT_URL_DEMO)
         return open_demuxer(source, err);
     source->info.format = source->demo = nvt_demo_describe();
@@ -268,7 +275,11 @@ static nvt_status read_once(nvt_source *source, AVPacket *packet, bool *resumed,
     /* A live stream is not taken up at the byte where it broke off. */
     if (source->splice.streams && is_web_stream(&source->demuxer))
         source->demuxer.web.patience = outruns_clock(source) ? source->settings.reconnect : 0;
-    if (source->demo) {
+    if (source->from_caller) {
+        nvt_status status = nvt_caller_input_read(&source->settings, source->demuxer.watch.cancel, packet, err);
+        if (status != NVT_OK)
+            return status;
+    } else if (source->demo) {
         int code = nvt_demo_packet(source->demo_position++, packet);
         if (code < 0)
             return code == AVERROR_EOF ? NVT_END : nvt_no_memory(err);

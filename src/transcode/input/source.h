@@ -1,5 +1,6 @@
 /** @file
- *  A job's input: a file, a pipe, a URL or the built-in "demo:", read as packets. Threading: one thread at a time. */
+ *  A job's input: a file, a pipe, a URL, a program or the built-in "demo:", read as packets. Threading: one thread at a
+ * time. */
 #ifndef NVT_TRANSCODE_INPUT_SOURCE_H
 #define NVT_TRANSCODE_INPUT_SOURCE_H
 

@@ -102,6 +102,17 @@ static const row rows[] = {
       .subtitles = AV_CODEC_ID_SUBRIP}},
 };
 
+static const row packets_row = {"null",
+                                "",
+                                NULL,
+                                {.name = "a program's packets",
+                                 .extension = "",
+                                 .header_changes = true,
+                                 .web_audio = true,
+                                 .packets = true,
+                                 .audio_tracks = INT_MAX,
+                                 .audio = AV_CODEC_ID_AAC}};
+
 #define KNOWN_NAMES "mp4, mov, mkv, webm, ts, flv, hls, dash, h264, hevc, obu, ivf or null"
 
 static const row *find_row(const char *name)
@@ -114,6 +125,8 @@ static const row *find_row(const char *name)
 
 bool nvt_container_carries(const nvt_container *container, enum AVCodecID codec)
 {
+    if (container->packets)
+        return avcodec_get_type(codec) == AVMEDIA_TYPE_VIDEO || avcodec_get_type(codec) == AVMEDIA_TYPE_AUDIO;
     const row *found = find_row(container->format->name);
     if (found->codecs)
         return av_match_name(avcodec_get_name(codec), found->codecs);
@@ -138,8 +151,8 @@ bool nvt_container_plays(const nvt_container *container, const AVCodecParameters
 bool nvt_output_is_pipe(const char *name)
 {
     struct stat about;
-    return nvt_url_kind_of(name) == NVT_URL_PIPE || strcmp(name, "/dev/stdout") == 0 ||
-           av_strstart(name, "/dev/fd/", NULL) ||
+    return nvt_url_kind_of(name) == NVT_URL_PIPE || nvt_url_kind_of(name) == NVT_URL_CALLER ||
+           strcmp(name, "/dev/stdout") == 0 || av_strstart(name, "/dev/fd/", NULL) ||
            (stat(name, &about) == 0 && (S_ISFIFO(about.st_mode) || S_ISCHR(about.st_mode)));
 }
 
@@ -157,7 +170,8 @@ static nvt_status choose_row(const nvt_settings *settings, const nvt_scheme *sch
 {
     bool named = av_strcasecmp(settings->format, "auto") != 0;
     const char *usual = default_format(settings->output, scheme);
-    *found = find_row(named ? settings->format : usual);
+    *found = !named && nvt_url_kind_of(settings->output) == NVT_URL_CALLER ? &packets_row
+                                                                           : find_row(named ? settings->format : usual);
     if (!*found && named)
         return nvt_fail(err, NVT_ERR_INVALID, "format=%s is not known; use " KNOWN_NAMES, settings->format);
     if (!*found)

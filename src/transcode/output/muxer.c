@@ -71,7 +71,7 @@ int nvt_muxer_create(nvt_muxer *muxer, const nvt_output *output, const AVFormatC
 int nvt_muxer_start(nvt_muxer *muxer, AVIOContext *io, AVDictionary **options)
 {
     bool fragments = has_fragments(muxer);
-    if (nvt_muxer_is_mp4(muxer))
+    if (nvt_muxer_is_mp4(muxer) && (fragments || !muxer->index_last))
         av_dict_set(options, "movflags", fragments ? "+frag_keyframe+delay_moov+default_base_moof" : "+faststart", 0);
     if (is_format(muxer, "flv") && muxer->muxing == NVT_MUX_STREAM)
         av_dict_set(options, "flvflags", "+no_duration_filesize", 0);

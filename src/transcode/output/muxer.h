@@ -27,6 +27,7 @@ typedef struct nvt_muxer {
     int read_error; /* while MP4's index was moved to the front */
 
     /* Of MP4 and QuickTime. */
+    bool index_last; /* since what is written cannot be read back */
     nvt_sample_entry entry;
     uint8_t *header; /* of fragments; until it is known, the format writes to memory */
     int header_size;

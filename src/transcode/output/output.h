@@ -39,7 +39,7 @@ typedef struct nvt_output_ops {
     void (*destroy)(nvt_output *output);
 } nvt_output_ops;
 
-extern const nvt_output_ops nvt_file_output, nvt_segment_output, nvt_live_output;
+extern const nvt_output_ops nvt_file_output, nvt_segment_output, nvt_live_output, nvt_packet_output, nvt_byte_output;
 
 /** Whether the name is that of a pipe or a device, which is written as it is. */
 bool nvt_output_is_pipe(const char *name);

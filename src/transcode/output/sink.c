@@ -116,6 +116,13 @@ static void destroy_outputs(nvt_sink *sink)
     }
 }
 
+static const nvt_output_ops *choose_ops(const nvt_container *container, const char *name)
+{
+    if (nvt_url_kind_of(name) == NVT_URL_CALLER)
+        return container->packets ? &nvt_packet_output : &nvt_byte_output;
+    return container->live ? &nvt_live_output : container->segment > 0 ? &nvt_segment_output : &nvt_file_output;
+}
+
 static nvt_status build(nvt_sink *sink, const nvt_sink_params *params, nvt_error *err)
 {
     if (params->rungs < 1 || params->rungs > NVT_MAX_RUNGS)
@@ -127,9 +134,7 @@ static nvt_status build(nvt_sink *sink, const nvt_sink_params *params, nvt_error
     sink->released = av_packet_alloc();
     if (!sink->copy || !sink->released)
         return nvt_no_memory(err);
-    sink->ops = sink->container.live          ? &nvt_live_output
-                : sink->container.segment > 0 ? &nvt_segment_output
-                                              : &nvt_file_output;
+    sink->ops = choose_ops(&sink->container, params->settings->output);
     sink->rungs = params->rungs;
     sink->monitor = params->monitor;
     sink->count = params->rung_names && strstr(params->settings->output, NVT_RUNG_MARK) ? params->rungs : 1;

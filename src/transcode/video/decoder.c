@@ -1,4 +1,5 @@
 #include "transcode/video/decoder.h"
+#include "transcode/common/caller_frame.h"
 
 #include "core/error.h"
 #include "core/log.h"
@@ -19,6 +20,7 @@ enum { MAX_ERRORS_IN_A_ROW = 64 };
 typedef struct decode_run {
     AVCodecContext *codec;   /* NULL once NVDEC has hung */
     nvt_nvdec_decoder nvdec; /* owns the codec, if the run began on a GPU */
+    int64_t passed;          /* the number of a packet that holds a caller's frame, which is still to be given; or 0 */
     bool on_gpu;
     bool primed;        /* it has had the state from before the journal */
     bool fed;           /* it has had a packet */
@@ -176,7 +178,7 @@ nvt_status nvt_decoder_send(nvt_decoder *d, AVPacket *packet, nvt_error *err)
         return NVT_OK;
     }
     bool needed = d->run.on_gpu || d->strict || d->params.rewindable || d->given < d->clock.last;
-    if (!needed && d->replay.next > d->replay.repeated + MAX_ERRORS_IN_A_ROW)
+    if (!needed && (nvt_caller_frame_in(packet->buf) || d->replay.next > d->replay.repeated + MAX_ERRORS_IN_A_ROW))
         nvt_replay_cut(&d->replay);
     return nvt_replay_add(&d->replay, packet) ? NVT_OK : nvt_no_memory(err);
 }
@@ -220,6 +222,11 @@ static int feed(nvt_decoder *d)
     /* The H.264 decoder holds leftovers back by itself. */
     r->showing |= (!r->fed && r->at_key) || r->codec->codec_id == AV_CODEC_ID_H264;
     r->fed = true;
+    if (nvt_caller_frame_in(packet->buf)) {
+        r->passed = number;
+        av_packet_unref(d->primed);
+        return 0;
+    }
     if (!is_leftover(r))
         nvt_picture_account_sent(&d->account, d->parameters, packet, number);
     int result = r->nvdec.state ? nvt_nvdec_decoder_send(&r->nvdec, packet, number, r->key && !r->at_key)
@@ -330,6 +337,12 @@ static bool admit(nvt_decoder *d, AVFrame *frame)
 /* As avcodec_receive_frame(), with fields woven into frames. NVDEC's cannot be, so they count as its refusal. */
 static int receive(nvt_decoder *d, AVFrame *frame)
 {
+    if (d->run.passed) {
+        int64_t number = d->run.passed;
+        d->run.passed = 0;
+        nvt_av_retag(frame, number);
+        return nvt_caller_frame_unpack(nvt_replay_find(&d->replay, number)->packet, frame);
+    }
     for (;;) {
         int result = d->run.nvdec.state ? nvt_nvdec_decoder_receive(&d->run.nvdec, frame)
                                         : avcodec_receive_frame(d->run.codec, frame);

@@ -81,3 +81,8 @@ bool nvt_decoder_placement_trusts(const nvt_decoder_placement *p, const nvt_gpu 
 {
     return may_use(p, gpu, 1);
 }
+
+bool nvt_decoder_placement_may_retry(const nvt_decoder_placement *placement, const nvt_gpu *gpu)
+{
+    return placement->failures[gpu->index] < NVDEC_TRIES;
+}

@@ -32,6 +32,9 @@ nvt_status nvt_decoder_placement_choose(nvt_decoder_placement *placement, nvt_de
 /** @p gpu may be NULL. */
 void nvt_decoder_placement_count_failure(nvt_decoder_placement *placement, const nvt_gpu *gpu);
 
+/** False once the GPU has had all its tries. */
+bool nvt_decoder_placement_may_retry(const nvt_decoder_placement *placement, const nvt_gpu *gpu);
+
 /** Whether nothing has failed on the GPU. */
 bool nvt_decoder_placement_trusts(const nvt_decoder_placement *placement, const nvt_gpu *gpu);
 

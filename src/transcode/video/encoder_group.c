@@ -123,7 +123,7 @@ static nvt_status prepare(group_member *m, nvt_settings *settings, nvt_error *er
     if (!m->packet)
         return nvt_no_memory(err);
     nvt_status status = m->group->params.resolved ? NVT_OK : nvt_settings_resolve(settings, err);
-    return status == NVT_OK ? nvt_encoder_create(NULL, &m->encoder, err) : status;
+    return status == NVT_OK ? nvt_encoder_create(m->group->params.cuda_context, &m->encoder, err) : status;
 }
 
 static nvt_status open_encoders(nvt_encoder_group *group, nvt_error *err)

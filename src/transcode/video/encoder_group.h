@@ -23,6 +23,7 @@ typedef struct nvt_encoder_group_params {
     nvt_placement placement;  /* as in nvt_open_params */
     bool never_wait;          /* likewise */
     const nvt_cancel *cancel; /* likewise */
+    void *cuda_context;       /* a caller's CUcontext to work in, or NULL */
     nvt_take_fn *take;
     void *user;
 } nvt_encoder_group_params;

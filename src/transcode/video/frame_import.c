@@ -1,4 +1,5 @@
 #include "transcode/video/frame_import.h"
+#include "transcode/common/caller_frame.h"
 
 #include "core/error.h"
 #include "core/pixel_format.h"
@@ -32,6 +33,9 @@ bool nvt_frame_importer_is_linear(const AVFrame *picture)
 
 nvt_format nvt_frame_importer_format(const AVFrame *picture)
 {
+    const nvt_caller_frame *held = nvt_caller_frame_in(picture->buf[0]);
+    if (held)
+        return held->frame->image.format;
     const AVPixFmtDescriptor *format = av_pix_fmt_desc_get(layout_of(picture));
     bool deep = format->comp[0].depth > 8;
     if (picture->format == AV_PIX_FMT_CUDA) /* NVDEC has these four layouts, under more names */
@@ -184,6 +188,12 @@ static nvt_status wrap(AVFrame *picture, nvt_frame **frame, nvt_error *err)
 nvt_status nvt_frame_importer_run(nvt_frame_importer *importer, const AVFrame *picture, nvt_color fallback,
                                   nvt_frame **frame, nvt_error *err)
 {
+    if (nvt_caller_frame_in(picture->buf[0])) {
+        nvt_status status = nvt_caller_frame_share(picture, frame, err);
+        if (status == NVT_OK)
+            (*frame)->color = nvt_frame_importer_color(picture, fallback);
+        return status;
+    }
     AVFrame *own = av_frame_alloc();
     if (!own)
         return nvt_no_memory(err);

@@ -1,4 +1,5 @@
 #include "transcode/video/frame_source.h"
+#include "transcode/common/caller_frame.h"
 
 #include "core/error.h"
 #include "core/log.h"
@@ -164,12 +165,13 @@ nvt_status nvt_frame_source_receive(nvt_frame_source *s, nvt_source_picture *pic
     int64_t until = s->next.frame                   ? s->next.decoded->pts
                     : s->ended && s->closing.packet ? s->closing.time
                                                     : decoded->pts + duration;
+    const nvt_caller_frame *held = nvt_caller_frame_in(decoded->buf[0]);
     *picture =
         (nvt_source_picture){.frame = s->current.frame,
                              .previous = s->previous,
                              .next = s->next.frame ? s->next.frame : s->following,
                              .field = s->current.field,
-                             .context = nvt_nvdec_context(decoded),
+                             .context = held ? held->context : nvt_nvdec_context(decoded),
                              .decoded = decoded,
                              .time = decoded->pts,
                              .duration = FFMIN(decoded->pts + duration, s->final_to) - decoded->pts,

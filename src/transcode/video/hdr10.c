@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "transcode/common/av_compat.h"
+#include "transcode/common/caller_frame.h"
 
 #include <libavutil/mastering_display_metadata.h>
 
@@ -53,6 +54,12 @@ void nvt_hdr10_from_frame(nvt_hdr10 *hdr, const AVFrame *frame)
         read_display(&hdr->display, (const void *)display->data);
     if (light)
         read_light(&hdr->light, (const void *)light->data);
+    const nvt_caller_frame *held = nvt_caller_frame_in(frame->buf[0]);
+    const nvt_side_data *own = held ? held->props.side_data : NULL, *found;
+    if ((found = nvt_side_data_find(own, NVT_SIDE_MASTERING_DISPLAY)))
+        memcpy(&hdr->display, found->data, sizeof hdr->display);
+    if ((found = nvt_side_data_find(own, NVT_SIDE_LIGHT_LEVEL)))
+        memcpy(&hdr->light, found->data, sizeof hdr->light);
 }
 
 float nvt_hdr10_peak(const nvt_hdr10 *hdr)

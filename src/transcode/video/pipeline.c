@@ -4,6 +4,8 @@
 #include "core/log.h"
 #include "core/resolve.h"
 #include "driver/guard.h"
+#include "transcode/common/caller_frame.h"
+#include "transcode/common/exchange.h"
 #include "transcode/video/decoder_placement.h"
 #include "transcode/video/filter_chain.h"
 #include "transcode/video/frame_rate.h"
@@ -36,6 +38,8 @@ struct nvt_pipeline {
     int64_t first;        /* the PTS that segments are counted from, or INT64_MIN before the first frame */
     int64_t segment;      /* the number of the latest frame's segment, or INT64_MIN */
     int64_t waited;       /* microseconds, for the encoders */
+    int64_t requested;    /* the PTS of the last key frame that the caller requested, or INT64_MIN */
+    bool flagged;         /* the caller sent the present picture as an IDR */
     int copies;           /* frames that the present picture has given */
     bool recovered;       /* from some failure */
     bool consumer_failed; /* the chain's error is not a filter's */
@@ -167,6 +171,23 @@ static nvt_status return_to_gpu(nvt_pipeline *p, int64_t time, bool starts_segme
     return NVT_OK;
 }
 
+/* Before a frame that no encoder has had. A bitrate that meets a failover waits for the next. */
+static void meet_requests(nvt_pipeline *p, nvt_exchange *exchange, int64_t time)
+{
+    if (nvt_exchange_take_key_request(exchange))
+        p->requested = time;
+    for (int i = 0; i < p->params.encoders.count; i++) {
+        int64_t bitrate = nvt_exchange_take_bitrate(exchange, i);
+        nvt_error cause;
+        nvt_status status =
+            bitrate ? nvt_encoder_set_bitrate(nvt_encoder_group_encoder(p->encoder_group, i), bitrate, &cause) : NVT_OK;
+        if (status == NVT_AGAIN)
+            nvt_exchange_set_bitrate(exchange, i, bitrate, NULL);
+        else if (status != NVT_OK)
+            nvt_log(NVT_LOG_WARNING, "rung %d keeps its bitrate: %s", i, cause.message);
+    }
+}
+
 /* The frames' consumer. */
 static nvt_status encode(void *pipeline, nvt_frame *frame, nvt_error *err)
 {
@@ -177,7 +198,10 @@ static nvt_status encode(void *pipeline, nvt_frame *frame, nvt_error *err)
     int64_t time = frame->props.pts;
     bool ends_preroll = given->range.preroll && time == nvt_output_time(given->video_params, given->range.from);
     bool first_of_segment = starts_segment(p, time);
-    nvt_frame_set_flags(frame, first_of_segment || ends_preroll ? NVT_FRAME_IDR : 0);
+    if (given->spec->settings->exchange && time > p->latest)
+        meet_requests(p, given->spec->settings->exchange, time);
+    bool asked = time == p->requested || (p->flagged && p->copies == 1);
+    nvt_frame_set_flags(frame, first_of_segment || ends_preroll || asked ? NVT_FRAME_IDR : 0);
     /* After a failure each rung resumes at a frame of its own, which must have the HDR data. */
     nvt_status status = nvt_side_data_attach(&p->side_data, frame, p->recovered || p->gpu_return, err);
     int64_t start = nvt_now();
@@ -197,7 +221,7 @@ nvt_status nvt_pipeline_open(const nvt_pipeline_params *params, nvt_pipeline **p
         return nvt_no_memory(err);
     p->params = *params;
     p->guard = (nvt_guard){.timeout = params->spec->settings->hang_timeout, .cancel = params->encoders.cancel};
-    p->first = p->segment = p->latest = INT64_MIN;
+    p->first = p->segment = p->latest = p->requested = INT64_MIN;
     p->return_at = INT64_MAX;
     nvt_guard_enter(&p->guard);
     nvt_side_data_reset(&p->side_data, params->video_params);
@@ -225,6 +249,8 @@ static nvt_status filter(nvt_pipeline *p, const nvt_source_picture *picture, nvt
     nvt_filter_setup setup = {p->params.video_params, p->target,
                               p->decoding.context ? p->decoding.context : picture->context, p->first};
     nvt_side_data_collect(&p->side_data, picture->decoded);
+    const nvt_caller_frame *held = nvt_caller_frame_in(picture->decoded->buf[0]);
+    p->flagged = held && held->props.flags & NVT_FRAME_IDR;
     p->copies = 0;
     p->consumer_failed = false;
     /* At a low rate, all of a short input can fall before the second frame. */
@@ -325,6 +351,8 @@ static nvt_status follow_encoders(nvt_pipeline *p, nvt_error *err)
 /* The decoder or a filter has failed on the suspect GPU. The encoders find out for themselves whether they have. */
 static nvt_status move_source(nvt_pipeline *p, const nvt_error *cause, nvt_error *err)
 {
+    if (!nvt_decoder_placement_may_retry(&p->decoding, p->suspect)) /* a caller's frames cannot be had elsewhere */
+        return nvt_pass_error(err, cause);
     nvt_decoder_placement_count_failure(&p->decoding, p->suspect);
     nvt_error second;
     nvt_status status = replay(p, &second);

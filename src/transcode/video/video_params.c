@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/resolve.h"
 #include "transcode/common/av_compat.h"
+#include "transcode/common/caller_frame.h"
 #include "transcode/video/fields.h"
 #include "transcode/video/frame_import.h"
 #include "transcode/video/frame_rate.h"
@@ -153,6 +154,8 @@ static void report_reductions(const nvt_video_params *video_params, const nvt_se
     const nvt_format_info *info = nvt_format_describe(video_params->format);
     int depth = out->bit_depth == NVT_DEPTH_10 ? 10 : 8;
     bool raw = NVT_ASKED(out, input_size); /* whose fourth byte is seldom meant as transparency */
+    if (!video_params->tone_map && nvt_caller_frame_in(picture->buf[0])) /* a program knows what it sends */
+        return;
     if (video_params->tone_map)
         nvt_message_add(changes, "tone-mapped HDR to 8-bit BT.709 (10-bit HEVC or AV1 keeps it)");
     else if (format->comp[0].depth > depth)
