@@ -19,6 +19,10 @@ if(NVT_WITH_JOBS)
         message(FATAL_ERROR "Transcoding files needs libavformat and libswresample. "
             "Install libavformat-dev and libswresample-dev, or build the encoder alone with -DNVT_WITH_JOBS=OFF.")
     endif()
+    pkg_check_modules(EBUR128 QUIET IMPORTED_TARGET libebur128>=1.2)
+    if(NOT EBUR128_FOUND)
+        message(STATUS "libebur128 was not found: the option loudness is left out")
+    endif()
 endif()
 
 set(NVT_TESTS_POSSIBLE OFF)

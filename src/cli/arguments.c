@@ -40,7 +40,10 @@ static bool set_option(arguments *args, const char *name, const char *value)
         *named = value;
     args->when_full |= strcmp(name, "when-full") == 0;
     nvt_error err;
-    if (nvt_config_set(args->config, name, value, &err) == NVT_OK)
+    const nvt_option *option = find_option(name);
+    /* Scripts rely on a second ladder replacing the first. */
+    bool adds = option && (option->flags & NVT_OPTION_LIST) && *value && strcmp(name, "ladder") != 0;
+    if ((adds ? nvt_config_add : nvt_config_set)(args->config, name, value, &err) == NVT_OK)
         return true;
     terminal_error("%s", err.message);
     return false;

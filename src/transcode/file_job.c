@@ -5,6 +5,7 @@
 #include "transcode/common/exchange.h"
 #include "transcode/common/url.h"
 #include "transcode/job_state.h"
+#include "transcode/tracks/tags.h"
 #include "transcode/tracks/video_tags.h"
 
 enum { MAX_STARTS = 4 };
@@ -33,13 +34,12 @@ static void report_size(nvt_job_state *j)
 static nvt_status copy_video_tags(const nvt_job_state *j, const nvt_track_context *context, nvt_error *err)
 {
     const nvt_video_params *video = &j->video_params;
-    int64_t start = nvt_microseconds(j->input->video->start_time, j->input->video->time_base);
     nvt_video_tags tags = {.input = j->input,
                            .picture = j->probe.picture,
                            .reframed = j->spec.picture.crop.width || video->transpose || video->flip_x || video->flip_y,
                            .stored_rate = video->stored_rate,
                            .frame_rate = video->frame_rate,
-                           .skipped = j->spec.input.start && start != AV_NOPTS_VALUE ? video->origin - start : 0};
+                           .skipped = j->probe.skipped};
     return nvt_video_tags_copy(&tags, context, j->ladder.count, err);
 }
 
@@ -55,16 +55,12 @@ static nvt_status describe_to_caller(const nvt_job_state *j, nvt_error *err)
 
 static nvt_status start_output(nvt_job_state *j, nvt_error *err)
 {
-    nvt_track_context context = {.settings = j->settings,
-                                 .container = &j->container,
-                                 .stream_list = j->output.stream_list,
-                                 .changes = &j->changes,
-                                 .may_start_over = j->can_repeat && j->container.restartable};
+    nvt_track_context context = nvt_job_track_context(j);
     report_size(j);
-    nvt_status status = nvt_tracks_open(j->input, &context, &j->prescan, j->video_params.origin, j->spec.input.duration,
-                                        &j->tracks, err);
+    nvt_status status = nvt_tracks_open(&context, &j->tracks, err);
     if (status == NVT_OK)
         status = copy_video_tags(j, &context, err);
+    nvt_tags_filter(j->output.stream_list, j->settings->metadata);
     if (status == NVT_OK && j->settings->exchange)
         status = describe_to_caller(j, err);
     if (status == NVT_OK)
@@ -103,6 +99,20 @@ static nvt_status read_packet(nvt_job_state *j, nvt_error *err)
     return NVT_OK;
 }
 
+static int64_t written(const nvt_job_state *j)
+{
+    return nvt_microseconds(j->output.reached, j->video_params.time_base);
+}
+
+/* Added files keep pace with the video that is read, or where that has no times, with what is written. */
+static nvt_status feed_video(nvt_job_state *j, nvt_error *err)
+{
+    int64_t time = nvt_packet_time(j->packet, j->input->video);
+    time = time == AV_NOPTS_VALUE ? written(j) : time - j->video_params.origin;
+    nvt_status status = j->tracks ? nvt_tracks_advance(j->tracks, time, err) : NVT_OK;
+    return status == NVT_OK ? j->video->ops->feed(j->video, j->packet, err) : status;
+}
+
 /* Until the input or the range ends. */
 static nvt_status feed(nvt_job_state *j, nvt_error *err)
 {
@@ -115,7 +125,7 @@ static nvt_status feed(nvt_job_state *j, nvt_error *err)
         if (status != NVT_OK)
             return status;
         if (j->packet->stream_index == j->input->video->index)
-            status = j->video->ops->feed(j->video, j->packet, err);
+            status = feed_video(j, err);
         else if (j->tracks)
             status = nvt_tracks_send(j->tracks, j->packet, err);
         av_packet_unref(j->packet);
@@ -128,7 +138,9 @@ static nvt_status feed(nvt_job_state *j, nvt_error *err)
 
 static nvt_status complete_output(nvt_job_state *j, bool stopped, nvt_error *err)
 {
-    nvt_status status = nvt_tracks_finish(j->tracks, &j->losses, err);
+    nvt_status status = nvt_tracks_advance(j->tracks, stopped || j->live ? written(j) : INT64_MAX, err);
+    if (status == NVT_OK)
+        status = nvt_tracks_finish(j->tracks, &j->losses, err);
     if (status == NVT_OK && !j->output.frames && !stopped)
         return nvt_fail(err, NVT_ERR_INPUT, "%s has no picture %s", j->input->info.name,
                         j->spec.input.start > 0 || j->spec.input.duration != INT64_MAX
@@ -256,10 +268,14 @@ static void clean_up(nvt_job_state *j)
     av_packet_free(&j->packet);
 }
 
-nvt_status nvt_file_job_run(const nvt_config *config, const nvt_cancel *cancel, nvt_progress_fn *progress, void *user,
-                            nvt_error *err)
+nvt_status nvt_file_job_run(const nvt_config *config, bool in_folder, const nvt_cancel *cancel,
+                            nvt_progress_fn *progress, void *user, nvt_error *err)
 {
-    nvt_job_state j = {.settings = nvt_config_settings(config), .cancel = cancel, .progress = progress, .user = user};
+    nvt_job_state j = {.settings = nvt_config_settings(config),
+                       .in_folder = in_folder,
+                       .cancel = cancel,
+                       .progress = progress,
+                       .user = user};
     nvt_error outcome = {0};
     nvt_status status = nvt_job_report_begin(&j, &outcome);
     if (status == NVT_OK)

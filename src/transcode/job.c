@@ -37,6 +37,9 @@ static nvt_status check(const nvt_settings *s, nvt_error *err)
     if (spec.run.work_dir)
         return nvt_fail(err, NVT_ERR_INVALID,
                         "work-dir is for one file; a folder's run goes on by itself, so leave it out");
+    if (*s->add_audio || *s->add_subtitles)
+        return nvt_fail(err, NVT_ERR_INVALID, "%s is for one file, not a folder; run a job for each",
+                        *s->add_audio ? "add-audio" : "add-subtitles");
     return NVT_OK;
 }
 
@@ -64,12 +67,14 @@ nvt_status nvt_job_create(const nvt_config *config, nvt_job **job, nvt_error *er
     return NVT_OK;
 }
 
-static nvt_status run_file(void *cancel, const nvt_config *config, nvt_progress_fn *progress, void *user,
+/* A file of a folder has a config of its own. */
+static nvt_status run_file(void *user_job, const nvt_config *config, nvt_progress_fn *progress, void *user,
                            nvt_error *err)
 {
-    nvt_guard guard = {.timeout = nvt_config_settings(config)->hang_timeout, .cancel = cancel};
+    nvt_job *job = user_job;
+    nvt_guard guard = {.timeout = nvt_config_settings(config)->hang_timeout, .cancel = &job->cancel};
     nvt_guard_enter(&guard);
-    nvt_status status = nvt_file_job_run(config, cancel, progress, user, err);
+    nvt_status status = nvt_file_job_run(config, config != job->config, &job->cancel, progress, user, err);
     nvt_guard_leave(&guard);
     nvt_guard_destroy(&guard);
     return status;
@@ -80,7 +85,7 @@ static nvt_status join(nvt_job *job, nvt_progress_fn *progress, void *user, nvt_
     nvt_status status = nvt_workdir_load_config(job->config, err);
     if (status == NVT_OK)
         status = check(nvt_config_settings(job->config), err);
-    return status == NVT_OK ? run_file(&job->cancel, job->config, progress, user, err) : status;
+    return status == NVT_OK ? run_file(job, job->config, progress, user, err) : status;
 }
 
 static nvt_status run(nvt_job *job, nvt_progress_fn *progress, void *user, nvt_error *err)
@@ -88,8 +93,8 @@ static nvt_status run(nvt_job *job, nvt_progress_fn *progress, void *user, nvt_e
     if (nvt_config_settings(job->config)->join)
         return join(job, progress, user, err);
     if (!nvt_batch_wanted(nvt_config_settings(job->config)))
-        return run_file(&job->cancel, job->config, progress, user, err);
-    return nvt_batch_run(&(nvt_batch){job->config, &job->cancel, run_file, &job->cancel, progress, user}, err);
+        return run_file(job, job->config, progress, user, err);
+    return nvt_batch_run(&(nvt_batch){job->config, &job->cancel, run_file, job, progress, user}, err);
 }
 
 static nvt_status use(nvt_job *job, nvt_error *err)

@@ -42,6 +42,21 @@ static void tell_unused_frame_rate(nvt_job_state *j)
                         "kept its own %.5g frames a second: frame-rate is for raw frames, and fps converts", own);
 }
 
+nvt_track_context nvt_job_track_context(nvt_job_state *j)
+{
+    return (nvt_track_context){.settings = j->settings,
+                               .spec = &j->spec.tracks,
+                               .container = &j->container,
+                               .input = j->input,
+                               .prescan = &j->prescan,
+                               .origin = j->video_params.origin,
+                               .skipped = j->probe.skipped,
+                               .length = j->spec.input.duration,
+                               .stream_list = j->output.stream_list,
+                               .changes = &j->changes,
+                               .may_start_over = j->can_repeat && j->container.restartable};
+}
+
 nvt_status nvt_job_prepare(nvt_job_state *j, nvt_error *err)
 {
     j->packet = av_packet_alloc();
@@ -68,7 +83,12 @@ nvt_status nvt_job_prepare(nvt_job_state *j, nvt_error *err)
     tell_unused_frame_rate(j);
     nvt_ladder_fit(&j->ladder, &j->video_params, &j->changes);
     configure_rungs(j);
-    return j->spec.run.shard.count ? NVT_OK : nvt_ladder_output_open(&j->output, j->input, &j->ladder, err);
+    if (j->spec.run.shard.count)
+        return NVT_OK;
+    j->spec.tracks.lenient = j->in_folder;
+    status = nvt_ladder_output_open(&j->output, j->input, &j->ladder, err);
+    nvt_track_context tracks = nvt_job_track_context(j);
+    return status == NVT_OK ? nvt_tracks_prepare(&tracks, err) : status;
 }
 
 static nvt_pipeline_params pipeline_params(nvt_job_state *j, int first, int count)

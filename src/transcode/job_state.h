@@ -22,6 +22,7 @@ typedef struct nvt_job_state {
     nvt_probe probe;
     nvt_file_version version; /* of the input, when it was first opened */
     double segment;           /* seconds between the IDRs that all rungs share, or 0 */
+    bool in_folder;
     bool live;
     bool can_repeat; /* the input can be read again */
     bool uncuttable; /* chunks were tried, and their boundaries did not hold */
@@ -53,6 +54,9 @@ typedef struct nvt_job_state {
 nvt_status nvt_job_prepare(nvt_job_state *j, nvt_error *err);
 
 nvt_status nvt_job_open_input(nvt_job_state *j, nvt_error *err);
+
+/** For the present pass. */
+nvt_track_context nvt_job_track_context(nvt_job_state *j);
 
 /** Opens the video path for the last of the @p left rungs, from @p first on: as many as the session limit allows. */
 nvt_status nvt_job_open_video(nvt_job_state *j, int left, int *first, nvt_error *err);

@@ -1,6 +1,7 @@
 #include "transcode/common/atomic_file.h"
 
 #include "core/error.h"
+#include "transcode/common/track_spec.h"
 #include "transcode/common/url.h"
 
 #include <libavutil/avstring.h>
@@ -151,8 +152,23 @@ int nvt_atomic_file_fill(nvt_atomic_file *file, const char *path, const void *da
     return code;
 }
 
+static bool is_added(const struct stat *file, const nvt_settings *settings, nvt_option_id option)
+{
+    const char *value;
+    for (int i = 0; (value = nvt_settings_item(settings, option, i)); i++) {
+        struct stat added;
+        char language[NVT_LANGUAGE_SIZE];
+        if (stat(nvt_added_file_path(value, language), &added) == 0 && added.st_dev == file->st_dev &&
+            added.st_ino == file->st_ino)
+            return true;
+    }
+    return false;
+}
+
 bool nvt_is_input(const struct stat *file, const nvt_settings *settings)
 {
+    if (is_added(file, settings, NVT_OPT_add_audio) || is_added(file, settings, NVT_OPT_add_subtitles))
+        return true;
     struct stat input;
     nvt_url_kind kind = nvt_url_kind_of(settings->input);
     bool found = kind == NVT_URL_PIPE ? fstat(STDIN_FILENO, &input) == 0

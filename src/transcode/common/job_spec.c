@@ -163,6 +163,8 @@ nvt_status nvt_job_spec_parse(const nvt_settings *s, nvt_job_spec *spec, nvt_err
     if (status == NVT_OK)
         status = check_values(s, err);
     if (status == NVT_OK)
+        status = nvt_track_spec_parse(s, &spec->tracks, err);
+    if (status == NVT_OK)
         status = parse_crop(s->crop, &spec->picture.crop, err);
     return status == NVT_OK ? parse_ladder(s, &spec->ladder, err) : status;
 }

@@ -8,6 +8,7 @@
 
 #include "convert/converter.h"
 #include "core/settings.h"
+#include "transcode/common/track_spec.h"
 
 #include <libavcodec/avcodec.h>
 
@@ -62,9 +63,10 @@ typedef struct nvt_run_spec {
 
 /** Its texts are borrowed from the settings. */
 typedef struct nvt_job_spec {
-    const nvt_settings *settings; /* for the encoders' options, and those of connections and tracks */
+    const nvt_settings *settings; /* for the encoders' options, and those of connections and audio */
     nvt_input_spec input;
     nvt_picture_spec picture;
+    nvt_track_spec tracks;
     nvt_ladder ladder;
     nvt_output_spec output;
     nvt_run_spec run;

@@ -1,6 +1,7 @@
 #include "transcode/common/language.h"
 
 #include <libavutil/avstring.h>
+#include <libavutil/common.h>
 
 #include <string.h>
 
@@ -54,4 +55,31 @@ bool nvt_language_tag(const char *language, char tag[NVT_LANGUAGE_SIZE])
         *tag++ = (char)(*rest == '_' ? '-' : *rest);
     *tag = '\0';
     return true;
+}
+
+/* The first pair from @p from on that has the tag's language, or NULL. */
+static const char *find_pair(const char *from, const char *tag)
+{
+    for (const char *pair = from; *pair && strcspn(tag, "-") == 2; pair += sizeof "deude")
+        if (strncmp(pair + 3, tag, 2) == 0)
+            return pair;
+    return NULL;
+}
+
+bool nvt_language_is_common(const char *tag)
+{
+    return find_pair(pairs, tag);
+}
+
+void nvt_language_code(char tag[NVT_LANGUAGE_SIZE], bool bibliographic)
+{
+    char code[4];
+    av_strlcpy(code, tag, FFMIN(sizeof code, strcspn(tag, "-") + 1));
+    for (const char *pair = pairs; (pair = find_pair(pair, tag)); pair += sizeof "deude") {
+        av_strlcpy(code, pair, sizeof code);
+        if (av_match_name(code, "alb,arm,baq,bur,chi,cze,dut,fre,geo,ger,gre,ice,mac,mao,may,per,rum,slo,tib,wel") ==
+            bibliographic)
+            break;
+    }
+    av_strlcpy(tag, code, NVT_LANGUAGE_SIZE);
 }

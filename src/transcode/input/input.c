@@ -150,6 +150,14 @@ static void discard_if_unwanted(const nvt_input *in, AVStream *stream)
         stream->discard = AVDISCARD_ALL;
 }
 
+/* One that may move is still followed, or its successor would pass for a new track. */
+void nvt_input_leave_out(nvt_input *in, int stream)
+{
+    in->left_out[stream] = true;
+    if (!in->router.active && !nvt_damage_needs_all(&in->damage) && (unsigned)stream < in->info.format->nb_streams)
+        in->info.format->streams[stream]->discard = AVDISCARD_ALL;
+}
+
 nvt_status nvt_input_open(const nvt_settings *settings, const nvt_cancel *cancel, nvt_input **input, nvt_error *err)
 {
     nvt_input *in = *input = calloc(1, sizeof *in);
@@ -203,6 +211,7 @@ static nvt_status take(nvt_input *in, AVPacket *packet, nvt_error *err)
     bool wanted = in->router.wanted[stream->index] = nvt_input_wants(in, stream);
     if (!wanted) /* only its first packet could show that it does not replace one that is */
         discard_if_unwanted(in, stream);
+    wanted &= !in->left_out[stream->index];
     if (wanted && is_encrypted(stream, packet)) {
         av_packet_unref(packet);
         return nvt_fail(err, NVT_ERR_INPUT, "%s: stream %d is encrypted; use a copy that is not", in->info.name,

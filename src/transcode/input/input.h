@@ -15,6 +15,7 @@ typedef struct nvt_input {
     nvt_source_info info;
     bool broadcast; /* its streams are MPEG's transport or program streams */
     nvt_router router;
+    bool left_out[NVT_MAX_STREAMS];
     AVStream *video;
     nvt_timestamps timestamps;
     nvt_damage damage;
@@ -32,6 +33,9 @@ bool nvt_input_includes(const nvt_input *input, const AVStream *stream);
 
 /** Whether the job has a use for the stream's packets. */
 bool nvt_input_wants(const nvt_input *input, const AVStream *stream);
+
+/** The job has no use for this stream after all, so damage to it is no loss. */
+void nvt_input_leave_out(nvt_input *input, int stream);
 
 /** Whether a stream that is declared as subtitles has so far held only FLV's script tags, which are not handed on. */
 bool nvt_input_is_scripts(const nvt_input *input, int stream);

@@ -29,8 +29,7 @@ static double seconds(const audio *a)
 
 static nvt_status start_over(const audio *a, nvt_error *err)
 {
-    return nvt_fail(err, NVT_TRACKS_CHANGED, "the audio of stream %d changes at %.1f s", a->track->in->index,
-                    seconds(a));
+    return nvt_fail(err, NVT_TRACKS_CHANGED, "the audio of %s changes at %.1f s", a->track->name, seconds(a));
 }
 
 /* MPEG-TS describes audio only in its frames. Elsewhere AAC's headers are taken off, but other codecs keep theirs. */
@@ -40,6 +39,7 @@ static bool copy_follows(const audio *a, nvt_audio_format now)
     bool in_frames = c->container->header_changes && av_match_name(c->container->format->name, "mpegts,hls,null");
     bool keeps_headers = nvt_audio_has_headers(now.codec) && now.codec != AV_CODEC_ID_AAC;
     return nvt_audio_same_family(now.codec, a->format.codec) &&
+           (!c->spec->channels || now.channels <= c->spec->channels) &&
            ((in_frames && (keeps_headers || !a->track->in->codecpar->extradata_size)) ||
             (keeps_headers && c->settings->audio == NVT_AUDIO_COPY));
 }
@@ -53,11 +53,11 @@ static void go_on_by_encoding(audio *a)
     int64_t bit_rate = in->codec_id == AV_CODEC_ID_AAC ? 0 : in->bit_rate;
     if (!a->told && possible && nvt_audio_encoder_open(a->track, a->format, bit_rate, &a->encoder, NULL) == NVT_OK)
         nvt_log(NVT_LOG_NOTICE,
-                "the audio of stream %d changes at %.1f s; encoding the rest as it began, with %d channel%s at %d Hz",
-                a->track->in->index, seconds(a), a->format.channels, nvt_plural(a->format.channels), a->format.rate);
+                "the audio of %s changes at %.1f s; encoding the rest as it began, with %d channel%s at %d Hz",
+                a->track->name, seconds(a), a->format.channels, nvt_plural(a->format.channels), a->format.rate);
     else if (!a->told)
-        nvt_message_add(a->track->losses, "the audio of stream %d after it changes its format at %.1f s",
-                        a->track->in->index, seconds(a));
+        nvt_message_add(a->track->losses, "the audio of %s after it changes its format at %.1f s", a->track->name,
+                        seconds(a));
     a->told = true;
     a->unfit = true;
 }
@@ -71,9 +71,9 @@ static nvt_status watch_copy(audio *a, nvt_audio_format now, bool settled, nvt_e
         return NVT_OK;
     if (c->settings->audio == NVT_AUDIO_COPY && settled)
         return nvt_fail(err, NVT_ERR_INPUT,
-                        "the audio of stream %d changes its format at %.1f s, which a copy in %s cannot follow; set "
+                        "the audio of %s changes its format at %.1f s, which a copy in %s cannot follow; set "
                         "audio to auto",
-                        a->track->in->index, seconds(a), c->container->name);
+                        a->track->name, seconds(a), c->container->name);
     if (c->settings->audio == NVT_AUDIO_COPY || c->scanned)
         return NVT_OK;
     if (c->may_start_over)
@@ -84,13 +84,14 @@ static nvt_status watch_copy(audio *a, nvt_audio_format now, bool settled, nvt_e
 
 static nvt_status watch_encoding(audio *a, nvt_audio_format now, nvt_error *err)
 {
-    nvt_audio_format needed = nvt_audio_encoder_fit(a->format.codec, now);
-    if (a->told || (needed.channels <= a->format.channels && needed.rate <= a->format.rate))
+    nvt_audio_format needed = nvt_audio_encoder_fit(a->format.codec, now, a->track->context->spec->channels);
+    if (a->told || a->track->context->measures ||
+        (needed.channels <= a->format.channels && needed.rate <= a->format.rate))
         return NVT_OK;
     if (a->track->context->may_start_over)
         return start_over(a, err);
-    nvt_log(NVT_LOG_NOTICE, "the audio of stream %d has %d channels at %d Hz from %.1f s; keeping %d at %d Hz",
-            a->track->in->index, now.channels, now.rate, seconds(a), a->format.channels, a->format.rate);
+    nvt_log(NVT_LOG_NOTICE, "the audio of %s has %d channels at %d Hz from %.1f s; keeping %d at %d Hz", a->track->name,
+            now.channels, now.rate, seconds(a), a->format.channels, a->format.rate);
     a->told = true;
     return NVT_OK;
 }
@@ -145,7 +146,8 @@ static void close_audio(nvt_track *t)
 static bool should_copy(const nvt_track_context *c, const AVCodecParameters *in)
 {
     const nvt_container *container = c->container;
-    if (c->settings->audio != NVT_AUDIO_AUTO || c->settings->audio_bitrate > 0)
+    if (c->settings->audio != NVT_AUDIO_AUTO || c->settings->audio_bitrate > 0 || c->spec->loudness ||
+        (c->spec->channels && nvt_av_channels(in) > c->spec->channels))
         return false;
     /* MP4 and FLV define MP3 only at the higher rates. */
     if (in->codec_id == AV_CODEC_ID_MP3 && in->sample_rate != 44100 && in->sample_rate != 48000 &&
@@ -174,17 +176,17 @@ static nvt_status open_encoding(audio *a, enum AVCodecID codec, const nvt_stream
     nvt_audio_format sound = facts->first.codec ? facts->widest : nvt_audio_format_of(t->in->codecpar);
     a->decoder = nvt_audio_decoder_open(t->in, c->broadcast, take_frame, a);
     if (!a->decoder) {
-        nvt_message_add(c->changes, "dropped stream %d, audio (%s) that cannot be decoded", t->in->index,
+        nvt_message_add(c->changes, "dropped %s, audio (%s) that cannot be decoded", t->name,
                         avcodec_get_name(sound.codec));
         return NVT_OK;
     }
-    a->format = nvt_audio_encoder_fit(codec, sound);
+    a->format = nvt_audio_encoder_fit(codec, sound, c->spec->channels);
     nvt_status status = nvt_audio_encoder_open(t, a->format, c->settings->audio_bitrate, &a->encoder, err);
     if (status != NVT_OK)
         return status;
     if (a->format.channels < sound.channels)
         nvt_message_add(c->changes, "kept %d of %d audio channels", a->format.channels, sound.channels);
-    if (c->settings->audio == NVT_AUDIO_AUTO && !c->settings->audio_bitrate)
+    if (c->settings->audio == NVT_AUDIO_AUTO && !c->settings->audio_bitrate && !c->spec->loudness)
         nvt_message_add(c->changes, "encoded %s audio as %s",
                         facts->varies ? "changing" : avcodec_get_name(sound.codec), avcodec_get_name(codec));
     const AVCodecContext *encoder = nvt_audio_encoder_context(a->encoder);

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "transcode/tracks/audio_sync.h"
+#include "transcode/tracks/limiter.h"
 
 #include <libavutil/audio_fifo.h>
 #include <libavutil/intreadwrite.h>
@@ -22,10 +23,11 @@ struct nvt_audio_encoder {
     AVFrame *samples;
     AVPacket *packet;
     nvt_audio_sync sync;
-    int64_t position; /* of the end of the fifo, in the output's samples; AV_NOPTS_VALUE before the first */
-    int64_t surplus;  /* samples still to cut */
-    int64_t copied;   /* the last time of the packets that the track has had before */
-    bool adts;        /* they had such headers */
+    nvt_leveller *leveller; /* NULL leaves the loudness alone */
+    int64_t position;       /* of the end of the fifo, in the output's samples; AV_NOPTS_VALUE before the first */
+    int64_t surplus;        /* samples still to cut */
+    int64_t copied;         /* the last time of the packets that the track has had before */
+    bool adts;              /* they had such headers */
 };
 
 static nvt_status check(int result, nvt_error *err)
@@ -70,6 +72,8 @@ static nvt_status write_packet(nvt_audio_encoder *r, nvt_error *err)
 
 static nvt_status encode(nvt_audio_encoder *r, const AVFrame *frame, nvt_error *err)
 {
+    if (r->track->context->measures)
+        return NVT_OK;
     int result = avcodec_send_frame(r->encoder, frame);
     nvt_status status = NVT_OK;
     while (result >= 0 && status == NVT_OK && (result = avcodec_receive_packet(r->encoder, r->packet)) >= 0)
@@ -92,16 +96,26 @@ static int frame_size(const nvt_audio_encoder *r)
     return r->encoder->frame_size ? r->encoder->frame_size : ANY_FRAME_SIZE;
 }
 
+static int look_ahead(const nvt_audio_encoder *r)
+{
+    return r->leveller ? NVT_LIMITER_LOOK_AHEAD : 0;
+}
+
 static nvt_status encode_fifo(nvt_audio_encoder *r, int least, nvt_error *err)
 {
     nvt_status status = NVT_OK;
     for (int waiting; status == NVT_OK && (waiting = av_audio_fifo_size(r->fifo)) >= least;) {
-        status = check(blank_samples(r, FFMIN(waiting, frame_size(r))), err);
+        int count = FFMIN(waiting, frame_size(r));
+        status = check(blank_samples(r, FFMIN(waiting, count + look_ahead(r))), err);
         if (status != NVT_OK)
             break;
-        av_audio_fifo_read(r->fifo, (void **)r->samples->data, r->samples->nb_samples);
+        av_audio_fifo_peek(r->fifo, (void **)r->samples->data, r->samples->nb_samples);
+        av_audio_fifo_drain(r->fifo, count);
         r->samples->pts = r->position - waiting;
         tame(r->samples);
+        if (r->leveller && !nvt_leveller_run(r->leveller, r->samples, count))
+            return nvt_no_memory(err);
+        r->samples->nb_samples = count;
         status = encode(r, r->samples, err);
     }
     return status;
@@ -121,7 +135,7 @@ static nvt_status append(nvt_audio_encoder *r, nvt_error *err)
         av_samples_copy(r->samples->data, r->samples->data, 0, skip, (int)count, channels, r->encoder->sample_fmt);
     r->position += count;
     nvt_status status = check(av_audio_fifo_write(r->fifo, (void **)r->samples->data, (int)count), err);
-    return status == NVT_OK ? encode_fifo(r, frame_size(r), err) : status;
+    return status == NVT_OK ? encode_fifo(r, frame_size(r) + look_ahead(r), err) : status;
 }
 
 static nvt_status add_silence(nvt_audio_encoder *r, int64_t count, nvt_error *err)
@@ -147,8 +161,10 @@ static nvt_status keep_time(nvt_audio_encoder *r, int64_t shift, nvt_error *err)
     if (gap <= nvt_ticks(NVT_MAX_PAUSE, r->encoder->time_base))
         return add_silence(r, gap, err);
     /* A long pause stays one in the timestamps. */
-    int fill = (frame_size(r) - av_audio_fifo_size(r->fifo)) % frame_size(r);
+    int fill = (frame_size(r) - av_audio_fifo_size(r->fifo) % frame_size(r)) % frame_size(r);
     nvt_status status = add_silence(r, fill, err);
+    if (status == NVT_OK)
+        status = encode_fifo(r, frame_size(r), err);
     r->position += gap - fill;
     return status;
 }
@@ -219,7 +235,12 @@ nvt_status nvt_audio_encoder_send(nvt_audio_encoder *r, AVFrame *frame, nvt_erro
             status = take_frame(r, ready, err);
         av_frame_free(&ready);
     }
-    return frame || status != NVT_OK ? status : finish(r, err);
+    if (frame || status != NVT_OK)
+        return status;
+    status = finish(r, err);
+    if (r->leveller && t->context->measures)
+        nvt_leveller_conclude(r->leveller);
+    return status;
 }
 
 /* The lowest that loses nothing, up to 48 kHz, which every player takes. */
@@ -245,10 +266,12 @@ static uint64_t choose_layout(enum AVCodecID codec, nvt_audio_format in)
     return count == 4 && quad ? AV_CH_LAYOUT_5POINT0_BACK : layouts[count - 1];
 }
 
-nvt_audio_format nvt_audio_encoder_fit(enum AVCodecID codec, nvt_audio_format sound)
+nvt_audio_format nvt_audio_encoder_fit(enum AVCodecID codec, nvt_audio_format sound, int most)
 {
     const AVCodec *kind = avcodec_find_encoder(codec);
     uint64_t mask = choose_layout(codec, sound);
+    for (int count = most; most && av_popcount64(mask) > most; count--)
+        mask = choose_layout(codec, (nvt_audio_format){.channels = count});
     int rate = codec == AV_CODEC_ID_OPUS || !kind ? 48000 : choose_rate(kind, sound.rate);
     return (nvt_audio_format){codec, rate, av_popcount64(mask), mask};
 }
@@ -303,6 +326,11 @@ nvt_status nvt_audio_encoder_open(nvt_track *t, nvt_audio_format format, int64_t
         r->packet = av_packet_alloc();
         status = r->resampler && r->fifo && r->samples && r->packet ? NVT_OK : nvt_no_memory(err);
     }
+    if (status == NVT_OK) /* or a mix of floats into fewer channels would clip */
+        av_opt_set_double(r->resampler, "rematrix_maxval", 1, 0);
+    if (status == NVT_OK && t->context->spec->loudness)
+        status =
+            nvt_leveller_open(r->encoder, t->context->spec->loudness, t->gain, t->context->measures, &r->leveller, err);
     if (status != NVT_OK)
         nvt_audio_encoder_close(encoder);
     return status;
@@ -323,6 +351,7 @@ void nvt_audio_encoder_close(nvt_audio_encoder **encoder)
     if (r->fifo)
         av_audio_fifo_free(r->fifo);
     nvt_audio_sync_clear(&r->sync);
+    nvt_leveller_close(&r->leveller);
     av_frame_free(&r->samples);
     av_packet_free(&r->packet);
     free(r);

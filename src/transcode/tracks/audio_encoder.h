@@ -9,8 +9,9 @@
 
 typedef struct nvt_audio_encoder nvt_audio_encoder;
 
-/** What @p codec makes of such sound, losing as little as players allow. */
-nvt_audio_format nvt_audio_encoder_fit(enum AVCodecID codec, nvt_audio_format sound);
+/** What @p codec makes of such sound, losing as little as players allow.
+ *  @param most channels, or 0. */
+nvt_audio_format nvt_audio_encoder_fit(enum AVCodecID codec, nvt_audio_format sound, int most);
 
 /** If the track has a stream already, this goes on where its copied packets end.
  *  @param bit_rate 0 for the default. */

@@ -4,8 +4,12 @@
 #ifndef NVT_TRANSCODE_TRACKS_PRESCAN_H
 #define NVT_TRANSCODE_TRACKS_PRESCAN_H
 
+#include "transcode/common/track_spec.h"
 #include "transcode/input/input.h"
 #include "transcode/tracks/audio_decoder.h"
+#include "transcode/tracks/loudness.h"
+
+#define NVT_MAX_TRACKS (NVT_MAX_STREAMS + 2 * NVT_MAX_ADDED_FILES)
 
 typedef struct nvt_stream_facts {
     bool has_packets;
@@ -21,6 +25,7 @@ typedef struct nvt_prescan {
     bool wanted;
     AVFormatContext *streams; /* NULL until it has run */
     nvt_stream_facts facts[NVT_MAX_STREAMS];
+    nvt_gain gains[NVT_MAX_TRACKS]; /* from nvt_tracks_prepare() */
 } nvt_prescan;
 
 /** Opens @p input once more, and looks at the @p length from @p origin on. */

@@ -111,8 +111,7 @@ static nvt_status add_lines(nvt_track *t, const AVSubtitle *cue, int64_t start, 
     nvt_status status = show_until(t, start, err);
     for (unsigned i = 0; i < cue->num_rects && status == NVT_OK; i++) {
         if (r->line_count == MAX_LINES) {
-            nvt_message_add(t->losses, "cues of stream %d beyond the %d that can show at once", t->in->index,
-                            MAX_LINES);
+            nvt_message_add(t->losses, "cues of %s beyond the %d that can show at once", t->name, MAX_LINES);
             break;
         }
         char *ass = av_asprintf("%s" LINE_BREAK, cue->rects[i]->ass ? cue->rects[i]->ass : "");

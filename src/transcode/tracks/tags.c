@@ -30,6 +30,33 @@ nvt_status nvt_tags_copy(AVDictionary **to, const AVDictionary *from, nvt_error 
     return NVT_OK;
 }
 
+static bool is_removed(const char *key, int metadata)
+{
+    if (metadata == NVT_METADATA_NONE) /* tracks and attached files cannot be used without these */
+        return !av_match_name(key, "language,filename,mimetype");
+    return av_stristr(key, "location") || av_stristr(key, "gps") || av_stristr(key, "latitude") ||
+           av_stristr(key, "longitude") || av_stristr(key, "xyz");
+}
+
+static void filter(AVDictionary **tags, int metadata)
+{
+    for (const AVDictionaryEntry *tag = NULL; (tag = av_dict_get(*tags, "", tag, AV_DICT_IGNORE_SUFFIX));) {
+        if (is_removed(tag->key, metadata) && av_dict_set(tags, tag->key, NULL, AV_DICT_MATCH_CASE) >= 0)
+            tag = NULL; /* the entries have moved */
+    }
+}
+
+void nvt_tags_filter(AVFormatContext *list, int metadata)
+{
+    if (metadata == NVT_METADATA_KEEP)
+        return;
+    filter(&list->metadata, metadata);
+    for (unsigned i = 0; i < list->nb_streams; i++)
+        filter(&list->streams[i]->metadata, metadata);
+    for (unsigned i = 0; i < list->nb_chapters; i++)
+        filter(&list->chapters[i]->metadata, metadata);
+}
+
 nvt_status nvt_chapters_copy(AVFormatContext *to, const AVFormatContext *from, int64_t origin, int64_t length,
                              nvt_error *err)
 {

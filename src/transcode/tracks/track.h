@@ -17,12 +17,19 @@ typedef struct nvt_track nvt_track;
 /** What all the tracks of a job share. */
 typedef struct nvt_track_context {
     const nvt_settings *settings;
+    const nvt_track_spec *spec;
     const nvt_container *container;
+    nvt_input *input;
+    nvt_prescan *prescan;         /* the job's, which it keeps when it starts over */
+    int64_t origin;               /* the input's time that becomes 0 */
+    int64_t skipped;              /* from the input's start to there */
+    int64_t length;               /* how much to take, or INT64_MAX */
     AVFormatContext *stream_list; /* for openers */
     nvt_message_list *changes;    /* for openers */
     bool may_start_over;
 
-    /* Set by nvt_tracks_open(). */
+    /* Set by the tracks. */
+    bool measures; /* nothing is written */
     bool live;
     bool broadcast; /* the input's audio may change with no word from the container */
     bool scanned;   /* a prescan has settled the tracks */
@@ -30,11 +37,13 @@ typedef struct nvt_track_context {
 
 struct nvt_track {
     const nvt_track_context *context;
+    char name[64];      /* for messages */
     const AVStream *in; /* a copy, since the demuxer changes its own as it reads */
     AVStream *out;
     nvt_sink *sink;
     int64_t origin, end; /* the input's time that becomes 0, and the length to take or INT64_MAX */
     int64_t last_dts;
+    nvt_gain *gain;
 
     nvt_message_list *losses;
     int broken; /* packets that did not decode */

@@ -9,18 +9,21 @@
 
 typedef struct nvt_tracks nvt_tracks;
 
-/** Adds them to the stream list, behind its video.
- *  @param prescan the job's, which it keeps when it starts over.
- *  @param origin the input's time that becomes 0.
- *  @param length how much to take, or INT64_MAX. */
-nvt_status nvt_tracks_open(const nvt_input *input, const nvt_track_context *context, nvt_prescan *prescan,
-                           int64_t origin, int64_t length, nvt_tracks **tracks, nvt_error *err);
+/** Before any encoder is opened: refuses tracks that were asked for and cannot be had, and measures the loudness. The
+ *  context needs no stream list. */
+nvt_status nvt_tracks_prepare(const nvt_track_context *context, nvt_error *err);
+
+/** Adds them to the stream list, behind its video. */
+nvt_status nvt_tracks_open(const nvt_track_context *context, nvt_tracks **tracks, nvt_error *err);
 
 /** Once the sink has been started. */
 nvt_status nvt_tracks_start(nvt_tracks *tracks, nvt_sink *sink, nvt_error *err);
 
 /** Takes the contents of any stream's packet, and waits for room. @return NVT_TRACKS_CHANGED. */
 nvt_status nvt_tracks_send(nvt_tracks *tracks, AVPacket *packet, nvt_error *err);
+
+/** Sends what the added files hold up to @p time from the origin. @return NVT_TRACKS_CHANGED. */
+nvt_status nvt_tracks_advance(nvt_tracks *tracks, int64_t time, nvt_error *err);
 
 /** Whether every audio track has been sent all of its length. */
 bool nvt_tracks_complete(const nvt_tracks *tracks);

@@ -191,6 +191,7 @@ static nvt_status select_range(const nvt_input_spec *range, nvt_input *input, nv
         if (status == NVT_OK)
             status = decode_one(input, probe, err);
     }
+    probe->skipped = probe->origin - (start - range->start);
     probe->first = first != AV_NOPTS_VALUE ? first : probe->picture->pts;
     probe->end = range->duration != INT64_MAX ? on_grid(start + range->duration, base) - probe->origin : INT64_MAX;
     return status;

@@ -22,6 +22,27 @@ static bool add_path(AVDictionary **manifest, const char *name, const char *path
     return whole && av_dict_set(manifest, name, whole, AV_DICT_DONT_STRDUP_VAL) >= 0;
 }
 
+static bool is_added_file(nvt_option_id id)
+{
+    return id == NVT_OPT_add_audio || id == NVT_OPT_add_subtitles;
+}
+
+/* Each has a key of its own, and is kept as LANG=FILE or FILE with the whole path. */
+static bool add_files(AVDictionary **manifest, const nvt_settings *s, nvt_option_id id)
+{
+    const char *value;
+    bool done = true;
+    for (int i = 0; done && (value = nvt_settings_item(s, id, i)); i++) {
+        char key[64], language[NVT_LANGUAGE_SIZE];
+        const char *path = nvt_added_file_path(value, language);
+        snprintf(key, sizeof key, "%s.%d", nvt_option_at(id)->name, i);
+        done = add_path(manifest, key, path);
+        char *whole = done ? av_asprintf("%.*s%s", (int)(path - value), value, nvt_keyfile_text(*manifest, key)) : NULL;
+        done = whole && av_dict_set(manifest, key, whole, AV_DICT_DONT_STRDUP_VAL) >= 0;
+    }
+    return done;
+}
+
 /* An option with no key has the baseline's value. */
 static bool add_options(AVDictionary **manifest, const nvt_settings *s)
 {
@@ -32,7 +53,9 @@ static bool add_options(AVDictionary **manifest, const nvt_settings *s)
             continue;
         char value[NVT_MAX_VALUE], key[64];
         snprintf(key, sizeof key, "option.%s", nvt_option_at(id)->name);
-        done = nvt_settings_print(s, id, value, sizeof value) && av_dict_set(manifest, key, value, 0) >= 0;
+        done = is_added_file(id)
+                   ? add_files(manifest, s, id)
+                   : nvt_settings_print(s, id, value, sizeof value) && av_dict_set(manifest, key, value, 0) >= 0;
     }
     return done;
 }
@@ -138,6 +161,22 @@ nvt_status nvt_manifest_compare(const AVDictionary *kept, const AVDictionary *ou
     return NVT_OK;
 }
 
+static nvt_status load_files(const AVDictionary *manifest, nvt_option_id id, nvt_config *config, nvt_error *err)
+{
+    const char *name = nvt_option_at(id)->name;
+    bool given = nvt_config_settings(config)->origin[id] == NVT_FROM_USER;
+    nvt_status status = NVT_OK;
+    for (int i = 0; !given && i < NVT_MAX_ADDED_FILES && status == NVT_OK; i++) {
+        char key[64];
+        snprintf(key, sizeof key, "%s.%d", name, i);
+        const AVDictionaryEntry *entry = av_dict_get(manifest, key, NULL, AV_DICT_MATCH_CASE);
+        if (entry && !strchr(entry->value, '/'))
+            return nvt_fail(err, NVT_ERR_INVALID, "a work folder does not keep a URL; give %s to join again", name);
+        status = entry ? nvt_config_add(config, name, entry->value, err) : NVT_OK;
+    }
+    return status;
+}
+
 static nvt_status load_option(const AVDictionary *manifest, nvt_option_id id, nvt_config *config, nvt_error *err)
 {
     const nvt_option *option = nvt_option_at(id);
@@ -163,7 +202,7 @@ nvt_status nvt_manifest_load_config(const AVDictionary *manifest, const char *wo
     nvt_status status = NVT_OK;
     for (int id = 0; id < NVT_OPTION_COUNT && status == NVT_OK; id++)
         if (!nvt_option_has(id, NVT_OPTION_NEUTRAL))
-            status = load_option(manifest, id, config, err);
+            status = (is_added_file(id) ? load_files : load_option)(manifest, id, config, err);
     for (int i = 0; i < 2 && status == NVT_OK; i++) {
         const char *name = i ? "output" : "input", *path = nvt_keyfile_text(manifest, name);
         if (*(i ? nvt_config_settings(config)->output : nvt_config_settings(config)->input))

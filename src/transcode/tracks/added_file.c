@@ -1,0 +1,144 @@
+#include "transcode/tracks/added_file.h"
+
+#include "core/error.h"
+#include "transcode/common/stream_list.h"
+#include "transcode/common/url.h"
+#include "transcode/input/timestamps.h"
+
+#include <libavutil/avstring.h>
+
+#include <unistd.h>
+
+static nvt_status open_source(nvt_added_file *f, const char *path, enum AVMediaType type, const nvt_settings *job,
+                              const nvt_cancel *cancel, nvt_error *err)
+{
+    const char *wanted = type == AVMEDIA_TYPE_AUDIO
+                             ? "audio; add a file such as WAV, FLAC or M4A"
+                             : "subtitles; add a file such as SRT, ASS or WebVTT, saved as UTF-8";
+    nvt_settings settings = *job;
+    settings.input = path;
+    settings.input_size = (nvt_size){0};
+    settings.frame_rate = (nvt_ratio){0, 1};
+    nvt_source_close(&f->source);
+    nvt_status status = nvt_source_open(&settings, cancel, &f->source, err);
+    if (status == NVT_ERR_INPUT && nvt_url_kind_of(path) == NVT_URL_FILE && access(path, R_OK) == 0)
+        return nvt_fail(err, status, "%s cannot be read as %s", path, wanted);
+    if (status != NVT_OK)
+        return status;
+    const nvt_source_info *info = nvt_source_describe(f->source);
+    f->name = info->name;
+    if (!info->seekable)
+        return nvt_fail(err, NVT_ERR_INPUT, "%s can be read only once; save it as a file, and add that", f->name);
+    f->index = -1;
+    for (unsigned i = 0; i < info->format->nb_streams; i++) {
+        AVStream *stream = info->format->streams[i];
+        if (f->index < 0 && stream->codecpar->codec_type == type)
+            f->index = (int)i;
+        else
+            stream->discard = AVDISCARD_ALL;
+    }
+    return f->index >= 0 ? NVT_OK : nvt_fail(err, NVT_ERR_INPUT, "%s holds no %s", f->name, wanted);
+}
+
+static bool is_utf8(const uint8_t *text, const uint8_t *end)
+{
+    int32_t code;
+    while (text < end)
+        if (av_utf8_decode(&code, &text, end, AV_UTF8_FLAG_ACCEPT_NON_CHARACTERS) < 0)
+            return false;
+    return true;
+}
+
+/* FFmpeg reads UTF-8 and UTF-16, and passes any other encoding on as it is. */
+static nvt_status check_text(nvt_added_file *f, const AVStream *stream, nvt_error *err)
+{
+    AVPacket *packet = av_packet_alloc();
+    nvt_status status = packet ? NVT_OK : nvt_no_memory(err);
+    int cues = 0;
+    for (; status == NVT_OK && (status = nvt_added_file_read(f, packet, err)) == NVT_OK; av_packet_unref(packet)) {
+        cues++;
+        if (!is_utf8(packet->data, packet->data + packet->size))
+            status = nvt_fail(err, NVT_ERR_INPUT,
+                              "%s is not UTF-8 or UTF-16, as its cue at %.1f s shows; save it as UTF-8, for example "
+                              "with iconv -f windows-1252 -t utf-8",
+                              f->name, (double)nvt_packet_time(packet, stream) / NVT_SECOND);
+    }
+    av_packet_free(&packet);
+    if (status == NVT_END && !cues)
+        return nvt_fail(err, NVT_ERR_INPUT, "%s holds no cue that can be read; check its times' format", f->name);
+    return status == NVT_END ? NVT_OK : status;
+}
+
+/* As media servers name them: film.de.srt, film.en.forced.srt. Returns the dispositions. */
+static int read_name(const char *path, char language[NVT_LANGUAGE_SIZE])
+{
+    const char *name = av_basename(path), *end = nvt_url_extension(name);
+    int flags = 0;
+    for (const char *dot; (dot = memrchr(name, '.', (size_t)(end - name))); end = dot) {
+        char word[NVT_LANGUAGE_SIZE], tag[NVT_LANGUAGE_SIZE];
+        av_strlcpy(word, dot + 1, FFMIN(sizeof word, (size_t)(end - dot)));
+        if (av_match_name(word, "forced,sdh,cc")) {
+            flags |= av_match_name(word, "forced") ? AV_DISPOSITION_FORCED : AV_DISPOSITION_HEARING_IMPAIRED;
+            continue;
+        }
+        if (!*language && nvt_language_tag(word, tag) && nvt_language_is_common(tag))
+            av_strlcpy(language, tag, NVT_LANGUAGE_SIZE);
+        break;
+    }
+    return flags;
+}
+
+static nvt_status describe(nvt_added_file *f, const char *path, char *language, const nvt_container *container,
+                           nvt_error *err)
+{
+    const AVStream *original = nvt_source_describe(f->source)->format->streams[f->index];
+    f->streams = avformat_alloc_context();
+    if (!f->streams || nvt_stream_list_add_stream(f->streams, original) < 0)
+        return nvt_no_memory(err);
+    AVStream *stream = f->streams->streams[0];
+    stream->disposition = (stream->disposition & ~AV_DISPOSITION_DEFAULT) | read_name(path, language);
+    if (*language && container->segment <= 0)
+        nvt_language_code(language, !av_match_name(container->format->name, "mp4"));
+    /* Cues are timed from 0, and what lies before 0 in audio is its encoder's priming. */
+    bool audio = stream->codecpar->codec_type == AVMEDIA_TYPE_AUDIO;
+    f->start = audio ? FFMAX(0, nvt_microseconds(stream->start_time, stream->time_base)) : 0;
+    return *language && av_dict_set(&stream->metadata, "language", language, 0) < 0 ? nvt_no_memory(err) : NVT_OK;
+}
+
+nvt_status nvt_added_file_open(nvt_added_file *f, const char *value, enum AVMediaType type,
+                               const nvt_settings *settings, const nvt_container *container, const nvt_cancel *cancel,
+                               nvt_error *err)
+{
+    char language[NVT_LANGUAGE_SIZE];
+    const char *path = nvt_added_file_path(value, language);
+    nvt_status status = open_source(f, path, type, settings, cancel, err);
+    if (status == NVT_OK)
+        status = describe(f, path, language, container, err);
+    if (status != NVT_OK)
+        return status;
+    const AVStream *stream = f->streams->streams[0];
+    const AVCodecDescriptor *codec = avcodec_descriptor_get(stream->codecpar->codec_id);
+    if (!codec || !(codec->props & AV_CODEC_PROP_TEXT_SUB) || codec->id == AV_CODEC_ID_MOV_TEXT ||
+        codec->id == AV_CODEC_ID_EIA_608)
+        return NVT_OK;
+    status = check_text(f, stream, err);
+    return status == NVT_OK ? open_source(f, path, type, settings, cancel, err) : status;
+}
+
+nvt_status nvt_added_file_read(nvt_added_file *f, AVPacket *packet, nvt_error *err)
+{
+    for (;; av_packet_unref(packet)) {
+        bool resumed;
+        nvt_status status = nvt_source_read(f->source, packet, &resumed, err);
+        f->damaged |= status == NVT_DAMAGED || status == NVT_ERR_INPUT;
+        if (status == NVT_OK ? packet->stream_index == f->index : status != NVT_DAMAGED)
+            return status == NVT_ERR_INPUT ? NVT_END : status;
+    }
+}
+
+void nvt_added_file_close(nvt_added_file *f)
+{
+    nvt_source_close(&f->source);
+    avformat_free_context(f->streams);
+    f->streams = NULL;
+}

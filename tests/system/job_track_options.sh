@@ -1,0 +1,227 @@
+#!/usr/bin/env bash
+# Choosing tracks, adding them from files, and changing their channels, loudness and tags.
+# shellcheck source=../support/sound.sh
+source "$(dirname "$0")/../support/sound.sh"
+
+# cue FILE TEXT [SECOND]
+cue() {
+    printf '1\n00:00:0%s,100 --> 00:00:0%s,600\n%s\n' "${3:-0}" "${3:-0}" "$2" >"$1"
+}
+
+# Audio in English (300 Hz), German (500 Hz, the default) and Japanese (700 Hz); subtitles in English and French.
+film() {
+    cue en.srt Hello
+    cue fr.srt Bonjour
+    ff -f lavfi -i "$(picture 1 5 64x48)" -f lavfi -i sine=300:d=1 -f lavfi -i sine=500:d=1 -f lavfi -i sine=700:d=1 \
+        -i en.srt -i fr.srt -map 0 -map 1 -map 2 -map 3 -map 4 -map 5 "${x264[@]}" -c:a mp2 -c:s srt \
+        -metadata:s:a:0 language=eng -metadata:s:a:1 language=ger -metadata:s:a:2 language=jpn \
+        -metadata:s:s:0 language=eng -metadata:s:s:1 language=fre \
+        -disposition:a:0 0 -disposition:a:1 default -disposition:s:0 0 -default_mode passthrough "${1:-film.mkv}"
+}
+
+# tracks FILE TYPE: as "1,eng 0,jpn", where 1 marks the default.
+tracks() {
+    streams "$1" "$2" stream_disposition=default:stream_tags=language
+}
+
+# cues FILE TRACK: the start and the text of each.
+cues() {
+    ff -copyts -i "$1" -map "0:s:$2" -f srt - | tr -d '\r' | sed -E '/^[0-9]*$/d; s/^00:00:0(...).*/\1/; s/<[^>]*>//g' | xargs
+}
+
+test_choosing_tracks() {
+    film
+    job 0 film.mkv out.mkv --audio-tracks 'ja, ENG' --subtitles fra
+    expect_equal "$(tracks out.mkv a) / $(tracks out.mkv s)" "1,jpn 0,eng / 1,fre"
+    expect_equal "$(heard out.mkv 0) $(heard out.mkv 1) $(cues out.mkv 0)$(cat stderr)" "7 3 0,1 Bonjour"
+    job 0 film.mkv out.mp4 --audio-tracks 3 --audio-tracks deu --subtitles none
+    expect_equal "$(heard out.mp4 0) $(heard out.mp4 1) $(tracks out.mp4 s)" "7 5 "
+    job 0 film.mkv out.flv --audio-tracks default --subtitles default
+    expect_equal "$(heard out.flv) / $(cat stderr)" "5 / nvtranscode: film.mkv: encoded mp2 audio as aac"
+}
+
+test_track_that_is_not_there() {
+    mkdir in out
+    film in/film.mkv
+    job 1 in/film.mkv out/out.mkv --audio-tracks en,fi,4
+    said 'has no audio track fi, 4; it has 1 \(en, mp2\), 2 \(de, mp2\), 3 \(ja, mp2\)'
+    expect_equal "$(ls -A out)" "" "what was left"
+    job 0 in out --audio-tracks sv --subtitles sv --format mkv
+    said 'found no audio track sv, and kept its default one; found no subtitle track sv'
+    expect_equal "$(heard out/film.mkv) $(tracks out/film.mkv a) $(tracks out/film.mkv s)" "5 1,ger "
+}
+
+test_choosing_a_track_that_begins_late() {
+    ff -f lavfi -i "$(picture 9 25 64x48)" -f lavfi -i sine=400:d=9:r=48000 -itsoffset 8 -f lavfi -i sine=800:d=1:r=48000 \
+        -map 0 -map 1 -map 2 -c:v mpeg2video -q:v 2 -c:a ac3 in.vob
+    job 0 in.vob out.mkv --audio-tracks 2
+    expect_equal "$(heard out.mkv) $(streams out.mkv a stream=codec_name)" "0 0 0 0 0 0 0 0 8 ac3"
+    job 0 - out.mkv --audio-tracks 1 < <(cat in.vob)
+    expect_equal "$(cat stderr)" "" "what it said of a track that is not wanted"
+}
+
+test_wrong_usage() {
+    local row
+    for row in '--audio-tracks english/language.codes' '--subtitles 0/numbers.from.1' '--audio-tracks en,all/not.understood' \
+        '--loudness 16/such.as.-16' '--audio copy --loudness -16/audio.that.is.encoded' \
+        '--audio none --add-audio a.wav/to.replace'; do
+        # shellcheck disable=SC2086 # several words
+        job 2 demo: out.mp4 ${row%/*}
+        said "${row#*/}"
+    done
+}
+
+test_adding_tracks() {
+    film
+    cue Film.2020.de.forced.srt Hallo
+    cue other.srt Oi
+    ff -f lavfi -i sine=900:d=1 dub.wav
+    job 0 film.mkv out.mkv --add-audio es=dub.wav --add-subtitles Film.2020.de.forced.srt --add-subtitles pt-BR=other.srt \
+        --audio-tracks es,en
+    expect_equal "$(tracks out.mkv a) / $(tracks out.mkv s)" "1,spa 0,eng / 0,eng 0,fre 0,ger 0,por"
+    expect_equal "$(heard out.mkv) $(cues out.mkv 2) $(streams out.mkv s stream_disposition=forced)" "9 0,1 Hallo 0 0 1 0"
+    job 0 film.mkv out.mp4 --audio-tracks none --subtitles none --add-audio dub.wav --add-subtitles Film.2020.de.forced.srt
+    expect_equal "$(heard out.mp4) $(tracks out.mp4 a) $(streams out.mp4 s stream_tags=language)" "9 1,und deu"
+}
+
+test_added_tracks_keep_to_the_input_s_clock() {
+    recording in.ts 3 400 -an -output_ts_offset 100
+    ff -f lavfi -i "aevalsrc='0.3*sin(2*PI*t*(300+200*floor(t)))':d=3" dub.mp3
+    cue text.srt Late 2
+    job 0 in.ts out.mkv --add-audio dub.mp3 --add-subtitles text.srt --start 1 --audio aac
+    expect_equal "$(heard out.mkv) $(cues out.mkv 0)" "5 7 1,1 Late"
+    ff -i in.ts -c copy in.h264
+    job 0 in.h264 out.mp4 --add-audio dub.mp3 --duration 2
+    expect_equal "$(heard out.mp4)" "3 5"
+}
+
+test_join_has_the_shards_tracks() {
+    film
+    mkdir elsewhere
+    job 0 film.mkv out.mkv --work-dir work --shard 0/1 --audio-tracks ja --subtitles none \
+        --add-subtitles fi=en.srt --add-subtitles fr.srt
+    (cd elsewhere && nvtranscode join --work-dir ../work)
+    expect_equal "$(heard out.mkv) $(tracks out.mkv s) $(cues out.mkv 1)" "7 0,fin 0 0,1 Bonjour"
+}
+
+test_subtitles_as_people_save_them() {
+    still in.mp4 "${x264[@]}"
+    cue plain.srt Grüße
+    { printf '\357\273\277' && sed 's/$/\r/' plain.srt; } >windows.srt
+    iconv -f utf-8 -t utf-16 windows.srt | tail -c +3 >wide.srt
+    cp plain.srt 'a=b, 100%.srt'
+    local file
+    for file in windows.srt wide.srt 'a=b, 100%.srt'; do
+        job 0 in.mp4 out.mkv --add-subtitles "$file"
+        expect_equal "$(cues out.mkv 0)" "0,1 Grüße" "the cue of $file"
+    done
+    iconv -f utf-8 -t latin1 plain.srt >old.srt
+    job 1 in.mp4 out.mkv --add-subtitles old.srt
+    said 'old.srt is not UTF-8 or UTF-16.*save it as UTF-8'
+    echo 'Just some notes.' >notes.srt
+    job 1 in.mp4 out.mkv --add-subtitles notes.srt
+    said 'notes.srt (cannot be read as subtitles|holds no cue)'
+    job 1 in.mp4 out.mkv --add-audio plain.srt
+    said 'plain.srt holds no audio'
+    job 2 in.mp4 out.ts --add-subtitles plain.srt
+    said 'cannot be added to MPEG-TS'
+}
+
+test_added_file_is_never_the_output() {
+    still in.mp4 "${x264[@]}"
+    ff -f lavfi -i sine=d=0.2 dub.mp4
+    cp dub.mp4 copy.mp4
+    job 1 in.mp4 ./dub.mp4 --add-audio de=dub.mp4
+    cmp dub.mp4 copy.mp4
+}
+
+test_channels() {
+    ff -f lavfi -i "$(picture 1 5 64x48)" -f lavfi -i "aevalsrc='0.9*sin(2*PI*500*t)':c=5.1:d=1:s=48000" "${x264[@]}" -c:a ac3 in.mkv
+    local most
+    for most in 2 4 6; do
+        job 0 in.mkv out.mkv --audio-channels $most
+        expect_equal "$(heard out.mkv) $(streams out.mkv a stream=channels)" "5 $most"
+        measure out.mkv
+        ((most > 2)) || within "$peak" -3 0 "the peak of the mix"
+    done
+    expect_equal "$(streams out.mkv a stream=codec_name)" ac3 "the codec of a track with no more channels"
+}
+
+# measure FILE [TRACK]: sets loudness and peak, by FFmpeg's own meter.
+measure() {
+    ffmpeg -nostdin -i "$1" -map "0:a:${2:-0}" -af ebur128=peak=true -f null - 2>meter
+    loudness=$(awk '$1 == "I:" { print $2 }' meter)
+    peak=$(awk '$1 == "Peak:" { print $2 }' meter)
+}
+
+# within VALUE LEAST MOST WHAT
+within() {
+    awk -v value="$1" -v least="$2" -v most="$3" 'BEGIN { exit !(value != "" && value >= least && value <= most) }' ||
+        fail "$4 is $1, not from $2 to $3"
+}
+
+# levelled FILE [TRACK]
+levelled() {
+    measure "$@"
+    within "$loudness" -16.5 -15.5 "the loudness of $*"
+    within "$peak" -30 -1 "the peak of $*"
+}
+
+# sounds FILE SECONDS EXPRESSION...: a track for each.
+sounds() {
+    local inputs=() maps=() expression
+    for expression in "${@:3}"; do
+        inputs+=(-f lavfi -i "aevalsrc='$expression':d=$2:s=48000")
+        maps+=(-map $((${#inputs[@]} / 4)))
+    done
+    ff -f lavfi -i "$(picture "$2" 2 64x48)" "${inputs[@]}" -map 0 "${maps[@]}" "${x264[@]}" -c:a flac "$1"
+    grep -q ebur128_init "$NVT_BUILD/libnvtranscode.so" || skip "this build has no libebur128"
+}
+
+test_loudness_of_a_file() {
+    local tone='sin(2*PI*500*t)'
+    sounds in.mkv 3 "0.01*$tone" "0.9*$tone|0.9*$tone" "0.02*$tone*(1+7*lt(mod(t,1),0.01))" "0|0|0.1*$tone|0|0.1*$tone|0" 0
+    job 0 in.mkv out.mp4 --loudness -16
+    expect_equal "$(cat stderr)" "" "what it said"
+    local track
+    for track in 0 1 2 3; do levelled out.mp4 $track; done
+    expect_equal "$(heard out.mp4 4)" "0 0 0" "what became of silence"
+    ff -i in.mkv -map 0:a:0 quiet.wav
+    job 0 in.mkv out.mkv --loudness -16 --audio-tracks 4 --audio-channels 2 --add-audio quiet.wav --audio opus --start 1
+    levelled out.mkv 0
+    levelled out.mkv 1
+}
+
+test_loudness_that_peaks_forbid() {
+    sounds in.mkv 3 '0.005*sin(2*PI*500*t)+0.9*eq(mod(n,48000),24000)'
+    job 0 in.mkv out.mp4 --loudness -16
+    said 'stream 1 reaches -[23][0-9].[0-9] LUFS'
+    measure out.mp4
+    within "$peak" -9 -1 "the peak"
+}
+
+test_loudness_from_a_pipe() {
+    sounds in.mkv 6 '0.05*sin(2*PI*500*t)*(1+15*between(t,5.5,5.505))'
+    job 0 - out.mp4 --loudness -16 < <(cat in.mkv)
+    ff -i out.mp4 -af atrim=3:5 settled.wav
+    levelled settled.wav
+    measure out.mp4
+    within "$peak" -9 -1 "the peak"
+}
+
+test_metadata() {
+    local key=com.apple.quicktime
+    clip in.mov 0.2 -movflags use_metadata_tags -metadata title=Holiday -metadata $key.make=Maker \
+        -metadata $key.location.ISO6709=+01.2345+002.0000/ -metadata $key.location.accuracy.horizontal=4.7 \
+        -metadata:s:a language=fin
+    job 0 in.mov out.mp4
+    expect_match 01.2345 out.mp4
+    job 0 in.mov out.mp4 --metadata no-location
+    expect_no_match '01\.2345|loci|location' out.mp4
+    expect_match Maker out.mp4
+    job 0 in.mov out.mkv --metadata none
+    expect_no_match '01\.2345|Maker|Holiday' out.mkv
+    expect_equal "$(tracks out.mkv a)" 1,fin
+}
+
+run_tests "$@"
