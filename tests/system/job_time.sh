@@ -78,6 +78,12 @@ test_audio_keeps_to_its_clock() {
     faithful in.mkv out.mp4
 }
 
+test_live_matroska_whose_first_packets_have_no_dts() {
+    clip in.mkv 1 -preset veryfast -bf 3 -x264-params b-adapt=0
+    job 0 - out.mp4 --realtime on < <(cat in.mkv)
+    same in.mkv out.mp4
+}
+
 test_single_frame() {
     still in.mp4 "${x264[@]}" -frames:v 1
     faithful in.mp4 out.mp4

@@ -30,7 +30,7 @@ void nvt_timestamps_init(nvt_timestamps *timestamps, bool may_jump)
 {
     *timestamps = (nvt_timestamps){.may_jump = may_jump, .now = AV_NOPTS_VALUE};
     for (int i = 0; i < NVT_MAX_STREAMS; i++)
-        timestamps->streams[i] = (stream_clock){0, AV_NOPTS_VALUE, AV_NOPTS_VALUE, AV_NOPTS_VALUE};
+        timestamps->streams[i] = (stream_clock){0, AV_NOPTS_VALUE, AV_NOPTS_VALUE, AV_NOPTS_VALUE, false};
 }
 
 static void drop_nonsense(AVPacket *packet, AVRational base, bool may_jump)
@@ -104,7 +104,8 @@ nvt_advance nvt_timestamps_repair(nvt_timestamps *c, const AVStream *stream, AVP
     int64_t duration = packet->duration ? nvt_microseconds(packet->duration, base) : 0;
     if (own->last == AV_NOPTS_VALUE)
         own->offset = c->offset;
-    bool jumped = c->may_jump && has_jumped(c, own, dts + own->offset, ordered ? MAX_DTS_SLIP : MAX_PTS_SLIP);
+    bool jumped =
+        c->may_jump && has_jumped(c, own, dts + own->offset, ordered && own->ordered ? MAX_DTS_SLIP : MAX_PTS_SLIP);
     if (jumped)
         follow_jump(c, own, dts, pts);
     shift(packet, own->offset, base);
@@ -114,6 +115,7 @@ nvt_advance nvt_timestamps_repair(nvt_timestamps *c, const AVStream *stream, AVP
     if (!duration && own->last != AV_NOPTS_VALUE)
         duration = av_clip64(dts - own->last, 0, NVT_SECOND / 10);
     own->last = dts;
+    own->ordered = ordered;
     own->next = dts + duration;
     own->end = FFMAX(own->end, pts + own->offset + duration);
     c->now = FFMAX(c->now, own->next);

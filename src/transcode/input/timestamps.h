@@ -22,6 +22,7 @@ typedef struct nvt_timestamps {
         int64_t offset;
         int64_t last, next; /* the DTS of the packet before, and its end */
         int64_t end;        /* of all that it has shown */
+        bool ordered;       /* that packet had a DTS, which Matroska's first lack; else its PTS stands in */
     } streams[NVT_MAX_STREAMS];
 } nvt_timestamps;
 

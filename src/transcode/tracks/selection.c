@@ -22,7 +22,7 @@ static bool speaks(const AVStream *stream, const char *language)
     return !own[length] || !language[length] || !av_strcasecmp(own, language);
 }
 
-static void choose(nvt_selection *s, int place)
+static void choose(nvt_track_selection *s, int place)
 {
     for (int i = 0; i < s->chosen_count; i++)
         if (s->chosen[i] == place)
@@ -30,7 +30,7 @@ static void choose(nvt_selection *s, int place)
     s->chosen[s->chosen_count++] = place;
 }
 
-static void choose_listed(nvt_selection *s, const char *list)
+static void choose_listed(nvt_track_selection *s, const char *list)
 {
     for (nvt_track_name name; nvt_track_list_next(&list, &name);) {
         bool found = false;
@@ -45,7 +45,7 @@ static void choose_listed(nvt_selection *s, const char *list)
     }
 }
 
-static bool choose_flagged(nvt_selection *s)
+static bool choose_flagged(nvt_track_selection *s)
 {
     for (int i = 0; i < s->own && !s->chosen_count; i++)
         if (s->candidates[i]->disposition & AV_DISPOSITION_DEFAULT)
@@ -53,13 +53,13 @@ static bool choose_flagged(nvt_selection *s)
     return s->chosen_count;
 }
 
-void nvt_selection_take_default(nvt_selection *s)
+void nvt_selection_take_default(nvt_track_selection *s)
 {
     if (!choose_flagged(s) && s->own)
         choose(s, 0);
 }
 
-void nvt_selection_make(nvt_selection *s, const nvt_track_choice *choice, enum AVMediaType type)
+void nvt_selection_make(nvt_track_selection *s, const nvt_track_choice *choice, enum AVMediaType type)
 {
     s->chosen_count = 0;
     s->missing[0] = '\0';
@@ -82,7 +82,7 @@ bool nvt_choice_takes_late(const nvt_track_choice *choice, const AVStream *strea
     return choice->mode == NVT_CHOOSE_ALL;
 }
 
-void nvt_selection_describe(const nvt_selection *s, char *text, size_t size)
+void nvt_selection_describe(const nvt_track_selection *s, char *text, size_t size)
 {
     av_strlcpy(text, s->count ? "" : "none", size);
     for (int i = 0; i < s->count; i++) {

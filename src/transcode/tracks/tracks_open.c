@@ -9,12 +9,12 @@
 typedef nvt_track_slot slot;
 
 /* The tracks of one kind. */
-typedef struct kind {
+typedef struct track_kind {
     enum AVMediaType type;
     const nvt_track_choice *choice;
-    nvt_selection selection;
+    nvt_track_selection selection;
     slot *slots[NVT_MAX_CANDIDATES];
-} kind;
+} track_kind;
 
 /* Matroska keeps cover art as an attached file. */
 static nvt_status attach_cover(nvt_track *t, const AVPacket *picture, bool png, nvt_error *err)
@@ -216,9 +216,9 @@ static nvt_status list_streams(nvt_tracks *all, bool scan, nvt_error *err)
     return NVT_OK;
 }
 
-static void select_kind(nvt_tracks *all, kind *k)
+static void select_kind(nvt_tracks *all, track_kind *k)
 {
-    nvt_selection *selection = &k->selection;
+    nvt_track_selection *selection = &k->selection;
     selection->count = selection->own = 0;
     for (slot *s = all->slots; s < all->slots + all->slot_count; s++) {
         if (!s->track.in || s->track.in->codecpar->codec_type != k->type ||
@@ -233,7 +233,7 @@ static void select_kind(nvt_tracks *all, kind *k)
 
 /* What a broadcast or a disc lacks at its start may yet come. A gain is measured only once, for tracks that are known.
  */
-static bool needs_prescan(const nvt_tracks *all, const kind *audio, const kind *subtitles)
+static bool needs_prescan(const nvt_tracks *all, const track_kind *audio, const track_kind *subtitles)
 {
     const nvt_track_context *c = &all->context;
     bool sound = false;
@@ -244,9 +244,9 @@ static bool needs_prescan(const nvt_tracks *all, const kind *audio, const kind *
     return !c->scanned && c->input->info.seekable && (silent || (c->broadcast && (missing || c->spec->loudness)));
 }
 
-static nvt_status settle_choice(nvt_tracks *all, kind *k, nvt_error *err)
+static nvt_status settle_choice(nvt_tracks *all, track_kind *k, nvt_error *err)
 {
-    nvt_selection *selection = &k->selection;
+    nvt_track_selection *selection = &k->selection;
     const char *type = av_get_media_type_string(k->type);
     if (*selection->missing && !all->context.spec->lenient) {
         char list[400];
@@ -268,7 +268,7 @@ static nvt_status settle_choice(nvt_tracks *all, kind *k, nvt_error *err)
     return NVT_OK;
 }
 
-static nvt_status choose(nvt_tracks *all, kind *audio, kind *subtitles, nvt_error *err)
+static nvt_status choose(nvt_tracks *all, track_kind *audio, track_kind *subtitles, nvt_error *err)
 {
     nvt_status status = list_streams(all, all->context.prescan->wanted, err);
     if (status == NVT_OK)
@@ -287,7 +287,7 @@ static nvt_status choose(nvt_tracks *all, kind *audio, kind *subtitles, nvt_erro
 }
 
 /* The first of a list is the default track, and so is the first sound of an output that has lost its own. */
-static nvt_status open_in_order(nvt_tracks *all, const kind *k, bool *done, nvt_error *err)
+static nvt_status open_in_order(nvt_tracks *all, const track_kind *k, bool *done, nvt_error *err)
 {
     nvt_status status = NVT_OK;
     bool first = true;
@@ -313,8 +313,8 @@ static bool goes_last(const AVStream *stream)
 static nvt_status open_slots(nvt_tracks *all, nvt_error *err)
 {
     const nvt_track_spec *spec = all->context.spec;
-    kind audio = {.type = AVMEDIA_TYPE_AUDIO, .choice = &spec->audio};
-    kind subtitles = {.type = AVMEDIA_TYPE_SUBTITLE, .choice = &spec->subtitles};
+    track_kind audio = {.type = AVMEDIA_TYPE_AUDIO, .choice = &spec->audio};
+    track_kind subtitles = {.type = AVMEDIA_TYPE_SUBTITLE, .choice = &spec->subtitles};
     bool done[NVT_MAX_TRACKS] = {0};
     nvt_status status = choose(all, &audio, &subtitles, err);
     bool ordered = all->slot_count > NVT_MAX_STREAMS || spec->audio.mode == NVT_CHOOSE_LIST ||
