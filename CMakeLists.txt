@@ -3,6 +3,7 @@ project(nvtranscode VERSION 0.2.0 LANGUAGES C DESCRIPTION "NVENC encoding that k
 
 option(NVT_WITH_JOBS "Transcode files and URLs, which needs libavformat and libswresample" ON)
 option(NVT_WITH_GSTREAMER "Build the GStreamer plugin, if GStreamer is found" ${PROJECT_IS_TOP_LEVEL})
+option(NVT_WITH_PYTHON "Build the Python package, if Python's headers are found" ${PROJECT_IS_TOP_LEVEL})
 option(NVT_WERROR "Treat compiler warnings as errors" OFF)
 option(NVT_COVERAGE "Count the lines of src/ and plugins/ that run, for gcov" OFF)
 option(NVT_FUZZ "Build the fuzz targets for libFuzzer, in place of the tests; needs clang" OFF)
@@ -31,6 +32,9 @@ option(NVT_BUILD_TESTS "Build the tests, the simulated driver and the samples" $
 add_subdirectory(src)
 if(NVT_WITH_GSTREAMER)
     add_subdirectory(plugins/gstreamer)
+endif()
+if(NVT_WITH_PYTHON AND NVT_WITH_JOBS)
+    add_subdirectory(plugins/python)
 endif()
 if(NVT_FUZZ)
     add_subdirectory(tests/fuzz)

@@ -7,7 +7,10 @@
 
 set(NVT_EXTRA_HEADER_DIRS "" CACHE STRING "Further folders that hold an ffnvcodec/ of another version")
 
-pkg_check_modules(FFNVCODEC REQUIRED ffnvcodec>=11.1)
+pkg_check_modules(FFNVCODEC ffnvcodec>=11.1)
+if(NOT FFNVCODEC_FOUND)
+    message(FATAL_ERROR "NVENC's headers, ffnvcodec 11.1 or later, were not found. " ${NVT_APT_GET})
+endif()
 
 set(NVT_NVENC_APIS "")
 foreach(dir ${FFNVCODEC_INCLUDEDIR} ${NVT_EXTRA_HEADER_DIRS})

@@ -77,7 +77,9 @@ static nvt_status open_demuxer(nvt_source *source, nvt_error *err)
 static nvt_status open_source(nvt_source *source, const nvt_cancel *cancel, nvt_error *err)
 {
     nvt_url_kind kind = nvt_url_kind_of(source->name);
-    source->shown = kind == NVT_URL_PIPE ? strdup("standard input") : nvt_url_redact(source->name);
+    source->shown = kind == NVT_URL_PIPE     ? strdup("standard input")
+                    : kind == NVT_URL_CALLER ? strdup("the program's input")
+                                             : nvt_url_redact(source->name);
     if (!source->shown)
         return nvt_no_memory(err);
     source->settings.input = source->name;

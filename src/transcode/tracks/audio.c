@@ -2,6 +2,7 @@
  * Copied packets are decoded too, since only that shows such a change, or damage. */
 #include "core/error.h"
 #include "core/log.h"
+#include "transcode/common/url.h"
 #include "transcode/input/audio_frames.h"
 #include "transcode/tracks/audio_copy.h"
 #include "transcode/tracks/audio_encoder.h"
@@ -186,7 +187,10 @@ static nvt_status open_encoding(audio *a, enum AVCodecID codec, const nvt_stream
         return status;
     if (a->format.channels < sound.channels)
         nvt_message_add(c->changes, "kept %d of %d audio channels", a->format.channels, sound.channels);
-    if (c->settings->audio == NVT_AUDIO_AUTO && !c->settings->audio_bitrate && !c->spec->loudness)
+    /* A program that sends samples expects them to be encoded. */
+    bool samples =
+        nvt_url_kind_of(c->settings->input) == NVT_URL_CALLER && av_get_exact_bits_per_sample(sound.codec) > 0;
+    if (c->settings->audio == NVT_AUDIO_AUTO && !c->settings->audio_bitrate && !c->spec->loudness && !samples)
         nvt_message_add(c->changes, "encoded %s audio as %s",
                         facts->varies ? "changing" : avcodec_get_name(sound.codec), avcodec_get_name(codec));
     const AVCodecContext *encoder = nvt_audio_encoder_context(a->encoder);
