@@ -16,6 +16,9 @@ typedef struct nvt_registry_entry {
 /** Ends with an entry whose load is NULL. */
 extern const nvt_registry_entry nvt_registry[];
 
+/** Whether backend=auto may choose the one with that NVT_BACKEND_ id. */
+bool nvt_backend_automatic(int id);
+
 /** The back end with that NVT_BACKEND_ id, which is not auto; or why this machine cannot have it. */
 nvt_status nvt_backend_find(int id, const nvt_backend **backend, nvt_error *err);
 

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 void nvt_set_error(nvt_error *err, nvt_status status, const char *format, ...)
@@ -43,8 +44,17 @@ const char *nvt_status_name(nvt_status status)
     return status > -(int)NVT_COUNT(errors) ? errors[-status] : "unknown";
 }
 
+bool nvt_memory_short(void)
+{
+    const size_t few_pictures = (size_t)16 << 20;
+    void *room = mmap(NULL, few_pictures, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return room == MAP_FAILED || munmap(room, few_pictures) != 0;
+}
+
 bool nvt_shortage(int code, const char *what, nvt_error *err)
 {
+    if (nvt_memory_short())
+        code = ENOMEM;
     int spare = eventfd(0, EFD_CLOEXEC);
     if (spare >= 0)
         close(spare);

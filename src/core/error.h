@@ -16,9 +16,12 @@ void nvt_set_error(nvt_error *err, nvt_status status, const char *format, ...) _
 #define nvt_null_argument(err) \
     nvt_fail((err), NVT_ERR_INVALID, "%s was given NULL for an argument that it needs", __func__)
 
+/** Whether the process could not get memory for a few more pictures. */
+bool nvt_memory_short(void);
+
 /** For a library's failure that a setting, the input or the driver would otherwise be blamed for. If @p code, an errno
- *  value or 0, means a lack of memory, threads or descriptors, or if no descriptor is left, this sets the error
- *  NVT_ERR_NO_MEMORY, "WHAT: cause; remedy", and returns true. */
+ *  value or 0, means a lack of memory, threads or descriptors, or if memory or descriptors have run out, this sets the
+ *  error NVT_ERR_NO_MEMORY, "WHAT: cause; remedy", and returns true. */
 bool nvt_shortage(int code, const char *what, nvt_error *err);
 
 /** Hands on an error that was kept elsewhere. */

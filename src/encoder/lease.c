@@ -84,6 +84,14 @@ static nvt_status fixed_gpu(nvt_lease *const *leases, size_t count, const nvt_gp
     return status;
 }
 
+/* Such a request loses nothing if a chip that is taken to have no NVENC has one after all. */
+static bool may_go_on_to_cuda(const request *asked)
+{
+    const nvt_settings *wanted = &asked->leases[0]->wanted;
+    return asked->backend->model.resource == NVT_RESOURCE_NVENC && wanted->backend == NVT_BACKEND_AUTO &&
+           wanted->codec == NVT_H264 && nvt_backend_automatic(NVT_BACKEND_CUDA);
+}
+
 static nvt_status take_gpus(request *asked, int when_full, nvt_error *err)
 {
     static const nvt_admission_ops ops = {.fits = fits, .open = open_member, .close = close_member};
@@ -95,6 +103,7 @@ static nvt_status take_gpus(request *asked, int when_full, nvt_error *err)
                                .model = &asked->backend->model,
                                .when_full = when_full,
                                .near = leases[0]->near,
+                               .skips_compute_chips = may_go_on_to_cuda(asked),
                                .cancel = asked->cancel,
                                .ops = &ops,
                                .user = asked};

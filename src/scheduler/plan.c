@@ -39,6 +39,12 @@ void nvt_planner_rule_out(nvt_planner *planner, nvt_candidate *candidate, uint32
         planner->reason = *cause;
 }
 
+/* The A100, H100 and B200 and their kin have no NVENC, and asking one costs each process a CUDA context. */
+static bool is_compute_chip(const nvt_gpu *gpu)
+{
+    return gpu->compute_major == 9 || gpu->compute_major == 10 || (gpu->compute_major == 8 && gpu->compute_minor == 0);
+}
+
 static void add_candidate(nvt_planner *planner, const nvt_gpu *gpu)
 {
     nvt_resource resource = planner->request->model->resource;
@@ -48,8 +54,11 @@ static void add_candidate(nvt_planner *planner, const nvt_gpu *gpu)
                                  .health = nvt_health_of(resource, gpu),
                                  .members = all_members(planner),
                                  .seen = nvt_nvml_read_load(NULL)};
-    if (candidate->health == NVT_FAILED) {
-        nvt_error cause;
+    nvt_error cause;
+    if (planner->request->skips_compute_chips && is_compute_chip(gpu)) {
+        nvt_set_error(&cause, NVT_ERR_NO_ENCODER, "GPU %d (%s) has no NVENC", gpu->index, gpu->name);
+        nvt_planner_rule_out(planner, candidate, UINT32_MAX, &cause);
+    } else if (candidate->health == NVT_FAILED) {
         nvt_set_error(&cause, NVT_ERR_DEVICE,
                       "GPU %d (%s) failed a moment ago and is being avoided; look for Xid errors in the kernel's log, "
                       "or try again in a minute",
@@ -151,13 +160,10 @@ static void learn_caps(nvt_planner *planner, nvt_candidate *candidate)
             nvt_planner_rule_out(planner, candidate, UINT32_C(1) << i, &cause);
 }
 
-/* The compute chips (A100, H100, B200) have no NVENC, and asking one costs each process a CUDA context. */
 static bool last_resort(const nvt_candidate *candidate)
 {
-    const nvt_gpu *gpu = candidate->gpu;
-    bool compute_chip =
-        gpu->compute_major == 9 || gpu->compute_major == 10 || (gpu->compute_major == 8 && gpu->compute_minor == 0);
-    return candidate->health != NVT_HEALTHY || candidate->seen.lost || (!candidate->known && compute_chip);
+    return candidate->health != NVT_HEALTHY || candidate->seen.lost ||
+           (!candidate->known && is_compute_chip(candidate->gpu));
 }
 
 /* Fills in the members that each candidate is considered for, and returns those that have one. */

@@ -26,6 +26,7 @@ typedef struct nvt_admission {
     const nvt_gpu *only; /* the GPU that the user or their context fixed, or NULL */
     const nvt_gpu *near; /* where the frames already are, or NULL */
     const char *program; /* NULL; or the program that the sessions are reserved for, all on one GPU */
+    bool skips_compute_chips; /* takes them to have no NVENC, without the context on each that asking costs */
     const nvt_cancel *cancel;
     const nvt_admission_ops *ops;
     void *user;

@@ -19,7 +19,7 @@ TEST(no_session_is_opened_before_the_first_frame)
 
 TEST(a_fallback_is_announced_once)
 {
-    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    test_use_simulator("NVSIM_CARDS=h200:cc=75", NULL);
     Rig *rig = rig_new("nvth264enc", RAW, NULL);
     rig_feed(rig, 0, 2);
     g_autoptr(GError) warning = rig_complaint(rig->bus, GST_MESSAGE_WARNING, 0);
@@ -110,6 +110,25 @@ TEST(a_full_machine_is_a_busy_error)
     rig_finish(rig, 2);
     REQUIRE_TEXT(rig_stat(rig->element, "backend"), "nvenc");
     rig_free(rig);
+}
+
+TEST(the_cuda_cores_take_the_stock_properties_and_stand_in)
+{
+    test_use_simulator(ONE_SLOT, NULL);
+    nvt_encoder *holder = test_encoder("input-size=192x128 backend=nvenc");
+    static const char *const chains[] = {
+        "nvth264enc when-full=cuda", "nvth264enc backend=cuda bframes=2 gop-size=3 preset=p2",
+        "nvth264enc backend=cuda preset=low-latency-hq rc-mode=cbr bitrate=900 zerolatency=true"};
+    for (size_t i = 0; i < G_N_ELEMENTS(chains); i++) {
+        Rig *rig = rig_new(chains[i], RAW, "video/x-h264,stream-format=avc");
+        rig_feed(rig, 0, 4);
+        rig_finish(rig, 4);
+        rig_verify(rig, 26);
+        rig_verify_times(rig);
+        REQUIRE_TEXT(rig_stat(rig->element, "backend"), "cuda");
+        rig_free(rig);
+    }
+    nvt_encoder_close(&holder);
 }
 
 typedef struct Push {

@@ -160,6 +160,14 @@ TEST(cuda_memory_stays_on_its_gpu)
     rig_free(rig);
 }
 
+TEST(cuda_memory_is_encoded_on_the_cuda_cores)
+{
+    test_use_simulator("NVSIM_LEVEL=driver", "NVSIM_CARDS=h200", NULL);
+    Rig *rig = upload_and_encode("nvth264enc backend=cuda bitrate=900");
+    REQUIRE_TEXT(encoder_stat(rig, "backend"), "cuda");
+    rig_free(rig);
+}
+
 TEST(cuda_memory_reaches_another_gpu_or_software)
 {
     test_use_simulator("NVSIM_LEVEL=driver", "NVSIM_CARDS=l4,l4", NULL);

@@ -100,6 +100,16 @@ TEST(in_the_callers_context)
     check("backend=nvenc input-size=256x144", true, false);
 }
 
+TEST(on_the_cuda_cores_in_the_callers_context)
+{
+    check("backend=cuda input-size=256x144 effort=1", true, false);
+}
+
+TEST(scaled_for_the_cuda_cores_from_another_context)
+{
+    check("backend=cuda input-size=256x144 size=128x72 effort=1", false, false);
+}
+
 TEST(on_the_default_stream)
 {
     check("backend=nvenc input-size=256x144", true, true);

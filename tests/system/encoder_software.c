@@ -147,7 +147,7 @@ static void count_notices(void *count, nvt_log_level level, const char *line)
 
 TEST(auto_says_once_why_it_fell_back)
 {
-    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    test_use_simulator("NVSIM_CARDS=h200:cc=75", NULL);
     static int notices;
     nvt_set_log(count_notices, &notices);
     nvt_encoder *encoder = test_encoder_on("auto", "preset=fast");

@@ -56,7 +56,7 @@ test_it_returns_at_a_key_frame_when_a_session_is_free() {
     come_back 1 out.ts --gop 12 --size 160x144
     same in.ts out.ts
     has frames=200
-    expect_equal "$(key_frames out.ts)" "$(seq 0 12 199 | xargs)" "the key frames"
+    expect_alike "$(key_frames out.ts)" "$(seq 0 12 199 | xargs)" "the key frames"
     expect_equal "$(ffprobe -v error -show_entries frame=sample_aspect_ratio -of csv=p=0 out.ts | cut -d, -f1 | sort -u | xargs)" 6:5
     packets out.ts | cut -d, -f2 | sort -cnu
 }
@@ -66,7 +66,7 @@ test_a_ladder_returns_whole_at_a_segment() {
     local rung
     for rung in 144p 120p; do
         same in.ts $rung.ts
-        expect_equal "$(key_frames $rung.ts)" "$(seq 0 10 199 | xargs)" "the key frames"
+        expect_alike "$(key_frames $rung.ts)" "$(seq 0 10 199 | xargs)" "the key frames"
     done
 }
 

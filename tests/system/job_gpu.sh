@@ -19,7 +19,7 @@ test_as_many_references_as_h264_allows() {
 }
 
 test_nvdec_for_the_software_encoder() {
-    local sim=(--cards h200)
+    local sim=(--cards h200:cc=75)
     clip in.mp4 0.4
     faithful in.mp4 out.mp4
     reported backend software
@@ -77,6 +77,7 @@ test_nvdec_fails_in_mid_stream() {
 }
 
 test_sizes_beyond_the_card() {
+    local sim=(--cards t4)
     still in.mp4 -vf scale=64:48 "${x264[@]}"
     faithful in.mp4 out.mp4
     reported backend software

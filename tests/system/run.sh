@@ -120,8 +120,10 @@ test_commands_spread_by_engines() {
     for job in {1..8}; do wait_until 60 test -s "gpu$job"; done
     expect_equal "$(status '[.devices[].sessions]')" '[2,6]'
     expect_equal "$(grep -lxF "$(status '.devices[0].uuid' | xargs)" gpu? | wc -l)" 2 "those pointed at the first GPU"
+    local first second
+    first=$(count card0.opened) second=$(count card1.opened)
     simulate nvtranscode run --gpu 1 -- "${FFMPEG[@]}" out.mp4
-    expect_equal "$(count card0.opened) $(count card1.opened)" '1 2' "the sessions of the probes and of FFmpeg"
+    expect_equal "$(count card0.opened) $(count card1.opened)" "$first $((second + 1))" "the sessions opened"
 }
 
 test_the_claim_ends_with_the_command_and_not_before() {

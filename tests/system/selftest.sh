@@ -40,16 +40,25 @@ test_fails_when_rate_control_falls_short_in_silence() {
 test_fails_when_the_driver_does() {
     expect_status 1 simulate --fault nvEncReconfigureEncoder:1+ nvtranscode selftest --codec h264
     expect_match '^ +reconfigure +h264 +FAILED .*nvEncReconfigureEncoder' stdout
-    expect_status 1 simulate --cards h200 --fault 'cuMemcpy*:2' nvtranscode selftest --codec h264
+    expect_status 1 simulate --cards h200 --fault 'cuMemcpy*:2' nvtranscode selftest --backend nvenc --codec h264
     expect_match '^ +copies +FAILED' stdout
 }
 
-test_reports_no_nvenc_and_checks_the_rest() {
+test_reports_no_encoder_and_checks_the_rest() {
     needs jq
-    expect_status 1 simulate --cards h200 nvtranscode selftest --json
+    expect_status 1 simulate --cards h200:cc=75 nvtranscode selftest --json --gpu AUTO
     expect_equal "$(results '.name == "copies" or .name == "kernels" or (.name == "nvdec" and .codec != "av1")')" passed
     expect_equal "$(results '.name == "nvenc" and (.detail | test("no NVENC"))')" skipped
+    expect_equal "$(results '.name == "cuda" and (.detail | test("needs 8.0"))')" skipped
     expect_equal "$(jq -c '[.status, .passed, .failed]' stdout)" '["no-encoder",4,0]'
+}
+
+test_passes_on_the_cuda_cores_of_a_gpu_with_no_nvenc() {
+    needs jq
+    slow_case "the CUDA encoder's kernels run on the CPU"
+    expect_status 0 simulate --cards h200 nvtranscode selftest --json
+    expect_equal "$(jq -r '[.checks[] | select(.result == "passed" and .backend == "cuda") | .name] | join(" ")' stdout)" \
+        "cuda encode b-frames lookahead reconfigure cuda-input bitrate quality"
 }
 
 test_names_what_a_container_lacks() {

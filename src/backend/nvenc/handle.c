@@ -79,8 +79,8 @@ static nvt_status no_encoder(const nvt_gpu *gpu, nvt_error *err)
     int compute = gpu->compute_major * 10 + gpu->compute_minor;
     if (compute == 80 || gpu->compute_major == 9 || gpu->compute_major == 10)
         return nvt_fail(err, NVT_ERR_NO_ENCODER,
-                        "GPU %d (%s) has no NVENC: its chip is built without a video encoder; use another GPU, or "
-                        "backend=software",
+                        "GPU %d (%s) has no NVENC: its chip is built without a video encoder; use another GPU, "
+                        "backend=cuda for H.264, or backend=software",
                         gpu->index, gpu->name);
     return nvt_fail(err, NVT_ERR_NO_ENCODER,
                     "the driver offers no NVENC on GPU %d (%s). A few small cards, such as the GT 1030 and the MX "

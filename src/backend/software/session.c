@@ -14,7 +14,7 @@
 
 enum { SLACK = 8, SURFACES = NVT_MAX_STAGED + 2 };
 
-typedef struct session {
+typedef struct software_session {
     nvt_session base;
     nvt_settings settings;
     nvt_format format;

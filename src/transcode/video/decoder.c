@@ -370,6 +370,13 @@ nvt_status nvt_decoder_receive(nvt_decoder *d, AVFrame *frame, nvt_error *err)
     for (;;) {
         bool stuck = d->run.errors_in_a_row > MAX_ERRORS_IN_A_ROW;
         int result = stuck ? AVERROR(EAGAIN) : receive(d, frame);
+        /* libavcodec reports some allocations that fail as damage, and others not at all. */
+        bool suspect =
+            result == AVERROR_INVALIDDATA || result == AVERROR_EOF || (result == 0 && frame->decode_error_flags);
+        if (suspect && nvt_memory_short()) {
+            av_frame_unref(frame);
+            return nvt_no_memory(err);
+        }
         if (result == 0 && admit(d, frame))
             return NVT_OK;
         av_frame_unref(frame);

@@ -323,7 +323,7 @@ static const char *describe_backend(const char *name)
 {
     int backend = nvt_backend_named(name);
     return backend == NVT_BACKEND_NVENC  ? "with a new NVENC session"
-           : backend == NVT_BACKEND_CUDA ? "on the CUDA cores"
+           : backend == NVT_BACKEND_CUDA ? "with the CUDA encoder"
                                          : "in software";
 }
 
