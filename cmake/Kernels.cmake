@@ -13,7 +13,8 @@ endif()
 find_program(NVT_CLANG NAMES clang clang-21 clang-20 clang-19 clang-18 clang-17 clang-16 clang-15 clang-14
     DOC "The clang that compiles the kernels")
 if(NOT NVT_CLANG)
-    message(FATAL_ERROR "clang is needed to compile the CUDA kernels; install it, or name it with -DNVT_CLANG=PATH")
+    message(FATAL_ERROR "clang is needed to compile the CUDA kernels; install it, or name it with -DNVT_CLANG=PATH. "
+        ${NVT_APT_GET})
 endif()
 
 # Embeds FOLDER/NAME.cu as nvt_NAME_ptx. Loops stay rolled unless they ask, since the driver compiles the PTX on first

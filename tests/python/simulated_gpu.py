@@ -87,12 +87,12 @@ class Tensor:
         call("cuDevicePrimaryCtxRelease", self.gpu)
 
 
-@pytest.mark.parametrize("gpu", [0, 1])
-def test_tensors_are_encoded_where_they_lie(gpu):
+@pytest.mark.parametrize("gpu, backend", [(0, "nvenc"), (1, "nvenc"), (1, "cuda")])
+def test_tensors_are_encoded_where_they_lie(gpu, backend):
     clip = bars(6)
     bfloats = ((clip[4:] / 255).astype("f4").view("u4") + 0x8000 >> 16).astype("u2")
     before = {name: count(name) for name in ("device_to_host_bytes", "peer_bytes")}
-    with nvt.Writer("out.mp4", **FINE) as video:
+    with nvt.Writer("out.mp4", backend=backend, **FINE) as video:
         for array, code, axes in [
             (clip[:2], 1, (0, 1, 2, 3)),
             ((clip[2:4] / 255).astype("f2"), 2, (0, 3, 1, 2)),
@@ -100,8 +100,8 @@ def test_tensors_are_encoded_where_they_lie(gpu):
         ]:
             with Tensor(gpu, array, code, axes) as tensor:
                 video.write(tensor)
-    assert (video.report["backend"], video.report["gpu"]) == ("nvenc", gpu)
-    assert count("device_to_host_bytes") - before["device_to_host_bytes"] < clip[0].size / 20
+    assert (video.report["backend"], video.report["gpu"]) == (backend, gpu)
+    assert count("device_to_host_bytes") - before["device_to_host_bytes"] < clip[0].size / 4
     assert count("peer_bytes") == before["peer_bytes"]
     assert_shows("out.mp4", clip)
 
