@@ -13,8 +13,8 @@ typedef struct nvt_report {
     bool finished;              /**< This is the input's last report, and status is set. */
     bool skipped;               /**< In a folder: the output was there already. */
     nvt_status status;
-    const char *message; /**< The error, or what was lost; else "". */
-    const char *backend; /**< "nvenc", "cuda" or "software". */
+    const char *message; /**< The error, what was lost, or what a dry run would do; else "". */
+    const char *backend; /**< "nvenc", "cuda" or "software"; "copy" for a folder's file that was copied. */
     const char *decoder; /**< "nvdec" or "software". */
     int gpu;             /**< CUDA's index, or -1. */
     int chunks;

@@ -47,6 +47,9 @@ static int transcode(const arguments *args)
     struct stat input;
     reporter shown = {.json = args->json,
                       .folder = args->input && stat(args->input, &input) == 0 && S_ISDIR(input.st_mode)};
+    char dry_run[8] = "";
+    nvt_config_get(args->config, "dry-run", dry_run, sizeof dry_run, NULL);
+    shown.dry_run = strcmp(dry_run, "on") == 0;
     nvt_job *job = NULL;
     nvt_error err;
     nvt_status status = nvt_job_create(args->config, &job, &err);

@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
 
 typedef struct word {
     char text[32];
@@ -56,13 +57,26 @@ static void show_progress(const reporter *shown, const nvt_report *report)
     terminal_progress(line);
 }
 
+static bool is_copy(const nvt_report *report)
+{
+    return report->status == NVT_OK && strcmp(report->backend, "copy") == 0;
+}
+
 static void show_result(const reporter *shown, const nvt_report *report)
 {
     if (report->status == NVT_DAMAGED || (shown->folder && report->status < 0 && report->status != NVT_ERR_CANCELLED)) {
         bool named = !shown->folder || strstr(report->message, report->input);
         terminal_error("%s%s%s", named ? "" : report->input, named ? "" : ": ", report->message);
     }
-    if (report->status >= 0 && !report->skipped && (shown->folder || terminal_is_interactive()))
+    if (report->status < 0 || (report->skipped && !shown->dry_run))
+        return;
+    if (report->skipped)
+        terminal_notice("would keep %s, which is there already", report->output);
+    else if (shown->dry_run)
+        terminal_notice("%s", report->message);
+    else if (is_copy(report))
+        terminal_notice("copied %s: %s", report->output, size_word(report->bytes).text);
+    else if (shown->folder || terminal_is_interactive())
         terminal_notice("wrote %s: %s, %" PRId64 " frames in %.1f s (%.0f fps, %s)", report->output,
                         size_word(report->bytes).text, report->frames, report->elapsed, report->fps, report->backend);
 }
@@ -79,17 +93,35 @@ void report_show(void *user, const nvt_report *report)
     shown->finished++;
     shown->skipped += report->skipped;
     shown->failed += report->status < 0;
+    shown->copied += is_copy(report);
+    struct stat input;
+    if (shown->folder && report->status >= 0 && !report->skipped && stat(report->input, &input) == 0) {
+        shown->read += input.st_size;
+        shown->written += report->bytes;
+    }
     show_result(shown, report);
     if (shown->json)
         write_report_json(stdout, report);
+}
+
+static void show_totals(const reporter *shown)
+{
+    char copied[32] = "";
+    if (shown->copied)
+        snprintf(copied, sizeof copied, ", %d %s", shown->copied, shown->dry_run ? "to copy" : "copied");
+    int64_t saved = shown->read - shown->written;
+    if (shown->read > 0 && !shown->dry_run)
+        terminal_notice("%s became %s, which is %s %s", size_word(shown->read).text, size_word(shown->written).text,
+                        size_word(saved < 0 ? -saved : saved).text, saved < 0 ? "more" : "saved");
+    terminal_notice("%d %s%s, %d there already", shown->finished - shown->skipped - shown->failed - shown->copied,
+                    shown->dry_run ? "to write" : "written", copied, shown->skipped);
 }
 
 void report_end(const reporter *shown, nvt_status status, const nvt_error *err)
 {
     terminal_progress("");
     if (shown->folder && shown->finished > 0)
-        terminal_notice("%d written, %d there already", shown->finished - shown->skipped - shown->failed,
-                        shown->skipped);
+        show_totals(shown);
     if (status == NVT_ERR_CANCELLED)
         terminal_notice("%s", err->message);
     else if (status < 0)

@@ -6,8 +6,9 @@
 #include <nvtranscode/job.h>
 
 typedef struct reporter {
-    bool json, folder;
-    int finished, skipped, failed;
+    bool json, folder, dry_run;
+    int finished, skipped, failed, copied;
+    int64_t read, written; /* bytes of the files that this run has done */
 } reporter;
 
 /** An nvt_progress_fn whose user is a reporter. */

@@ -4,6 +4,7 @@
 #include "core/log.h"
 #include "transcode/common/atomic_file.h"
 #include "transcode/common/url.h"
+#include "transcode/folder_copy.h"
 #include "transcode/folder_output.h"
 #include "transcode/output/output.h"
 #include "transcode/scan.h"
@@ -11,6 +12,7 @@
 #include <libavutil/avstring.h>
 
 #include <errno.h>
+#include <unistd.h>
 
 #define MAX_WORKERS 64
 /* Enough to fill the three engines of the largest cards, within the fewest sessions that a driver allows. */
@@ -28,8 +30,11 @@ typedef struct batch_run {
 /* One file, as it is being done. */
 typedef struct file_task {
     batch_run *run;
+    nvt_scan_entry *entry;
+    const nvt_settings *settings;
     nvt_folder_output *output; /* while its job runs */
-    bool reported, kept;
+    nvt_report last;           /* for a file that has no job, or whose job's output was given up */
+    bool reported;
 } file_task;
 
 bool nvt_batch_wanted(const nvt_settings *settings)
@@ -39,17 +44,34 @@ bool nvt_batch_wanted(const nvt_settings *settings)
            S_ISDIR(about.st_mode);
 }
 
-static void forward(void *user, const nvt_report *report)
+static void report(file_task *file, const nvt_report *report)
 {
-    file_task *file = user;
     const nvt_batch *batch = file->run->batch;
-    if (report->finished && file->output) /* before the caller hears of it, and perhaps removes the input */
-        nvt_folder_output_record(file->output, report->status, report->message);
     pthread_mutex_lock(&file->run->lock);
     file->reported |= report->finished;
     if (batch->progress)
         batch->progress(batch->progress_user, report);
     pthread_mutex_unlock(&file->run->lock);
+}
+
+/* A trial's size tells nothing of the whole, and a copy would hide that the input is damaged. */
+static bool is_given_up(const file_task *file, const nvt_report *last)
+{
+    const nvt_settings *s = file->settings;
+    struct stat input, output;
+    return s->if_larger == NVT_LARGER_ORIGINAL && last->status == NVT_OK && s->start == 0 && s->duration < 0 &&
+           stat(s->input, &input) == 0 && stat(s->output, &output) == 0 && output.st_size > input.st_size;
+}
+
+static void forward(void *user, const nvt_report *job)
+{
+    file_task *file = user;
+    bool wrote = job->finished && !file->settings->dry_run;
+    if (wrote && is_given_up(file, job))
+        return;
+    if (wrote) /* before the caller hears of it, and perhaps removes the input */
+        nvt_folder_output_record(file->output, job->status, job->message);
+    report(file, job);
 }
 
 /* A file's chunks would compete with the other files for the engines. */
@@ -62,57 +84,115 @@ static nvt_status configure(const batch_run *all, const char *input, const char 
     nvt_status status = nvt_config_set(*config, "input", input, err);
     if (status == NVT_OK)
         status = nvt_config_set(*config, "output", output, err);
+    if (status == NVT_OK && !av_strcasecmp(all->settings->format, "same"))
+        status = nvt_config_set(*config, "format", "auto", err);
     if (status == NVT_OK && all->scan.count > 1)
         status = nvt_config_set(*config, "parallel", "1", err);
     return status;
 }
 
-static nvt_status transcode(file_task *file, nvt_scan_entry *entry, nvt_config *config, nvt_error *err)
+static nvt_status make_parents(const file_task *file, nvt_error *err)
+{
+    nvt_scan_entry *entry = file->entry;
+    int code = file->settings->dry_run ? 0 : nvt_make_parents(entry->output, &entry->folders_made);
+    if (code < 0)
+        return nvt_fail(err, NVT_ERR_OUTPUT, "cannot make the folder of %s: %s", entry->output, av_err2str(code));
+    return NVT_OK;
+}
+
+/* @param replace what has the copy's name is ours, such as a trial of this input. */
+static nvt_status copy(file_task *file, const char *why, bool replace, nvt_error *err)
+{
+    const char *path = file->last.output = file->entry->copy;
+    nvt_settings s = *file->settings;
+    s.overwrite |= replace;
+    file->last.backend = "copy";
+    nvt_status status = make_parents(file, err);
+    if (status == NVT_OK)
+        status = nvt_check_output(path, &s, err);
+    if (status == NVT_OK && s.dry_run)
+        nvt_set_error(err, NVT_OK, "would copy %s, which is %s", s.input, why);
+    else if (status == NVT_OK)
+        status = nvt_copy_input(&s, path, s.overwrite, file->run->batch->cancel, &file->last.bytes, err);
+    if (status == NVT_OK && !s.dry_run && file->entry->is_video)
+        nvt_log(NVT_LOG_INFO, "copied %s, which is %s", s.input, why);
+    return status;
+}
+
+/* In place of an output that is ours, which goes only once the copy is whole. */
+static nvt_status copy_instead(file_task *file, const char *why, nvt_error *err)
+{
+    const nvt_scan_entry *entry = file->entry;
+    bool same_name = !strcmp(entry->output, entry->copy);
+    nvt_status status = copy(file, why, same_name, err);
+    if (status == NVT_OK && !same_name && !file->settings->dry_run && unlink(entry->output) != 0)
+        return nvt_fail(err, NVT_ERR_OUTPUT, "cannot remove %s: %s", entry->output, av_err2str(AVERROR(errno)));
+    return status;
+}
+
+static nvt_status run_job(file_task *file, nvt_folder_output *output, nvt_config *config, bool replace, nvt_error *err)
+{
+    const nvt_batch *batch = file->run->batch;
+    const char *codec;
+    nvt_status status = nvt_find_skipped_codec(file->settings, batch->cancel, &codec, err);
+    if (status == NVT_OK && codec)
+        return replace ? copy_instead(file, codec, err) : copy(file, codec, false, err);
+    if (status == NVT_OK && replace)
+        status = nvt_config_set(config, "overwrite", "on", err);
+    output->settings = file->settings = nvt_config_settings(config);
+    if (status == NVT_OK)
+        status = make_parents(file, err);
+    file->output = output;
+    if (status == NVT_OK)
+        status = batch->run_file(batch->user, config, forward, file, err);
+    file->output = NULL;
+    return status == NVT_OK && !file->reported ? copy_instead(file, "smaller than its output", err) : status;
+}
+
+static nvt_status make(file_task *file, nvt_config *config, nvt_error *err)
 {
     const batch_run *all = file->run;
+    const nvt_settings *s = file->settings = nvt_config_settings(config);
+    bool may_copy = !file->entry->is_video || *s->skip_codec || s->if_larger == NVT_LARGER_ORIGINAL;
+    if (may_copy && !s->overwrite && nvt_is_copy(s, file->entry->copy)) {
+        file->last.output = file->entry->copy;
+        file->last.skipped = true;
+        return NVT_OK;
+    }
+    if (!file->entry->is_video)
+        return copy(file, "no video", false, err);
     nvt_folder_output output = {.record = all->record,
-                                .settings = nvt_config_settings(config),
+                                .settings = s,
                                 .folder_length = all->scan.output_folder_length,
                                 .cancel = all->batch->cancel};
     nvt_folder_action action;
     nvt_status status = nvt_folder_output_decide(&output, &action, err);
-    file->kept = action == NVT_FOLDER_KEEP;
-    if (status == NVT_OK && action == NVT_FOLDER_REPLACE)
-        status = nvt_config_set(config, "overwrite", "on", err);
-    int code = status == NVT_OK ? nvt_make_parents(entry->output, &entry->folders_made) : 0;
-    if (code < 0)
-        status = nvt_fail(err, NVT_ERR_OUTPUT, "cannot make the folder of %s: %s", entry->output, av_err2str(code));
-    if (status == NVT_OK && !file->kept) {
-        file->output = &output;
-        output.settings = nvt_config_settings(config);
-        status = all->batch->run_file(all->batch->user, config, forward, file, err);
-        file->output = NULL;
-    }
+    file->last.skipped = action == NVT_FOLDER_KEEP && status >= 0;
+    if (status == NVT_OK && action != NVT_FOLDER_KEEP)
+        status = run_job(file, &output, config, action == NVT_FOLDER_REPLACE, err);
     nvt_folder_output_free(&output);
     return status;
 }
 
 static nvt_status do_file(batch_run *all, nvt_scan_entry *entry)
 {
-    file_task file = {.run = all};
+    file_task file = {
+        .run = all,
+        .entry = entry,
+        .last = {
+            .input = entry->input, .output = entry->output, .finished = true, .backend = "", .decoder = "", .gpu = -1}};
     nvt_error err = {0};
     nvt_config *config = NULL;
     nvt_status status =
         entry->error ? nvt_fail(&err, NVT_ERR_INPUT, "cannot read %s: %s", entry->input, av_err2str(entry->error))
                      : configure(all, entry->input, entry->output, &config, &err);
     if (status == NVT_OK)
-        status = transcode(&file, entry, config, &err);
+        status = make(&file, config, &err);
     nvt_config_destroy(&config);
+    file.last.status = status;
+    file.last.message = status == NVT_OK && (!all->settings->dry_run || file.last.skipped) ? "" : err.message;
     if (!file.reported)
-        forward(&file, &(nvt_report){.input = entry->input,
-                                     .output = entry->output,
-                                     .finished = true,
-                                     .skipped = file.kept && status >= 0,
-                                     .status = status,
-                                     .message = status == NVT_OK ? "" : err.message,
-                                     .backend = "",
-                                     .decoder = "",
-                                     .gpu = -1});
+        report(&file, &file.last);
     return status;
 }
 
@@ -155,13 +235,15 @@ static nvt_status choose_extension(const nvt_settings *settings, const char **ex
         (stat(settings->output, &about) == 0 && !S_ISDIR(about.st_mode)))
         return nvt_fail(err, NVT_ERR_INVALID, "the input is a folder, so the output must be one too");
     nvt_settings sample = *settings;
-    sample.output = "video.mp4";
+    bool same = !av_strcasecmp(settings->format, "same");
+    sample.output = same ? "video.mkv" : "video.mp4";
+    sample.format = same ? "auto" : settings->format;
     nvt_container container;
     nvt_status status = nvt_container_choose(&sample, &container, err);
-    if (status == NVT_ERR_INVALID && *settings->ladder && strcmp(settings->format, "auto") == 0)
+    if (status == NVT_ERR_INVALID && *settings->ladder && strcmp(sample.format, "auto") == 0)
         return nvt_fail(err, NVT_ERR_INVALID, "a ladder for a folder needs format set to hls or dash");
     if (status == NVT_OK)
-        *extension = container.extension;
+        *extension = same ? NULL : container.extension;
     return status;
 }
 

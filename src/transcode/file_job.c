@@ -4,6 +4,7 @@
 #include "core/log.h"
 #include "transcode/common/exchange.h"
 #include "transcode/common/url.h"
+#include "transcode/folder_copy.h"
 #include "transcode/job_state.h"
 #include "transcode/tracks/tags.h"
 #include "transcode/tracks/video_tags.h"
@@ -281,8 +282,13 @@ nvt_status nvt_file_job_run(const nvt_config *config, bool in_folder, const nvt_
     if (status == NVT_OK)
         status = nvt_job_prepare(&j, &outcome);
     if (status == NVT_OK)
-        status = run_passes(&j, &outcome);
+        status = j.settings->dry_run ? nvt_job_dry_run(&j, &outcome) : run_passes(&j, &outcome);
     clean_up(&j);
+    const char *name;
+    for (int i = 0; status == NVT_OK && !j.settings->dry_run && !j.spec.run.shard.count &&
+                    (name = nvt_settings_item(j.settings, NVT_OPT_output, i));
+         i++)
+        nvt_keep_date(j.settings, name);
     status = nvt_job_report_end(&j, status, &outcome);
     return status < 0 ? nvt_pass_error(err, &outcome) : status;
 }

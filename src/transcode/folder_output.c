@@ -220,7 +220,8 @@ static nvt_status judge_existing(nvt_folder_output *o, nvt_folder_action *action
     *action = NVT_FOLDER_KEEP;
     nvt_folder_entry *entry = nvt_folder_record_find(o->record, entry_name(o));
     nvt_status status = entry ? judge(o, entry, action, err) : compare_lengths(o, false, err);
-    if (!entry && status == NVT_OK && !*o->range) /* so that another input of this name will be noticed */
+    if (!entry && status == NVT_OK && !*o->range &&
+        !o->settings->dry_run) /* so that another input of this name will be noticed */
         add_output(o, UNKNOWN_OPTIONS, "");
     free(entry);
     return status;
@@ -239,7 +240,7 @@ nvt_status nvt_folder_output_decide(nvt_folder_output *o, nvt_folder_action *act
     if (!o->options)
         return nvt_no_memory(err);
     nvt_status status = s.overwrite || !exists(s.output) ? NVT_OK : judge_existing(o, action, err);
-    if (status < 0)
+    if (status < 0 || s.dry_run)
         return status;
     remove_partial(o);
     s.overwrite |= *action == NVT_FOLDER_REPLACE;

@@ -6,6 +6,7 @@
 #include "transcode/batch.h"
 #include "transcode/common/url.h"
 #include "transcode/file_job.h"
+#include "transcode/folder_copy.h"
 #include "transcode/input/caller_input.h"
 #include "transcode/output/sink.h"
 #include "transcode/workdir/workdir.h"
@@ -30,6 +31,8 @@ static nvt_status check(const nvt_settings *s, nvt_error *err)
 {
     nvt_job_spec spec;
     nvt_status status = nvt_job_spec_parse(s, &spec, err);
+    if (status == NVT_OK)
+        status = nvt_folder_options_check(s, nvt_batch_wanted(s), err);
     if (status != NVT_OK || !nvt_batch_wanted(s))
         return status == NVT_OK ? nvt_container_choose(s, NULL, err) : status;
     if (is_caller(s->output))

@@ -65,7 +65,7 @@ nvt_status nvt_job_report_end(nvt_job_state *j, nvt_status status, nvt_error *ou
                           j->losses.text);
     j->report.finished = true;
     j->report.status = status;
-    j->report.message = status == NVT_OK ? "" : outcome->message;
+    j->report.message = status == NVT_OK && !j->settings->dry_run ? "" : outcome->message;
     if (j->progress)
         j->progress(j->user, &j->report);
     free(j->shown_input);

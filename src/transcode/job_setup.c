@@ -83,9 +83,9 @@ nvt_status nvt_job_prepare(nvt_job_state *j, nvt_error *err)
     tell_unused_frame_rate(j);
     nvt_ladder_fit(&j->ladder, &j->video_params, &j->changes);
     configure_rungs(j);
-    if (j->spec.run.shard.count)
-        return NVT_OK;
     j->spec.tracks.lenient = j->in_folder;
+    if (j->spec.run.shard.count || j->settings->dry_run)
+        return NVT_OK;
     status = nvt_ladder_output_open(&j->output, j->input, &j->ladder, err);
     nvt_track_context tracks = nvt_job_track_context(j);
     return status == NVT_OK ? nvt_tracks_prepare(&tracks, err) : status;

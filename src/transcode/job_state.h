@@ -61,6 +61,11 @@ nvt_track_context nvt_job_track_context(nvt_job_state *j);
 /** Opens the video path for the last of the @p left rungs, from @p first on: as many as the session limit allows. */
 nvt_status nvt_job_open_video(nvt_job_state *j, int left, int *first, nvt_error *err);
 
+/* dry_run.c */
+
+/** In place of the passes. With NVT_OK, @p err holds what the job would do. */
+nvt_status nvt_job_dry_run(nvt_job_state *j, nvt_error *err);
+
 /* job_report.c */
 
 /** Starts the report, and the monitor of a job that has a name. */

@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/log.h"
 #include "transcode/common/url.h"
+#include "transcode/output/sink.h"
 
 #include <libavformat/avformat.h>
 #include <libavutil/avstring.h>
@@ -18,6 +19,7 @@
 typedef struct walk {
     nvt_scan *scan;
     struct stat output; /* zero if it is not there yet */
+    bool takes_others;
     size_t others;
 } walk;
 
@@ -26,7 +28,7 @@ static bool same_file(const struct stat *a, const struct stat *b)
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-static bool add(nvt_scan *scan, const char *path, int error)
+static bool add(nvt_scan *scan, const char *path, bool is_video, int error)
 {
     if (scan->count == scan->room) {
         nvt_scan_entry *entries = av_realloc_array(scan->entries, scan->room * 2 + 64, sizeof *entries);
@@ -35,7 +37,7 @@ static bool add(nvt_scan *scan, const char *path, int error)
         scan->entries = entries;
         scan->room = scan->room * 2 + 64;
     }
-    scan->entries[scan->count] = (nvt_scan_entry){.input = av_strdup(path), .error = error};
+    scan->entries[scan->count] = (nvt_scan_entry){.input = av_strdup(path), .is_video = is_video, .error = error};
     return scan->entries[scan->count++].input != NULL;
 }
 
@@ -48,13 +50,14 @@ static bool visit(walk *state, FTS *walker, FTSENT *node)
     if (hidden || (node->fts_info == FTS_D && same_file(node->fts_statp, &state->output)))
         return fts_set(walker, node, FTS_SKIP) == 0;
     if (node->fts_info == FTS_DNR || node->fts_info == FTS_ERR || node->fts_info == FTS_NS)
-        return add(state->scan, node->fts_path, AVERROR(node->fts_errno));
+        return add(state->scan, node->fts_path, true, AVERROR(node->fts_errno));
     if (node->fts_info == FTS_D)
         return true;
     struct stat about;
     bool special = stat(node->fts_path, &about) == 0 && !S_ISREG(about.st_mode);
-    if (!special && av_match_ext(node->fts_name, VIDEO_EXTENSIONS))
-        return add(state->scan, node->fts_path, 0);
+    bool is_video = av_match_ext(node->fts_name, VIDEO_EXTENSIONS);
+    if (!special && (is_video || state->takes_others))
+        return add(state->scan, node->fts_path, is_video, 0);
     nvt_log(NVT_LOG_INFO, "passed over %s", node->fts_path);
     state->others++;
     return true;
@@ -90,13 +93,13 @@ static int by_output(const void *a, const void *b)
     return strcmp(((const nvt_scan_entry *)a)->output, ((const nvt_scan_entry *)b)->output);
 }
 
-static bool keeps_name(const nvt_scan_entry *entry, const char *extension)
+static bool keeps_name(const nvt_scan_entry *entry)
 {
-    return av_match_ext(entry->input, extension) && strcmp(av_basename(entry->input), av_basename(entry->output)) == 0;
+    return strcmp(av_basename(entry->input), av_basename(entry->output)) == 0;
 }
 
 /* a.avi and a.mkv would both become a.mp4, so they become a.avi.mp4 and a.mkv.mp4. False if memory ran out. */
-static bool part_twins(nvt_scan *scan, const char *extension)
+static bool part_twins(nvt_scan *scan)
 {
     for (bool clashed = true; clashed;) {
         clashed = false;
@@ -106,11 +109,10 @@ static bool part_twins(nvt_scan *scan, const char *extension)
                 end++;
             for (size_t i = first; end - first > 1 && i < end; i++) {
                 nvt_scan_entry *entry = &scan->entries[i];
-                const char *own = nvt_url_extension(entry->input);
-                if (keeps_name(entry, extension))
+                const char *own = nvt_url_extension(entry->input), *extension = nvt_url_extension(entry->output);
+                if (keeps_name(entry))
                     continue;
-                char *longer = av_asprintf("%.*s%s.%s", (int)(nvt_url_extension(entry->output) - entry->output),
-                                           entry->output, own, extension);
+                char *longer = av_asprintf("%.*s%s%s", (int)(extension - entry->output), entry->output, own, extension);
                 if (!longer)
                     return false;
                 av_free(entry->output);
@@ -130,18 +132,33 @@ static int length_without_slashes(const char *path)
     return (int)length;
 }
 
+static const char *same_extension(const nvt_settings *settings, const char *input)
+{
+    const char *own = nvt_url_extension(input);
+    nvt_settings sample = *settings;
+    sample.output = "video";
+    sample.format = own + (*own == '.');
+    return nvt_container_choose(&sample, NULL, NULL) == NVT_OK ? sample.format : "mkv";
+}
+
 static bool name_outputs(nvt_scan *scan, const nvt_settings *settings, const char *extension)
 {
     scan->output_folder_length = (size_t)length_without_slashes(settings->output) + 1;
     for (size_t i = 0; i < scan->count; i++) {
         const char *rest = scan->entries[i].input + length_without_slashes(settings->input);
         rest += strspn(rest, "/");
-        scan->entries[i].output = av_asprintf("%.*s/%.*s.%s", length_without_slashes(settings->output),
-                                              settings->output, (int)(nvt_url_extension(rest) - rest), rest, extension);
-        if (!scan->entries[i].output)
+        nvt_scan_entry *entry = &scan->entries[i];
+        char *copy = entry->copy =
+            av_asprintf("%.*s/%s", length_without_slashes(settings->output), settings->output, rest);
+        if (copy && entry->is_video)
+            entry->output = av_asprintf("%.*s.%s", (int)(strlen(copy) - strlen(nvt_url_extension(rest))), copy,
+                                        extension ? extension : same_extension(settings, rest));
+        else
+            entry->output = av_strdup(copy);
+        if (!entry->output)
             return false;
     }
-    if (!part_twins(scan, extension))
+    if (!part_twins(scan))
         return false;
     qsort(scan->entries, scan->count, sizeof *scan->entries, by_input);
     return true;
@@ -150,14 +167,15 @@ static bool name_outputs(nvt_scan *scan, const nvt_settings *settings, const cha
 /* With the input inside the output, one file's output can be another's input. */
 static nvt_status check_apart(const nvt_scan *scan, const nvt_settings *settings, nvt_error *err)
 {
+    bool copies = *settings->skip_codec || settings->if_larger == NVT_LARGER_ORIGINAL;
     char *root = realpath(settings->input, NULL);
     nvt_status status = NVT_OK;
-    for (size_t i = 0; root && status == NVT_OK && i < scan->count; i++) {
-        char *real = realpath(scan->entries[i].output, NULL), *top = real ? realpath(settings->output, NULL) : NULL;
+    for (size_t i = 0; root && status == NVT_OK && i < scan->count * (1 + copies); i++) {
+        const char *name = i < scan->count ? scan->entries[i].output : scan->entries[i - scan->count].copy;
+        char *real = realpath(name, NULL), *top = real ? realpath(settings->output, NULL) : NULL;
         const char *rest;
         if (top && !av_strstart(top, root, NULL) && av_strstart(real, root, &rest) && *rest == '/')
-            status = nvt_fail(err, NVT_ERR_INVALID, "%s lies among the inputs; use another output folder",
-                              scan->entries[i].output);
+            status = nvt_fail(err, NVT_ERR_INVALID, "%s lies among the inputs; use another output folder", name);
         free(real);
         free(top);
     }
@@ -168,7 +186,7 @@ static nvt_status check_apart(const nvt_scan *scan, const nvt_settings *settings
 nvt_status nvt_scan_list(const nvt_settings *settings, const char *extension, const nvt_cancel *cancel, nvt_scan *scan,
                          nvt_error *err)
 {
-    walk state = {.scan = scan};
+    walk state = {.scan = scan, .takes_others = settings->other_files == NVT_OTHERS_COPY};
     struct stat input;
     if (stat(settings->output, &state.output) == 0 && stat(settings->input, &input) == 0 &&
         same_file(&input, &state.output))
@@ -187,6 +205,7 @@ void nvt_scan_free(nvt_scan *scan)
     for (size_t i = 0; i < scan->count; i++) {
         av_free(scan->entries[i].input);
         av_free(scan->entries[i].output);
+        av_free(scan->entries[i].copy);
     }
     av_freep(&scan->entries);
     scan->count = scan->room = 0;

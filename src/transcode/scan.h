@@ -1,5 +1,5 @@
 /** @file
- *  The videos under a folder, and the name of each one's output. */
+ *  The files under a folder, and the name of each one's output. */
 #ifndef NVT_TRANSCODE_SCAN_H
 #define NVT_TRANSCODE_SCAN_H
 
@@ -8,6 +8,8 @@
 
 typedef struct nvt_scan_entry {
     char *input, *output;
+    char *copy; /* the name that it gets if it is copied as it is */
+    bool is_video;
     int error;        /* AVERROR(errno) for a folder or file that could not be looked at */
     int folders_made; /* above the output, counted by the caller */
 } nvt_scan_entry;
@@ -18,7 +20,9 @@ typedef struct nvt_scan {
     size_t output_folder_length; /* of the start that all outputs share, with its slash */
 } nvt_scan;
 
-/** Fills a zeroed scan, which is to be freed even on failure. */
+/** Fills a zeroed scan, which is to be freed even on failure. It lists files that are no videos only if they are to be
+ *  copied.
+ *  @param extension of the outputs; NULL for each input's own where that can hold the codec, else Matroska's. */
 nvt_status nvt_scan_list(const nvt_settings *settings, const char *extension, const nvt_cancel *cancel, nvt_scan *scan,
                          nvt_error *err);
 

@@ -209,6 +209,19 @@ test_loudness_from_a_pipe() {
     within "$peak" -9 -1 "the peak"
 }
 
+test_the_manual_s_examples() {
+    film
+    cue film.de.srt Hallo
+    sounds clip.mkv 1 '0.1*sin(2*PI*500*t)|0|0|0|0|0'
+    ff -i clip.mkv -c:v copy -c:a pcm_s16le -metadata location=+01.2345+002.0000/ clip.mov
+    sed -n '/^### Choosing and adding/,/^| /{/^nvtranscode /p}' "$NVT_SOURCE/docs/files.md" >examples
+    expect_lines 2 examples
+    simulate bash -e examples 2>stderr || fail "$(cat stderr)"
+    expect_equal "$(tracks out.mkv a) / $(tracks out.mkv s)" "1,jpn 0,eng / 1,eng 0,ger"
+    levelled out.mp4
+    expect_equal "$(streams out.mp4 a stream=channels:format_tags=location)" 2
+}
+
 test_metadata() {
     local key=com.apple.quicktime
     clip in.mov 0.2 -movflags use_metadata_tags -metadata title=Holiday -metadata $key.make=Maker \

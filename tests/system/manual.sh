@@ -24,6 +24,7 @@ expect_output() {
     done
 }
 
+# Those that change the tracks need inputs of their own, and run in the tests of their options.
 test_commands_on_files() {
     ffmpeg -v error -f lavfi -i testsrc2=s=256x144:d=0.2 -f lavfi -i sine=d=0.2 -pix_fmt yuv420p clip.mp4
     local line count=0
@@ -36,7 +37,7 @@ test_commands_on_files() {
             simulate bash -ec "$line" </dev/null >stdout 2>stderr || fail "$line"$'\n'"$(cat stderr)"
             expect_output "$line"
         )
-    done < <(sed -n 's/ *#.*//; /^nvtranscode /p' "${PAGES[@]}" | grep -vE '://|--work-dir|--shard|[A-Z]{3}|\[|^nvtranscode [a-z]+ [a-z]{2,} [a-z]')
+    done < <(sed -n 's/ *#.*//; /^nvtranscode /p' "${PAGES[@]}" | grep -vE '://|--work-dir|--shard|--audio-tracks|--loudness|[A-Z]{3}|\[|^nvtranscode [a-z]+ [a-z]{2,} [a-z]')
     ((count >= 8)) || fail "only $count examples were found"
 }
 
