@@ -33,6 +33,9 @@ if(NVT_WITH_JOBS)
     if(NOT EBUR128_FOUND)
         message(STATUS "libebur128 was not found: the option loudness is left out")
     endif()
+    # Without these, the options that need them say so.
+    pkg_check_modules(AVFILTER libavfilter)
+    pkg_check_modules(ASS IMPORTED_TARGET libass>=0.15)
 endif()
 
 set(NVT_TESTS_POSSIBLE OFF)

@@ -16,6 +16,10 @@ all processes. Without a GPU they encode in software.")
 
 # Depends is worked out from what the binaries link. The driver is loaded at run time, and often comes from elsewhere.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+if(AVFILTER_FOUND)
+    string(REGEX MATCH "^[0-9]+" avfilter_major "${AVFILTER_VERSION}")
+    set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libavfilter${avfilter_major})
+endif()
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libnvidia-encode1, libnvcuvid1, libnvidia-ml1")
 file(CONFIGURE OUTPUT package/shlibs CONTENT "libnvtranscode ${PROJECT_VERSION_MAJOR} nvtranscode (>= ${PROJECT_VERSION})\n")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA

@@ -2,6 +2,7 @@
 
 #include "convert/copy.h"
 #include "convert/cpu.h"
+#include "convert/overlay.h"
 #include "convert/passes.h"
 #include "core/error.h"
 #include "core/log.h"
@@ -35,6 +36,7 @@ typedef struct convert_task {
     convert_slot *slot;
     nvt_convert_plan plan;
     const nvt_frame *target;
+    nvt_overlay *const *overlays;
     nvt_error *err;
 } convert_task;
 
@@ -171,6 +173,8 @@ static nvt_status by_kernels(const convert_task *t)
         status = nvt_passes_deinterlace(gpu, &t->plan, inputs, &progressive, t->err);
     if (status == NVT_OK)
         status = nvt_passes_convert(gpu, &t->plan, &progressive, &result.image, t->err);
+    if (status == NVT_OK)
+        status = nvt_overlays_blend(gpu, t->overlays, &result.image, t->err);
     return status == NVT_OK && !direct ? deliver(t, &result) : status;
 }
 
@@ -208,6 +212,8 @@ static nvt_status by_cpu(const convert_task *t)
     if (status == NVT_OK)
         status = nvt_watch_abandoned() ? nvt_abandoned(t->err)
                                        : nvt_cpu_convert(&t->converter->cpu, &t->plan, inputs, &result.image, t->err);
+    if (status == NVT_OK)
+        status = nvt_overlays_blend(&t->converter->cpu.space, t->overlays, &result.image, t->err);
     nvt_watch_set(before);
     return status == NVT_OK && is_cuda(t->target) ? deliver(t, &result) : status;
 }
@@ -264,7 +270,7 @@ static nvt_status queue(const convert_task *t, const nvt_fence *fence)
     if (status == NVT_OK)
         status = wait_for_inputs(t, fence);
     if (status == NVT_OK)
-        status = t->plan.plain ? by_copy(t) : by_kernels_or_cpu(t);
+        status = t->plan.plain && !t->overlays[0] && !t->overlays[1] ? by_copy(t) : by_kernels_or_cpu(t);
     if (status == NVT_OK)
         status = NVT_CU(t->err, cuEventRecord, t->slot->done, gpu->stream);
     if (status != NVT_OK)
@@ -300,7 +306,11 @@ nvt_status nvt_converter_start(nvt_converter *converter, const nvt_conversion *c
     if (converter->count == NVT_CONVERTER_DEPTH)
         return nvt_fail(err, NVT_ERR_STATE, "%d conversions are under way; finish one first", NVT_CONVERTER_DEPTH);
     /* The first free slot, so that no more get buffers than are ever in use at once. */
-    convert_task t = {.converter = converter, .slot = converter->slots, .target = conversion->target, .err = err};
+    convert_task t = {.converter = converter,
+                      .slot = converter->slots,
+                      .target = conversion->target,
+                      .overlays = conversion->overlays,
+                      .err = err};
     while (t.slot->taken)
         t.slot++;
     nvt_status status = nvt_convert_plan_make(conversion, &t.plan, err);

@@ -11,7 +11,10 @@
 /** Conversions that may be under way at once. */
 #define NVT_CONVERTER_DEPTH 8
 
+#define NVT_MAX_OVERLAYS 2
+
 typedef struct nvt_converter nvt_converter;
+typedef struct nvt_overlay nvt_overlay;
 
 typedef struct nvt_rect {
     int x, y, width, height;
@@ -19,7 +22,8 @@ typedef struct nvt_rect {
 
 typedef enum nvt_field { NVT_PROGRESSIVE, NVT_TOP_FIRST, NVT_BOTTOM_FIRST } nvt_field;
 
-/** The steps, in order: deinterlace, crop, turn, then scale and convert to the target's size, format and colour. */
+/** The steps, in order: deinterlace, crop, turn, then scale and convert to the target's size, format and colour,
+ *  and last lay the overlays on. */
 typedef struct nvt_conversion {
     const nvt_frame *source;
     const nvt_fence *fence; /* as marked for the source, until finished; NULL to wait for its stream as it is now */
@@ -34,6 +38,8 @@ typedef struct nvt_conversion {
     nvt_frame *target;
     int target_depth; /* 10 to round the samples computed for a 16-bit target to that many bits; else 0 */
     float peak;       /* of an HDR source in cd/m², or 0 if unknown */
+
+    nvt_overlay *overlays[NVT_MAX_OVERLAYS]; /* made for this target (overlay.h), the lowest first; or NULL */
 } nvt_conversion;
 
 /** With no @p context it works on the CPU, and takes up the context of the first CUDA source. */

@@ -1,6 +1,6 @@
 #include "convert/guarded_converter.h"
 
-#include "convert/convert_plan.h"
+#include "convert/overlay.h"
 #include "core/error.h"
 #include "driver/guard.h"
 
@@ -13,7 +13,7 @@ struct nvt_guarded_converter {
     nvt_frame_pool *pool;
     const nvt_gpu *gpu; /* that it has worked on, or NULL */
 
-    nvt_conversion conversion; /* during a call it holds a reference to each of its frames */
+    nvt_conversion conversion; /* during a call it holds a reference to each of its frames and overlays */
     nvt_rect window;
     nvt_color color;
     nvt_frame *black; /* from the pool, once a window has needed it */
@@ -26,6 +26,8 @@ static void release_inputs(nvt_conversion *conversion)
         nvt_frame_unref(&(nvt_frame *){(nvt_frame *)*inputs[i]});
         *inputs[i] = NULL;
     }
+    for (int i = 0; i < NVT_MAX_OVERLAYS; i++)
+        nvt_overlay_unref(&conversion->overlays[i]);
 }
 
 static void free_converter(void *object)
@@ -144,6 +146,8 @@ nvt_status nvt_guarded_convert(nvt_guarded_converter **converter, const nvt_fram
     nvt_frame_ref((nvt_frame *)conversion->source);
     nvt_frame_ref((nvt_frame *)conversion->previous);
     nvt_frame_ref((nvt_frame *)conversion->next);
+    for (int i = 0; i < NVT_MAX_OVERLAYS; i++)
+        nvt_overlay_ref(conversion->overlays[i]);
     if (!c->gpu && conversion->source->memory == NVT_MEMORY_CUDA)
         c->gpu = nvt_context_gpu_of(conversion->source->cuda_context);
 

@@ -22,6 +22,7 @@ typedef struct launch {
 BAND(nvt_repack, nvt_repack_params)
 BAND(nvt_scale_rows, nvt_scale_params)
 BAND(nvt_scale_columns, nvt_scale_params)
+BAND(nvt_blend, nvt_blend_params)
 
 /* Whole rows spare the extra block that each thread starts with. */
 static void nvt_recolor_band(const void *job, int part, int parts)

@@ -40,8 +40,8 @@ typedef struct file_task {
 bool nvt_batch_wanted(const nvt_settings *settings)
 {
     struct stat about;
-    return nvt_url_kind_of(settings->input) == NVT_URL_FILE && stat(settings->input, &about) == 0 &&
-           S_ISDIR(about.st_mode);
+    return !settings->images && nvt_url_kind_of(settings->input) == NVT_URL_FILE &&
+           stat(settings->input, &about) == 0 && S_ISDIR(about.st_mode);
 }
 
 static void report(file_task *file, const nvt_report *report)

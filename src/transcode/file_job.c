@@ -25,7 +25,7 @@ static nvt_status begin_pass(nvt_job_state *j, int first, int count, nvt_error *
 static void report_size(nvt_job_state *j)
 {
     const AVCodecParameters *out = j->output.stream_list->streams[0]->codecpar;
-    bool own_size = !j->ladder.named && !j->settings->size.width && !j->settings->size.shorter;
+    bool own_size = !j->ladder.named && !j->video_params.size.width && !j->video_params.size.shorter;
     int cut_x = j->video_params.width - out->width, cut_y = j->video_params.height - out->height;
     if (own_size && (cut_x || cut_y) && cut_x >= 0 && cut_x <= 1 && cut_y >= 0 && cut_y <= 1)
         nvt_message_add(&j->changes, "cut %dx%d to the even %dx%d", j->video_params.width, j->video_params.height,
@@ -37,7 +37,7 @@ static nvt_status copy_video_tags(const nvt_job_state *j, const nvt_track_contex
     const nvt_video_params *video = &j->video_params;
     nvt_video_tags tags = {.input = j->input,
                            .picture = j->probe.picture,
-                           .reframed = j->spec.picture.crop.width || video->transpose || video->flip_x || video->flip_y,
+                           .reframed = video->reframed,
                            .stored_rate = video->stored_rate,
                            .frame_rate = video->frame_rate,
                            .skipped = j->probe.skipped};
@@ -265,6 +265,7 @@ static void clean_up(nvt_job_state *j)
     nvt_ladder_output_close(&j->output);
     nvt_monitor_stop(&j->output.monitor);
     av_frame_free(&j->probe.picture);
+    nvt_video_params_free(&j->video_params);
     nvt_prescan_free(&j->prescan);
     av_packet_free(&j->packet);
 }

@@ -61,6 +61,7 @@ nvt_status nvt_job_prepare(nvt_job_state *j, nvt_error *err)
 {
     j->packet = av_packet_alloc();
     nvt_status status = j->packet ? nvt_job_spec_parse(j->settings, &j->spec, err) : nvt_no_memory(err);
+    j->spec.tracks.lenient = j->in_folder;
     if (status == NVT_OK)
         status = nvt_container_choose(j->settings, &j->container, err);
     if (status == NVT_OK)
@@ -81,9 +82,10 @@ nvt_status nvt_job_prepare(nvt_job_state *j, nvt_error *err)
     j->ladder = j->spec.ladder;
     j->output.time_base = j->video_params.time_base;
     tell_unused_frame_rate(j);
+    if (j->input->info.remark && *j->input->info.remark)
+        nvt_message_add(&j->changes, "%s", j->input->info.remark);
     nvt_ladder_fit(&j->ladder, &j->video_params, &j->changes);
     configure_rungs(j);
-    j->spec.tracks.lenient = j->in_folder;
     if (j->spec.run.shard.count || j->settings->dry_run)
         return NVT_OK;
     status = nvt_ladder_output_open(&j->output, j->input, &j->ladder, err);

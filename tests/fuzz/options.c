@@ -36,7 +36,8 @@ static void check_job(nvt_settings s)
     if (!fuzz_ok(nvt_job_spec_parse(&s, &spec, &err), &err))
         return;
     nvt_rect crop = spec.picture.crop;
-    CHECK(*s.crop ? crop.width > 0 && crop.height > 0 && crop.x >= -1 && crop.y >= -1 : crop.width == 0);
+    CHECK(*s.crop && !spec.picture.crop_bars ? crop.width > 0 && crop.height > 0 && crop.x >= -1 && crop.y >= -1
+                                             : crop.width == 0);
     CHECK(*s.shard ? spec.run.shard.index < spec.run.shard.count : spec.run.shard.count == 0);
     CHECK(spec.input.start >= 0 && spec.input.duration >= 0);
 }

@@ -6,6 +6,7 @@
 #ifndef NVT_GPU_KERNELS_KERNELS_H
 #define NVT_GPU_KERNELS_KERNELS_H
 
+#include "blend.h"
 #include "deinterlace.h"
 #include "import.h"
 #include "recolor.h"
@@ -16,6 +17,7 @@
     X(nvt_scale_rows, nvt_scale_params)    \
     X(nvt_scale_columns, nvt_scale_params) \
     X(nvt_import, nvt_import_params)       \
+    X(nvt_blend, nvt_blend_params)         \
     X(nvt_recolor, nvt_recolor_params)     \
     X(nvt_deinterlace, nvt_deinterlace_params)
 

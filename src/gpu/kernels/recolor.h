@@ -102,7 +102,7 @@ typedef struct nvt_spot {
 NVT_INLINE nvt_lanes nvt_read_block(const nvt_channel *from, nvt_spot spot)
 {
     ptrdiff_t right = spot.wide * from->step_x, down = spot.tall * from->step_y;
-    return nvt_ladder_output(nvt_address(from, spot.x, spot.y), right, down, down + right, from->bytes, from->shift);
+    return nvt_gather(nvt_address(from, spot.x, spot.y), right, down, down + right, from->bytes, from->shift);
 }
 
 NVT_INLINE void nvt_write_block(const nvt_channel *to, nvt_spot spot, nvt_lanes values, float max)

@@ -45,8 +45,8 @@ NVT_INLINE void nvt_store(uint8_t *at, int bytes, int shift, int value)
 }
 
 /** The samples at @p at and that many bytes further. */
-NVT_INLINE nvt_lanes nvt_ladder_output(const uint8_t *at, ptrdiff_t second, ptrdiff_t third, ptrdiff_t fourth,
-                                       int bytes, int shift)
+NVT_INLINE nvt_lanes nvt_gather(const uint8_t *at, ptrdiff_t second, ptrdiff_t third, ptrdiff_t fourth, int bytes,
+                                int shift)
 {
     nvt_int_lanes values = {nvt_load(at, bytes, shift), nvt_load(at + second, bytes, shift),
                             nvt_load(at + third, bytes, shift), nvt_load(at + fourth, bytes, shift)};
@@ -66,8 +66,7 @@ NVT_INLINE void nvt_scatter(uint8_t *at, ptrdiff_t second, ptrdiff_t third, ptrd
 /** Four samples @p step apart, of which only the first @p last + 1 exist; the rest repeat the last. */
 NVT_INLINE nvt_lanes nvt_load_lanes(const uint8_t *at, ptrdiff_t step, int last, int bytes, int shift)
 {
-    return nvt_ladder_output(at, nvt_min(1, last) * step, nvt_min(2, last) * step, nvt_min(3, last) * step, bytes,
-                             shift);
+    return nvt_gather(at, nvt_min(1, last) * step, nvt_min(2, last) * step, nvt_min(3, last) * step, bytes, shift);
 }
 
 /** Writes the lanes that lie inside the row. */

@@ -25,7 +25,7 @@ static bool may_be_cut(const nvt_chunks_params *p)
     size_t index = 0;
     const AVPacket *packet;
     /* A boundary that does not hold means starting over; and a URL would be fetched twice. */
-    return p->serial.can_start_over &&
+    return p->serial.can_start_over && !spec->picture.stateful &&
            (spec->run.parallel != NVT_AUTO || nvt_url_kind_of(spec->input.name) == NVT_URL_FILE) &&
            nvt_random_access_known(p->serial.stream->codecpar->codec_id) &&
            nvt_input_peek(p->input, &index, &packet, NULL) == NVT_OK && packet->pts != AV_NOPTS_VALUE;

@@ -167,7 +167,8 @@ static bool is_added(const struct stat *file, const nvt_settings *settings, nvt_
 
 bool nvt_is_input(const struct stat *file, const nvt_settings *settings)
 {
-    if (is_added(file, settings, NVT_OPT_add_audio) || is_added(file, settings, NVT_OPT_add_subtitles))
+    if (is_added(file, settings, NVT_OPT_add_audio) || is_added(file, settings, NVT_OPT_add_subtitles) ||
+        is_added(file, settings, NVT_OPT_watermark) || is_added(file, settings, NVT_OPT_burn_subtitles))
         return true;
     struct stat input;
     nvt_url_kind kind = nvt_url_kind_of(settings->input);

@@ -111,6 +111,17 @@ static inline bool nvt_av_is_top_first(const AVFrame *frame)
 #endif
 }
 
+static inline void nvt_av_set_fields(AVFrame *frame, bool interlaced, bool top_first)
+{
+#if NVT_HAS_FRAME_FLAGS
+    frame->flags &= ~(AV_FRAME_FLAG_INTERLACED | AV_FRAME_FLAG_TOP_FIELD_FIRST);
+    frame->flags |= (interlaced ? AV_FRAME_FLAG_INTERLACED : 0) | (top_first ? AV_FRAME_FLAG_TOP_FIELD_FIRST : 0);
+#else
+    frame->interlaced_frame = interlaced;
+    frame->top_field_first = top_first;
+#endif
+}
+
 static inline int64_t *nvt_av_duration(AVFrame *frame)
 {
 #if LIBAVUTIL_VERSION_MAJOR >= 58

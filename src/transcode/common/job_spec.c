@@ -25,7 +25,7 @@ static bool read_number(const char **text, const char *separators, int *value)
 static nvt_status parse_crop(const char *text, nvt_rect *crop, nvt_error *err)
 {
     *crop = (nvt_rect){0};
-    if (!*text)
+    if (!*text || !av_strcasecmp(text, "auto"))
         return NVT_OK;
     const char *at = text;
     crop->x = crop->y = -1;
@@ -33,7 +33,7 @@ static nvt_status parse_crop(const char *text, nvt_rect *crop, nvt_error *err)
                  (!*at || (read_number(&at, "+:", &crop->x) && read_number(&at, "+:", &crop->y) && !*at));
     if (!valid || crop->width < 2 || crop->height < 2)
         return nvt_fail(err, NVT_ERR_INVALID,
-                        "crop=%s is not a rectangle; write WxH or WxH+X+Y, such as 1920x800+0+140", text);
+                        "crop=%s is not a rectangle; write auto, WxH or WxH+X+Y, such as 1920x800+0+140", text);
     return NVT_OK;
 }
 
@@ -146,6 +146,92 @@ static nvt_status check_values(const nvt_settings *s, nvt_error *err)
     return nvt_settings_check(s, err);
 }
 
+static nvt_status parse_percent(const char *text, double *share, nvt_error *err)
+{
+    char number[16];
+    size_t length = av_strlcpy(number, text, sizeof number);
+    bool valid = length > 0 && length < sizeof number && number[length - 1] == '%';
+    if (valid)
+        number[length - 1] = '\0';
+    if (!valid || !nvt_parse_real(number, share) || *share <= 0 || *share > 100)
+        return nvt_fail(err, NVT_ERR_INVALID,
+                        "watermark-width=%.40s is not a share of the picture; write one such as 10%%", text);
+    *share /= 100;
+    return NVT_OK;
+}
+
+static nvt_status parse_burn(const char *text, nvt_burn_spec *burn, nvt_error *err)
+{
+    const char *rest = text;
+    nvt_track_name name;
+    if (!av_strcasecmp(text, "forced"))
+        burn->forced = true;
+    else if (strpbrk(text, "./"))
+        burn->file = text;
+    else if (*text && !strchr(text, ',') && nvt_track_list_next(&rest, &name))
+        burn->track = text;
+    else if (*text)
+        return nvt_fail(err, NVT_ERR_INVALID,
+                        "burn-subtitles=%.80s: give one language, a track's number, a file or forced", text);
+    return NVT_OK;
+}
+
+static nvt_status check_picture(const nvt_settings *s, const nvt_picture_spec *p, nvt_error *err)
+{
+    bool limited = NVT_ASKED(s, max_resolution);
+    if (limited && (*s->ladder || (NVT_ASKED(s, size) && (s->size.width || s->size.shorter))))
+        return nvt_fail(err, NVT_ERR_INVALID, "max-resolution does not go with %s; leave one out",
+                        *s->ladder ? "ladder" : "size");
+    if (NVT_ASKED(s, shape) && (!s->size.width || *s->ladder || limited))
+        return nvt_fail(err, NVT_ERR_INVALID, "shape needs a size with both sides, such as 1920x1080");
+    if (NVT_ASKED(s, max_fps) && NVT_ASKED(s, fps))
+        return nvt_fail(err, NVT_ERR_INVALID, "max-fps does not go with fps; leave one out");
+    if (p->max_fps.num && av_q2d(p->max_fps) < 1.0 / 3600)
+        return nvt_fail(err, NVT_ERR_INVALID, "max-fps must be 1/3600 or more");
+    if (p->crop_bars && p->filter)
+        return nvt_fail(err, NVT_ERR_INVALID, "crop=auto does not go with filter; give the rectangle");
+    if (s->images && s->input_size.width)
+        return nvt_fail(err, NVT_ERR_INVALID, "input-size is for raw frames, not for images; leave it out");
+    if (p->stateful && (*s->work_dir || s->decoder == NVT_DECODER_NVDEC))
+        return nvt_fail(err, NVT_ERR_INVALID, "%s runs serially on the CPU; leave out %s", p->stateful,
+                        *s->work_dir ? "work-dir" : "decoder=nvdec");
+    return NVT_OK;
+}
+
+static nvt_status parse_picture(const nvt_settings *s, nvt_picture_spec *p, nvt_error *err)
+{
+    bool sized = NVT_ASKED(s, size) || *s->ladder;
+    *p = (nvt_picture_spec){.deinterlace = s->deinterlace,
+                            .filter = *s->filter ? s->filter : NULL,
+                            .turns = s->rotate,
+                            .crop_bars = !av_strcasecmp(s->crop, "auto"),
+                            .shape = s->size.width && !*s->ladder ? s->shape : NVT_SHAPE_AUTO,
+                            .max_resolution = sized ? (nvt_size){0} : s->max_resolution,
+                            .fps = {NVT_ASKED(s, max_fps) ? 0 : s->fps.num, s->fps.den},
+                            .max_fps = {s->max_fps.num, s->max_fps.den},
+                            .watermark = {*s->watermark ? s->watermark : NULL, s->watermark_place, 0},
+                            .stateful = *s->filter                                   ? "filter"
+                                        : s->deinterlace == NVT_DEINTERLACE_TELECINE ? "deinterlace=telecine"
+                                                                                     : NULL};
+    nvt_status status = check_picture(s, p, err);
+    if (status == NVT_OK)
+        status = parse_burn(s->burn_subtitles, &p->burn, err);
+    if (status == NVT_OK)
+        status = parse_percent(s->watermark_width, &p->watermark.width, err);
+    return status == NVT_OK ? parse_crop(s->crop, &p->crop, err) : status;
+}
+
+nvt_settings nvt_settings_for_side_input(const nvt_settings *settings, const char *name)
+{
+    static const nvt_option_id own[] = {NVT_OPT_input_size, NVT_OPT_input_format, NVT_OPT_frame_rate, NVT_OPT_images,
+                                        NVT_OPT_realtime,   NVT_OPT_start,        NVT_OPT_duration};
+    nvt_settings side = *settings, baseline = nvt_settings_baseline();
+    for (size_t i = 0; i < NVT_COUNT(own); i++)
+        nvt_settings_copy(&side, &baseline, own[i]);
+    side.input = name;
+    return side;
+}
+
 static int64_t microseconds(double seconds)
 {
     return llround(fmin(seconds, 1e9) * AV_TIME_BASE);
@@ -156,7 +242,6 @@ nvt_status nvt_job_spec_parse(const nvt_settings *s, nvt_job_spec *spec, nvt_err
     *spec = (nvt_job_spec){
         .settings = s,
         .input = {s->input, microseconds(s->start), s->duration >= 0 ? microseconds(s->duration) : INT64_MAX},
-        .picture.fps = {s->fps.num, s->fps.den},
         .output = {s->output, s->segment},
     };
     nvt_status status = nvt_run_spec_parse(s, &spec->run, err);
@@ -165,6 +250,8 @@ nvt_status nvt_job_spec_parse(const nvt_settings *s, nvt_job_spec *spec, nvt_err
     if (status == NVT_OK)
         status = nvt_track_spec_parse(s, &spec->tracks, err);
     if (status == NVT_OK)
-        status = parse_crop(s->crop, &spec->picture.crop, err);
+        status = parse_picture(s, &spec->picture, err);
+    if (spec->picture.stateful)
+        spec->run.decoder = NVT_DECODER_SOFTWARE;
     return status == NVT_OK ? parse_ladder(s, &spec->ladder, err) : status;
 }

@@ -23,9 +23,33 @@ typedef struct nvt_input_spec {
     int64_t duration; /* microseconds; INT64_MAX for all the rest */
 } nvt_input_spec;
 
+typedef struct nvt_watermark_spec {
+    const char *file; /* NULL for none */
+    int place;        /* NVT_PLACE_BOTTOM_RIGHT and so on */
+    double width;     /* as a share of the frame's */
+} nvt_watermark_spec;
+
+/** One of these at most is set. */
+typedef struct nvt_burn_spec {
+    const char *track; /* a language or a number */
+    const char *file;
+    bool forced;
+} nvt_burn_spec;
+
+/** In the order of the steps. */
 typedef struct nvt_picture_spec {
-    nvt_rect crop;  /* in displayed pixels; x and y are -1 for the centre, and all is 0 for none */
-    AVRational fps; /* a constant frame rate; 0/1 keeps every picture and its time */
+    int deinterlace;    /* NVT_DEINTERLACE_AUTO and so on */
+    const char *filter; /* NULL for none */
+    int turns;          /* right angles, clockwise */
+    bool crop_bars;
+    nvt_rect crop; /* in displayed pixels; x and y are -1 for the centre, and all is 0 for none */
+    int shape;     /* NVT_SHAPE_AUTO and so on */
+    nvt_size max_resolution;
+    AVRational fps;     /* a constant frame rate; 0/1 keeps every picture and its time */
+    AVRational max_fps; /* 0/1 for no limit */
+    nvt_watermark_spec watermark;
+    nvt_burn_spec burn;
+    const char *stateful; /* the option whose result depends on all earlier pictures, or NULL */
 } nvt_picture_spec;
 
 typedef struct nvt_rung {
@@ -77,6 +101,9 @@ nvt_status nvt_job_spec_parse(const nvt_settings *settings, nvt_job_spec *spec, 
 
 /** That part alone, for join, whose other options are still in the work folder. */
 nvt_status nvt_run_spec_parse(const nvt_settings *settings, nvt_run_spec *run, nvt_error *err);
+
+/** For opening a further file of a job, which is neither raw nor a folder of pictures. */
+nvt_settings nvt_settings_for_side_input(const nvt_settings *settings, const char *name);
 
 static inline enum AVCodecID nvt_av_codec_id(nvt_codec codec)
 {

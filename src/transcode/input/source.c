@@ -6,6 +6,7 @@
 #include "transcode/input/caller_input.h"
 #include "transcode/input/demo.h"
 #include "transcode/input/demuxer.h"
+#include "transcode/input/images.h"
 #include "transcode/input/splice.h"
 
 #include <libavutil/avstring.h>
@@ -21,6 +22,7 @@ struct nvt_source {
     AVFormatContext *demo;
     int64_t demo_position;
     bool from_caller;
+    nvt_images images;
     nvt_demuxer demuxer;
     nvt_splice splice; /* has streams if a dropped connection is to be retried */
     nvt_retry retry;
@@ -93,6 +95,13 @@ static nvt_status open_source(nvt_source *source, const nvt_cancel *cancel, nvt_
     if (source->from_caller) {
         source->info.live = source->settings.realtime != NVT_REALTIME_OFF;
         return nvt_caller_input_open(&source->settings, &source->info.format, err);
+    }
+    if (source->settings.images) {
+        nvt_status status = nvt_images_open(&source->images, &source->settings, err);
+        source->info.format = source->images.format;
+        source->info.remark = source->images.gaps;
+        source->info.seekable = true;
+        return status;
     }
     if (kind != NVT_URL_DEMO)
         return open_demuxer(source, err);
@@ -274,6 +283,8 @@ static nvt_status read_once(nvt_source *source, AVPacket *packet, bool *resumed,
     }
     if (source->ended)
         return NVT_END;
+    if (source->images.format)
+        return nvt_images_read(&source->images, packet, err);
     /* A live stream is not taken up at the byte where it broke off. */
     if (source->splice.streams && is_web_stream(&source->demuxer))
         source->demuxer.web.patience = outruns_clock(source) ? source->settings.reconnect : 0;
@@ -315,6 +326,10 @@ nvt_status nvt_source_seek(nvt_source *source, int stream, int64_t time, nvt_err
     source->ended = false;
     source->failures = 0;
     source->packet_end = -1;
+    if (source->images.format) {
+        source->images.next = av_clip64(time, 0, source->images.count - 1);
+        return NVT_OK;
+    }
     if (source->demo) {
         source->demo_position =
             nvt_demo_find(av_rescale_q(time, source->demo->streams[stream]->time_base, AV_TIME_BASE_Q));
@@ -333,6 +348,7 @@ void nvt_source_close(nvt_source **source)
     nvt_demuxer_close(&closing->demuxer);
     avformat_free_context(closing->splice.streams);
     avformat_free_context(closing->demo);
+    nvt_images_close(&closing->images);
     if (closing->name)
         nvt_url_guard(closing->name, false);
     free(closing->name);

@@ -1,6 +1,6 @@
 /** @file
- *  A job's input: a file, a pipe, a URL, a program or the built-in "demo:", read as packets. Threading: one thread at a
- * time. */
+ *  A job's input: a file, a pipe, a URL, a program, a folder of pictures or the built-in "demo:", read as packets.
+ *  Threading: one thread at a time. */
 #ifndef NVT_TRANSCODE_INPUT_SOURCE_H
 #define NVT_TRANSCODE_INPUT_SOURCE_H
 
@@ -24,6 +24,7 @@ typedef struct nvt_source_info {
     int fd;              /* of a regular file, for pread(); else -1 */
     const uint8_t *head; /* the first NVT_HEAD_SIZE bytes, filled up with zeros */
     int reconnections;   /* so far */
+    const char *remark;  /* on what was made of it, for the user; NULL or empty for none */
 } nvt_source_info;
 
 /** Opens and probes settings->input, as raw video if "input-size" is set. Whether it holds video is the caller's to

@@ -15,10 +15,7 @@ static nvt_status open_source(nvt_added_file *f, const char *path, enum AVMediaT
     const char *wanted = type == AVMEDIA_TYPE_AUDIO
                              ? "audio; add a file such as WAV, FLAC or M4A"
                              : "subtitles; add a file such as SRT, ASS or WebVTT, saved as UTF-8";
-    nvt_settings settings = *job;
-    settings.input = path;
-    settings.input_size = (nvt_size){0};
-    settings.frame_rate = (nvt_ratio){0, 1};
+    nvt_settings settings = nvt_settings_for_side_input(job, path);
     nvt_source_close(&f->source);
     nvt_status status = nvt_source_open(&settings, cancel, &f->source, err);
     if (status == NVT_ERR_INPUT && nvt_url_kind_of(path) == NVT_URL_FILE && access(path, R_OK) == 0)
@@ -97,7 +94,7 @@ static nvt_status describe(nvt_added_file *f, const char *path, char *language, 
         return nvt_no_memory(err);
     AVStream *stream = f->streams->streams[0];
     stream->disposition = (stream->disposition & ~AV_DISPOSITION_DEFAULT) | read_name(path, language);
-    if (*language && container->segment <= 0)
+    if (*language && container && container->segment <= 0)
         nvt_language_code(language, !av_match_name(container->format->name, "mp4"));
     /* Cues are timed from 0, and what lies before 0 in audio is its encoder's priming. */
     bool audio = stream->codecpar->codec_type == AVMEDIA_TYPE_AUDIO;

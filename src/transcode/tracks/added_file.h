@@ -16,7 +16,8 @@ typedef struct nvt_added_file {
     bool damaged;
 } nvt_added_file;
 
-/** @param value FILE or LANG=FILE. Close the file also after a failure. */
+/** @param value FILE or LANG=FILE. @p container is NULL for a track that is not muxed. Close the file also after a
+ * failure. */
 nvt_status nvt_added_file_open(nvt_added_file *file, const char *value, enum AVMediaType type,
                                const nvt_settings *settings, const nvt_container *container, const nvt_cancel *cancel,
                                nvt_error *err);

@@ -7,6 +7,7 @@
 #ifndef NVT_TRANSCODE_VIDEO_FILTER_H
 #define NVT_TRANSCODE_VIDEO_FILTER_H
 
+#include "gpu/frame_pool.h"
 #include "transcode/video/video_params.h"
 
 /** All pointers are borrowed. Times are in the video's time base. */
@@ -14,6 +15,7 @@ typedef struct nvt_source_picture {
     nvt_frame *frame;
     const nvt_frame *previous, *next; /* as decoded, for deinterlacing; or NULL */
     nvt_field field;
+    bool second_field;      /* the frame has been given before, for its first */
     nvt_context *context;   /* of a frame that was decoded into CUDA memory, or NULL */
     const AVFrame *decoded; /* for its side data */
     int64_t time;
@@ -49,7 +51,19 @@ typedef struct nvt_filter {
     void (*clear)(void *state);
 } nvt_filter;
 
-/** Deinterlacing, cropping, rotation, tone mapping and a ladder's one upload, in one conversion. */
+/** For a filter's own frames, as the encoders would like them. */
+nvt_frame_pool_params nvt_filter_pool(const nvt_filter_setup *setup);
+
+/** nvt_conversion.target_depth for such frames. */
+static inline int nvt_filter_depth(nvt_format format)
+{
+    return format == NVT_FORMAT_P010 || format == NVT_FORMAT_YUV444_16 ? 10 : 0;
+}
+
+/** Deinterlacing, cropping, rotation, padding, tone mapping and a ladder's one upload, in one conversion. */
 extern const nvt_filter nvt_preprocess_filter;
+
+/** The watermark and burnt subtitles. */
+extern const nvt_filter nvt_overlay_filter;
 
 #endif

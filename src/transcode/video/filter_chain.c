@@ -3,7 +3,9 @@
 #include "core/error.h"
 #include "transcode/video/frame_rate.h"
 
-const nvt_filter *const nvt_filters[] = {&nvt_preprocess_filter, NULL};
+enum { SPARE_FRAMES = 16 };
+
+const nvt_filter *const nvt_filters[] = {&nvt_preprocess_filter, &nvt_overlay_filter, NULL};
 
 struct nvt_filter_chain {
     const nvt_filter *const *filters;
@@ -12,6 +14,27 @@ struct nvt_filter_chain {
     size_t count;
     void *states[];
 };
+
+/* Software encoders read planes, with deep samples in the low bits. */
+static nvt_format planar(nvt_format surface)
+{
+    return surface == NVT_FORMAT_NV12        ? NVT_FORMAT_YUV420
+           : surface == NVT_FORMAT_P010      ? NVT_FORMAT_YUV420_10
+           : surface == NVT_FORMAT_YUV444_16 ? NVT_FORMAT_YUV444_10
+                                             : surface;
+}
+
+nvt_frame_pool_params nvt_filter_pool(const nvt_filter_setup *setup)
+{
+    const nvt_filter_target *target = &setup->target;
+    nvt_context *context = setup->context;
+    return (nvt_frame_pool_params){.context = context,
+                                   .memory = context ? NVT_MEMORY_CUDA : NVT_MEMORY_HOST,
+                                   .format = context ? target->surface : planar(target->surface),
+                                   .width = target->width,
+                                   .height = target->height,
+                                   .limit = target->held + SPARE_FRAMES};
+}
 
 nvt_status nvt_filter_chain_create(const nvt_filter *const *filters, nvt_frame_consumer *consumer, void *user,
                                    nvt_filter_chain **chain, nvt_error *err)

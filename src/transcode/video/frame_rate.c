@@ -1,5 +1,7 @@
 #include "transcode/video/frame_rate.h"
 
+#include "transcode/video/telecine.h"
+
 #include <math.h>
 
 enum { MIN_TICKS = 10000, MAX_TICKS = 120000 /* a whole number of them for every common rate */ };
@@ -20,26 +22,56 @@ static int64_t common_ticks(AVRational rate, AVRational input_base)
 }
 
 /* Pictures lie on multiples of the longest step that divides both periods. If half an output period is such a
- * multiple too, a frame's choice is moved half a step earlier. */
-static int64_t choose_offset(const nvt_video_params *video, int64_t picture)
+ * multiple too, a frame's choice is moved half a step earlier. In thinning, each frame shows the picture at its own
+ * time. */
+static int64_t choose_offset(const nvt_video_params *video, int64_t picture, bool thinned)
 {
-    AVRational ratio = av_div_q(video->stored_rate, video->frame_rate); /* its numerator is the steps to a period */
+    AVRational ratio = av_div_q(video->picture_rate, video->frame_rate); /* its numerator is the steps to a period */
     double period = av_q2d(av_inv_q(av_mul_q(video->frame_rate, video->time_base)));
     if (picture < 0) { /* a key frame before the range */
         double stored_period = period / av_q2d(ratio);
         picture += llround(ceil((double)-picture / stored_period) * stored_period);
     }
     int64_t to_frame = nvt_output_time(video, picture) - picture;
+    if (thinned)
+        return to_frame + llround(period * (1 - 1 / av_q2d(ratio)) / 2);
     return to_frame + (ratio.num % 2 ? 0 : llround(period / ratio.num / 2));
 }
 
-void nvt_frame_rate_decide(nvt_video_params *video, AVRational fps, AVRational input_base, const nvt_probe *probe)
+static bool is_restored(const nvt_video_params *video, const nvt_probe *probe)
 {
-    bool restored = !video->legacy_times && probe->rounded_rate.num;
+    return !video->legacy_times && probe->rounded_rate.num;
+}
+
+void nvt_frame_rate_of_input(nvt_video_params *video, const nvt_probe *probe)
+{
     video->origin = probe->origin;
-    video->stored_rate = restored ? probe->rounded_rate : probe->frame_rate;
-    video->constant_rate = fps.num > 0;
-    AVRational rate = video->constant_rate ? fps : video->stored_rate;
+    video->stored_rate = is_restored(video, probe) ? probe->rounded_rate : probe->frame_rate;
+    video->picture_rate = video->telecine ? nvt_film_rate(video->stored_rate)
+                                          : av_mul_q(video->stored_rate, (AVRational){1 + video->both_fields, 1});
+}
+
+/* 0/1 if the rate is not too high. A phone's mean rate stands for the common one that it is nearest to. */
+static AVRational thin(AVRational rate, AVRational most)
+{
+    int factor = most.num ? (int)ceil(av_q2d(rate) / av_q2d(most) / 1.02) : 1;
+    if (factor <= 1)
+        return (AVRational){0, 1};
+    AVRational whole = {(int)lround(av_q2d(rate)), 1}, slower = av_mul_q(whole, (AVRational){1000, 1001});
+    if (fabs(av_q2d(whole) / av_q2d(rate) - 1) < 0.01)
+        rate = av_nearer_q(rate, slower, whole) > 0 ? slower : whole;
+    return av_div_q(rate, (AVRational){factor, 1});
+}
+
+void nvt_frame_rate_decide(nvt_video_params *video, const nvt_picture_spec *spec, AVRational input_base,
+                           const nvt_probe *probe, nvt_message_list *changes)
+{
+    bool restored = is_restored(video, probe);
+    AVRational fps = spec->fps.num ? spec->fps : thin(video->picture_rate, spec->max_fps);
+    if (fps.num && !spec->fps.num)
+        nvt_message_add(changes, "thinned %.5g frames a second to %.5g", av_q2d(video->picture_rate), av_q2d(fps));
+    video->constant_rate = fps.num || video->telecine || av_cmp_q(video->picture_rate, video->stored_rate) != 0;
+    AVRational rate = fps.num ? fps : video->picture_rate;
     av_reduce(&video->frame_rate.num, &video->frame_rate.den, rate.num, rate.den, MAX_TICKS);
     video->time_base = choose_time_base(video->constant_rate ? video->frame_rate.num
                                         : restored           ? common_ticks(rate, input_base)
@@ -49,7 +81,7 @@ void nvt_frame_rate_decide(nvt_video_params *video, AVRational fps, AVRational i
         video->grid = (nvt_time_grid){av_inv_q(av_mul_q(video->stored_rate, video->time_base)), picture,
                                       nvt_ticks(probe->rounding, video->time_base) + 1};
     if (video->constant_rate && !video->legacy_times)
-        video->rate_offset = choose_offset(video, picture);
+        video->rate_offset = choose_offset(video, picture, fps.num && !spec->fps.num);
 }
 
 int64_t nvt_repeat_time(const nvt_video_params *video, int64_t first, int64_t time, int64_t until)

@@ -10,8 +10,12 @@
 
 #include "transcode/video/video_params.h"
 
-/** Sets the rates, time base, origin, grid and offset of @p video, as its `legacy_times` allows. */
-void nvt_frame_rate_decide(nvt_video_params *video, AVRational fps, AVRational input_base, const nvt_probe *probe);
+/** Sets the origin, and the rates of the input and of its deinterlaced pictures. */
+void nvt_frame_rate_of_input(nvt_video_params *video, const nvt_probe *probe);
+
+/** Then sets the output's rate, the time base, the grid and the offset, as `legacy_times` allows. */
+void nvt_frame_rate_decide(nvt_video_params *video, const nvt_picture_spec *spec, AVRational input_base,
+                           const nvt_probe *probe, nvt_message_list *changes);
 
 /** When a picture that is shown from @p time has to be repeated to start a segment, or else @p until.
  *  @p first is the PTS that segments are counted from. */

@@ -6,6 +6,7 @@
 #include "transcode/common/av_compat.h"
 #include "transcode/video/frame_import.h"
 #include "transcode/video/nvdec.h"
+#include "transcode/video/telecine.h"
 
 typedef struct held_picture {
     nvt_frame *frame; /* NULL if there is none */
@@ -18,14 +19,18 @@ struct nvt_frame_source {
     nvt_time_range range;
     int64_t final_to; /* the end of the job's whole range, of which this may be a chunk */
     nvt_decoder *decoder;
+    nvt_telecine *telecine;  /* or NULL */
+    nvt_user_filter *filter; /* or NULL */
+    nvt_picture_feed feed;   /* the last of those three */
     nvt_frame_importer importer;
     int64_t released; /* the time before which no picture is needed again */
 
     nvt_frame *previous;  /* kept only if it is interlaced; it may lie before the range */
     nvt_frame *following; /* the picture after the range, if the last within it is interlaced */
     held_picture current, next;
-    bool lent;  /* the caller has had current */
-    bool ended; /* the stream or the range has no more pictures to decode */
+    bool lent;       /* the caller has had current */
+    bool second_due; /* but not yet its second field */
+    bool ended;      /* the stream or the range has no more pictures to decode */
     nvt_picture_mark opening, closing;
 
     int width, height;  /* of the latest picture */
@@ -38,9 +43,38 @@ static void set_range(nvt_frame_source *s, nvt_time_range range)
     s->range = range;
     s->final_to = range.to;
     s->width = 0;
-    s->deinterlacing = s->video->interlaced;
+    s->deinterlacing = s->video->interlaced || s->video->telecine;
     s->opening = s->closing = (nvt_picture_mark){0};
     nvt_frame_source_release_before(s, range.from);
+}
+
+static nvt_status receive_decoded(void *decoder, AVFrame *frame, nvt_error *err)
+{
+    return nvt_decoder_receive(decoder, frame, err);
+}
+
+static void close_stages(nvt_frame_source *s)
+{
+    nvt_user_filter_close(&s->filter);
+    nvt_telecine_destroy(&s->telecine);
+}
+
+static nvt_status open_stages(nvt_frame_source *s, nvt_error *err)
+{
+    const nvt_video_params *video = s->video;
+    close_stages(s);
+    s->feed = (nvt_picture_feed){receive_decoded, s->decoder};
+    if (video->telecine) {
+        s->telecine = nvt_telecine_create(s->feed, video->stored_rate, video->time_base);
+        if (!s->telecine)
+            return nvt_no_memory(err);
+        s->feed = (nvt_picture_feed){nvt_telecine_receive, s->telecine};
+    }
+    nvt_status status =
+        video->filter.chain ? nvt_user_filter_open(&video->filter, s->feed, video->time_base, &s->filter, err) : NVT_OK;
+    if (s->filter)
+        s->feed = (nvt_picture_feed){nvt_user_filter_receive, s->filter};
+    return status;
 }
 
 nvt_status nvt_frame_source_open(const nvt_video_params *video, nvt_decoder_params decoder, nvt_time_range range,
@@ -60,6 +94,8 @@ nvt_status nvt_frame_source_open(const nvt_video_params *video, nvt_decoder_para
     decoder.earliest = range.from == INT64_MIN ? 0 : INT64_MIN;
     nvt_status status =
         s->current.decoded && s->next.decoded ? nvt_decoder_open(&decoder, &s->decoder, err) : nvt_no_memory(err);
+    if (status == NVT_OK)
+        status = open_stages(s, err);
     if (status != NVT_OK)
         nvt_frame_source_close(source);
     return status;
@@ -106,7 +142,7 @@ static bool locate(nvt_frame_source *s, const AVFrame *decoded)
 /* Leaves it empty if the picture lies outside the range. */
 static nvt_status decode(nvt_frame_source *s, held_picture *into, nvt_error *err)
 {
-    nvt_status status = nvt_decoder_receive(s->decoder, into->decoded, err);
+    nvt_status status = s->feed.receive(s->feed.source, into->decoded, err);
     s->ended = status == NVT_END;
     if (status != NVT_OK)
         return s->ended ? NVT_OK : status;
@@ -151,9 +187,23 @@ static bool is_ready(const nvt_frame_source *s)
     return s->current.frame && (!needs_next || s->next.frame || s->ended);
 }
 
+/* Narrows the picture to one field, each in turn. */
+static void choose_field(nvt_frame_source *s, nvt_source_picture *picture, int64_t until)
+{
+    int64_t middle = picture->time + FFMIN(*nvt_av_duration(s->current.decoded), until - picture->time) / 2;
+    picture->second_field = s->second_due;
+    s->second_due = !s->second_due && middle < picture->until;
+    if (picture->second_field)
+        picture->time = middle;
+    if (s->second_due) {
+        picture->until = middle;
+        picture->last = false;
+    }
+}
+
 nvt_status nvt_frame_source_receive(nvt_frame_source *s, nvt_source_picture *picture, nvt_error *err)
 {
-    if (s->lent)
+    if (s->lent && !s->second_due)
         advance(s);
     while (!is_ready(s)) {
         nvt_status status = s->ended ? NVT_END : decode(s, s->current.frame ? &s->next : &s->current, err);
@@ -177,6 +227,8 @@ nvt_status nvt_frame_source_receive(nvt_frame_source *s, nvt_source_picture *pic
                              .duration = FFMIN(decoded->pts + duration, s->final_to) - decoded->pts,
                              .until = FFMIN(until, s->range.to),
                              .last = s->ended && !s->next.frame && (!s->closing.packet || s->range.to == s->final_to)};
+    if (s->video->both_fields && s->current.field != NVT_PROGRESSIVE)
+        choose_field(s, picture, until);
     s->lent = true;
     return NVT_OK;
 }
@@ -198,13 +250,14 @@ void nvt_frame_source_drop(nvt_frame_source *s)
     nvt_frame_unref(&s->following);
     clear(&s->current);
     clear(&s->next);
-    s->lent = s->ended = false;
+    s->lent = s->second_due = s->ended = false;
 }
 
 nvt_status nvt_frame_source_rewind(nvt_frame_source *s, nvt_context *context, int held, nvt_error *err)
 {
     nvt_frame_source_drop(s);
-    return nvt_decoder_rewind(s->decoder, context, held, err);
+    nvt_status status = open_stages(s, err);
+    return status == NVT_OK ? nvt_decoder_rewind(s->decoder, context, held, err) : status;
 }
 
 bool nvt_frame_source_jump(nvt_frame_source *s, nvt_time_range range, const nvt_decoder_state *state)
@@ -230,6 +283,7 @@ void nvt_frame_source_close(nvt_frame_source **source)
     if (!s)
         return;
     nvt_frame_source_drop(s);
+    close_stages(s);
     nvt_decoder_close(&s->decoder);
     nvt_frame_importer_free(&s->importer);
     av_frame_free(&s->current.decoded);

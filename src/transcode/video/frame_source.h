@@ -1,6 +1,7 @@
 /** @file
  *  The first stage of a pipeline: video packets in, the pictures of a range of time out, in display order.
  *
+ *  Inverse telecine and a user's filter, which keep state, follow the decoder here.
  *  A picture waits for the next one where that is needed to deinterlace it or to know how long it is shown. One thread
  *  at a time. */
 #ifndef NVT_TRANSCODE_VIDEO_FRAME_SOURCE_H

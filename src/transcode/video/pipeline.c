@@ -248,9 +248,10 @@ static nvt_status filter(nvt_pipeline *p, const nvt_source_picture *picture, nvt
 {
     nvt_filter_setup setup = {p->params.video_params, p->target,
                               p->decoding.context ? p->decoding.context : picture->context, p->first};
-    nvt_side_data_collect(&p->side_data, picture->decoded);
+    if (!picture->second_field)
+        nvt_side_data_collect(&p->side_data, picture->decoded);
     const nvt_caller_frame *held = nvt_caller_frame_in(picture->decoded->buf[0]);
-    p->flagged = held && held->props.flags & NVT_FRAME_IDR;
+    p->flagged = held && !picture->second_field && held->props.flags & NVT_FRAME_IDR;
     p->copies = 0;
     p->consumer_failed = false;
     /* At a low rate, all of a short input can fall before the second frame. */
@@ -309,7 +310,7 @@ static nvt_status replay(nvt_pipeline *p, nvt_error *err)
     nvt_source_outcome source = nvt_pipeline_outcome(p);
     int64_t written = nvt_encoder_group_written(p->encoder_group);
     p->recovered = true;
-    if (!source.can_rewind && p->params.can_start_over)
+    if ((!source.can_rewind || p->params.spec->picture.stateful) && p->params.can_start_over)
         return NVT_START_OVER;
     p->gap |= !source.can_rewind;
     /* A decoder that starts in mid-stream would lose all up to the next key frame, and there may be none. */

@@ -4,30 +4,9 @@
 
 #include <math.h>
 
-enum { SPARE_FRAMES = 16 };
-
 static void clear(void *state)
 {
     nvt_guarded_converter_destroy(state);
-}
-
-/* Software encoders read planes, with deep samples in the low bits. */
-static nvt_format planar(nvt_format surface)
-{
-    return surface == NVT_FORMAT_NV12        ? NVT_FORMAT_YUV420
-           : surface == NVT_FORMAT_P010      ? NVT_FORMAT_YUV420_10
-           : surface == NVT_FORMAT_YUV444_16 ? NVT_FORMAT_YUV444_10
-                                             : surface;
-}
-
-static nvt_frame_pool_params pool_for(const nvt_filter_target *target, nvt_context *context)
-{
-    return (nvt_frame_pool_params){.context = context,
-                                   .memory = context ? NVT_MEMORY_CUDA : NVT_MEMORY_HOST,
-                                   .format = context ? target->surface : planar(target->surface),
-                                   .width = target->width,
-                                   .height = target->height,
-                                   .limit = target->held + SPARE_FRAMES};
 }
 
 /* The same part of a picture whose size has changed in mid-stream. */
@@ -57,12 +36,12 @@ static const nvt_frame *if_same_decoder(const nvt_frame *neighbour, const nvt_fr
     return same ? neighbour : NULL;
 }
 
-/* Where a picture whose shape has changed in mid-stream keeps that shape. All 0 for the whole frame. */
+/* Where a picture keeps its shape if it is padded, or has changed it in mid-stream. All 0 for the whole frame. */
 static nvt_rect window_for(const nvt_filter_setup *setup, const nvt_source_picture *picture)
 {
     const nvt_image *image = &picture->frame->image;
-    double widening =
-        nvt_video_params_widening(setup->video, image->width, image->height, picture->decoded->sample_aspect_ratio);
+    double widening = setup->video->padding * nvt_video_params_widening(setup->video, image->width, image->height,
+                                                                        picture->decoded->sample_aspect_ratio);
     if (widening == 1)
         return (nvt_rect){0};
     int width = setup->target.width, height = setup->target.height;
@@ -85,16 +64,20 @@ static nvt_status run(void *state, const nvt_filter_setup *setup, const nvt_sour
         return NVT_OK;
     }
     const nvt_video_params *video = setup->video;
-    nvt_frame_pool_params pool = pool_for(&setup->target, setup->context);
+    nvt_frame_pool_params pool = nvt_filter_pool(setup);
     nvt_conversion step = {.source = picture->frame, .field = picture->field};
     bool interlaced = step.field != NVT_PROGRESSIVE;
     step.previous = interlaced ? if_same_decoder(picture->previous, step.source) : NULL;
     step.next = interlaced ? if_same_decoder(picture->next, step.source) : NULL;
+    if (picture->second_field) { /* it is the first, with time running backwards */
+        step.field = step.field == NVT_TOP_FIRST ? NVT_BOTTOM_FIRST : NVT_TOP_FIRST;
+        FFSWAP(const nvt_frame *, step.previous, step.next);
+    }
     step.crop = crop_for(video, &step.source->image);
     step.transpose = video->transpose;
     step.flip_x = video->flip_x;
     step.flip_y = video->flip_y;
-    step.target_depth = pool.format == NVT_FORMAT_P010 || pool.format == NVT_FORMAT_YUV444_16 ? 10 : 0;
+    step.target_depth = nvt_filter_depth(pool.format);
     step.peak = nvt_hdr10_peak(&video->hdr);
     return nvt_guarded_convert(state, &pool, &step, window, video->color, frame, err);
 }

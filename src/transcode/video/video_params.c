@@ -4,96 +4,19 @@
 #include "core/resolve.h"
 #include "transcode/common/av_compat.h"
 #include "transcode/common/caller_frame.h"
-#include "transcode/video/fields.h"
+#include "transcode/video/black_bars.h"
 #include "transcode/video/frame_import.h"
 #include "transcode/video/frame_rate.h"
+#include "transcode/video/geometry.h"
+#include "transcode/video/watermark.h"
 
+#include <libavutil/avstring.h>
 #include <libavutil/dovi_meta.h>
-#include <libavutil/intreadwrite.h>
 #include <libavutil/pixdesc.h>
 
 #include <math.h>
 
 enum { HD_HEIGHT = 720 };
-
-/* The matrix takes a stored x, y to m[0] x + m[3] y, m[1] x + m[4] y. */
-static void decide_turn(nvt_video_params *video_params, const AVStream *stream, const AVFrame *picture,
-                        nvt_message_list *changes)
-{
-    int32_t m[9];
-    const AVPacketSideData *stated = nvt_av_side_data(stream, AV_PKT_DATA_DISPLAYMATRIX, sizeof m);
-    const AVFrameSideData *coded = av_frame_get_side_data(picture, AV_FRAME_DATA_DISPLAYMATRIX);
-    if (!stated && !(coded && (size_t)coded->size >= sizeof m))
-        return;
-    memcpy(m, stated ? stated->data : coded->data, sizeof m);
-    double straight = fabs((double)m[0]), across = fabs((double)m[1]);
-    video_params->transpose = across > straight;
-    video_params->flip_x = m[video_params->transpose ? 3 : 0] < 0;
-    video_params->flip_y = m[video_params->transpose ? 1 : 4] < 0;
-    if (fmin(straight, across) > fmax(straight, across) / 50)
-        nvt_message_add(changes, "rounded its rotation to a right angle");
-    if (video_params->transpose || video_params->flip_x || video_params->flip_y)
-        nvt_message_add(changes, "turned the picture as it is displayed");
-}
-
-static nvt_status decide_crop(nvt_video_params *video_params, nvt_rect r, nvt_error *err)
-{
-    if (!r.width)
-        return NVT_OK;
-    if (r.x < 0) {
-        r.x = FFMAX(0, video_params->width - r.width) / 4 * 2;
-        r.y = FFMAX(0, video_params->height - r.height) / 4 * 2;
-    }
-    if (r.x + r.width > video_params->width || r.y + r.height > video_params->height)
-        return nvt_fail(err, NVT_ERR_INVALID,
-                        "crop=%dx%d+%d+%d reaches beyond the picture of %dx%d; choose a smaller part", r.width,
-                        r.height, r.x, r.y, video_params->width, video_params->height);
-    if (video_params->flip_x)
-        r.x = video_params->width - r.x - r.width;
-    if (video_params->flip_y)
-        r.y = video_params->height - r.y - r.height;
-    nvt_rect shown = video_params->crop;
-    video_params->crop = video_params->transpose ? (nvt_rect){r.y, r.x, r.height, r.width} : r;
-    video_params->crop.x += shown.x;
-    video_params->crop.y += shown.y;
-    video_params->width = r.width;
-    video_params->height = r.height;
-    return NVT_OK;
-}
-
-static void cut_hidden_border(nvt_video_params *video_params, const AVStream *stream)
-{
-    const AVPacketSideData *border = nvt_av_cropping(stream);
-    if (!border || video_params->legacy_times)
-        return;
-    int64_t top = AV_RL32(border->data), left = AV_RL32(border->data + 8);
-    int64_t height = video_params->height - top - AV_RL32(border->data + 4);
-    int64_t width = video_params->width - left - AV_RL32(border->data + 12);
-    if (width < 2 || height < 2 || (width == video_params->width && height == video_params->height))
-        return;
-    video_params->crop = (nvt_rect){(int)left, (int)top, (int)width, (int)height};
-    video_params->width = (int)width;
-    video_params->height = (int)height;
-}
-
-static void decide_shape(nvt_video_params *video_params, const nvt_input *input, AVFrame *picture,
-                         nvt_message_list *changes)
-{
-    video_params->stored_width = video_params->width = picture->width;
-    video_params->stored_height = video_params->height = picture->height;
-    video_params->coded_aspect = picture->sample_aspect_ratio;
-    AVRational aspect = av_guess_sample_aspect_ratio(input->info.format, input->video, picture);
-    if (nvt_is_woven(picture) && picture->width * av_q2d(aspect) < picture->height) /* stated for a field's lines */
-        aspect = av_mul_q(aspect, (AVRational){2, 1});
-    bool sane = aspect.num > 0 && av_q2d(aspect) < 100 && av_q2d(aspect) > 0.01;
-    video_params->pixel_aspect = sane ? av_d2q(av_q2d(aspect), UINT16_MAX) : (AVRational){1, 1};
-    cut_hidden_border(video_params, input->video);
-    decide_turn(video_params, input->video, picture, changes);
-    if (video_params->transpose) {
-        FFSWAP(int, video_params->width, video_params->height);
-        video_params->pixel_aspect = av_inv_q(video_params->pixel_aspect);
-    }
-}
 
 double nvt_video_params_widening(const nvt_video_params *video_params, int width, int height, AVRational pixel_aspect)
 {
@@ -117,6 +40,8 @@ static nvt_field stated_field(const AVCodecParameters *stated, const AVFrame *pi
 
 nvt_field nvt_video_params_field(const nvt_video_params *video_params, const AVFrame *picture)
 {
+    if (video_params->ignores_fields)
+        return NVT_PROGRESSIVE;
     if (!nvt_av_is_interlaced(picture))
         return video_params->field;
     return nvt_av_is_top_first(picture) ? NVT_TOP_FIRST : NVT_BOTTOM_FIRST;
@@ -190,6 +115,7 @@ static nvt_status decide_color(nvt_video_params *video_params, const nvt_job_spe
     nvt_hdr10_from_frame(&video_params->hdr, picture);
 
     nvt_settings out = *spec->settings;
+    out.size = video_params->size;
     out.input_format = described_format(video_params);
     out.input_size = (nvt_size){video_params->width, video_params->height, 0};
     nvt_status status = nvt_settings_resolve(&out, err);
@@ -216,28 +142,117 @@ static nvt_status decide_color(nvt_video_params *video_params, const nvt_job_spe
     return NVT_OK;
 }
 
-nvt_status nvt_video_params_make(const nvt_job_spec *spec, bool legacy_times, const nvt_input *input,
-                                 const nvt_probe *probe, nvt_video_params *video_params, nvt_message_list *changes,
+static void decide_fields(nvt_video_params *video, int mode, const AVCodecParameters *stated, const AVFrame *picture,
+                          nvt_message_list *changes)
+{
+    video->ignores_fields = mode == NVT_DEINTERLACE_OFF;
+    video->both_fields = mode == NVT_DEINTERLACE_FIELD;
+    video->telecine = mode == NVT_DEINTERLACE_TELECINE;
+    video->field = video->ignores_fields || video->telecine ? NVT_PROGRESSIVE : stated_field(stated, picture);
+    if ((mode == NVT_DEINTERLACE_FRAME || video->both_fields) &&
+        nvt_video_params_field(video, picture) == NVT_PROGRESSIVE)
+        video->field = NVT_TOP_FIRST; /* whoever asks knows better than the flags */
+    video->interlaced = !video->telecine && nvt_video_params_field(video, picture) != NVT_PROGRESSIVE;
+    if (video->interlaced && mode == NVT_DEINTERLACE_AUTO)
+        nvt_message_add(changes, "deinterlaced");
+}
+
+/* What the video params would do to the picture before the job's own geometry, as a filter chain. */
+static void describe_before_filter(const nvt_video_params *video, const AVFrame *picture,
+                                   nvt_user_filter_params *filter)
+{
+    char *text = filter->before;
+    const size_t room = sizeof filter->before;
+    const nvt_rect *r = &video->crop;
+    AVRational aspect = filter->pixel_aspect;
+    snprintf(text, room, "scale=%d:%d,format=%s,setsar=%d/%d:%d,", picture->width, picture->height,
+             av_get_pix_fmt_name(picture->format), aspect.num, aspect.den, UINT16_MAX);
+    if (video->interlaced || video->telecine)
+        av_strlcatf(text, room, "bwdif=mode=%d:deint=%s:parity=%s,", video->both_fields,
+                    video->field ? "all" : "interlaced",
+                    video->field == NVT_TOP_FIRST      ? "tff"
+                    : video->field == NVT_BOTTOM_FIRST ? "bff"
+                                                       : "auto");
+    if (r->width)
+        av_strlcatf(text, room, "crop=%d:%d:%d:%d,", r->width, r->height, r->x, r->y);
+    av_strlcatf(text, room, "%s%s%s", video->transpose ? "transpose=cclock_flip," : "", video->flip_x ? "hflip," : "",
+                video->flip_y ? "vflip," : "");
+}
+
+/* The filter sees the picture as it is displayed, and all later steps see what it gives. */
+static nvt_status try_filter(nvt_video_params *video, const char *chain, const AVFrame *picture, AVFrame **filtered,
+                             nvt_message_list *changes, nvt_error *err)
+{
+    video->filter =
+        (nvt_user_filter_params){.chain = chain,
+                                 .width = picture->width,
+                                 .height = picture->height,
+                                 .format = picture->format,
+                                 .pixel_aspect = video->transpose ? av_inv_q(video->pixel_aspect) : video->pixel_aspect,
+                                 .rate = video->telecine ? video->picture_rate : video->stored_rate};
+    describe_before_filter(video, picture, &video->filter);
+    nvt_status status = nvt_user_filter_try(&video->filter, picture, filtered, &video->picture_rate, err);
+    if (status != NVT_OK)
+        return status;
+    nvt_geometry_reset(video, *filtered, (*filtered)->sample_aspect_ratio);
+    video->ignores_fields = true;
+    video->interlaced = video->both_fields = false;
+    nvt_message_add(changes, "ran the filter serially, on the CPU");
+    return NVT_OK;
+}
+
+static nvt_status decide_picture(nvt_video_params *video, const nvt_job_spec *spec, const nvt_input *input,
+                                 const nvt_probe *probe, const AVFrame *picture, nvt_message_list *changes,
                                  nvt_error *err)
 {
-    AVFrame *picture = probe->picture;
-    *video_params = (nvt_video_params){.format = nvt_frame_importer_format(picture),
-                                       .field = stated_field(input->video->codecpar, picture)};
-    video_params->legacy_times = legacy_times;
-    nvt_frame_rate_decide(video_params, spec->picture.fps, input->video->time_base, probe);
-    video_params->interlaced = nvt_video_params_field(video_params, picture) != NVT_PROGRESSIVE;
-    if (video_params->interlaced)
-        nvt_message_add(changes, "deinterlaced");
-    decide_shape(video_params, input, picture, changes);
-    nvt_status status = decide_crop(video_params, spec->picture.crop, err);
+    video->format = nvt_frame_importer_format(picture);
+    nvt_frame_rate_decide(video, &spec->picture, input->video->time_base, probe, changes);
+    nvt_rect used = {0};
+    nvt_status status = spec->picture.crop_bars ? nvt_black_bars_find(input, probe, &used, err) : NVT_OK;
     if (status == NVT_OK)
-        status = decide_color(video_params, spec, input, picture, changes, err);
+        status = nvt_geometry_apply(video, spec, used, changes, err);
+    if (status == NVT_OK)
+        status = decide_color(video, spec, input, picture, changes, err);
     return status == NVT_OK ? check_dynamic_hdr(input, picture, changes, err) : status;
+}
+
+nvt_status nvt_video_params_make(const nvt_job_spec *spec, bool legacy_times, const nvt_input *input,
+                                 const nvt_probe *probe, nvt_video_params *video, nvt_message_list *changes,
+                                 nvt_error *err)
+{
+    *video = (nvt_video_params){.legacy_times = legacy_times, .watermark_spec = spec->picture.watermark};
+    if (spec->picture.stateful && nvt_caller_frame_in(probe->picture->buf[0]))
+        return nvt_fail(err, NVT_ERR_UNSUPPORTED,
+                        "%s works on pictures that the job decodes, not on a program's frames; leave it out",
+                        spec->picture.stateful);
+    decide_fields(video, spec->picture.deinterlace, input->video->codecpar, probe->picture, changes);
+    nvt_frame_rate_of_input(video, probe);
+    nvt_geometry_of_file(video, input, probe->picture, changes);
+    AVFrame *filtered = NULL;
+    nvt_status status = spec->picture.filter
+                            ? try_filter(video, spec->picture.filter, probe->picture, &filtered, changes, err)
+                            : NVT_OK;
+    if (status == NVT_OK)
+        status = decide_picture(video, spec, input, probe, filtered ? filtered : probe->picture, changes, err);
+    av_frame_free(&filtered);
+    if (status == NVT_OK && spec->picture.watermark.file && !spec->run.join)
+        status = nvt_watermark_load(spec, input->cancel, &video->watermark, err);
+    const nvt_burn_spec *burn = &spec->picture.burn;
+    if (status == NVT_OK && (burn->track || burn->file || burn->forced) && !spec->run.join)
+        status = nvt_cues_load(spec, input, probe, spec->tracks.lenient, &video->cues, changes, err);
+    return status;
+}
+
+void nvt_video_params_free(nvt_video_params *video)
+{
+    av_frame_free(&video->watermark);
+    nvt_cues_free(&video->cues);
 }
 
 void nvt_video_params_configure(const nvt_video_params *video_params, nvt_settings *s)
 {
     NVT_DEMAND(s, input_size, (nvt_size){video_params->width, video_params->height, 0});
+    s->size = video_params->size;
     NVT_DEMAND(s, input_format, described_format(video_params));
     NVT_DEMAND(s, frame_rate, (nvt_ratio){video_params->frame_rate.num, video_params->frame_rate.den});
     NVT_DEMAND(s, time_base, (nvt_ratio){video_params->time_base.num, video_params->time_base.den});

@@ -4,9 +4,11 @@
 #define NVT_TRANSCODE_VIDEO_VIDEO_PARAMS_H
 
 #include "convert/converter.h"
+#include "transcode/video/cues.h"
 #include "transcode/video/hdr10.h"
 #include "transcode/video/probe.h"
 #include "transcode/video/time_grid.h"
+#include "transcode/video/user_filter.h"
 
 typedef struct nvt_video_params {
     /* The first picture, as it is stored. */
@@ -18,20 +20,32 @@ typedef struct nvt_video_params {
     bool interlaced;
     nvt_hdr10 hdr;
 
-    nvt_rect crop; /* in stored pixels; all 0 for none */
+    /* What is done to it, in this order. With a filter, all other fields speak of what that gives. */
+    bool telecine;
+    nvt_user_filter_params filter;
+    bool ignores_fields; /* no picture is deinterlaced */
+    bool both_fields;    /* each field of an interlaced picture becomes a picture */
+    nvt_rect crop;       /* in stored pixels; all 0 for none */
     bool transpose, flip_x, flip_y;
+    bool reframed;  /* the job crops, pads or turns it */
+    double padding; /* by how much it is wider than the frame, which gets bars; or 1 */
     bool tone_map, keep_hdr;
+    AVFrame *watermark; /* or NULL */
+    nvt_watermark_spec watermark_spec;
+    nvt_cues *cues; /* to burn in, or NULL */
 
     /* What the encoders are given. */
     int width, height;
     AVRational pixel_aspect;
+    nvt_size size; /* that they scale it to, as the option has it */
     nvt_color color;
     int chroma_location; /* as the option has it */
 
     /* Time; see frame_rate.h. */
     bool legacy_times;      /* as release 0.1.0 had them, with no grid and no offset, for a work folder that it began */
     AVRational stored_rate; /* of the input */
-    AVRational frame_rate;  /* of the output */
+    AVRational picture_rate; /* after deinterlacing and the filter */
+    AVRational frame_rate;   /* of the output */
     double segment; /* seconds, if the output is cut into segments, which a still picture must not outlast; else 0 */
     bool constant_rate;
     nvt_time_grid grid;
@@ -44,6 +58,9 @@ typedef struct nvt_video_params {
 nvt_status nvt_video_params_make(const nvt_job_spec *spec, bool legacy_times, const nvt_input *input,
                                  const nvt_probe *probe, nvt_video_params *video_params, nvt_message_list *changes,
                                  nvt_error *err);
+
+/** Also after a failure, or zeroed. */
+void nvt_video_params_free(nvt_video_params *video_params);
 
 nvt_field nvt_video_params_field(const nvt_video_params *video_params, const AVFrame *picture);
 

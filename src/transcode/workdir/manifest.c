@@ -60,6 +60,13 @@ static bool add_options(AVDictionary **manifest, const nvt_settings *s)
     return done;
 }
 
+/* Of a file that is drawn into the pictures. One that cannot be read has none; join does not need it. */
+static bool add_identity(AVDictionary **manifest, const char *key, const char *path)
+{
+    nvt_file_identity identity;
+    return !path || nvt_file_identify(path, &identity) < 0 || av_dict_set(manifest, key, identity.text, 0) >= 0;
+}
+
 static bool add_span(AVDictionary **manifest, const char *name, double seconds)
 {
     return av_dict_set_int(manifest, name, llround(fmin(seconds, 1e9) * NVT_SECOND), 0) >= 0;
@@ -71,7 +78,8 @@ nvt_status nvt_manifest_make(const nvt_job_spec *spec, const nvt_chunk_plan *pla
     const char *input = spec->input.name;
     /* Changes that the identity misses show in the sums that the chunks hold. */
     nvt_file_identity identity = {"remote"};
-    int code = nvt_url_kind_of(input) == NVT_URL_FILE ? nvt_file_identify(input, &identity) : 0;
+    int code =
+        nvt_url_kind_of(input) == NVT_URL_FILE && !spec->settings->images ? nvt_file_identify(input, &identity) : 0;
     if (code < 0)
         return nvt_fail(err, NVT_ERR_INPUT, "cannot read %s: %s", input, av_err2str(code));
     bool done = av_dict_set_int(manifest, "nvtranscode-work-folder", NVT_WORKDIR_FORMAT, 0) >= 0 &&
@@ -82,6 +90,8 @@ nvt_status nvt_manifest_make(const nvt_job_spec *spec, const nvt_chunk_plan *pla
                 add_span(manifest, "least", plan->least) && add_span(manifest, "grid", plan->grid) &&
                 add_span(manifest, "early", plan->early) && add_span(manifest, "run-up", plan->preroll) &&
                 (plan->legacy_times || av_dict_set(manifest, "timing", "2", 0) >= 0) &&
+                add_identity(manifest, "identity.watermark", spec->picture.watermark.file) &&
+                add_identity(manifest, "identity.burn-subtitles", spec->picture.burn.file) &&
                 add_options(manifest, spec->settings);
     return done ? NVT_OK : nvt_no_memory(err);
 }
@@ -155,6 +165,11 @@ nvt_status nvt_manifest_compare(const AVDictionary *kept, const AVDictionary *ou
                         "the work folder %s was begun with %s at %s, not %s; set it as before, or use an empty folder",
                         workdir, key + strlen("option."), shown(nvt_keyfile_text(kept, key)),
                         shown(nvt_keyfile_text(ours, key)));
+    for (const AVDictionaryEntry *e = NULL; !joining && (e = av_dict_get(kept, "identity.", e, AV_DICT_IGNORE_SUFFIX));)
+        if (strcmp(e->value, nvt_keyfile_text(ours, e->key)) != 0)
+            return nvt_fail(err, NVT_ERR_INPUT,
+                            "the file of %s has changed since the work folder %s was begun; use an empty one",
+                            e->key + strlen("identity."), workdir);
     if (!joining && strcmp(nvt_keyfile_text(kept, "grid"), nvt_keyfile_text(ours, "grid")) != 0)
         return nvt_fail(err, NVT_ERR_INVALID,
                         "the work folder %s was begun for an output with other segments; use an empty folder", workdir);
