@@ -7,6 +7,14 @@
 
 typedef struct nvt_job nvt_job;
 
+/** What became of one of a job's outputs. Since 0.2.0. */
+typedef struct nvt_output_report {
+    const char *name;    /**< With passwords and stream keys hidden. */
+    nvt_status status;   /**< Below 0 unless it is whole. */
+    const char *message; /**< The error, or what was lost; else "". */
+    int64_t bytes;       /**< 0 where that is not known. */
+} nvt_output_report;
+
 /** How far one input has come. */
 typedef struct nvt_report {
     const char *input, *output; /**< With passwords and stream keys hidden. */
@@ -21,6 +29,8 @@ typedef struct nvt_report {
     int64_t frames, bytes;
     double position, duration; /**< Seconds of video done, and in all; the latter is 0 if unknown. */
     double elapsed, fps;
+    size_t output_count; /**< 0 unless this is the last report of a job that ran. Since 0.2.0. */
+    const nvt_output_report *const *outputs;
 } nvt_report;
 
 /** Called a few times a second and when an input is finished; one call at a time, on any thread. The report is valid

@@ -29,15 +29,21 @@ static bool *own_switch(arguments *args, const char *name)
                                           : NULL;
 }
 
+static bool is_standard_output(const char *name)
+{
+    return strcmp(name, "-") == 0 || strcmp(name, "/dev/stdout") == 0;
+}
+
 static bool set_option(arguments *args, const char *name, const char *value)
 {
-    const char **named = strcmp(name, "input") == 0 ? &args->input : strcmp(name, "output") == 0 ? &args->output : NULL;
-    if (named && *named) {
-        terminal_error("the %s is given twice; a run has one %s, which may be a folder", name, name);
+    if (strcmp(name, "input") == 0 && args->input) {
+        terminal_error("the input is given twice; a run has one input, which may be a folder");
         return false;
     }
-    if (named)
-        *named = value;
+    if (strcmp(name, "input") == 0)
+        args->input = value;
+    if (strcmp(name, "output") == 0 && (!args->output || is_standard_output(value)))
+        args->output = value;
     args->when_full |= strcmp(name, "when-full") == 0;
     nvt_error err;
     const nvt_option *option = find_option(name);
@@ -148,7 +154,7 @@ static bool check(const arguments *args)
         terminal_error("no input; name one with -i, or try: nvtranscode -i demo: -o demo.mp4");
     else if (!named && (!args->output || !*args->output))
         terminal_error("no output; name one with -o, such as -o out.mp4");
-    else if (args->json && args->output && (strcmp(args->output, "-") == 0 || strcmp(args->output, "/dev/stdout") == 0))
+    else if (args->json && args->output && is_standard_output(args->output))
         terminal_error("--json and the video cannot share standard output; write the video to a file or a named pipe");
     else
         return true;

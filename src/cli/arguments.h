@@ -9,7 +9,8 @@ enum { EXIT_USAGE = 2, EXIT_DAMAGED = 3, EXIT_NO_SESSION = 75, EXIT_SIGNAL = 128
 
 typedef struct arguments {
     nvt_config *config;
-    const char *input, *output;
+    const char *input;
+    const char *output; /* of several, standard output if it is among them */
     bool json, quiet, verbose, version;
     bool help, help_all;
     bool when_full; /* it was given */

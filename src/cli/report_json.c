@@ -7,6 +7,21 @@ static void write_name(json *out, const char *key, const char *name)
     json_string(out, key, name && *name ? name : NULL);
 }
 
+static void write_outputs(json *out, const nvt_report *report)
+{
+    json_begin_array(out, "outputs");
+    for (size_t i = 0; i < report->output_count; i++) {
+        const nvt_output_report *output = report->outputs[i];
+        json_begin_object(out, NULL);
+        write_name(out, "output", output->name);
+        json_string(out, "status", nvt_status_name(output->status));
+        write_name(out, "message", output->message);
+        json_int(out, "bytes", output->bytes);
+        json_end_object(out);
+    }
+    json_end_array(out);
+}
+
 void write_report_json(FILE *file, const nvt_report *report)
 {
     json out = {.file = file};
@@ -28,5 +43,6 @@ void write_report_json(FILE *file, const nvt_report *report)
     json_int(&out, "bytes", report->bytes);
     json_real(&out, "duration", report->position);
     json_real(&out, "elapsed", report->elapsed);
+    write_outputs(&out, report);
     json_end_object(&out);
 }

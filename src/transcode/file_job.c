@@ -262,6 +262,8 @@ static nvt_status run_passes(nvt_job_state *j, nvt_error *err)
 static void clean_up(nvt_job_state *j)
 {
     end_pass(j);
+    for (int i = 0; j->output.sink && i < nvt_output_count(j->settings); i++)
+        j->outcomes[i] = nvt_sink_outcome(j->output.sink, i);
     nvt_ladder_output_close(&j->output);
     nvt_monitor_stop(&j->output.monitor);
     av_frame_free(&j->probe.picture);

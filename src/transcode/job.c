@@ -37,6 +37,9 @@ static nvt_status check(const nvt_settings *s, nvt_error *err)
         return status == NVT_OK ? nvt_container_choose(s, NULL, err) : status;
     if (is_caller(s->output))
         return nvt_fail(err, NVT_ERR_INVALID, "a folder cannot go to the caller; start a job for each file");
+    if (s->further[NVT_OPT_output] || strstr(s->output, NVT_TIME_MARK))
+        return nvt_fail(err, NVT_ERR_INVALID,
+                        "a folder goes to one folder, with no " NVT_TIME_MARK "; run a job for each");
     if (spec.run.work_dir)
         return nvt_fail(err, NVT_ERR_INVALID,
                         "work-dir is for one file; a folder's run goes on by itself, so leave it out");

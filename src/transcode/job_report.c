@@ -55,6 +55,31 @@ void nvt_job_report_losses(nvt_job_state *j, bool reached_end)
     nvt_input_tell_losses(j->input, &j->losses);
 }
 
+/* An output that has not failed on its own shares the job's fate, unless that is the failure of another. */
+static void give_last_report(nvt_job_state *j)
+{
+    nvt_output_report outputs[NVT_MAX_OUTPUTS];
+    const nvt_output_report *list[NVT_MAX_OUTPUTS];
+    char *names[NVT_MAX_OUTPUTS];
+    nvt_report report = j->report;
+    int count = j->spec.run.shard.count ? 0 : FFMIN(nvt_output_count(j->settings), NVT_MAX_OUTPUTS);
+    for (int i = 0; i < count; i++) {
+        const nvt_output_outcome *own = &j->outcomes[i];
+        names[i] = nvt_url_redact(nvt_settings_item(j->settings, NVT_OPT_output, i));
+        outputs[i] = (nvt_output_report){names[i] ? names[i] : "", report.status, report.message, own->bytes};
+        if (own->error.status != NVT_OK || (own->whole && report.status < 0)) {
+            outputs[i].status = own->error.status;
+            outputs[i].message = own->whole ? "" : own->error.message;
+        }
+        list[i] = &outputs[i];
+    }
+    report.output_count = (size_t)count;
+    report.outputs = list;
+    j->progress(j->user, &report);
+    for (int i = 0; i < count; i++)
+        free(names[i]);
+}
+
 nvt_status nvt_job_report_end(nvt_job_state *j, nvt_status status, nvt_error *outcome)
 {
     if (status == NVT_ERR_CANCELLED)
@@ -67,7 +92,7 @@ nvt_status nvt_job_report_end(nvt_job_state *j, nvt_status status, nvt_error *ou
     j->report.status = status;
     j->report.message = status == NVT_OK && !j->settings->dry_run ? "" : outcome->message;
     if (j->progress)
-        j->progress(j->user, &j->report);
+        give_last_report(j);
     free(j->shown_input);
     free(j->shown_output);
     return status;

@@ -43,9 +43,10 @@ typedef struct nvt_job_state {
     void *user;
     nvt_report report;
     char *shown_input, *shown_output; /* the report's names, with no password */
-    int64_t started;                  /* as nvt_now() */
-    int64_t reported;                 /* likewise */
-    int64_t waited;                   /* microseconds in reads since the last packet of video */
+    nvt_output_outcome outcomes[NVT_MAX_OUTPUTS];
+    int64_t started;  /* as nvt_now() */
+    int64_t reported; /* likewise */
+    int64_t waited;   /* microseconds in reads since the last packet of video */
 } nvt_job_state;
 
 /* job_setup.c */

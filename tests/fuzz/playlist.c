@@ -2,8 +2,10 @@
 #include "fuzz.h"
 
 #include "transcode/output/dash.h"
+#include "transcode/output/earlier_run.h"
 #include "transcode/output/hls.h"
 #include "transcode/output/sample_entry.h"
+#include "transcode/output/webvtt.h"
 
 enum { STREAMS = 2, MASTER_LINES = 6 };
 
@@ -54,6 +56,26 @@ static void read_as_video(AVStream *stream, const uint8_t *data, size_t size)
     av_packet_free(&packet);
 }
 
+static void read_as_earlier_run(const AVStream *stream, const char *text)
+{
+    nvt_rendition hls = {.stream = stream, .time_base = {1, 90000}}, dash = hls;
+    int target = 1;
+    CHECK(!nvt_hls_parse_media(text, &hls, &target) || hls.segments[hls.count - 1].duration > 0);
+    CHECK(!nvt_dash_parse_timeline(text, &dash) || dash.segments[dash.count - 1].start >= 0);
+    av_free(hls.segments);
+    av_free(dash.segments);
+}
+
+static void write_as_cue(char *text)
+{
+    AVBPrint file;
+    nvt_webvtt_start(&file);
+    nvt_webvtt_add(&file, &(AVPacket){.data = (uint8_t *)text, .size = (int)strlen(text)}, (AVRational){1, 1000});
+    const char *arrow = strstr(file.str, "-->");
+    CHECK(arrow && !strstr(arrow + 1, "-->") && !strstr(arrow, "\n\n"));
+    av_bprint_finalize(&file, NULL);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const enum AVCodecID codecs[] = {AV_CODEC_ID_H264, AV_CODEC_ID_HEVC, AV_CODEC_ID_AV1};
@@ -76,6 +98,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         CHECK(count(renditions[0].codec, "\"<>,\r\n") == 0);
         read_as_video(&streams[0], data, size);
     }
+    read_as_earlier_run(&streams[0], text);
+    write_as_cue(text);
     AVFormatContext stream_list = {.nb_streams = STREAMS, .streams = list};
     check_printing(&(nvt_presentation){&stream_list, 1, renditions, "film", .ended = true}, &streams[1]);
     av_dict_free(&streams[1].metadata);

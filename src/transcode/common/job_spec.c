@@ -130,8 +130,6 @@ static nvt_status check_values(const nvt_settings *s, nvt_error *err)
     if (!*s->input || !*s->output)
         return nvt_fail(err, NVT_ERR_INVALID, "a job needs an input and an output; set %s",
                         *s->input ? "output" : "input");
-    if (s->further[NVT_OPT_output])
-        return nvt_fail(err, NVT_ERR_UNSUPPORTED, "a job has one output, which may be a folder; run a job for each");
     if (s->duration == 0)
         return nvt_fail(err, NVT_ERR_INVALID, "duration cannot be 0; leave it out to take all");
     if (s->start < 0 || s->segment <= 0)

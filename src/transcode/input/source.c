@@ -55,11 +55,27 @@ static bool is_live(const nvt_demuxer *demuxer)
     }
 }
 
+static nvt_status connect_first(nvt_source *source, nvt_error *err)
+{
+    nvt_demuxer *demuxer = &source->demuxer;
+    nvt_retry retry = nvt_retry_start(source->settings.wait_for_input ? source->settings.reconnect : 0);
+    for (bool first = true;; first = false) {
+        nvt_error cause;
+        source->opened = nvt_now();
+        if (nvt_demuxer_open(demuxer, nvt_connect_time(source->name, &source->settings), &cause) == NVT_OK)
+            return NVT_OK;
+        if (cause.status != NVT_ERR_INPUT || !demuxer->scheme || nvt_now() >= retry.give_up)
+            return nvt_pass_error(err, &cause);
+        nvt_log(first ? NVT_LOG_NOTICE : NVT_LOG_INFO, "waiting for the input: %s", cause.message);
+        if (!nvt_retry_wait(&retry, demuxer->watch.cancel) && nvt_cancelled(demuxer->watch.cancel))
+            return nvt_fail(err, NVT_ERR_CANCELLED, "cancelled");
+    }
+}
+
 static nvt_status open_demuxer(nvt_source *source, nvt_error *err)
 {
     nvt_demuxer *demuxer = &source->demuxer;
-    source->opened = nvt_now();
-    nvt_status status = nvt_demuxer_open(demuxer, nvt_connect_time(source->name, &source->settings), err);
+    nvt_status status = connect_first(source, err);
     if (status != NVT_OK)
         return status;
     source->info.format = demuxer->format;

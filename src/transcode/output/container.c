@@ -123,18 +123,33 @@ static const row *find_row(const char *name)
     return NULL;
 }
 
+static bool holds(const row *found, enum AVCodecID codec)
+{
+    nvt_av_output_format *format = av_guess_format(found->muxer, NULL, NULL);
+    if (found->codecs)
+        return av_match_name(avcodec_get_name(codec), found->codecs);
+    if (format->flags & AVFMT_NOFILE)
+        return true;
+    /* The muxer claims some that it then refuses, or that no player finds again. */
+    return !av_match_name(avcodec_get_name(codec), "aac_latm,cook,ra_288,sipr,atrac3,text") &&
+           avformat_query_codec(format, codec, FF_COMPLIANCE_NORMAL) == 1;
+}
+
+uint32_t nvt_container_bit(const nvt_container *container)
+{
+    return UINT32_C(1) << (find_row(container->format->name) - rows);
+}
+
 bool nvt_container_carries(const nvt_container *container, enum AVCodecID codec)
 {
     if (container->packets)
         return avcodec_get_type(codec) == AVMEDIA_TYPE_VIDEO || avcodec_get_type(codec) == AVMEDIA_TYPE_AUDIO;
-    const row *found = find_row(container->format->name);
-    if (found->codecs)
-        return av_match_name(avcodec_get_name(codec), found->codecs);
-    if (container->format->flags & AVFMT_NOFILE)
+    if (codec == AV_CODEC_ID_WEBVTT && container->segment > 0 && container->subtitles == codec)
         return true;
-    /* The muxer claims some that it then refuses, or that no player finds again. */
-    return !av_match_name(avcodec_get_name(codec), "aac_latm,cook,ra_288,sipr,atrac3,text") &&
-           avformat_query_codec(container->format, codec, FF_COMPLIANCE_NORMAL) == 1;
+    for (size_t i = 0; i < NVT_COUNT(rows) && avcodec_get_type(codec) == AVMEDIA_TYPE_AUDIO; i++)
+        if ((container->sharers >> i & 1) && rows[i].container.audio_tracks > 0 && !holds(&rows[i], codec))
+            return false;
+    return holds(find_row(container->format->name), codec);
 }
 
 bool nvt_container_plays(const nvt_container *container, const AVCodecParameters *audio)
@@ -166,6 +181,14 @@ static const char *default_format(const char *output, const nvt_scheme *scheme)
     return strcmp(output, "/dev/null") == 0 ? "null" : nvt_output_is_pipe(output) ? "mkv" : "";
 }
 
+bool nvt_name_tells_format(const char *name)
+{
+    if (nvt_url_kind_of(name) == NVT_URL_NETWORK)
+        return av_strstart(name, "rtmp", NULL) || av_strstart(name, "rtsp", NULL);
+    const char *extension = nvt_url_extension(name);
+    return *extension && find_row(extension + 1);
+}
+
 static nvt_status choose_row(const nvt_settings *settings, const nvt_scheme *scheme, const row **found, nvt_error *err)
 {
     bool named = av_strcasecmp(settings->format, "auto") != 0;
@@ -195,22 +218,27 @@ static nvt_status check_use(const nvt_settings *settings, const nvt_container *c
         return nvt_fail(err, NVT_ERR_INVALID, "%s cannot hold %s; set codec to %s, or use another container",
                         container->name, nvt_codec_name(settings->codec), nvt_codec_name(other));
     }
-    bool segmented = av_match_name(container->format->name, "hls,dash");
+    bool segmented = av_match_name(container->format->name, "hls,dash"),
+         timed = strstr(settings->output, NVT_TIME_MARK);
+    if (timed && (segmented || container->live || nvt_output_is_pipe(settings->output)))
+        return nvt_fail(err, NVT_ERR_INVALID,
+                        NVT_TIME_MARK " is for the name of a file, such as " NVT_TIME_MARK ".mp4");
+    if (timed && settings->new_file_every < 1)
+        return nvt_fail(err, NVT_ERR_INVALID, "new-file-every must be a time of 1 s or more");
+    if (segmented && !container->fragments && (settings->codec == NVT_AV1 || settings->audio == NVT_AUDIO_OPUS))
+        return nvt_fail(err, NVT_ERR_INVALID, "MPEG-TS segments cannot hold AV1 or Opus; set segment-format to cmaf");
     if (segmented && !container->restartable)
         return nvt_fail(err, NVT_ERR_INVALID, "%s is made of several files; name one on disk as the output",
                         container->name);
     if (segmented && settings->segment < 0.1)
         return nvt_fail(err, NVT_ERR_INVALID, "segment must be a time of 0.1 s or more");
     bool each = strstr(settings->output, NVT_RUNG_MARK);
-    if (strchr(settings->ladder, ',') && !segmented && !each && strcmp(container->format->name, "null") != 0)
-        return nvt_fail(err, NVT_ERR_INVALID,
-                        "a ladder needs an output that ends in .m3u8 or .mpd, or has " NVT_RUNG_MARK " in its name");
     if (each && !*settings->ladder)
         return nvt_fail(err, NVT_ERR_INVALID, "the output's name has " NVT_RUNG_MARK ", but no ladder is set");
     return NVT_OK;
 }
 
-nvt_status nvt_container_choose(const nvt_settings *settings, nvt_container *container, nvt_error *err)
+nvt_status nvt_container_of(const nvt_settings *settings, nvt_container *container, nvt_error *err)
 {
     nvt_url_kind kind = nvt_url_kind_of(settings->output);
     const nvt_scheme *scheme = NULL;
@@ -228,14 +256,19 @@ nvt_status nvt_container_choose(const nvt_settings *settings, nvt_container *con
     chosen.global_headers = true; /* muxers that repeat them in the stream make them from these */
     chosen.live = scheme != NULL;
     chosen.restartable = !scheme && (found == find_row("null") || !nvt_output_is_pipe(settings->output));
+    if (strstr(settings->output, NVT_TIME_MARK))
+        chosen.restartable = chosen.chapters = false;
     chosen.cover_art &= chosen.restartable;
     chosen.attachments &= !chosen.live;
     if (av_match_name(found->muxer, "hls,dash"))
         chosen.segment = settings->segment;
+    if (chosen.segment > 0 && (NVT_ASKED(settings, subtitles) || *settings->add_subtitles))
+        chosen.subtitles = AV_CODEC_ID_WEBVTT;
     if (found == find_row("hls"))
-        chosen.header_changes = settings->codec == NVT_H264 && settings->audio != NVT_AUDIO_OPUS;
+        chosen.header_changes = settings->segment_format == NVT_SEGMENTS_AUTO
+                                    ? settings->codec == NVT_H264 && settings->audio != NVT_AUDIO_OPUS
+                                    : settings->segment_format == NVT_SEGMENTS_TS;
     chosen.fragments = chosen.segment > 0 && !chosen.header_changes;
-    if (container)
-        *container = chosen;
+    *container = chosen;
     return check_use(settings, &chosen, err);
 }

@@ -132,16 +132,22 @@ static void print_video(const nvt_presentation *p, AVBPrint *out)
     av_bprintf(out, "    </AdaptationSet>\n");
 }
 
-static void print_audio(const nvt_presentation *p, const nvt_rendition *r, AVBPrint *out)
+/* Closes the tag of an adaptation set. */
+static void print_language_and_label(const nvt_rendition *r, AVBPrint *out)
 {
-    int index = r->stream->index, disposition = r->stream->disposition;
-    av_bprintf(out, "    <AdaptationSet id=\"%d\" contentType=\"audio\" segmentAlignment=\"true\" startWithSAP=\"1\"",
-               index - p->rungs + 1);
     char language[NVT_LANGUAGE_SIZE];
     if (nvt_rendition_language(r, language))
         av_bprintf(out, " lang=\"%s\"", language);
     av_bprintf(out, ">\n");
     print_title(out, r->stream->metadata, "      <Label>", "</Label>");
+}
+
+static void print_audio(const nvt_presentation *p, const nvt_rendition *r, AVBPrint *out)
+{
+    int index = r->stream->index, disposition = r->stream->disposition;
+    av_bprintf(out, "    <AdaptationSet id=\"%d\" contentType=\"audio\" segmentAlignment=\"true\" startWithSAP=\"1\"",
+               index - p->rungs + 1);
+    print_language_and_label(r, out);
     if (disposition & AV_DISPOSITION_VISUAL_IMPAIRED)
         print_descriptor(out, "Accessibility", "urn:mpeg:dash:role:2011", "description");
     print_role(out, index == nvt_default_audio(p)          ? "main"
@@ -157,11 +163,29 @@ static void print_audio(const nvt_presentation *p, const nvt_rendition *r, AVBPr
     av_bprintf(out, "    </AdaptationSet>\n");
 }
 
+static void print_subtitles(const nvt_presentation *p, const nvt_rendition *r, AVBPrint *out)
+{
+    int index = r->stream->index, disposition = r->stream->disposition;
+    av_bprintf(out, "    <AdaptationSet id=\"%d\" contentType=\"text\" mimeType=\"text/vtt\"", index - p->rungs + 1);
+    print_language_and_label(r, out);
+    print_role(out, disposition & AV_DISPOSITION_FORCED             ? "forced-subtitle"
+                    : disposition & AV_DISPOSITION_HEARING_IMPAIRED ? "caption"
+                                                                    : "subtitle");
+    if (disposition & AV_DISPOSITION_DEFAULT)
+        print_role(out, "main");
+    char name[NVT_FILE_NAME_SIZE];
+    nvt_segment_name(r, 0, name);
+    av_bprintf(out,
+               "      <Representation id=\"%d\" bandwidth=\"%" PRId64 "\">\n        <BaseURL>%s/%s</BaseURL>\n"
+               "      </Representation>\n    </AdaptationSet>\n",
+               index, r->peak, p->folder, name);
+}
+
 static void print_timing(const nvt_presentation *p, AVBPrint *out)
 {
     double longest = 0, end = 0;
     for (const nvt_rendition *r = p->renditions; r < p->renditions + p->stream_list->nb_streams; r++) {
-        longest = FFMAX(longest, r->longest);
+        longest = nvt_rendition_is(r, AVMEDIA_TYPE_SUBTITLE) ? longest : FFMAX(longest, r->longest);
         if (r->count > 0)
             end = FFMAX(end,
                         nvt_rendition_seconds(r, r->segments[r->count - 1].start + r->segments[r->count - 1].duration));
@@ -193,6 +217,6 @@ void nvt_dash_print(const nvt_presentation *p, AVBPrint *out)
     print_video(p, out);
     for (const nvt_rendition *r = p->renditions + p->rungs; r < p->renditions + p->stream_list->nb_streams; r++)
         if (r->count > 0)
-            print_audio(p, r, out);
+            (nvt_rendition_is(r, AVMEDIA_TYPE_AUDIO) ? print_audio : print_subtitles)(p, r, out);
     av_bprintf(out, "  </Period>\n</MPD>\n");
 }

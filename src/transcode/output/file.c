@@ -63,7 +63,7 @@ static nvt_status create(nvt_output *output, nvt_error *err)
     state->path = nvt_real_name(output->name);
     if (!state->path)
         return nvt_no_memory(err);
-    int code = *output->settings->ladder ? nvt_make_parents(state->path, &state->folders_made) : 0;
+    int code = output->makes_folders ? nvt_make_parents(state->path, &state->folders_made) : 0;
     if (code == 0)
         code = nvt_atomic_file_open(&state->file, state->path);
     return code < 0 ? nvt_output_fail(output, code, err) : NVT_OK;
@@ -96,6 +96,10 @@ static nvt_status write_packet(nvt_output *output, AVPacket *packet, nvt_error *
 {
     file_output *state = output->state;
     bool picture = packet->stream_index == 0;
+    int64_t start = av_rescale_q(output->resumption.time, AV_TIME_BASE_Q,
+                                 output->stream_list->streams[packet->stream_index]->time_base);
+    packet->pts = start ? packet->pts - start : packet->pts;
+    packet->dts = start ? packet->dts - start : packet->dts;
     int code = nvt_muxer_write(&state->muxer, packet);
     if (code >= 0 && state->muxer.muxing == NVT_MUX_RECORDING && !state->recording && picture)
         code = publish_partial(state, &state->file, &state->recording);
@@ -187,7 +191,10 @@ static void destroy(nvt_output *output)
     file_output *state = output->state;
     if (state->recording && !state->finished)
         nvt_muxer_finish(&state->muxer);
-    if (state->recording)
+    struct stat about;
+    if (state->recording && fstat(state->file.fd, &about) == 0 && about.st_size == 0)
+        unlink(state->recording);
+    else if (state->recording)
         nvt_log(NVT_LOG_WARNING, "what was recorded is in %s", state->recording);
     nvt_muxer_free(&state->muxer);
     nvt_atomic_file_close(&state->file);

@@ -7,20 +7,31 @@
 
 #define NVT_RUNG_MARK "{rung}"
 
-/** The sink fills it in, and keeps it in one place for as long as the output lives. */
+/** Where an output begins that does not get the job's streams from their start. */
+typedef struct nvt_output_start {
+    int64_t time;      /* microseconds */
+    int64_t first_pts; /* of the job's video, which segments are counted from; or AV_NOPTS_VALUE */
+} nvt_output_start;
+
+/** Its destination fills it in, and keeps it in one place for as long as the output lives. */
 typedef struct nvt_output {
     const nvt_settings *settings;
     const nvt_container *container;
     const nvt_cancel *cancel;
     bool live_input;
+    bool retried; /* it may be created again after a failure */
+    bool makes_folders;
     char *name, *shown;
+    char *companion; /* a second playlist over the same segments, or NULL */
+    nvt_output_start resumption;
     nvt_output_health *health;
     AVFormatContext *stream_list; /* from start on */
     int rungs;                    /* how many of its streams, the first, are video */
 
-    void *state;   /* the output's own */
-    int64_t bytes; /* set by complete, where it is known */
-    int gaps;      /* times that it reconnected, losing what was under way; to be read after complete */
+    bool was_shown; /* its playlist, in this life or an earlier one */
+    void *state;    /* the output's own */
+    int64_t bytes;  /* set by complete, where it is known */
+    int gaps;       /* times that it reconnected, losing what was under way; to be read after complete */
 } nvt_output;
 
 typedef struct nvt_output_ops {
@@ -39,7 +50,25 @@ typedef struct nvt_output_ops {
     void (*destroy)(nvt_output *output);
 } nvt_output_ops;
 
-extern const nvt_output_ops nvt_file_output, nvt_segment_output, nvt_live_output, nvt_packet_output, nvt_byte_output;
+extern const nvt_output_ops nvt_file_output, nvt_rotating_output, nvt_segment_output, nvt_live_output,
+    nvt_packet_output, nvt_byte_output;
+
+/** The settings with that one of their outputs alone. */
+nvt_settings nvt_output_settings(const nvt_settings *settings, int index);
+
+/** The output that shares its segments with this one, or -1. */
+int nvt_output_companion(const nvt_settings *settings, int index);
+
+/** Else it gets the first rung. */
+bool nvt_output_takes_ladder(const char *name, const nvt_container *container);
+
+/** nvt_container_choose() for settings with one output. */
+nvt_status nvt_container_of(const nvt_settings *settings, nvt_container *container, nvt_error *err);
+
+/** For nvt_container.sharers. */
+uint32_t nvt_container_bit(const nvt_container *container);
+
+bool nvt_name_tells_format(const char *name);
 
 /** Whether the name is that of a pipe or a device, which is written as it is. */
 bool nvt_output_is_pipe(const char *name);

@@ -118,7 +118,9 @@ void nvt_rendition_forget(nvt_rendition *r, int count)
 void nvt_segment_name(const nvt_rendition *r, int index, char name[NVT_FILE_NAME_SIZE])
 {
     snprintf(name, NVT_FILE_NAME_SIZE, NVT_STREAM_PREFIX "%d-%05" PRId64 ".%s", r->stream->index, r->first + index,
-             r->segments[index].header ? "m4s" : "ts");
+             nvt_rendition_is(r, AVMEDIA_TYPE_SUBTITLE) ? "vtt"
+             : r->segments[index].header                ? "m4s"
+                                                        : "ts");
 }
 
 void nvt_header_name(const nvt_rendition *r, int header, char name[NVT_FILE_NAME_SIZE])
@@ -165,7 +167,7 @@ int nvt_default_audio(const nvt_presentation *presentation)
     int chosen = -1;
     for (int i = presentation->rungs; i < (int)presentation->stream_list->nb_streams; i++) {
         const nvt_rendition *r = &presentation->renditions[i];
-        if (r->count > 0 && r->stream->codecpar->codec_type == AVMEDIA_TYPE_AUDIO &&
+        if (nvt_rendition_is(r, AVMEDIA_TYPE_AUDIO) &&
             (chosen < 0 || audio_rank(r) > audio_rank(&presentation->renditions[chosen])))
             chosen = i;
     }

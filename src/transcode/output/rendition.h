@@ -63,8 +63,15 @@ typedef struct nvt_presentation {
     int target;                /* HLS's bound on that, which a live playlist may never change */
     int window;                /* how many segments are listed at least; 0 for all */
     bool live, ended;
+    bool grows;    /* it is live, or a later run may add to it */
     int64_t began; /* the wall's time at time 0, in microseconds from 1970 */
 } nvt_presentation;
+
+/** Whether it is of that kind, and has a segment. */
+static inline bool nvt_rendition_is(const nvt_rendition *rendition, enum AVMediaType kind)
+{
+    return rendition->count > 0 && rendition->stream->codecpar->codec_type == kind;
+}
 
 /** False if memory ran out. */
 bool nvt_rendition_add(nvt_rendition *rendition, nvt_segment segment);

@@ -35,8 +35,8 @@ char *nvt_segment_folder_name(const char *playlist, const char *kind)
 static bool is_ours(const char *name)
 {
     const char *rest;
-    return av_strstart(name, ".nvtranscode-", NULL) ||
-           (av_strstart(name, NVT_STREAM_PREFIX, &rest) && av_isdigit(*rest) && av_match_ext(name, "m3u8,ts,m4s,mp4"));
+    return av_strstart(name, ".nvtranscode-", NULL) || (av_strstart(name, NVT_STREAM_PREFIX, &rest) &&
+                                                        av_isdigit(*rest) && av_match_ext(name, "m3u8,ts,m4s,mp4,vtt"));
 }
 
 static bool holds_only_segments(DIR *listing, const nvt_settings *settings)

@@ -1,5 +1,6 @@
 #include "transcode/output/segmenter.h"
 
+#include "bitstream/nal.h"
 #include "transcode/common/stream_list.h"
 #include "transcode/output/adts.h"
 #include "transcode/output/muxer.h"
@@ -54,6 +55,20 @@ static void name_codec(nvt_segmenter *s, const uint8_t *header, int size)
     av_strlcpy(r->first_codec, strcmp(before, r->codec) == 0 ? "" : before, sizeof before);
 }
 
+/* HEVC is named from the record that an MP4 would have. */
+static int name_ts_codec(nvt_segmenter *s)
+{
+    nvt_sample_entry entry = s->entry;
+    AVCodecParameters packed = {.format = codec_of(s)->format};
+    int code = is_video(s) ? nvt_sample_entry_pack(&entry, &packed) : 0;
+    uint8_t box[32] = "hvcC";
+    if (packed.extradata)
+        memcpy(box + 4, packed.extradata, FFMIN((size_t)packed.extradata_size, sizeof box - 4));
+    av_free(packed.extradata);
+    name_codec(s, box, sizeof box);
+    return code;
+}
+
 static int open_format(nvt_segmenter *s)
 {
     int code = describe(s);
@@ -71,10 +86,11 @@ static int open_format(nvt_segmenter *s)
         av_dict_set(&options, "mpegts_flags", s->written ? "+initial_discontinuity" : NULL, 0);
         av_dict_set_int(&options, "pat_period", ONCE, 0);
         av_dict_set_int(&options, "sdt_period", ONCE, 0);
-        name_codec(s, NULL, 0);
+        code = name_ts_codec(s);
     }
     s->header_due = s->fragments;
-    code = avformat_write_header(s->format, &options);
+    if (code >= 0)
+        code = avformat_write_header(s->format, &options);
     av_dict_free(&options);
     return code;
 }
@@ -91,14 +107,34 @@ static void close_format(nvt_segmenter *s)
 
 int nvt_segmenter_start(nvt_segmenter *s)
 {
-    s->start = s->grid = AV_NOPTS_VALUE;
-    s->last_dts = -1;
+    s->start = AV_NOPTS_VALUE;
+    s->last_dts = s->number = -1;
     if (is_video(s))
         nvt_sample_entry_start(&s->entry, s->rendition->stream->codecpar);
     int code = open_format(s);
     if (code >= 0)
         s->rendition->time_base = s->format->streams[0]->time_base;
     return code;
+}
+
+static bool describes(const uint8_t *header, int size, const nvt_sample_entry *entry)
+{
+    nvt_nal_reader units = {entry->codec, entry->sets.data, entry->sets.data + entry->sets.size, 0};
+    for (nvt_nal_unit unit; nvt_nal_next(&units, &unit);)
+        if (!memmem(header, size, unit.data, unit.size))
+            return false;
+    return !memmem(header, size, "avc3", 4) && !memmem(header, size, "hev1", 4);
+}
+
+int nvt_segmenter_follow(nvt_segmenter *s, int64_t origin, const uint8_t *header, int size)
+{
+    const nvt_rendition *r = s->rendition;
+    s->origin = origin;
+    s->follows = true;
+    s->header = r->count > 0 ? r->segments[r->count - 1].header : 0;
+    s->entry.changes += header && is_video(s) && !describes(header, size, &s->entry);
+    close_format(s);
+    return open_format(s);
 }
 
 /* Stores what the format has gathered: with the MP4 format, its header the first time. */
@@ -141,7 +177,8 @@ static int end_segment(nvt_segmenter *s, int64_t end)
         code = flush(s, NULL);
     }
     int64_t start = on_clock(s, s->start);
-    nvt_segment segment = {start, FFMAX(on_clock(s, end) - start, 1), s->header, false};
+    nvt_segment segment = {start, FFMAX(on_clock(s, end) - start, 1), s->header, s->follows};
+    s->follows = false;
     s->start = AV_NOPTS_VALUE;
     s->written++;
     return code < 0 ? code : flush(s, &segment);
@@ -184,10 +221,10 @@ static bool is_short_tail(const nvt_segmenter *s)
 /* Starts a segment with the packet, if one is due. */
 static int place(nvt_segmenter *s, AVPacket *packet, bool ending)
 {
-    if (s->grid == AV_NOPTS_VALUE) {
-        s->grid = is_video(s) ? packet->pts : 0;
+    if (s->grid == AV_NOPTS_VALUE)
+        s->grid = packet->pts;
+    if (s->number < 0)
         s->number = number_at(s, packet->pts);
-    }
     int64_t number = number_at(s, packet->pts);
     bool due = number > s->number && (!is_video(s) || (packet->flags & AV_PKT_FLAG_KEY));
     if (due && is_short_tail(s) && !ending)

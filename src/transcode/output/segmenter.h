@@ -19,16 +19,18 @@ struct nvt_segmenter {
     const nvt_presentation *presentation;
     bool fragments;
     int64_t origin; /* where time 0 is on the segments' clock, in microseconds */
-    int header;     /* the number of the latest initialisation segment */
+    int64_t grid;   /* the PTS that segments are counted from; AV_NOPTS_VALUE for the first */
     nvt_segment_fn *store;
     void *user;
 
     AVFormatContext *format;
+    int header; /* the number of the latest initialisation segment */
     bool header_due;
+    bool follows; /* an earlier run, whose last segment is the one before */
     nvt_sample_entry entry;
     nvt_packet_queue held; /* an MP4 sample's length is known only from the next */
     bool first_placed;     /* the oldest that is held has been given its segment */
-    int64_t grid, number;  /* the PTS that segments are counted from, and the count for the present one */
+    int64_t number;        /* that count for the present one; -1 at first */
     int64_t start, end;    /* of the present one; start is AV_NOPTS_VALUE while it is empty */
     int64_t latest;        /* its highest PTS */
     int64_t last_dts;
@@ -36,6 +38,10 @@ struct nvt_segmenter {
 };
 
 int nvt_segmenter_start(nvt_segmenter *segmenter);
+
+/** Before the first packet, if the rendition holds the segments of an earlier run. @p origin replaces the first, and
+ *  @p header, which may be NULL, is one that must serve the new segments too. */
+int nvt_segmenter_follow(nvt_segmenter *segmenter, int64_t origin, const uint8_t *header, int size);
 
 /** Takes a packet in the time base of the rendition's stream. */
 int nvt_segmenter_write(nvt_segmenter *segmenter, AVPacket *packet);

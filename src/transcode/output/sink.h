@@ -1,5 +1,5 @@
 /** @file
- *  A job's output: a file, a file for each rung, a pipe, HLS, DASH or a live connection.
+ *  A job's outputs, each a file, a file for each rung, a pipe, HLS, DASH or a live connection.
  *
  *  Order of calls: create, start, write, finish, close.
  *  Threading: any number of threads may write at once. The other calls need the sink to themselves. */
@@ -10,6 +10,9 @@
 #include "monitor/monitor.h"
 #include "transcode/common/av_compat.h"
 #include "transcode/common/job_spec.h"
+
+#define NVT_MAX_OUTPUTS 16
+#define NVT_TIME_MARK "{time}"
 
 typedef struct nvt_sink nvt_sink;
 
@@ -32,10 +35,11 @@ typedef struct nvt_container {
     double segment;   /* seconds between the IDRs that HLS and DASH cut at, from the first frame; else 0 */
     enum AVCodecID audio;     /* what to encode audio as, by default */
     enum AVCodecID subtitles; /* what to convert text subtitles to, or AV_CODEC_ID_NONE */
+    uint32_t sharers;         /* for several outputs, a bit for each container that the audio must suit */
 } nvt_container;
 
 /** Chooses the container from "output" and "format", and checks that it takes "codec" and "ladder". It touches no file.
- *  Wrong usage is NVT_ERR_INVALID. @p container may be NULL. */
+ *  For several outputs it is what suits them all. Wrong usage is NVT_ERR_INVALID. @p container may be NULL. */
 nvt_status nvt_container_choose(const nvt_settings *settings, nvt_container *container, nvt_error *err);
 
 bool nvt_container_carries(const nvt_container *container, enum AVCodecID codec);
@@ -79,6 +83,17 @@ nvt_status nvt_sink_finish(nvt_sink *sink, bool whole, nvt_error *err);
 
 /** After finish: how often a live output dropped and came back, each time losing what was under way. */
 int nvt_sink_gaps(const nvt_sink *sink);
+
+typedef struct nvt_output_outcome {
+    bool whole;
+    int64_t bytes;   /* 0 if that is not known */
+    nvt_error error; /* NVT_OK unless it failed on its own, among several */
+} nvt_output_outcome;
+
+int nvt_output_count(const nvt_settings *settings);
+
+/** What became of the output with that place in the list. */
+nvt_output_outcome nvt_sink_outcome(const nvt_sink *sink, int index);
 
 /** Without a finish before it, this leaves nothing behind but what was recorded of live input. */
 void nvt_sink_close(nvt_sink **sink);

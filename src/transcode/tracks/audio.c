@@ -37,7 +37,8 @@ static nvt_status start_over(const audio *a, nvt_error *err)
 static bool copy_follows(const audio *a, nvt_audio_format now)
 {
     const nvt_track_context *c = a->track->context;
-    bool in_frames = c->container->header_changes && av_match_name(c->container->format->name, "mpegts,hls,null");
+    bool in_frames = c->container->header_changes && !c->container->sharers &&
+                     av_match_name(c->container->format->name, "mpegts,hls,null");
     bool keeps_headers = nvt_audio_has_headers(now.codec) && now.codec != AV_CODEC_ID_AAC;
     return nvt_audio_same_family(now.codec, a->format.codec) &&
            (!c->spec->channels || now.channels <= c->spec->channels) &&

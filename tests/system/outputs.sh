@@ -1,0 +1,197 @@
+#!/usr/bin/env bash
+# Several outputs from one encode, recordings that start new files, and playlists that go on after a restart.
+# shellcheck source=../support/test.sh
+source "$(dirname "$0")/../support/test.sh"
+# shellcheck source=../support/streams.sh
+source "$(dirname "$0")/../support/streams.sh"
+# shellcheck source=../support/formats.sh
+source "$(dirname "$0")/../support/formats.sh"
+
+# live OPTION...: on in.ts, as fast as it goes.
+live() {
+    nvt -i <(cat in.ts) --realtime on "$@"
+}
+
+statuses() {
+    jq -r '[.outputs[].status] | join(" ")' stdout
+}
+
+audio_packets() {
+    probe "$1" a:0 stream=nb_read_packets -count_packets
+}
+
+test_each_output_gets_what_it_can_hold() {
+    needs ffmpeg jq
+    make_clip plain.mp4 1
+    printf '1\n00:00:00,200 --> 00:00:00,700\nhello\n' >in.srt
+    ff -i plain.mp4 -i in.srt -map 0 -map 0:a -map 1 -c copy -c:a:1 flac in.mkv
+    expect_status 0 nvt -i in.mkv -o a.flv -o a.mkv -o web/a.m3u8 -o nameless --format ts --ladder 120p,60p --json
+    expect_equal "$(statuses)/$(jq -r .output stdout)" "ok ok ok ok/a.flv"
+    codecs() { ffprobe -v error -show_entries stream=codec_name -of json "$1" | jq -r '.streams[].codec_name' | xargs; }
+    expect_equal "$(codecs a.flv)/$(codecs a.mkv)/$(codecs nameless)" "h264 aac/h264 aac aac subrip/h264 aac aac"
+    expect_match 'a.flv: left out stream . \(subrip\)' stderr
+    expect_valid_hls web/a.m3u8
+    expect_equal "$(grep -c STREAM-INF web/a.m3u8)" 2
+    local name
+    for name in a.flv a.mkv nameless; do expect_same_pictures $name in.mkv; done
+
+    expect_status 1 nvt -i in.mkv -o new.mp4 -o a.mkv
+    [[ ! -e new.mp4 ]]
+    expect_status 2 nvt -i in.mkv -o new.mp4 -o new.mp4
+    expect_status 2 nvt -i in.mkv -o new.mp4 -o - --json
+    expect_status 2 nvt -i . -o one -o two
+}
+
+test_an_output_that_fails_harms_no_other() {
+    needs ffmpeg jq
+    make_clip in.mp4 1
+    expect_status 1 nvt -i in.mp4 -o /dev/full -o a.mp4 -o "rtmp://127.0.0.1:$(free_port)/out/secret" --json
+    expect_equal "$(statuses)" "output ok output"
+    expect_match '2 of 3 outputs are not whole' stderr
+    expect_no_match secret stdout stderr
+    expect_same_pictures a.mp4 in.mp4
+    expect_status 1 nvt -i in.mp4 -o /dev/full -o "rtmp://127.0.0.1:$(free_port)/out/a"
+}
+
+has_frames() {
+    [[ -s $1 ]] && (($(count_frames "$1" 2>/dev/null) + 0 >= $2)) || ! sleep 0.3
+}
+
+test_a_live_output_that_is_away_or_stalled_is_retried() {
+    needs ffmpeg jq
+    make_clip in.mp4 1
+    local port job
+    port=$(free_port)
+    mkfifo feed unread
+    ffmpeg -nostdin -v quiet -re -stream_loop -1 -i in.mp4 -c copy -f nut -y feed &
+    nvtranscode "${QUICK[@]}" -i feed --realtime on --gop 5 --json -o "rtmp://127.0.0.1:$port/out/a" -o unread -o a.mkv \
+        >stdout 2>stderr &
+    job=$!
+    wait_until 60 grep -q 'cannot connect.*trying it again' stderr
+    serve_rtmp "$port"
+    wait_until 60 has_frames recorded/a.flv 5
+    kill -INT $job
+    expect_exit 1 $job
+    expect_equal "$(statuses)" "output cancelled ok"
+    expect_equal "$(count_frames a.mkv)" "$(jq .frames stdout)"
+    expect_equal "$(probe recorded/a.flv v packet=flags | sed -n 1p | cut -c 1)" K
+}
+
+# expect_parts COUNT: the files in parts/ hold in.ts, each picture and each packet of sound once.
+expect_parts() {
+    local files=(parts/*) file sound=0
+    expect_equal "${#files[@]}" "$1" "the count of files"
+    rm -f all.yuv
+    for file in "${files[@]}"; do
+        [[ $file =~ ^parts/20..-..-..T..-..-..Z\.m..$ ]] || fail "$file is not named by its time"
+        expect_equal "$(probe "$file" v packet=pts_time,flags | sed -n 1p | sed -E 's/^0\.[01][0-9]*,K.*/ok/')" ok \
+            "the first picture of $file"
+        ff -i "$file" -fps_mode passthrough -pix_fmt yuv420p -f rawvideo - >>all.yuv
+        sound=$((sound + $(probe "$file" a packet=size -ignore_editlist 1 2>/dev/null | wc -l)))
+    done
+    ff -f rawvideo -pix_fmt yuv420p -s 64x48 -i all.yuv all.y4m
+    ff -i in.ts -an -fps_mode passthrough -pix_fmt yuv420p in.y4m
+    expect_same_pictures all.y4m in.y4m
+    expect_equal $sound "$(audio_packets in.ts)" "the count of audio packets"
+}
+
+test_a_recording_starts_new_files_and_loses_nothing_between_them() {
+    needs ffmpeg jq
+    make_clip in.ts 7 64x48
+    live -o 'parts/{time}.mp4' --new-file-every 2 --gop 10 --bframes 2
+    expect_parts 4
+    rm -r parts
+    nvt -i in.ts -o 'parts/{time}.mp4' --new-file-every 3 --gop 20
+    expect_parts 3
+    nvt -i in.ts -o 'parts/{time}.mp4' --new-file-every 3 --gop 20 -y
+    expect_equal "$(find parts -type f | wc -l)" 6 "the count of files after a second run"
+    expect_status 2 nvt -i in.ts -o '{time}.m3u8'
+    expect_status 2 nvt -i in.ts -o a.mp4 --new-file-every 10
+}
+
+test_hls_and_dash_share_their_segments_and_subtitles() {
+    needs ffmpeg jq
+    make_clip in.mp4 2 64x48
+    printf '1\n00:00:00,200 --> 00:00:00,700\n<i>Gr\303\274n</i>\n\n2\n00:00:01,000 --> 00:00:01,500\n1 < 2 --> a\n' >film.de.srt
+    nvt -i in.mp4 -o web/a.m3u8 -o web/a.mpd --segment-format cmaf --segment 1 --add-subtitles film.de.srt
+    expect_files web a.m3u8 a.mpd a-cmaf
+    expect_valid_hls web/a.m3u8
+    expect_valid_dash web/a.mpd
+    expect_same_pictures web/a.m3u8 in.mp4 2>/dev/null
+    expect_equal "$(probe "$PWD/web/a.mpd" v stream=nb_read_frames -count_frames -allowed_extensions ALL)" 20
+    expect_match 'TYPE=SUBTITLES.*LANGUAGE="de"' web/a.m3u8
+    expect_equal "$(tail -n +3 "web/$(mpd web/a.mpd '//AdaptationSet[@lang="de"]//BaseURL')" | tr '\n' '|')" \
+        '|00:00:00.200 --> 00:00:00.700|<i>Grün</i>||00:00:01.000 --> 00:00:01.500|1 &lt; 2 --&gt; a|'
+
+    nvt -i in.mp4 -o ts.m3u8 --segment-format ts --codec hevc --size 64x64
+    expect_match 'CODECS="hvc1\.1\.' ts.m3u8
+    expect_equal "$(count_frames ts-hls/stream0-00000.ts)" 20
+    expect_status 2 nvt -i in.mp4 -o ts.mpd --segment-format ts
+}
+
+test_a_playlist_goes_on_after_a_kill() {
+    needs ffmpeg jq
+    make_clip in.ts 12 64x48
+    mkfifo feed
+    local options=(-o a.m3u8 --segment 1 --window 3 --append) job last
+    nvtranscode "${QUICK[@]}" -i feed --realtime on "${options[@]}" &
+    job=$!
+    exec 3>feed
+    cat in.ts >&3
+    wait_until 60 grep -qs stream0-00010 a-hls/stream0.m3u8
+    kill -KILL $job
+    wait $job 2>/dev/null || true
+    last=$(tail -n 1 a-hls/stream0.m3u8)
+    cp "a-hls/$last" kept.ts
+
+    make_clip in.ts 2 64x48
+    live "${options[@]}"
+    expect_valid_hls a.m3u8
+    expect_equal "$(grep -v '^#EXT\(INF\|M3U\|-X-[VTI]\)' a-hls/stream0.m3u8 | xargs)" \
+        "#EXT-X-MEDIA-SEQUENCE:10 stream0-00010.ts #EXT-X-DISCONTINUITY stream0-00011.ts stream0-00012.ts #EXT-X-ENDLIST"
+    cmp kept.ts "a-hls/$last"
+    expect_equal "$(find a-hls -name 'stream0-*' | wc -l)" 7 "the count of segments on disk"
+    make_clip in.ts 4 64x48
+    live "${options[@]}"
+    expect_match 'DISCONTINUITY-SEQUENCE:2' a-hls/stream0.m3u8
+
+    cp a-hls/stream0.m3u8 before
+    expect_status 1 live "${options[@]}" --ladder 48p,24p
+    expect_match 'other rungs' stderr
+    expect_status 1 live "${options[@]}" --segment-format cmaf
+    cmp before a-hls/stream0.m3u8
+}
+
+test_dash_and_cmaf_go_on_too() {
+    needs ffmpeg jq
+    make_clip in.ts 2 64x48
+    local options=(-o a.m3u8 -o a.mpd --segment-format cmaf --segment 1 --append)
+    live "${options[@]}"
+    live "${options[@]}" --bframes 2 --profile main
+    expect_valid_hls a.m3u8
+    expect_valid_dash a.mpd
+    expect_match 'stream0-init-2.mp4' a-cmaf/stream0.m3u8
+    ff -i in.ts -i in.ts -filter_complex '[0:v][1:v]concat' -fps_mode passthrough twice.y4m
+    expect_same_pictures "$PWD/a.mpd" twice.y4m
+    live -o b.mpd --segment 1 --append
+    live -o b.mpd --segment 1 --append
+    expect_valid_dash b.mpd
+    expect_match 'codecs="avc1' b.mpd
+    expect_same_pictures "$PWD/b.mpd" twice.y4m
+}
+
+test_a_job_can_start_before_its_input() {
+    needs ffmpeg jq
+    make_clip in.mkv 1 64x48
+    local port job
+    port=$(free_port)
+    expect_status 1 nvt -i "http://127.0.0.1:$port/in.mkv" -o out.mkv --wait-for-input --reconnect 0.3
+    nvt -i "http://127.0.0.1:$port/in.mkv" -o out.mkv --wait-for-input 2>log &
+    job=$!
+    wait_until 60 grep -qs 'waiting for the input' log
+    serve_files "$port"
+    expect_exit 0 $job
+    expect_same_pictures out.mkv in.mkv
+}
+
+run_tests "$@"
