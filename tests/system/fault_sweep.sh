@@ -123,7 +123,8 @@ test_one_fault_in_each_job() {
         pick filter none crop
         pick decoder auto auto nvdec software
         pick backend auto auto nvenc
-        pick cards rtx4090,rtx4090 rtx4090,rtx4090 rtx4090
+        pick cards rtx4090,rtx4090 rtx4090,rtx4090 rtx4090 h200,h200
+        [[ $cards != h200* || $backend == auto ]] || backend=cuda
         describe_job
         known=$mode-$filter-$decoder-$cards
         [[ -d $known ]] || learn
