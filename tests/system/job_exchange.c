@@ -4,6 +4,7 @@
 #include "support/sim.h"
 
 #include <libavcodec/avcodec.h>
+#include <libavutil/mastering_display_metadata.h>
 
 #include <errno.h>
 #include <math.h>
@@ -384,6 +385,47 @@ TEST(bytes_come_through_callbacks)
     REQUIRE(make_mp4(&files[0], false, NULL));
     REQUIRE(!make_mp4(&files[1], true, NULL));
     REQUIRE(make_mp4(&files[2], true, read_memory));
+}
+
+static int count_bytes(void *total, int64_t offset, const uint8_t *data, size_t size)
+{
+    (void)offset;
+    (void)data;
+    *(atomic_size_t *)total += size;
+    return 0;
+}
+
+TEST(fragments_do_not_wait_for_audio_that_never_comes)
+{
+    atomic_size_t total = 0;
+    run r;
+    start(&r, CALLERS "preset=low-latency backend=software format=mp4 frame-rate=1",
+          (nvt_job_ends){.tracks = frames_and_samples, .track_count = 2, .write = count_bytes, .user = &total});
+    send_frames(&r, 0, FRAMES);
+    REQUIRE(total > 10000);
+    finish(&r);
+    end(&r);
+}
+
+TEST(captions_and_hdr_data_go_with_a_frame)
+{
+    static const uint8_t captions[] = {0xfc, 'h', 'i'};
+    nvt_light_level light = {800, 200};
+    nvt_frame *frame = test_picture(NVT_FORMAT_P010, TEST_WIDTH, TEST_HEIGHT, 0);
+    REQUIRE_OK(nvt_frame_add_side_data(frame, NVT_SIDE_CAPTIONS, captions, sizeof captions, &err));
+    REQUIRE_OK(nvt_frame_add_side_data(frame, NVT_SIDE_LIGHT_LEVEL, &light, sizeof light, &err));
+    run r;
+    start(&r, CALLERS PICTURES "backend=software codec=hevc color-transfer=pq color-primaries=bt2020", sending(1));
+    REQUIRE_EQ(try_frame(&r, frame), NVT_OK);
+    finish(&r);
+    test_stream_verify(&r.tracks[0], "hevc", 26);
+    const AVFrame *picture = r.tracks[0].pictures[0];
+    const AVFrameSideData *own_captions = av_frame_get_side_data(picture, AV_FRAME_DATA_A53_CC);
+    const AVFrameSideData *own_light = av_frame_get_side_data(picture, AV_FRAME_DATA_CONTENT_LIGHT_LEVEL);
+    REQUIRE(own_captions && memcmp(own_captions->data, captions, sizeof captions) == 0);
+    REQUIRE(own_light && ((const AVContentLightMetadata *)own_light->data)->MaxCLL == 800);
+    REQUIRE_EQ(picture->color_trc, AVCOL_TRC_SMPTE2084);
+    end(&r);
 }
 
 TEST(a_write_that_fails_ends_the_job_and_its_sends)

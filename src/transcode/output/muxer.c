@@ -44,7 +44,9 @@ static void prepare_stream(const nvt_muxer *muxer, AVStream *stream)
 
 int nvt_muxer_create(nvt_muxer *muxer, const nvt_output *output, const AVFormatContext *stream_list, nvt_muxing muxing)
 {
-    *muxer = (nvt_muxer){.stream_list = stream_list, .muxing = muxing, .live = output->live_input, .fd = -1};
+    bool from_caller = nvt_url_kind_of(output->settings->input) == NVT_URL_CALLER;
+    *muxer = (nvt_muxer){
+        .stream_list = stream_list, .muxing = muxing, .audio_may_lack = output->live_input || from_caller, .fd = -1};
     /* The MPEG-TS muxer goes by this extension for Blu-ray's longer packets. */
     bool bluray = strcasecmp(nvt_url_extension(output->name), ".m2ts") == 0;
     const char *url = output->container->live ? output->name : bluray ? "output.m2ts" : "output";
@@ -163,12 +165,14 @@ static void update_header(nvt_muxer *muxer)
         allow_in_band(muxer);
 }
 
-/* The header tells when each track starts, so it waits for their first packets; live, only for so long. */
+/* The header tells when each track starts, so it waits for their first packets; if they may never come, not for long.
+ */
 static bool header_is_ready(const nvt_muxer *muxer, bool late)
 {
     for (unsigned i = 0; i < muxer->format->nb_streams; i++) {
         const AVStream *stream = muxer->format->streams[i];
-        bool awaited = i == 0 || (stream->codecpar->codec_type == AVMEDIA_TYPE_AUDIO && !(late && muxer->live));
+        bool awaited =
+            i == 0 || (stream->codecpar->codec_type == AVMEDIA_TYPE_AUDIO && !(late && muxer->audio_may_lack));
         if (awaited && stream->nb_frames == 0)
             return false;
     }

@@ -20,9 +20,9 @@ typedef struct nvt_muxer {
     AVFormatContext *format;
     const AVFormatContext *stream_list;
     nvt_muxing muxing;
-    bool live;
-    AVIOContext *io; /* borrowed; NULL for a format that opens its own connections */
-    int fd;          /* what io writes to, if this muxer made it; else -1 */
+    bool audio_may_lack; /* a track of live input or of a caller's may never have a packet */
+    AVIOContext *io;     /* borrowed; NULL for a format that opens its own connections */
+    int fd;              /* what io writes to, if this muxer made it; else -1 */
     int64_t pictures;
     int read_error; /* while MP4's index was moved to the front */
 
