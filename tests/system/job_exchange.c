@@ -490,8 +490,8 @@ static size_t bytes_between(const test_stream *stream, int first, int count)
 TEST_BOTH(a_key_frame_and_a_bitrate_come_on_request)
 {
     char words[256];
-    snprintf(words, sizeof words, CALLERS "preset=low-latency ladder=144p:200k,108p:200k segment=100 backend=%s",
-             backend);
+    snprintf(words, sizeof words,
+             CALLERS "preset=low-latency ladder=144p:200k,108p:200k segment=100 gop=1000 backend=%s", backend);
     run r;
     start(&r, words, sending(1));
     REQUIRE_EQ(nvt_job_set_bitrate(r.job, 0, 50000, NULL), NVT_AGAIN);

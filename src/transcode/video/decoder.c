@@ -113,7 +113,7 @@ static nvt_status give_up_gpu(nvt_decoder *d, nvt_status status, const char *why
 {
     if (d->run.nvdec.hang.status == NVT_ERR_CANCELLED)
         return nvt_pass_error(err, &d->run.nvdec.hang);
-    if (d->run.nvdec.hang.status != NVT_OK && d->params.context)
+    if (nvt_nvdec_decoder_hung_its_gpu(&d->run.nvdec) && d->params.context)
         nvt_gpu_retire(nvt_context_gpu(d->params.context));
     if (d->params.nvdec_only)
         return nvt_fail(err, status, "decoder=nvdec: %s; set decoder to auto, and the CPU steps in", why);

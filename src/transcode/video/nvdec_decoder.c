@@ -61,7 +61,8 @@ static void clean_up(void *args)
 
 static nvt_status call(nvt_nvdec_decoder *d, nvt_status (*run)(void *args, nvt_error *err), nvt_error *err)
 {
-    nvt_call guarded = {.run = run, .clean_up = clean_up, .args = &d->state, .size = sizeof d->state, .gpu = d->gpu};
+    int gpu = !d->has_decoded && nvt_guard_hung(0) ? 0 : d->gpu;
+    nvt_call guarded = {.run = run, .clean_up = clean_up, .args = &d->state, .size = sizeof d->state, .gpu = gpu};
     nvt_error cause;
     nvt_status status = nvt_guard_call(&guarded, &cause);
     if (guarded.abandoned) {
@@ -173,6 +174,7 @@ int nvt_nvdec_decoder_receive(nvt_nvdec_decoder *d, AVFrame *frame)
     nvt_nvdec_state *s = d->state;
     if (s->taken == s->fetched && call(d, run_receive, NULL) != NVT_OK)
         return AVERROR_EXTERNAL;
+    d->has_decoded |= s->results[s->taken] == 0;
     av_frame_move_ref(frame, s->frames[s->taken]);
     return s->results[s->taken++];
 }

@@ -13,8 +13,10 @@ typedef struct nvt_nvdec_state nvt_nvdec_state;
 typedef struct nvt_nvdec_decoder {
     nvt_nvdec_state *state; /* NULL once it is closed or abandoned */
     int gpu;                /* index */
-    bool refused;           /* NVDEC does not take the stream, so the codec has turned to the CPU with one thread */
-    nvt_error hang;         /* why a call was abandoned, and the codec with it; NVT_OK until then */
+    /* Until then a hang may be GPU 0's: in a context that it was given, FFmpeg asks that one how to align pictures. */
+    bool has_decoded;
+    bool refused;   /* NVDEC does not take the stream, so the codec has turned to the CPU with one thread */
+    nvt_error hang; /* why a call was abandoned, and the codec with it; NVT_OK until then */
 } nvt_nvdec_decoder;
 
 /** Takes over a codec that is set up and not yet open, whatever the result.
@@ -30,6 +32,12 @@ int nvt_nvdec_decoder_receive(nvt_nvdec_decoder *decoder, AVFrame *frame);
 
 /** Whether AVERROR_INVALIDDATA may mean that the surfaces ran out, which libavcodec does not tell from damage. */
 bool nvt_nvdec_decoder_may_lack_surfaces(const nvt_nvdec_decoder *decoder);
+
+/** Whether a call has hung, and can only have hung on the decoder's own GPU. */
+static inline bool nvt_nvdec_decoder_hung_its_gpu(const nvt_nvdec_decoder *decoder)
+{
+    return decoder->hang.status == NVT_ERR_DEVICE && (decoder->gpu == 0 || decoder->has_decoded);
+}
 
 void nvt_nvdec_decoder_close(nvt_nvdec_decoder *decoder);
 
