@@ -30,7 +30,7 @@ make_inputs() {
 }
 
 # What docs/files.md lists as invisible, as FILE KIND.
-INVISIBLE='in.(ts|m2ts|mpg|vob) (cut-start|flip-header)|in.hevc [a-z-]+'
+INVISIBLE='in.(ts|m2ts|mpg|vob) cut-start|in.(ts|m2ts|mpg|vob|nut|wmv) flip-header|in.(ts|m2ts|wmv) flip-bits|in.hevc [a-z-]+'
 
 # sweep SEED DECODER [WRAPPER...]
 sweep() {

@@ -77,6 +77,29 @@ test_picture_that_the_decoder_passes_over() {
     said 'at least [0-9]+ pictures? did not decode'
 }
 
+test_raw_hevc_that_lacks_a_picture() {
+    ff -f lavfi -i "$(picture 1)" -c:v libx265 -preset ultrafast -pix_fmt yuv420p -x265-params log-level=none \
+        -f image2 'picture%02d.hevc'
+    cat picture*.hevc >in.hevc
+    job 0 in.hevc out.mp4
+    head -c 512 /dev/zero >>in.hevc
+    job 3 in.hevc out.mp4
+    rm picture12.hevc
+    cat picture*.hevc >in.hevc
+    job 3 in.hevc out.mp4
+    said 'stream 0 \(video\) lacks pictures'
+}
+
+test_rows_that_are_missing_under_nvdec() {
+    ff -f lavfi -i "$(picture 0.4)" -c:v mpeg2video -q:v 2 -pix_fmt yuv420p in.mov
+    local at
+    at=$(LC_ALL=C grep -aboP '\x00\x00\x01\x04' in.mov | awk -F: 'NR == 3 { print $1 }')
+    poke in.mov $((at + 2)) '\125'
+    sim=(--cards l40)
+    job 3 in.mov out.mp4
+    said 'stream 0 \(video\) is damaged at 0.[01] s'
+}
+
 test_cut_file_on_a_pipe() {
     clip in.mkv 1.2 -g 10
     job 0 - out.mp4 <in.mkv

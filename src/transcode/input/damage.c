@@ -1,9 +1,11 @@
 #include "transcode/input/damage.h"
 
 #include "transcode/common/av_compat.h"
+#include "transcode/input/audio_frames.h"
 #include "transcode/input/payload.h"
 
 #include <libavutil/avstring.h>
+#include <libavutil/intreadwrite.h>
 #include <libavutil/opt.h>
 
 #include <unistd.h>
@@ -13,6 +15,7 @@ enum {
     MAX_FRAMING = 128,  /* bytes between two packets of a container that packs them tightly */
     MAX_HELD_BACK = 32, /* packets by which a parser may delay another */
     MIN_SKIPS = 8,
+    IVF_LENGTH = 24, /* its place in the header */
     HOLES_TOLD = 3,
 };
 
@@ -26,6 +29,7 @@ enum {
     TRANSPORTED = 16, /* in small numbered packets, which also skip where two streams were joined */
     BROADCAST = 32,   /* it may begin anywhere, even inside a picture */
     UNTIMED = 64,     /* the demuxer counts times on from packet to packet, so a hole may leave no gap */
+    ANNEX_B = 128,    /* bare NAL units */
 };
 
 static const struct {
@@ -47,7 +51,8 @@ static const struct {
     {"mpeg", BROADCAST, NVT_FRAMING_PS},
     {"mpegts", BROADCAST | TRANSPORTED, NVT_FRAMING_TS},
     {"hls,rtsp,rtp,sdp", BROADCAST | TRANSPORTED, NVT_FRAMING_NONE},
-    {"h264,hevc,mpegvideo,m4v,wtv,live_flv", BROADCAST, NVT_FRAMING_NONE},
+    {"h264,hevc", BROADCAST | ANNEX_B, NVT_FRAMING_NONE},
+    {"mpegvideo,m4v,wtv,live_flv", BROADCAST, NVT_FRAMING_NONE},
 };
 
 static bool is(const AVFormatContext *format, const char *names)
@@ -233,6 +238,14 @@ static void inspect_picture(nvt_damage *d, const AVPacket *packet, nvt_hole own)
         add_hole(&d->holes, own);
 }
 
+/* Encoders pad these codecs with units of filler, and a recorder that failed leaves zeros. */
+static bool ends_in_zeros(const AVPacket *packet)
+{
+    static const uint8_t zeros[2 * MAX_FRAMING];
+    return (size_t)packet->size >= sizeof zeros &&
+           !memcmp(packet->data + packet->size - sizeof zeros, zeros, sizeof zeros);
+}
+
 void nvt_damage_packet(nvt_damage *d, const AVPacket *packet, bool carried, nvt_advance step)
 {
     const AVStream *stream = d->format->streams[packet->stream_index];
@@ -267,6 +280,10 @@ void nvt_damage_packet(nvt_damage *d, const AVPacket *packet, bool carried, nvt_
         memmove(s->positions, s->positions + 1, sizeof s->positions - sizeof *s->positions);
         s->positions[NVT_RECENT_PACKETS - 1] = packet->pos;
     }
+    s->unfinished = carried && nvt_audio_has_headers(stream->codecpar->codec_id) &&
+                    nvt_audio_header_parse(packet->data, (size_t)packet->size).size > (size_t)packet->size;
+    if (d->traits & ANNEX_B)
+        s->unfinished = ends_in_zeros(packet);
     s->packets += carried;
     s->bytes += carried ? packet->size : 0;
     s->time = own.from;
@@ -346,6 +363,26 @@ static bool hides_track(const nvt_damage *d)
     return d->framing.kind == NVT_FRAMING_MATROSKA && d->skips > MIN_SKIPS + d->streams[d->video->index].packets / 16;
 }
 
+/* What is left of a track whose description is damaged. An empty track of sound is common, but not in ASF. */
+static bool is_ruined(const nvt_damage *d, AVStream *stream)
+{
+    const AVCodecParameters *p = stream->codecpar;
+    if (d->framing.kind == NVT_FRAMING_MP4)
+        return !p->codec_id && !p->codec_tag && !avformat_index_get_entries_count(stream);
+    return d->framing.kind == NVT_FRAMING_ASF && !d->sought && p->codec_type == AVMEDIA_TYPE_AUDIO &&
+           stream->discard < AVDISCARD_ALL && !d->streams[stream->index].packets;
+}
+
+/* Its header holds the number of frames, or from some writers their length in ticks. */
+static bool ivf_falls_short(const nvt_damage *d)
+{
+    const nvt_stream_account *s = &d->streams[d->video->index];
+    uint32_t stated = AV_RL32(d->framing.head + IVF_LENGTH);
+    if (!is(d->format, "ivf") || d->sought || stated == UINT32_MAX || s->packets < 2 || s->packets >= stated)
+        return false;
+    return s->dts < stated && s->dts >= 0 && s->dts + s->dts / (s->packets - 1) * 3 / 2 < stated;
+}
+
 /* Of the audio or video stream that stopped first. */
 static int64_t last_position(const nvt_damage *d)
 {
@@ -375,6 +412,8 @@ void nvt_damage_end(nvt_damage *d)
         reached = FFMAX(reached, d->streams[i].shown_until);
         int64_t bytes = d->traits & INDEXED ? check_index(d, format->streams[i], size) : 0;
         listed += bytes;
+        d->unlisted |= is_ruined(d, format->streams[i]);
+        d->cut |= (d->framing.kind == NVT_FRAMING_PS || (d->traits & ANNEX_B)) && d->streams[i].unfinished;
         if (d->framing.kind == NVT_FRAMING_AVI && !d->sought)
             check_counts(d, format->streams[i], bytes);
     }
@@ -387,13 +426,14 @@ void nvt_damage_end(nvt_damage *d)
     bool timed = (d->traits & TIMED) || (d->framing.kind == NVT_FRAMING_MATROSKA && d->framing.fd < 0 && !stated_size);
 
     d->cut |= size > 0 && size < stated_size;
+    d->cut |= ivf_falls_short(d);
     d->cut |= timed && d->missing > 1;
     d->cut |= (d->traits & TIGHT) && (d->missing > 0.01 || !stated) && stopped_short(d, size);
     d->cut |= nvt_framing_end_is_lost(&d->framing, last_position(d));
     d->cut |= is(format, "yuv4mpegpipe") && d->position > 0 && avio_tell(format->pb) > d->position;
     if ((d->traits & COUNTED) && !d->sought && video->packets < d->video->duration)
         add_hole(&d->holes, (nvt_hole){d->video->index, time_or_start(d, video->end), format->duration});
-    d->unlisted =
+    d->unlisted |=
         hides_track(d) || (!d->cut && !d->sought && nvt_framing_fragment_bytes(&d->framing) > listed + MAX_FRAMING);
 }
 

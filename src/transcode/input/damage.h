@@ -31,6 +31,7 @@ typedef struct nvt_stream_account {
     int64_t shown_until;                   /* the end of all its packets, in order of display */
     int64_t dts;                           /* the highest, in the stream's time base */
     int64_t positions[NVT_RECENT_PACKETS]; /* of its latest packets, the oldest first; -1 for none */
+    bool unfinished;                       /* its latest packet is only the start of a frame */
     int doubted;                           /* packets left in which a gap would confirm one marked corrupt */
     int64_t gap_at;                        /* where its latest gap began, or AV_NOPTS_VALUE */
 } nvt_stream_account;

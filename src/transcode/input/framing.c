@@ -12,6 +12,7 @@ enum {
     TS_SYNC = 0x47,
     TS_PACKET = 188,
     TS_PAT = 0,
+    TS_LAST_TABLE = 0x1f, /* the PIDs up to here are reserved for tables */
     PS_SECTOR = 2048,
     PS_MAX_ZEROS = 32, /* between the packs of a Video CD */
     ASF_DATA_HEADER = 50,
@@ -312,8 +313,10 @@ bool nvt_framing_start_is_lost(const nvt_framing *framing, int64_t first_packet,
                                                        : 0;
     int64_t last = 0, to = unit_start(framing, first_key),
             reached = unit_end ? walk(&r, unit_end, start, to, &last) : to;
-    /* A broadcast's recording may well begin in the middle of a packet, or with poor reception. */
-    return reached < to && (framing->kind != NVT_FRAMING_TS || (reached > 0 && is_filler(&r, reached)));
+    if (reached >= to || framing->kind != NVT_FRAMING_TS)
+        return reached < to;
+    /* A broadcast's recording may begin in the middle of a packet, even at a byte that looks like a start. */
+    return reached > framing->unit_size || (reached > 0 && (AV_RB16(ts_packet(&r, 0) + 1) & 0x1fff) <= TS_LAST_TABLE);
 }
 
 bool nvt_framing_counter_skips(const nvt_framing *framing, int pid, int64_t from, int64_t to)
@@ -403,9 +406,12 @@ static bool chain_end_is_lost(reader *r, unit_end_fn *unit_end, int64_t from)
     int64_t last = from, reached = walk(r, unit_end, from, r->size, &last);
     switch (r->framing->kind) {
     case NVT_FRAMING_OGG:
-        return reached > r->size || !(look(r, last, OGG_HEADER)[5] & OGG_LAST_PAGE);
+        return reached > r->size || !(look(r, last, OGG_HEADER)[5] & OGG_LAST_PAGE) ||
+               !memcmp(look(r, reached, 4), "OggS", 4);
     case NVT_FRAMING_PS: /* discs fill up the last sector, and add empty ones behind the end code */
-        return reached > r->size || (r->size - reached >= PS_SECTOR && AV_RB32(look(r, last, 4)) != 0x1b9);
+        if (reached > r->size || AV_RB32(look(r, last, 4)) == 0x1b9)
+            return reached > r->size;
+        return r->size - reached >= PS_SECTOR || (r->size - reached >= FILLER && !is_filler(r, reached));
     case NVT_FRAMING_TS:
         return reached > r->size || r->size - reached >= TS_PACKET;
     case NVT_FRAMING_FLV:

@@ -109,6 +109,9 @@ static bool is_script(const nvt_input *in, const AVPacket *packet)
 void nvt_input_tell_losses(const nvt_input *in, nvt_message_list *losses)
 {
     const nvt_router *r = &in->router;
+    bool whole = in->settings->start == 0 && in->settings->duration < 0; /* the gap may lie outside a range */
+    if (whole && nvt_picture_order_has_gaps(&in->order))
+        nvt_message_add(losses, "stream 0 (video) lacks pictures, first behind picture %" PRId64, in->order.first_gap);
     if (r->other_codec)
         nvt_message_add(losses, "the video after it changes from %s to %s",
                         avcodec_get_name(in->video->codecpar->codec_id), avcodec_get_name(r->other_codec));
@@ -192,8 +195,10 @@ static void end(nvt_input *in, const nvt_error *cause)
         nvt_log(NVT_LOG_WARNING, "%s", cause->message);
         in->damage.cut = true;
     }
-    if (!in->info.live)
+    if (!in->info.live) {
         nvt_damage_end(&in->damage);
+        nvt_picture_order_add(&in->order, NULL);
+    }
 }
 
 /* Decoders make noise or grey pictures of such packets, and NVDEC does so without an error. */
@@ -216,6 +221,10 @@ static nvt_status take(nvt_input *in, AVPacket *packet, nvt_error *err)
         av_packet_unref(packet);
         return nvt_fail(err, NVT_ERR_INPUT, "%s: stream %d is encrypted; use a copy that is not", in->info.name,
                         stream->index);
+    }
+    if (!strcmp(in->info.format->iformat->name, "hevc") && !nvt_picture_order_add(&in->order, packet)) {
+        av_packet_unref(packet);
+        return nvt_no_memory(err);
     }
     nvt_damage_packet(&in->damage, packet, wanted, nvt_timestamps_repair(&in->timestamps, stream, packet));
     return NVT_OK;
@@ -360,6 +369,7 @@ void nvt_input_close(nvt_input **input)
     nvt_packet_queue_free(&in->ahead);
     nvt_decoder_state_free(&in->skipped);
     nvt_router_free(&in->router);
+    nvt_picture_order_free(&in->order);
     av_packet_free(&in->packet);
     nvt_source_close(&in->source);
     free(in);

@@ -7,6 +7,8 @@
 enum {
     STRIDE = 128,   /* a zeroed sector spans several */
     MAX_SLACK = 64, /* bytes that some muxers leave in a packet, or make a packet of */
+    LAST_ROW = 0xaf,
+    MAX_PLAIN_HEIGHT = 2800, /* above it MPEG-2 counts rows otherwise */
     AVCC_SIZE = 7,
     HVCC_SIZE = 23,
 };
@@ -44,6 +46,19 @@ static nvt_payload classify_slice(enum AVCodecID codec, uint8_t header)
 {
     bool optional = codec == AV_CODEC_ID_MPEG4 || (codec == AV_CODEC_ID_HEVC && (header >> 1 == 8 || header >> 1 == 9));
     return optional ? NVT_PAYLOAD_UNKNOWN : NVT_PAYLOAD_PICTURE;
+}
+
+/* A slice's start code is its row. Rows only rise from a picture's header on, and in MPEG-2 none is left out. */
+static bool skips_rows(enum AVCodecID codec, const uint8_t *at, const uint8_t *end)
+{
+    for (int row = -1; at && end - at > 3; at = memmem(at + 3, (size_t)(end - at - 3), "\0\0\1", 3)) {
+        if (at[3] > LAST_ROW)
+            continue;
+        if (at[3] && (row < 0 || at[3] < row || (codec == AV_CODEC_ID_MPEG2VIDEO && at[3] > row + 1)))
+            return true;
+        row = at[3];
+    }
+    return false;
 }
 
 static nvt_payload inspect_start_codes(enum AVCodecID codec, const uint8_t *data, size_t size)
@@ -98,6 +113,9 @@ nvt_payload nvt_payload_inspect(const AVCodecParameters *codec, const uint8_t *d
     if (!size ||
         !(nal_units || id == AV_CODEC_ID_MPEG1VIDEO || id == AV_CODEC_ID_MPEG2VIDEO || id == AV_CODEC_ID_MPEG4))
         return NVT_PAYLOAD_UNKNOWN;
+    if ((id == AV_CODEC_ID_MPEG1VIDEO || id == AV_CODEC_ID_MPEG2VIDEO) && codec->height <= MAX_PLAIN_HEIGHT &&
+        skips_rows(id, memmem(data, size, "\0\0\1", 3), data + size))
+        return NVT_PAYLOAD_BROKEN;
     size_t prefix = length_prefix(codec);
     if (!prefix)
         return inspect_start_codes(id, data, size);

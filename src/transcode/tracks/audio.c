@@ -126,8 +126,9 @@ static nvt_status take(nvt_track *t, AVPacket *packet, nvt_error *err)
     a->time = time != AV_NOPTS_VALUE ? time - t->origin : a->time;
     a->unfit = false;
     nvt_status status = a->decoder ? nvt_audio_decoder_send(a->decoder, packet, err) : NVT_OK;
-    /* A decoder that gives nothing at all may merely lack a feature, and a copy needs none. */
-    if (status == NVT_DAMAGED && in_range(a) && (a->encoder || a->decoded))
+    /* A copy needs no feature of the decoder's. */
+    if (status == NVT_DAMAGED && in_range(a) &&
+        (a->encoder || a->decoded || !nvt_audio_decoder_lacks_feature(a->decoder)))
         nvt_track_note_broken(t, a->time);
     if (status != NVT_OK && status != NVT_DAMAGED)
         return status;

@@ -14,7 +14,7 @@ struct nvt_audio_decoder {
     void *user;
     bool broadcast;
     bool recut; /* the codec has changed, so a packet may end anywhere */
-    bool failed;
+    bool failed, lacks_feature;
     int packets;
     nvt_audio_format format;
     int run;
@@ -77,8 +77,9 @@ static nvt_status give(nvt_audio_decoder *d, nvt_error *err)
 static nvt_status decode(nvt_audio_decoder *d, const AVPacket *packet, nvt_error *err)
 {
     nvt_status status = NVT_OK;
-    d->failed |= avcodec_send_packet(d->codec, packet) < 0;
-    int result = 0;
+    int result = avcodec_send_packet(d->codec, packet);
+    d->failed |= result < 0;
+    d->lacks_feature |= result == AVERROR_PATCHWELCOME || result == AVERROR(ENOSYS);
     while (status == NVT_OK && (result = avcodec_receive_frame(d->codec, d->frame)) >= 0)
         status = give(d, err);
     d->failed |= result < 0 && result != AVERROR(EAGAIN) && result != AVERROR_EOF;
@@ -160,6 +161,11 @@ nvt_status nvt_audio_decoder_send(nvt_audio_decoder *d, const AVPacket *packet, 
 nvt_audio_format nvt_audio_decoder_format(const nvt_audio_decoder *d)
 {
     return d->format;
+}
+
+bool nvt_audio_decoder_lacks_feature(const nvt_audio_decoder *d)
+{
+    return d->lacks_feature;
 }
 
 bool nvt_audio_decoder_settled(const nvt_audio_decoder *d)

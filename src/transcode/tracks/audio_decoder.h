@@ -30,6 +30,9 @@ nvt_audio_decoder *nvt_audio_decoder_open(const AVStream *stream, bool broadcast
 /** NULL is the end. @return NVT_DAMAGED if some of it did not decode; any status of the consumer. */
 nvt_status nvt_audio_decoder_send(nvt_audio_decoder *decoder, const AVPacket *packet, nvt_error *err);
 
+/** Whether it has met something that is valid, but that this FFmpeg does not implement. */
+bool nvt_audio_decoder_lacks_feature(const nvt_audio_decoder *decoder);
+
 /** Of the latest frame. A damaged one can seem to have any. */
 nvt_audio_format nvt_audio_decoder_format(const nvt_audio_decoder *decoder);
 

@@ -14,9 +14,13 @@ static void give_up(nvt_picture_account *a, awaited *picture)
 void nvt_picture_account_sent(nvt_picture_account *a, const AVCodecParameters *codec, const AVPacket *packet,
                               int64_t number)
 {
-    if (number <= a->latest || (codec->codec_id != AV_CODEC_ID_H264 && codec->codec_id != AV_CODEC_ID_HEVC))
+    enum AVCodecID id = codec->codec_id;
+    bool first = !a->latest, mpeg = id == AV_CODEC_ID_MPEG1VIDEO || id == AV_CODEC_ID_MPEG2VIDEO;
+    if (number <= a->latest || !(id == AV_CODEC_ID_H264 || id == AV_CODEC_ID_HEVC || (mpeg && first)))
         return;
     a->latest = number;
+    if (first && id != AV_CODEC_ID_H264)
+        a->key = number;
     awaited *picture = &a->awaited[number % NVT_AWAITED_PICTURES];
     give_up(a, picture);
     /* With no time, nothing tells a picture that leads the first key frame. */
@@ -35,7 +39,7 @@ void nvt_picture_account_decoded(nvt_picture_account *a, const AVFrame *frame, i
 {
     /* Under intra refresh the first pictures are rightly held back. */
     for (awaited *picture = a->awaited; !a->showing && picture < a->awaited + NVT_AWAITED_PICTURES; picture++)
-        if (picture->packet < number || picture->pts < frame->pts)
+        if (picture->packet != a->key && (picture->packet < number || picture->pts < frame->pts))
             picture->packet = 0;
     a->showing = true;
     settle(a, number);

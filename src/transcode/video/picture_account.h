@@ -1,6 +1,6 @@
 /** @file
  *  Holds the pictures that went into a decoder against those that came out. The decoders of H.264 and HEVC leave some
- *  out without an error; those of other codecs report theirs. Packets are known by their rising numbers. */
+ *  out without an error, and MPEG-2's its first; others report theirs. Packets are known by their rising numbers. */
 #ifndef NVT_TRANSCODE_VIDEO_PICTURE_ACCOUNT_H
 #define NVT_TRANSCODE_VIDEO_PICTURE_ACCOUNT_H
 
@@ -14,6 +14,7 @@
 /** Start it zeroed. */
 typedef struct nvt_picture_account {
     int64_t latest; /* packet */
+    int64_t key;    /* the first packet, if its picture cannot rightly be held back */
     bool showing;
     int lost;
     struct nvt_awaited_picture {
