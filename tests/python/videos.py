@@ -30,7 +30,7 @@ def streams(path):
 def pictures(path):
     """As RGB, converted by the file's own tags."""
     exact = ["-sws_flags", "accurate_rnd+full_chroma_int", "-pix_fmt", "rgb24"]
-    data = run("ffmpeg", "-v", "error", "-i", path, *exact, "-vsync", "passthrough", "-f", "rawvideo", "-")
+    data = run("ffmpeg", "-v", "error", "-i", path, *exact, "-fps_mode", "passthrough", "-f", "rawvideo", "-")
     return np.frombuffer(data, np.uint8).reshape(-1, HEIGHT, WIDTH, 3)
 
 

@@ -14,6 +14,9 @@ find_pytest() {
     local python
     needs_package
     export PYTHONPATH=$NVT_BUILD/python PYTHONDONTWRITEBYTECODE=1
+    # Else Python may load the system's OpenSSL first, which is too old for an FFmpeg from elsewhere.
+    LD_LIBRARY_PATH=$(dirname "$(ldd "$NVT_BUILD/libnvtranscode.so" | awk '/libavcodec/ { print $3 }')")
+    export LD_LIBRARY_PATH
     for python in python3 /usr/bin/python3; do
         pytest=("$python" -m pytest -q -p no:cacheprovider --basetemp "$PWD/cases")
         if "$python" -c 'import numpy, PIL, pytest' 2>/dev/null; then return; fi
