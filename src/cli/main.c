@@ -50,6 +50,9 @@ static int transcode(const arguments *args)
     char dry_run[8] = "";
     nvt_config_get(args->config, "dry-run", dry_run, sizeof dry_run, NULL);
     shown.dry_run = strcmp(dry_run, "on") == 0;
+    char images[8] = "";
+    nvt_config_get(args->config, "images", images, sizeof images, NULL);
+    shown.folder &= strcmp(images, "on") != 0;
     nvt_job *job = NULL;
     nvt_error err;
     nvt_status status = nvt_job_create(args->config, &job, &err);

@@ -102,6 +102,8 @@ test_a_folder_of_pictures() {
     job 0 in out.mp4 --images --frame-rate 10 --parallel 2
     same --min-psnr 27 reference.y4m out.mp4
     reported chunks 2
+    expect_status 0 nvtranscode -i in --images -o other.mp4 --backend software --duration 0.1
+    expect_no_match written stderr
     rm in/shot.{4,5}.png
     job 0 in out.mp4 --images
     said '2 are missing, the first after shot.3.png'

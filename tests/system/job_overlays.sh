@@ -96,6 +96,7 @@ test_text_subtitles() {
     iconv -f utf-8 -t utf-16 clean.srt >in.srt
     job 0 in.mp4 out.mp4 --burn-subtitles in.srt --parallel 1
     expect_equal "$(lit out.mp4 $bottom)" '4 5 6 12'
+    expect_no_match warning stderr
     job 0 in.mp4 out.mp4 --burn-subtitles in.srt --start 1 --fps 10
     expect_equal "$(lit out.mp4 $bottom)" '0 1 2 3 14 15'
     ff -i in.mp4 -i probe.srt -i clean.srt -map 0 -map 1 -map 2 -c copy -metadata:s:s:0 language=eng \

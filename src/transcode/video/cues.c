@@ -234,7 +234,7 @@ nvt_status nvt_cues_load(const nvt_job_spec *spec, const nvt_input *input, const
     bool from_file = spec->picture.burn.file;
     cue_reader r = {.spec = spec,
                     .input = input,
-                    .origin = probe->origin - (from_file ? probe->beginning : 0),
+                    .origin = from_file ? probe->skipped : probe->origin,
                     .packet = av_packet_alloc()};
     nvt_status status = !r.packet ? nvt_no_memory(err) : from_file ? read_file(&r, err) : read_track(&r, err);
     if (status == NVT_OK)

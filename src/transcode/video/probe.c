@@ -235,7 +235,7 @@ nvt_status nvt_probe_video(const nvt_input_spec *range, nvt_input *input, nvt_pr
         if (probe->rounded_rate.num)
             probe->rounded_rate = av_div_q(probe->rounded_rate, (AVRational){2, 1});
     }
-    probe->beginning = probe->origin = find_origin(input, probe->picture->pts);
+    probe->origin = find_origin(input, probe->picture->pts);
     status = select_range(range, input, probe, err);
     if (status == NVT_END)
         return nvt_fail(err, NVT_ERR_INPUT, "%s has no picture at or after start; give an earlier time",

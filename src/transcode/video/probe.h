@@ -13,7 +13,6 @@ typedef struct nvt_probe {
     int64_t rounding;        /* how far that may put one picture from another, in microseconds */
     int64_t first;           /* the input's time of the first picture that is taken, or else of `picture` */
     int64_t skipped;         /* from the input's start to the origin */
-    int64_t beginning;       /* the time that would become 0 without "start" */
     int64_t origin;          /* the input's time that becomes 0 */
     int64_t end;             /* of the video under "duration", from the origin; else INT64_MAX */
     double duration;         /* in seconds, of what will be taken; 0 if unknown */

@@ -31,7 +31,7 @@ static __attribute__((format(printf, 2, 0))) void take_message(int level, const 
         return;
     char text[300];
     vsnprintf(text, sizeof text, format, args);
-    bool font = strstr(text, "fontselect");
+    bool font = strstr(text, "failed to find");
     nvt_log(font ? NVT_LOG_WARNING : NVT_LOG_INFO, "burn-subtitles: %s%s", text,
             font ? "; install a font that has these letters" : "");
     r->warned = font;
