@@ -151,6 +151,8 @@ static nvt_status complete_output(nvt_job_state *j, bool stopped, nvt_error *err
     nvt_video_path_close(&j->video); /* others may be waiting for its sessions */
     if (status == NVT_OK)
         status = nvt_ladder_output_finish(&j->output, !stopped || (j->live && j->output.frames), err);
+    if (status == NVT_OK && j->video_params.stills && (!stopped || j->live))
+        status = nvt_stills_write(j->video_params.stills, j->settings, err);
     /* A live stream is expected to ride out a drop, but exit 0 for a file promises all of it. */
     if (status == NVT_OK && !j->live && nvt_sink_gaps(j->output.sink) > 0)
         nvt_message_add(&j->losses, "what was being sent when the connection dropped");

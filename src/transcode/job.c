@@ -43,6 +43,9 @@ static nvt_status check(const nvt_settings *s, nvt_error *err)
     if (spec.run.work_dir)
         return nvt_fail(err, NVT_ERR_INVALID,
                         "work-dir is for one file; a folder's run goes on by itself, so leave it out");
+    if (spec.stills.poster || spec.stills.thumbnails)
+        return nvt_fail(err, NVT_ERR_INVALID, "%s is for one file, not a folder; run a job for each",
+                        spec.stills.poster ? "poster" : "thumbnails");
     if (*s->add_audio || *s->add_subtitles)
         return nvt_fail(err, NVT_ERR_INVALID, "%s is for one file, not a folder; run a job for each",
                         *s->add_audio ? "add-audio" : "add-subtitles");

@@ -235,6 +235,27 @@ static int64_t microseconds(double seconds)
     return llround(fmin(seconds, 1e9) * AV_TIME_BASE);
 }
 
+static nvt_status parse_stills(const nvt_settings *s, nvt_stills_spec *stills, nvt_error *err)
+{
+    *stills = (nvt_stills_spec){*s->poster ? s->poster : NULL, s->poster_time < 0 ? -1 : microseconds(s->poster_time),
+                                *s->thumbnails ? s->thumbnails : NULL, microseconds(s->thumbnail_interval)};
+    if (stills->poster &&
+        (!av_match_name(nvt_url_extension(s->poster), ".jpg,.jpeg,.png") || nvt_url_kind_of(s->poster) != NVT_URL_FILE))
+        return nvt_fail(err, NVT_ERR_INVALID, "poster must be a file whose name ends in .jpg or .png");
+    if (stills->thumbnails && (av_strcasecmp(nvt_url_extension(s->thumbnails), ".vtt") != 0 ||
+                               nvt_url_kind_of(s->thumbnails) != NVT_URL_FILE))
+        return nvt_fail(err, NVT_ERR_INVALID, "thumbnails must be a file whose name ends in .vtt");
+    if (stills->poster_time >= 0 && !stills->poster)
+        return nvt_fail(err, NVT_ERR_INVALID, "poster-time needs poster, the file to write");
+    if (stills->interval < 1000)
+        return nvt_fail(err, NVT_ERR_INVALID, "thumbnail-interval must be a time, such as 5s");
+    if ((stills->poster || stills->thumbnails) && *s->work_dir)
+        return nvt_fail(err, NVT_ERR_INVALID,
+                        "%s does not go with work-dir, whose finished chunks are not decoded again; leave one out",
+                        stills->poster ? "poster" : "thumbnails");
+    return NVT_OK;
+}
+
 nvt_status nvt_job_spec_parse(const nvt_settings *s, nvt_job_spec *spec, nvt_error *err)
 {
     *spec = (nvt_job_spec){
@@ -249,6 +270,8 @@ nvt_status nvt_job_spec_parse(const nvt_settings *s, nvt_job_spec *spec, nvt_err
         status = nvt_track_spec_parse(s, &spec->tracks, err);
     if (status == NVT_OK)
         status = parse_picture(s, &spec->picture, err);
+    if (status == NVT_OK)
+        status = parse_stills(s, &spec->stills, err);
     if (spec->picture.stateful)
         spec->run.decoder = NVT_DECODER_SOFTWARE;
     return status == NVT_OK ? parse_ladder(s, &spec->ladder, err) : status;

@@ -52,6 +52,13 @@ typedef struct nvt_picture_spec {
     const char *stateful; /* the option whose result depends on all earlier pictures, or NULL */
 } nvt_picture_spec;
 
+typedef struct nvt_stills_spec {
+    const char *poster;     /* NULL for none */
+    int64_t poster_time;    /* microseconds; -1 for any frame that is not blank */
+    const char *thumbnails; /* their index; NULL for none */
+    int64_t interval;       /* microseconds */
+} nvt_stills_spec;
+
 typedef struct nvt_rung {
     char name[40]; /* "720p"; "720p-3000k" where two have one size */
     nvt_size size;
@@ -90,6 +97,7 @@ typedef struct nvt_job_spec {
     const nvt_settings *settings; /* for the encoders' options, and those of connections and audio */
     nvt_input_spec input;
     nvt_picture_spec picture;
+    nvt_stills_spec stills;
     nvt_track_spec tracks;
     nvt_ladder ladder;
     nvt_output_spec output;

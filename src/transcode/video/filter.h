@@ -66,4 +66,7 @@ extern const nvt_filter nvt_preprocess_filter;
 /** The watermark and burnt subtitles. */
 extern const nvt_filter nvt_overlay_filter;
 
+/** Copies out the poster and the thumbnails. */
+extern const nvt_filter nvt_stills_filter;
+
 #endif

@@ -5,7 +5,7 @@
 
 enum { SPARE_FRAMES = 16 };
 
-const nvt_filter *const nvt_filters[] = {&nvt_preprocess_filter, &nvt_overlay_filter, NULL};
+const nvt_filter *const nvt_filters[] = {&nvt_preprocess_filter, &nvt_overlay_filter, &nvt_stills_filter, NULL};
 
 struct nvt_filter_chain {
     const nvt_filter *const *filters;

@@ -237,6 +237,8 @@ nvt_status nvt_video_params_make(const nvt_job_spec *spec, bool legacy_times, co
     av_frame_free(&filtered);
     if (status == NVT_OK && spec->picture.watermark.file && !spec->run.join)
         status = nvt_watermark_load(spec, input->cancel, &video->watermark, err);
+    if (status == NVT_OK)
+        status = nvt_stills_create(spec, probe->duration, &video->stills, err);
     const nvt_burn_spec *burn = &spec->picture.burn;
     if (status == NVT_OK && (burn->track || burn->file || burn->forced) && !spec->run.join)
         status = nvt_cues_load(spec, input, probe, spec->tracks.lenient, &video->cues, changes, err);
@@ -247,6 +249,7 @@ void nvt_video_params_free(nvt_video_params *video)
 {
     av_frame_free(&video->watermark);
     nvt_cues_free(&video->cues);
+    nvt_stills_destroy(&video->stills);
 }
 
 void nvt_video_params_configure(const nvt_video_params *video_params, nvt_settings *s)

@@ -7,6 +7,7 @@
 #include "transcode/video/cues.h"
 #include "transcode/video/hdr10.h"
 #include "transcode/video/probe.h"
+#include "transcode/video/stills.h"
 #include "transcode/video/time_grid.h"
 #include "transcode/video/user_filter.h"
 
@@ -32,7 +33,8 @@ typedef struct nvt_video_params {
     bool tone_map, keep_hdr;
     AVFrame *watermark; /* or NULL */
     nvt_watermark_spec watermark_spec;
-    nvt_cues *cues; /* to burn in, or NULL */
+    nvt_cues *cues;     /* to burn in, or NULL */
+    nvt_stills *stills; /* or NULL; the one part that changes, under a lock of its own */
 
     /* What the encoders are given. */
     int width, height;
