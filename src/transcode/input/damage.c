@@ -373,14 +373,14 @@ static bool is_ruined(const nvt_damage *d, AVStream *stream)
            stream->discard < AVDISCARD_ALL && !d->streams[stream->index].packets;
 }
 
-/* Its header holds the number of frames, or from some writers their length in ticks. */
+/* Its header holds the number of frames, or from some writers their length in ticks. Only with a frame to each tick
+ * are those the same. */
 static bool ivf_falls_short(const nvt_damage *d)
 {
     const nvt_stream_account *s = &d->streams[d->video->index];
     uint32_t stated = AV_RL32(d->framing.head + IVF_LENGTH);
-    if (!is(d->format, "ivf") || d->sought || stated == UINT32_MAX || s->packets < 2 || s->packets >= stated)
-        return false;
-    return s->dts < stated && s->dts >= 0 && s->dts + s->dts / (s->packets - 1) * 3 / 2 < stated;
+    return is(d->format, "ivf") && av_q2d(d->video->time_base) > 0.002 && s->dts == s->packets - 1 &&
+           stated != UINT32_MAX && s->packets < stated;
 }
 
 /* Of the audio or video stream that stopped first. */
