@@ -14,6 +14,7 @@ enum {
     NVT_CU_ALREADY_REGISTERED = 712,
     NVT_CU_HOST_PORTABLE = 1, /* for both cuMemHostAlloc and cuMemHostRegister */
     NVT_CU_ATTRIBUTE_GPUDIRECT_RDMA = 116,
+    NVT_CU_JIT_SPLIT_COMPILE = 34, /* in the header of CUDA 13.0 */
     NVT_CU_POINTER_MEMORY_TYPE = 2,
     NVT_CU_POINTER_RANGE_START = 11,
     NVT_CU_POINTER_RANGE_SIZE = 12,
@@ -62,7 +63,7 @@ enum {
     X(cuEventRecord, "", (CUevent, CUstream))                                                    \
     X(cuEventQuery, "", (CUevent))                                                               \
     X(cuEventSynchronize, "", (CUevent))                                                         \
-    X(cuModuleLoadData, "", (CUmodule *, const void *))                                          \
+    X(cuModuleLoadDataEx, "", (CUmodule *, const void *, unsigned, int *, void **))              \
     X(cuModuleUnload, "", (CUmodule))                                                            \
     X(cuModuleGetFunction, "", (CUfunction *, CUmodule, const char *))                           \
     X(cuLaunchKernel, "",                                                                        \

@@ -30,6 +30,7 @@ static nvt_status read_attributes(CUdevice device, nvt_gpu *gpu, nvt_error *err)
     } wanted[] = {
         {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &gpu->compute_major},
         {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &gpu->compute_minor},
+        {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, &gpu->multiprocessors},
         {CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT, &gpu->copy_engines},
     };
     nvt_status status = NVT_OK;

@@ -14,6 +14,7 @@ typedef struct nvt_gpu {
     char name[96];
     char bus_id[32];
     int compute_major, compute_minor;
+    int multiprocessors;
     int copy_engines;
     bool gpudirect_rdma;
     uint64_t memory;

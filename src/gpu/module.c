@@ -45,7 +45,12 @@ static nvt_status load(nvt_module *module, const nvt_ptx *ptx, nvt_error *err)
     nvt_status status = NVT_OK;
     if (!module->handle) {
         CUmodule handle = NULL;
-        status = check(ptx, nvt_cu.cuModuleLoadData(&handle, ptx->text), "cuModuleLoadData", err);
+        /* A new driver can compile the kernels side by side, which shortens the first start on a machine. */
+        int version = 0, option = NVT_CU_JIT_SPLIT_COMPILE;
+        void *threads = (void *)8;
+        nvt_cu.cuDriverGetVersion(&version);
+        status = check(ptx, nvt_cu.cuModuleLoadDataEx(&handle, ptx->text, version >= 13000, &option, &threads),
+                       "cuModuleLoadData", err);
         module->handle = status == NVT_OK ? handle : NULL;
     }
     for (int i = 0; status == NVT_OK && i < ptx->count; i++)

@@ -8,6 +8,8 @@ enum { CALIBRATING_BATCHES = 2 };
 
 static void hand_over(nvt_cuda_coder *coder, int from, int to)
 {
+    if (coder->streams[from] == coder->streams[to])
+        return;
     nvt_record_event(&coder->launcher, coder->handover, coder->streams[from]);
     nvt_await_event(&coder->launcher, coder->streams[to], coder->handover);
 }
@@ -101,7 +103,7 @@ static void propagate(nvt_cuda_coder *coder, nvt_cuda_picture **pictures, int co
         for (int list = 0; list < lists_of(pictures[i]); list++) {
             uint64_t used = pictures[i]->uses[list];
             /* Fading with distance keeps a batch's first pictures, which see furthest, level with its last. */
-            double kept = pow(1 - coder->plan.sequence.tune[50] / 1000.0, nvt_abs(pictures[i]->task.distance[list]));
+            double kept = pow(0.995, nvt_abs(pictures[i]->task.distance[list]));
             pictures[i]->task.propagation[list] = used >= coder->launched ? (int)lround(256 * kept) : 0;
         }
     nvt_launch_kernel(launcher, stream, NVT_H264_clear_propagation, tasks, tasks_at_level(pictures, count, -1, tasks));
@@ -136,6 +138,7 @@ static void give_memory(nvt_cuda_coder *coder, nvt_cuda_picture *picture)
         stream = picture->level ? b_stream(coder) : NVT_STREAM_ANCHORS;
     picture->batch = coder->batches;
     task->workspace = take_next(coder, stream, &plan->workspaces[kind], &coder->workspaces[kind]);
+    task->bin_capacity = (uint32_t)((plan->workspaces[kind].size - plan->sequence.bins) / sizeof(uint16_t));
     task->unfiltered = plan->verified ? task->workspace + plan->unfiltered : task->source;
     task->bytes = nvt_ring_at(&plan->slices, picture->number);
     for (int list = 0; list < lists_of(picture); list++)
@@ -149,22 +152,39 @@ static void give_memory(nvt_cuda_coder *coder, nvt_cuda_picture *picture)
         task->reference = take_next(coder, stream, &plan->pictures[kind], &coder->references[kind]);
 }
 
-/* Of pictures that do not depend on each other: one anchor, or B pictures of one level. */
-static void reconstruct(nvt_cuda_coder *coder, CUstream stream, const nvt_task *tasks, int count)
+/* Of pictures of one class that do not depend on each other. */
+static void reconstruct(nvt_cuda_coder *coder, int stream, int class, const nvt_task *tasks, int count)
 {
     nvt_launcher *launcher = &coder->launcher;
-    bool filtered = false;
-    for (int i = 0; i < count; i++)
-        filtered |= tasks[i].reference != 0;
-    launcher->launch.slice_type = count && tasks->type == NVT_SLICE_B ? NVT_SLICE_B : NVT_SLICE_P;
-    for (int kernel = NVT_H264_search; kernel <= (filtered ? NVT_H264_interpolate : NVT_H264_syntax); kernel++)
-        nvt_launch_kernel(launcher, stream, (nvt_h264_kernel)kernel, tasks, count);
+    const nvt_tools *tools = &coder->plan.tools[class];
+    launcher->launch.slice_type = tasks->type;
+    launcher->launch.tools = *tools;
+    for (int kernel = NVT_H264_search; kernel <= (tasks->reference ? NVT_H264_interpolate : NVT_H264_syntax); kernel++)
+        if ((kernel != NVT_H264_intra || tools->intra == NVT_INTRA_FULL) &&
+            (kernel != NVT_H264_quick_intra || tools->intra == NVT_INTRA_QUICK) &&
+            (kernel != NVT_H264_residual || class != NVT_CLASS_I))
+            nvt_launch_kernel(launcher, coder->streams[stream], (nvt_h264_kernel)kernel, tasks, count);
+}
+
+/* The references a level at a time, then all the others at once. Gives their tasks. */
+static int reconstruct_b_pictures(nvt_cuda_coder *coder, nvt_cuda_picture **pictures, int count, nvt_task *tasks)
+{
+    int found = 0;
+    for (int level = 1; level <= coder->plan.levels; level++) {
+        int first = found, class = level < coder->plan.levels ? NVT_CLASS_B_REFERENCE : NVT_CLASS_B;
+        for (int i = 0; i < count; i++)
+            if (nvt_class_of(pictures[i]) == class && (class == NVT_CLASS_B || pictures[i]->level == level))
+                tasks[found++] = pictures[i]->task;
+        if (found > first)
+            reconstruct(coder, b_stream(coder), class, tasks + first, found - first);
+    }
+    return found;
 }
 
 static void code_entropy(nvt_cuda_coder *coder, int stream, const nvt_task *tasks, int count)
 {
-    nvt_launch_kernel(&coder->launcher, coder->streams[stream], NVT_H264_count_bins, tasks, count);
-    nvt_launch_kernel(&coder->launcher, coder->streams[stream], NVT_H264_cabac, tasks, count);
+    for (int kernel = NVT_H264_count_bins; kernel <= NVT_H264_cabac; kernel++)
+        nvt_launch_kernel(&coder->launcher, coder->streams[stream], (nvt_h264_kernel)kernel, tasks, count);
 }
 
 static void code(nvt_cuda_coder *coder, nvt_cuda_picture **pictures, int count)
@@ -175,7 +195,7 @@ static void code(nvt_cuda_coder *coder, nvt_cuda_picture **pictures, int count)
         nvt_rate_set_qps(&coder->rate, pictures[i], &pictures[i]->task);
         nvt_write_prefix(&coder->headers, &coder->settings, pictures[i]);
         if (pictures[i]->level == 0)
-            reconstruct(coder, coder->streams[NVT_STREAM_ANCHORS], &pictures[i]->task, 1);
+            reconstruct(coder, NVT_STREAM_ANCHORS, nvt_class_of(pictures[i]), &pictures[i]->task, 1);
     }
     /* The anchors have most of the bits, so their entropy coding runs beside the B pictures. */
     int entropy = NVT_STREAM_ENTROPY + (int)(coder->batches % 2), found = tasks_at_level(pictures, count, 0, tasks);
@@ -183,13 +203,7 @@ static void code(nvt_cuda_coder *coder, nvt_cuda_picture **pictures, int count)
     code_entropy(coder, entropy, tasks, found);
     if (found < count) {
         hand_over(coder, NVT_STREAM_ANCHORS, b_stream(coder));
-        found = 0;
-        for (int level = 1; level <= coder->plan.levels; level++) {
-            int more = tasks_at_level(pictures, count, level, tasks + found);
-            reconstruct(coder, coder->streams[b_stream(coder)], tasks + found, more);
-            found += more;
-        }
-        code_entropy(coder, b_stream(coder), tasks, found);
+        code_entropy(coder, b_stream(coder), tasks, reconstruct_b_pictures(coder, pictures, count, tasks));
         hand_over(coder, b_stream(coder), entropy);
     }
     nvt_download_ring(launcher, coder->streams[entropy], &coder->plan.results, coder->launched, count, coder->results);

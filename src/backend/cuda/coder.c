@@ -41,10 +41,15 @@ static nvt_status create_streams(nvt_cuda_coder *coder, nvt_error *err)
         status = NVT_CU(err, cuEventCreate, &coder->copied, EVENT_FLAGS);
     for (int i = 0; status == NVT_OK && i < coder->plan.sources.count; i++)
         status = NVT_CU(err, cuEventCreate, &coder->done[i], EVENT_FLAGS);
-    /* B pictures are the bulk of the work and nothing waits for them, so they fill what the others leave. */
+    /* B pictures are the bulk of the work and nothing waits for them, so they fill what the others leave. The driver
+     * has only a few queues for all of a context's streams, so a live encoder, which is one of many, takes no more than
+     * it must. */
     for (int i = 0; status == NVT_OK && i < NVT_STREAMS; i++)
-        status = NVT_CU(err, cuStreamCreateWithPriority, &coder->streams[i], CU_STREAM_NON_BLOCKING,
-                        i == NVT_STREAM_B || i == NVT_STREAM_B + 1 ? 0 : -1);
+        if (coder->plan.live && i > 0 && i != NVT_STREAM_COLLECT)
+            coder->streams[i] = coder->streams[0];
+        else
+            status = NVT_CU(err, cuStreamCreateWithPriority, &coder->streams[i], CU_STREAM_NON_BLOCKING,
+                            i == NVT_STREAM_B || i == NVT_STREAM_B + 1 ? 0 : -1);
     return status;
 }
 
@@ -59,7 +64,7 @@ nvt_status nvt_cuda_coder_create(nvt_context *context, const nvt_settings *setti
     coder->plan.sequence.max_vertical_mv = nvt_level_vertical_mv(nvt_stream_level(settings));
     coder->launcher.module = nvt_context_module(context, NVT_MODULE_ENCODER);
     nvt_rate_init(&coder->rate, &coder->settings);
-    coder->gop.tune = coder->rate.tune = coder->plan.sequence.tune;
+
     nvt_status status = nvt_h264_load(coder->launcher.module, err);
     if (status == NVT_OK)
         status = allocate(coder, nvt_context_gpu(context), err);
@@ -87,6 +92,8 @@ void nvt_cuda_coder_destroy(nvt_cuda_coder **pointer)
     if (!coder)
         return;
     for (int i = 0; i < NVT_STREAMS && coder->streams[i]; i++) {
+        if (i > 0 && coder->streams[i] == coder->streams[0])
+            continue;
         nvt_cu.cuStreamSynchronize(coder->streams[i]);
         nvt_cu.cuStreamDestroy(coder->streams[i]);
     }

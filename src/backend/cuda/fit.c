@@ -35,12 +35,14 @@ nvt_status nvt_cuda_probe(const nvt_gpu *gpu, nvt_caps *caps, nvt_error *err)
     return NVT_OK;
 }
 
+/* Measured on an H200, which has 132 multiprocessors, at 1080p. Other GPUs are taken to go by their number. */
 double nvt_cuda_speed(const nvt_gpu *gpu, const nvt_settings *settings)
 {
-    static const double by_effort[7] = {3500, 3000, 2500, 2000, 1600, 1200, 800};
-    (void)gpu;
-    return by_effort[settings->effort - 1] * 1920 * 1080 /
-           fmax(settings->size.width * settings->size.height, 640 * 360);
+    static const double by_effort[7] = {4000, 3500, 3200, 2900, 2000, 1500, 950};
+    /* Live streams code few pictures at a time, and small pictures do not fill the GPU. */
+    double most = nvt_cuda_live(settings) ? 0.7 * by_effort[settings->effort - 1] : by_effort[settings->effort - 1];
+    double share = 0.3 + 0.7 * settings->size.width * settings->size.height / (1920 * 1080);
+    return most / share * fmax(gpu->multiprocessors, 1) / 132;
 }
 
 int64_t nvt_cuda_memory(const nvt_settings *settings)

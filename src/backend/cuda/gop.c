@@ -26,17 +26,13 @@ static bool wants_idr(const nvt_gop *gop, const nvt_settings *settings, const nv
            (cut && settings->scenecut == 1 && age >= SHORTEST_SCENE);
 }
 
+/* The longest mini-GOP is the best even for fast motion, so only a key frame or a cut ends one early. */
 static int choose_length(const nvt_gop *gop, const nvt_settings *settings, nvt_cuda_picture **pictures, int count)
 {
-    double change = novelty(pictures[0]);
     int length = 1;
     for (; length < count && length <= settings->bframes; length++) {
         bool cut = is_cut(novelty(pictures[length - 1]), novelty(pictures[length]));
-        change += novelty(pictures[length]);
-        if (wants_idr(gop, settings, pictures[length], cut))
-            break;
-        /* The anchor must reach over all the B pictures, which pays only while little changes. */
-        if (settings->b_adapt == 1 && (cut || (length >= 4 && change * 100 > gop->tune[51])))
+        if (wants_idr(gop, settings, pictures[length], cut) || (cut && settings->b_adapt == 1))
             break;
     }
     return length;

@@ -8,6 +8,9 @@
 /** Room for a delimiter, the parameter sets and a slice header. */
 #define NVT_CUDA_MAX_PREFIX 192
 
+/** Pictures that are coded alike: the B pictures with and without dependants differ. */
+enum { NVT_CLASS_I, NVT_CLASS_P, NVT_CLASS_B_REFERENCE, NVT_CLASS_B, NVT_CLASSES };
+
 typedef struct nvt_cuda_picture {
     uint64_t number; /* in display order */
     uint64_t id;     /* the encoder's */
@@ -26,5 +29,12 @@ typedef struct nvt_cuda_picture {
     size_t prefix_size;
     uint8_t prefix[NVT_CUDA_MAX_PREFIX]; /* all of its access unit that comes before the slice data */
 } nvt_cuda_picture;
+
+static inline int nvt_class_of(const nvt_cuda_picture *picture)
+{
+    if (picture->type == NVT_SLICE_B)
+        return picture->referenced ? NVT_CLASS_B_REFERENCE : NVT_CLASS_B;
+    return picture->type == NVT_SLICE_I ? NVT_CLASS_I : NVT_CLASS_P;
+}
 
 #endif

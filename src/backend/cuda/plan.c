@@ -2,32 +2,46 @@
 
 #include "gpu/buffer.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { ALIGNMENT = 128, MBS_1080P = 8160, STAGING = 6, WHOLE = 256 };
 
-enum { I = 1 << NVT_SLICE_I, P = 1 << NVT_SLICE_P, B = 1 << NVT_SLICE_B, ANY = 1 << 14 };
+enum { NONE = NVT_INTRA_NONE, QUICK = NVT_INTRA_QUICK, FULL = NVT_INTRA_FULL, ANY = 1 << 14 };
 
-/* In the order of nvt_tools. */
-static const nvt_tools tools_by_effort[7] = {
-    {1, {-1, -1}, {1, 1}, ANY, {8, 4}, 0, {32, 32}, {16, 16}},
-    {1, {0, -1}, {2, 1}, ANY, {12, 4}, I, {32, 64}, {16, 32}},
-    {1, {1, -1}, {2, 2}, ANY, {16, 6}, I, {32, 64}, {16, 32}},
-    {1, {1, 0}, {3, 2}, ANY, {16, 6}, I, {32, WHOLE}, {16, WHOLE}},
-    {2, {1, 1}, {3, 3}, ANY, {32, 8}, I, {64, WHOLE}, {32, WHOLE}},
-    {2, {2, 1}, {4, 4}, 64, {WHOLE, 16}, I, {64, WHOLE}, {32, WHOLE}},
-    {3, {2, 2}, {6, 5}, 32, {32, 16}, I | P, {64, WHOLE}, {32, WHOLE}},
+/* For P pictures, B pictures with dependants and those without, in the order of nvt_tools' fields. */
+static const nvt_tools tools_by_effort[7][3] = {
+    {{1, -1, 1, ANY, QUICK, 8, 512, 0, 16, 8},
+     {0, -1, 1, ANY, NONE, 1, 0, 0, 64, 32},
+     {0, -1, 1, ANY, NONE, 1, 0, 0, 64, 32}},
+    {{1, 0, 2, ANY, QUICK, 8, 384, 1, 16, 8},
+     {0, -1, 1, ANY, NONE, 1, 0, 0, WHOLE, WHOLE},
+     {0, -1, 1, ANY, NONE, 1, 0, 0, WHOLE, WHOLE}},
+    {{1, 1, 2, ANY, QUICK, 16, 384, 1, 32, 16},
+     {1, -1, 1, ANY, NONE, 1, 0, 0, WHOLE, WHOLE},
+     {0, -1, 1, ANY, NONE, 1, 0, 0, WHOLE, WHOLE}},
+    {{1, 1, 2, ANY, QUICK, 16, 384, 1, 32, 16},
+     {1, 0, 1, ANY, NONE, 1, 0, 0, WHOLE, WHOLE},
+     {0, -1, 1, ANY, NONE, 1, 0, 0, WHOLE, WHOLE}},
+    {{2, 1, 3, ANY, QUICK, 32, 160, 1, 32, 16},
+     {1, 0, 3, ANY, NONE, 1, 0, 1, WHOLE, WHOLE},
+     {1, -1, 2, ANY, NONE, 1, 0, 0, WHOLE, WHOLE}},
+    {{2, 2, 4, 32, QUICK, WHOLE, 64, 1, 64, 32},
+     {2, 1, 4, 32, QUICK, 8, 256, 1, WHOLE, WHOLE},
+     {2, 1, 3, ANY, NONE, 1, 0, 1, WHOLE, WHOLE}},
+    {{3, 2, 5, 20, FULL, 24, 192, 1, 64, 32},
+     {2, 2, 5, 20, QUICK, 16, 192, 1, WHOLE, WHOLE},
+     {2, 1, 4, 20, NONE, 1, 0, 1, WHOLE, WHOLE}},
 };
-
-static const int tune_defaults[72] = {137, 105, 56, 44,  30, 7,  64, 20,  16,  24, 64, 3686, 2,  24,  256, 16,  24, 16,
-                                      26,  16,  8,  36,  28, 24, 48, 56,  8,   13, 80, -16,  32, 192, 16,  24,  72, 64,
-                                      20,  14,  70, -32, 24, 56, 48, 544, 256, 64, 0,  24,   56, 56,  10,  800, 0,  24,
-                                      137, 130, 24, 24,  40, 0,  2,  72,  128, 16, 0,  0,    0,  0,   0,   0,   0,  0};
 
 bool nvt_cuda_buffered(const nvt_settings *settings)
 {
     return settings->rate_control == NVT_RC_CBR || (settings->rate_control != NVT_RC_QP && settings->max_bitrate > 0);
+}
+
+bool nvt_cuda_live(const nvt_settings *settings)
+{
+    return settings->tune == NVT_TUNE_LL || settings->tune == NVT_TUNE_ULL || settings->zero_latency == 1 ||
+           settings->realtime != NVT_REALTIME_OFF;
 }
 
 int nvt_cuda_levels(const nvt_settings *settings)
@@ -89,6 +103,14 @@ static uint64_t lay_out_reference(nvt_sequence *sequence)
     return used;
 }
 
+/* A picture with more bins is coded all the same, but more slowly. */
+static uint64_t room_for_bins(const nvt_sequence *sequence, int each_macroblock)
+{
+    return sizeof(uint16_t) *
+           (uint64_t)nvt_clamp(sequence->columns * sequence->rows * each_macroblock, 1 << 15, 1 << 22);
+}
+
+/* All but the bins, which come last. */
 static uint64_t lay_out_workspace(nvt_cuda_plan *plan)
 {
     nvt_sequence *sequence = &plan->sequence;
@@ -98,13 +120,14 @@ static uint64_t lay_out_workspace(nvt_cuda_plan *plan)
     sequence->rows_state = take(&used, sequence->rows, sizeof(nvt_row_state));
     sequence->searched = take(&used, mbs, sizeof(nvt_searched));
     sequence->motion = take(&used, 4 * mbs, sizeof(nvt_block_motion));
-    sequence->skipped = take(&used, mbs, sizeof(uint64_t));
+    sequence->progress = take(&used, mbs, sizeof(uint64_t));
     sequence->macroblocks = take(&used, mbs, sizeof(nvt_macroblock));
     sequence->levels = take(&used, mbs, NVT_MB_LEVELS * sizeof(int16_t));
     sequence->bin_ends = take(&used, mbs, sizeof(uint32_t));
-    sequence->bins = take(&used, sequence->bin_capacity, sizeof(uint16_t));
+    sequence->bin_sums = take(&used, nvt_divide_up(mbs, NVT_BLOCK_ITEMS), sizeof(uint32_t));
     if (plan->verified)
         plan->unfiltered = take(&used, 24 * sequence->rows, (size_t)sequence->pitch);
+    sequence->bins = (nvt_offset)used;
     return used;
 }
 
@@ -125,8 +148,8 @@ static void lay_out(nvt_cuda_plan *plan, const nvt_settings *settings, int stage
     int anchors = plan->batch_anchors +
                   (stages - 1) * nvt_divide_up(plan->batch, settings->bframes + 1) / (settings->bframes ? 1 : 2);
     int b_pictures = nvt_min(stages, 2) * (plan->batch - nvt_divide_up(plan->batch, settings->bframes + 1));
-    plan->workspaces[NVT_ANCHORS] = take_ring(&used, anchors, workspace);
-    plan->workspaces[NVT_B_PICTURES] = take_ring(&used, b_pictures, workspace);
+    plan->workspaces[NVT_ANCHORS] = take_ring(&used, anchors, workspace + room_for_bins(sequence, 256));
+    plan->workspaces[NVT_B_PICTURES] = take_ring(&used, b_pictures, workspace + room_for_bins(sequence, 64));
     /* A batch also refers to the last anchor of the one before. At most three in five B pictures are references. */
     plan->pictures[NVT_ANCHORS] = take_ring(&used, plan->all_filtered ? slots : anchors + 1, reference);
     plan->pictures[NVT_B_PICTURES] = take_ring(&used,
@@ -143,23 +166,13 @@ static nvt_sequence sequence_for(const nvt_settings *settings)
                              .height = settings->size.height,
                              .columns = nvt_divide_up(settings->size.width, 16),
                              .rows = nvt_divide_up(settings->size.height, 16),
-                             .chroma_qp_offset = {settings->cb_qp_offset, settings->cr_qp_offset},
-                             .bin_capacity = 1 << 18,
-                             .tools = tools_by_effort[settings->effort - 1]};
-    memcpy(sequence.tune, tune_defaults, sizeof sequence.tune);
-    for (char *t = getenv("TUNE"); t && *t;) {
-        long index = strtol(t, &t, 10), value = strtol(t + 1, &t, 10);
-        (index < 100 ? sequence.tune + index : (int *)&sequence.tools + index - 100)[0] = (int)value;
-        t += *t != 0;
-    }
+                             .chroma_qp_offset = {settings->cb_qp_offset, settings->cr_qp_offset}};
     sequence.pitch = (int)nvt_align(16 * (size_t)sequence.columns, NVT_ALIGNMENT);
     sequence.slice_capacity = (uint32_t)(sequence.pitch / 16 * sequence.rows * NVT_MB_BYTES + 1024);
-    for (int type = NVT_SLICE_P; type <= NVT_SLICE_B; type++)
-        sequence.tools.tile_rows[type] = nvt_min(sequence.tools.tile_rows[type], sequence.rows);
     if (settings->spatial_aq == 1)
-        sequence.aq_strength = sequence.tune[44] * settings->aq_strength / 8;
+        sequence.aq_strength = 32 * settings->aq_strength;
     if (settings->temporal_aq == 1)
-        sequence.propagation_strength = sequence.tune[43];
+        sequence.propagation_strength = 640;
     return sequence;
 }
 
@@ -171,11 +184,17 @@ nvt_cuda_plan nvt_cuda_plan_for(const nvt_settings *settings, bool all_filtered)
                           .references = nvt_cuda_references(settings),
                           .verified = nvt_cuda_buffered(settings),
                           .all_filtered = all_filtered};
-    bool live = settings->tune == NVT_TUNE_LL || settings->tune == NVT_TUNE_ULL || settings->zero_latency == 1 ||
-                settings->realtime != NVT_REALTIME_OFF;
+    bool live = plan.live = nvt_cuda_live(settings);
     int mbs = plan.sequence.columns * plan.sequence.rows;
-    if (live)
-        plan.sequence.tools.full_intra = 0; /* it would hold a key frame up for several milliseconds */
+    memcpy(&plan.tools[NVT_CLASS_P], tools_by_effort[settings->effort - 1], sizeof *tools_by_effort);
+    plan.tools[NVT_CLASS_I] = plan.tools[NVT_CLASS_P];
+    /* The full trials hold a key frame up for several milliseconds. */
+    plan.tools[NVT_CLASS_I].intra = live || settings->effort == 1 ? QUICK : FULL;
+    for (int i = 0; i < NVT_CLASSES; i++) {
+        /* With no other pictures to share the GPU with, smaller tiles save more time than they cost in bits. */
+        plan.tools[i].tile_columns = nvt_min(plan.tools[i].tile_columns, live ? 40 : WHOLE);
+        plan.tools[i].tile_rows = nvt_min(plan.tools[i].tile_rows, nvt_min(plan.sequence.rows, live ? 34 : WHOLE));
+    }
     plan.batch = live ? settings->bframes + 1
                       : nvt_clamp(NVT_MAX_TASKS * MBS_1080P / mbs, NVT_CUDA_MAX_BFRAMES + 1, NVT_MAX_TASKS);
     plan.batch_anchors = nvt_min(nvt_divide_up(plan.batch, settings->bframes + 1) + !live, plan.batch);

@@ -4,7 +4,7 @@
 #ifndef NVT_BACKEND_CUDA_PLAN_H
 #define NVT_BACKEND_CUDA_PLAN_H
 
-#include "backend/cuda/kernels/layout.h"
+#include "backend/cuda/picture.h"
 #include "core/settings.h"
 
 enum { NVT_CUDA_MAX_BFRAMES = 7, NVT_CUDA_MAX_SLOTS = 160 };
@@ -19,12 +19,14 @@ typedef struct nvt_ring {
 
 typedef struct nvt_cuda_plan {
     nvt_sequence sequence;
+    nvt_tools tools[NVT_CLASSES];
     int batch;         /* the most pictures that are coded together */
     int batch_anchors; /* the most anchors among them */
     int lookahead;     /* later pictures that are seen before a batch is coded */
     int depth;         /* as nvt_session's */
     int levels;        /* of B pictures, which is also how far pictures are reordered */
     int references;    /* that a decoder must keep */
+    bool live;         /* a batch is one mini-GOP, and its work goes on one stream */
     bool verified;     /* a batch may have to be coded again, so its sources are kept until its sizes are known */
     bool all_filtered; /* pictures that nothing refers to are deblocked too */
     nvt_ring sources, analyses, costs, results; /* by slot */
@@ -39,6 +41,9 @@ nvt_cuda_plan nvt_cuda_plan_for(const nvt_settings *settings, bool all_filtered)
 
 /** Whether the settings limit the decoder's buffer. */
 bool nvt_cuda_buffered(const nvt_settings *settings);
+
+/** Whether a short delay matters more than speed. */
+bool nvt_cuda_live(const nvt_settings *settings);
 
 int nvt_cuda_levels(const nvt_settings *settings);
 int nvt_cuda_references(const nvt_settings *settings);

@@ -30,13 +30,8 @@ static double inflow(const nvt_settings *settings)
 
 static double buffer_size(const nvt_settings *settings)
 {
-    double usual = inflow(settings) * (settings->tune == NVT_TUNE_ULL ? 1 : frame_rate(settings));
+    double usual = inflow(settings) * (settings->tune == NVT_TUNE_ULL ? 2 : frame_rate(settings));
     return fmax(settings->buffer_size > 0 ? (double)settings->buffer_size : usual, inflow(settings));
-}
-
-static int class_of(const nvt_cuda_picture *picture)
-{
-    return picture->type == NVT_SLICE_I ? 0 : picture->type == NVT_SLICE_P ? 1 : picture->referenced ? 2 : 3;
 }
 
 static double cost_of(const nvt_cuda_picture *picture)
@@ -46,8 +41,8 @@ static double cost_of(const nvt_cuda_picture *picture)
 
 static double demand_of(const nvt_rate *rate, const nvt_cuda_picture *picture)
 {
-    static const double first_guesses[NVT_RATE_CLASSES] = {5, 8, 2, 1};
-    int class = class_of(picture);
+    static const double first_guesses[NVT_CLASSES] = {5, 8, 2, 1};
+    int class = nvt_class_of(picture);
     return cost_of(picture) * (rate->cost[class] > 0 ? rate->demand[class] / rate->cost[class] : first_guesses[class]);
 }
 
@@ -151,12 +146,12 @@ static int of_type(nvt_qps qps, int type, int otherwise)
     return qp == NVT_AUTO ? otherwise : qp;
 }
 
-/* In NVT_QP_UNIT. Propagation lowers the QP of what is referred to; without it, the type has to stand in for that. */
+/* In NVT_QP_UNIT. Propagation lowers the QP of what is referred to; without it, the type has to stand in for that.
+ * The offsets are such that a quality gives about the SSIM that it does in software. */
 static int offset_of(const nvt_rate *rate, const nvt_cuda_picture *picture)
 {
-    static const int by_class[NVT_RATE_CLASSES] = {-48, 0, 40, 64};
-    return rate->settings->temporal_aq == 1 ? rate->tune[45] + rate->tune[46 + class_of(picture)]
-                                            : by_class[class_of(picture)];
+    static const int by_class[2][NVT_CLASSES] = {{-32, 16, 56, 80}, {80, 104, 124, 124}};
+    return by_class[rate->settings->temporal_aq == 1][nvt_class_of(picture)];
 }
 
 void nvt_rate_set_qps(const nvt_rate *rate, const nvt_cuda_picture *picture, nvt_task *task)
@@ -199,7 +194,7 @@ static bool mend_underflow(const nvt_rate *rate, nvt_cuda_picture **pictures, co
 
 static void learn(nvt_rate *rate, const nvt_cuda_picture *picture, double bits)
 {
-    int class = class_of(picture);
+    int class = nvt_class_of(picture);
     double demand = bits / bits_at(1, base_qp(picture)), fading = class == 0                          ? 0.4
                                                                   : nvt_cuda_buffered(rate->settings) ? 0.6
                                                                                                       : 0.85;

@@ -7,15 +7,12 @@
 #include "backend/cuda/picture.h"
 #include "core/settings.h"
 
-/** Pictures whose bits follow their cost alike: I, P, B with and without dependants. */
-enum { NVT_RATE_CLASSES = 4 };
-
 /** "Demand" is what pictures would take at a base QP of 0, in bits. */
 typedef struct nvt_rate {
     const nvt_settings *settings;
-    const int *tune;
-    double demand[NVT_RATE_CLASSES], cost[NVT_RATE_CLASSES]; /* fading sums over what has been coded */
-    double mean_demand, mean_count;                          /* a slower one, over all classes */
+
+    double demand[NVT_CLASSES], cost[NVT_CLASSES]; /* fading sums over what has been coded */
+    double mean_demand, mean_count;                /* a slower one, over all classes */
     double surplus;  /* bits that the bitrate has allowed and that were not spent, up to the last known size */
     double fullness; /* of the decoder's buffer, as a share of its size, before the next picture leaves it */
     double last_qp;  /* the base QP of the batch before; 0 at first */

@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-typedef struct session {
+typedef struct cuda_session {
     nvt_session base;
     nvt_context *context;
     nvt_converter *converter;

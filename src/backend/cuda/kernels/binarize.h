@@ -304,12 +304,45 @@ NVT_FN int nvt_binarize(const nvt_launch *launch, const nvt_task *task, int inde
     return bins.count;
 }
 
-NVT_FN void nvt_count_bins(const nvt_launch *launch, const nvt_task *task, int block, nvt_no_shared *shared)
+typedef struct nvt_bins_shared {
+    uint32_t counts[NVT_BLOCK_ITEMS];
+    uint32_t sum;
+} nvt_bins_shared;
+
+/** Leaves each macroblock's count in bin_ends, and each block's in bin_sums. */
+NVT_FN void nvt_count_bins(const nvt_launch *launch, const nvt_task *task, int block, nvt_bins_shared *shared)
 {
-    (void)shared;
-    NVT_EACH_ITEM (i, nvt_macroblocks_in(launch, block))
-        NVT_WORKSPACE(uint32_t, bin_ends)
-    [block * NVT_BLOCK_ITEMS + i] = (uint32_t)nvt_binarize(launch, task, block * NVT_BLOCK_ITEMS + i, NULL);
+    NVT_EACH_ITEM (i, 1)
+        shared->sum = 0;
+    NVT_EACH_ITEM (i, nvt_macroblocks_in(launch, block)) {
+        uint32_t count = (uint32_t)nvt_binarize(launch, task, block * NVT_BLOCK_ITEMS + i, NULL);
+        NVT_WORKSPACE(uint32_t, bin_ends)[block * NVT_BLOCK_ITEMS + i] = count;
+        nvt_atomic_add(&shared->sum, count);
+    }
+    NVT_EACH_ITEM (i, 1)
+        NVT_WORKSPACE(uint32_t, bin_sums)[block] = shared->sum;
+}
+
+/** Turns the counts into ends, and writes the bins of as many macroblocks as there is room for: as a rule, all. */
+NVT_FN void nvt_write_bins(const nvt_launch *launch, const nvt_task *task, int block, nvt_bins_shared *shared)
+{
+    uint32_t *ends = NVT_WORKSPACE(uint32_t, bin_ends) + block * NVT_BLOCK_ITEMS;
+    NVT_EACH_ITEM (i, nvt_macroblocks_in(launch, block)) {
+        shared->counts[i] = ends[i];
+        if (i == 0)
+            shared->sum = 0;
+    }
+    NVT_EACH_ITEM (i, block)
+        nvt_atomic_add(&shared->sum, NVT_WORKSPACE(uint32_t, bin_sums)[i]);
+    NVT_EACH_ITEM (i, nvt_macroblocks_in(launch, block)) {
+        uint32_t start = shared->sum;
+        NVT_UNROLL_BY(4)
+        for (int k = 0; k < i; k++)
+            start += shared->counts[k];
+        ends[i] = start + shared->counts[i];
+        if (ends[i] <= task->bin_capacity)
+            nvt_binarize(launch, task, block * NVT_BLOCK_ITEMS + i, NVT_WORKSPACE(uint16_t, bins) + start);
+    }
 }
 
 #endif

@@ -156,14 +156,14 @@ NVT_FN void nvt_acquire(void)
 NVT_FN uint64_t nvt_await(const uint64_t *word, uint64_t least, uint32_t *stalled)
 {
 #ifdef __CUDA__
-    for (int tries = 0; tries < 1 << 26; tries++) {
+    for (int tries = 0; tries < 1 << 25; tries++) {
         uint64_t value;
         asm volatile("ld.relaxed.gpu.u64 %0, [%1];" : "=l"(value) : "l"(word) : "memory");
         if (value != NVT_PENDING && value >= least)
             return value;
         if (tries % 1024 == 1023 && *(volatile uint32_t *)stalled)
             break;
-        asm volatile("nanosleep.u32 %0;" : : "r"(tries < 32 ? 100 : 500));
+        asm volatile("nanosleep.u32 %0;" : : "r"(tries < 4 ? 250 : tries < 16 ? 600 : 1500));
     }
 #else
     uint64_t value;

@@ -4,7 +4,7 @@
  *  - A context's state depends only on that context's bins, so each context has a thread.
  *  - After a least probable symbol the range has one of four values. So the bins are cut into pieces there, each piece
  *    is run from all four, and the true ones are then chained.
- *  - The code is a sum of shifted terms, so each piece adds its own to the output, carries and all. */
+ *  - The code is a sum of shifted terms, so each piece writes its own, and their ends are added up. */
 #ifndef NVT_BACKEND_CUDA_KERNELS_CABAC_H
 #define NVT_BACKEND_CUDA_KERNELS_CABAC_H
 
@@ -17,6 +17,7 @@ enum {
     /* Once states are known, a bin is twice its pStateIdx plus 1 if it is the less probable symbol; or this plus its
      * value. */
     NVT_SYMBOL_BYPASS = 128,
+    NVT_SYMBOL_NONE = 130, /* changes nothing */
 };
 
 typedef struct nvt_cabac_shared {
@@ -28,33 +29,14 @@ typedef struct nvt_cabac_shared {
     uint8_t transitions[128][2]; /* by state and bin; a state is 2 pStateIdx + valMPS */
     uint8_t states[NVT_CONTEXTS];
     /* By piece and starting range: bits shifted out << 11 | quarter of the range at the last bin << 9 | range after.
-     * Once chained, the first two are the piece's true starting range and position. Also the sums of the counts. */
+     * Once chained, the first two are the piece's true starting range and position.  */
     uint32_t outcomes[NVT_PIECES][4];
     int starts[NVT_PIECES + 1];
+    uint32_t unfinished[2]; /* the output's last words, from the bins before */
     uint32_t range;
     uint32_t position; /* bits shifted out */
-    uint32_t cleared;  /* words of the output */
-} nvt_cabac_shared;
 
-/** Turns each macroblock's count of bins into the count up to its end. */
-NVT_FN void nvt_sum_counts(uint32_t *counts, int total, nvt_cabac_shared *shared)
-{
-    int share = nvt_divide_up(total, NVT_PIECES);
-    NVT_EACH_ITEM (i, NVT_PIECES) {
-        uint32_t sum = 0;
-        for (int mb = i * share; mb < nvt_min((i + 1) * share, total); mb++)
-            counts[mb] = sum += counts[mb];
-        shared->outcomes[i][0] = sum;
-    }
-    NVT_EACH_ITEM (i, NVT_PIECES) {
-        uint32_t before = 0;
-        for (int k = 0; k < i; k++)
-            before += shared->outcomes[k][0];
-        shared->outcomes[i][1] = before;
-    }
-    NVT_EACH_ITEM (mb, total)
-        counts[mb] += shared->outcomes[mb / share][1];
-}
+} nvt_cabac_shared;
 
 NVT_FN void nvt_start_cabac(const nvt_task *task, nvt_cabac_shared *shared)
 {
@@ -75,14 +57,14 @@ NVT_FN void nvt_start_cabac(const nvt_task *task, nvt_cabac_shared *shared)
         if (i > 0)
             continue;
         shared->range = 510;
-        shared->position = shared->cleared = 0;
+        shared->position = 0;
     }
 }
 
 /** A context's words are in an order of its own, so that contexts do not all meet in one bank of shared memory. */
 NVT_FN uint32_t *nvt_places_of(nvt_cabac_shared *shared, int context, int word)
 {
-    return &shared->places[context][(word + context) % 32];
+    return &shared->places[context][(word + context) & 31];
 }
 
 /** The first place of the context in that word's @p places or, failing that, in those @p words; else 0. */
@@ -100,13 +82,16 @@ NVT_FN void nvt_follow_context(nvt_cabac_shared *shared, int context)
     if (!shared->words_used[context])
         return;
     int state = shared->states[context], place = nvt_first_place(shared, context, 0, 0, shared->words_used[context]);
-    do {
-        int link = shared->window[place];
-        shared->window[place] = (uint16_t)(state ^ link % 2);
-        *nvt_places_of(shared, context, place / 32) = 0;
+    unsigned link = shared->window[place];
+    while (link / 2) {
+        unsigned next = shared->window[link / 2];
+        shared->window[place] = (uint16_t)((unsigned)state ^ link % 2);
         state = shared->transitions[state][link % 2];
-        place = link / 2;
-    } while (place);
+        place = (int)(link / 2);
+        link = next;
+    }
+    shared->window[place] = (uint16_t)((unsigned)state ^ link);
+    state = shared->transitions[state][link];
     shared->words_used[context] = 0;
     shared->states[context] = (uint8_t)state;
 }
@@ -114,12 +99,8 @@ NVT_FN void nvt_follow_context(nvt_cabac_shared *shared, int context)
 /** Replaces each bin by its symbol. */
 NVT_FN void nvt_find_states(uint16_t *bins, int count, nvt_cabac_shared *shared)
 {
-    for (int first = 0; first < count + NVT_WINDOW; first += NVT_WINDOW) {
-        NVT_EACH_ITEM (i, NVT_WINDOW) {
-            if (first > 0 && first - NVT_WINDOW + i < count)
-                bins[first - NVT_WINDOW + i] = shared->window[i];
-            if (first + i >= count)
-                continue;
+    for (int first = 0; first < count; first += NVT_WINDOW) {
+        NVT_EACH_ITEM (i, nvt_min(count - first, NVT_WINDOW)) {
             int bin = bins[first + i], context = bin / 2;
             if (context != NVT_CONTEXT_BYPASS && context != NVT_CONTEXT_END) {
                 nvt_atomic_or(nvt_places_of(shared, context, i / 32), 1U << i % 32);
@@ -137,6 +118,11 @@ NVT_FN void nvt_find_states(uint16_t *bins, int count, nvt_cabac_shared *shared)
         }
         NVT_EACH_ITEM (context, NVT_CONTEXTS)
             nvt_follow_context(shared, context);
+        NVT_EACH_ITEM (i, nvt_min(count - first, NVT_WINDOW)) {
+            if (bins[first + i] / 2 != NVT_CONTEXT_BYPASS)
+                *nvt_places_of(shared, bins[first + i] / 2, i / 32) = 0;
+            bins[first + i] = shared->window[i];
+        }
     }
 }
 
@@ -152,8 +138,46 @@ NVT_FN nvt_coded_symbol nvt_code_symbol(const nvt_cabac_shared *shared, uint32_t
              after = symbol & 1 ? lps : range - lps;
     int shift = __builtin_clz(after) - 23;
     nvt_coded_symbol coded = {after << shift, symbol & 1 ? (range - lps) << shift : 0, shift};
-    nvt_coded_symbol bypassed = {range, symbol & 1 ? range : 0, 1};
+    nvt_coded_symbol bypassed = {range, symbol & 1 ? range : 0, symbol != NVT_SYMBOL_NONE};
     return symbol >= NVT_SYMBOL_BYPASS ? bypassed : coded;
+}
+
+/** Reads a piece's symbols eight at a time, a load ahead, so that the lanes of a warp wait for memory together. */
+typedef struct nvt_symbol_reader {
+    const nvt_long_word *words;
+    uint64_t now[2], next[2];
+    int at; /* of the first in now */
+    int start, end;
+} nvt_symbol_reader;
+
+NVT_FN nvt_symbol_reader nvt_read_piece(const nvt_cabac_shared *shared, const uint16_t *symbols, int piece)
+{
+    int start = shared->starts[piece], end = shared->starts[piece + 1], at = start & ~7;
+    nvt_symbol_reader reader = {(const nvt_long_word *)symbols, {0, 0}, {0, 0}, at - 8, start, end};
+    if (at < end) {
+        reader.next[0] = reader.words[at / 4];
+        reader.next[1] = reader.words[at / 4 + 1];
+    }
+    return reader;
+}
+
+NVT_FN bool nvt_read_symbols(nvt_symbol_reader *reader)
+{
+    reader->at += 8;
+    reader->now[0] = reader->next[0];
+    reader->now[1] = reader->next[1];
+    if (reader->at + 8 < reader->end) {
+        reader->next[0] = reader->words[(reader->at >> 2) + 2];
+        reader->next[1] = reader->words[(reader->at >> 2) + 3];
+    }
+    return reader->at < reader->end;
+}
+
+NVT_FN int nvt_symbol_at(const nvt_symbol_reader *reader, int index)
+{
+    bool inside = (unsigned)(reader->at + index - reader->start) < (unsigned)(reader->end - reader->start);
+    uint64_t first = reader->now[0], second = reader->now[1];
+    return inside ? (int)((index < 4 ? first : second) >> index % 4 * 16 & 255) : NVT_SYMBOL_NONE;
 }
 
 NVT_FN uint32_t nvt_starting_range(const nvt_cabac_shared *shared, const uint16_t *symbols, int piece, uint32_t quarter)
@@ -172,14 +196,16 @@ NVT_FN void nvt_find_ranges(const uint16_t *symbols, int count, nvt_cabac_shared
         shared->starts[piece] = start;
     }
     NVT_EACH_ITEM (i, 4 * NVT_PIECES) {
-        int piece = i / 4, end = shared->starts[piece + 1];
+        int piece = i / 4;
         uint32_t range = nvt_starting_range(shared, symbols, piece, (uint32_t)i % 4), before = range, shifted = 0;
-        NVT_UNROLL_BY(4)
-        for (int at = shared->starts[piece]; at < end; at++) {
-            nvt_coded_symbol coded = nvt_code_symbol(shared, range, symbols[at]);
-            before = range;
-            range = coded.range;
-            shifted += (uint32_t)coded.shift;
+        for (nvt_symbol_reader reader = nvt_read_piece(shared, symbols, piece); nvt_read_symbols(&reader);) {
+            NVT_UNROLL
+            for (int k = 0; k < 8; k++) {
+                nvt_coded_symbol coded = nvt_code_symbol(shared, range, nvt_symbol_at(&reader, k));
+                before = nvt_symbol_at(&reader, k) == NVT_SYMBOL_NONE ? before : range;
+                range = coded.range;
+                shifted += (uint32_t)coded.shift;
+            }
         }
         shared->outcomes[piece][i % 4] = shifted << 11 | (before >> 6 & 3) << 9 | range;
     }
@@ -207,26 +233,58 @@ NVT_FN void nvt_add_to_code(uint32_t *word, uint64_t value)
         value = (value + nvt_atomic_add(word, (uint32_t)value)) >> 32;
 }
 
-NVT_FN void nvt_write_piece(const nvt_cabac_shared *shared, const uint16_t *symbols, int piece, uint32_t *output)
+/** Writes the words whose end the piece passes, which no other does. What it adds to the two after those is left in
+ *  its outcomes, with their place. Its terms sum to less than its first range, so no carry leaves its own words. */
+NVT_FN void nvt_write_piece(nvt_cabac_shared *shared, const uint16_t *symbols, int piece, uint32_t *output)
 {
-    uint32_t range = shared->outcomes[piece][0], *word = output + shared->outcomes[piece][1] / 32;
-    int bits = (int)(shared->outcomes[piece][1] % 32) + 9, end = shared->starts[piece + 1]; /* from the word's top */
+    uint32_t *outcomes = shared->outcomes[piece], range = outcomes[0], held = 0;
+    int first = (int)(outcomes[1] / 32), word = first, bits = (int)(outcomes[1] % 32) + 9; /* from the word's top */
     uint64_t low = 0;
-    NVT_UNROLL_BY(4)
-    for (int at = shared->starts[piece]; at < end; at++) {
-        nvt_coded_symbol coded = nvt_code_symbol(shared, range, symbols[at]);
-        range = coded.range;
-        low = (low << coded.shift) + coded.term;
-        bits += coded.shift;
-        if (bits < 32 + 9)
-            continue;
-        bits -= 32;
-        nvt_add_to_code(word++, low >> bits);
-        low &= (1U << bits) - 1;
+    for (nvt_symbol_reader reader = nvt_read_piece(shared, symbols, piece); nvt_read_symbols(&reader);) {
+        NVT_UNROLL
+        for (int k = 0; k < 8; k++) {
+            nvt_coded_symbol coded = nvt_code_symbol(shared, range, nvt_symbol_at(&reader, k));
+            range = coded.range;
+            low = (low << coded.shift) + coded.term;
+            bits += coded.shift;
+            if (k % 2 == 0 || bits < 32 + 9)
+                continue;
+            bits -= 32;
+            uint64_t sum = ((uint64_t)held << 32) + (low >> bits);
+            for (int before = word - 2; sum < (uint64_t)held << 32 && ++output[before] == 0; before--)
+                ;
+            if (word > first)
+                output[word - 1] = (uint32_t)(sum >> 32);
+            held = (uint32_t)sum;
+            low &= (1U << bits) - 1;
+            word++;
+        }
     }
-    nvt_add_to_code(word, bits > 32 ? low >> (bits - 32) : low << (32 - bits));
-    if (bits > 32)
-        nvt_add_to_code(word + 1, (uint32_t)(low << (64 - bits)));
+    if (word > first)
+        output[word - 1] = held;
+    outcomes[0] = (uint32_t)word;
+    outcomes[1] = (uint32_t)(low >> bits);
+    outcomes[2] = (uint32_t)(low << (64 - bits) >> 32);
+    outcomes[3] = (uint32_t)(low << (64 - bits));
+}
+
+/** @p first: the word in which these symbols start. */
+NVT_FN void nvt_write_code(nvt_cabac_shared *shared, const uint16_t *symbols, uint32_t *output, uint32_t first,
+                           bool continued)
+{
+    NVT_EACH_ITEM (i, 2)
+        shared->unfinished[i] = continued ? output[first + (uint32_t)i] : 0;
+    NVT_EACH_ITEM (piece, NVT_PIECES) {
+        nvt_write_piece(shared, symbols, piece, output);
+        if (piece < 2)
+            output[shared->position / 32 + (uint32_t)piece] = 0;
+    }
+    NVT_EACH_ITEM (i, 3 * NVT_PIECES + 2) {
+        if (i < 3 * NVT_PIECES)
+            nvt_add_to_code(output + shared->outcomes[i / 3][0] + i % 3 - 1, shared->outcomes[i / 3][1 + i % 3]);
+        else
+            nvt_add_to_code(output + first + i % 3, shared->unfinished[i % 3]);
+    }
 }
 
 /** The macroblock after the last one whose bins end by @p limit. */
@@ -253,32 +311,28 @@ NVT_FN void nvt_cabac(const nvt_launch *launch, const nvt_task *task, int block,
     int total = launch->sequence.columns * launch->sequence.rows, first = 0;
     uint32_t *ends = NVT_WORKSPACE(uint32_t, bin_ends), *output = NVT_AT(uint32_t, task->bytes);
     uint16_t *bins = NVT_WORKSPACE(uint16_t, bins);
+    uint32_t position = 0;
     (void)block;
-    nvt_sum_counts(ends, total, shared);
+
     nvt_start_cabac(task, shared);
     while (first < total) {
         uint32_t base = first ? ends[first - 1] : 0;
-        int last = nvt_macroblocks_within(ends, first, total, base + (uint32_t)launch->sequence.bin_capacity);
+        int last = nvt_macroblocks_within(ends, first, total, base + task->bin_capacity);
         int count = (int)(ends[last - 1] - base);
-        NVT_EACH_ITEM (i, last - first)
+        /* The first lot are there already. */
+        NVT_EACH_ITEM (i, first ? last - first : 0)
             nvt_binarize(launch, task, first + i, bins + (i ? ends[first + i - 1] - base : 0));
         nvt_find_states(bins, count, shared);
         nvt_find_ranges(bins, count, shared);
-        uint32_t words = shared->position / 32 + 2;
-        if (words > launch->sequence.slice_capacity / 4)
+        if (shared->position / 32 + 2 > launch->sequence.slice_capacity / 4)
             break;
-        NVT_EACH_ITEM (i, (int)(words - shared->cleared))
-            output[shared->cleared + (uint32_t)i] = 0;
-        NVT_EACH_ITEM (piece, NVT_PIECES) {
-            nvt_write_piece(shared, bins, piece, output);
-            if (piece == 0)
-                shared->cleared = words;
-        }
+        nvt_write_code(shared, bins, output, position / 32, first > 0);
+        position = shared->position;
         first = last;
     }
     /* The last bin shifted seven bits out, and the code's last bit is the slice's stop bit. */
-    uint32_t stop = shared->position + 1;
-    NVT_EACH_ITEM (i, (int)shared->cleared) {
+    uint32_t stop = position + 1;
+    NVT_EACH_ITEM (i, (int)(stop / 32 + 1)) {
         output[i] = __builtin_bswap32(output[i] | (i == (int)(stop / 32) ? 0x80000000U >> stop % 32 : 0));
         nvt_slice_result result = {stop / 8 + 1, ends[total - 1], NVT_AT(nvt_tickets, task->workspace)->stalled,
                                    first < total};

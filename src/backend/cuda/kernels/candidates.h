@@ -92,23 +92,22 @@ NVT_FN nvt_block_motion nvt_cheaper_candidate(const nvt_choices *choices, const 
 }
 
 /** The quadrant's share of the bits of a macroblock's type and vectors. */
-NVT_FN int nvt_motion_bits(const nvt_launch *launch, int slice_type, const nvt_choices *choices,
-                           const nvt_block_motion *own, int quadrant)
+NVT_FN int nvt_motion_bits(int slice_type, const nvt_choices *choices, const nvt_block_motion *own, int quadrant)
 {
     int shape = nvt_shape_of(own), lists = nvt_lists_of(own[quadrant]);
     if (quadrant & nvt_shape_span(shape))
         return 0;
-    int bits = shape == NVT_SHAPE_16X16 ? TUNE(20) : shape == NVT_SHAPE_8X8 ? TUNE(22) : TUNE(21);
+    int bits = shape == NVT_SHAPE_16X16 ? NVT_BITS_P_16X16 : shape == NVT_SHAPE_8X8 ? NVT_BITS_P_8X8 : NVT_BITS_P_HALF;
     if (slice_type == NVT_SLICE_B) {
-        bits = shape == NVT_SHAPE_16X16 ? TUNE(23) : shape == NVT_SHAPE_8X8 ? TUNE(25) : TUNE(24);
+        bits = shape == NVT_SHAPE_16X16 ? NVT_BITS_B_16X16 : shape == NVT_SHAPE_8X8 ? NVT_BITS_B_8X8 : NVT_BITS_B_HALF;
         if (shape == NVT_SHAPE_8X8 &&
             nvt_motion_equal(own[quadrant], choices->candidates[NVT_CANDIDATE_INFERRED][quadrant]))
             return bits - NVT_BIT;
-        bits += lists == 2 ? TUNE(26) : 0;
+        bits += lists == 2 ? NVT_BITS_BOTH_LISTS : 0;
     }
     for (int list = lists == 1; list <= (lists > 0); list++)
         bits += nvt_mvd_bits(own[quadrant].mv[list], nvt_predict_mv(choices->around, own, list, shape, quadrant)) *
-                    TUNE(27) >>
+                    NVT_MVD_BITS_FACTOR >>
                 4;
     return bits;
 }

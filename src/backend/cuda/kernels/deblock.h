@@ -168,8 +168,7 @@ NVT_FN void nvt_deblock(const nvt_launch *launch, const nvt_task *task, int bloc
 {
     int across = nvt_divide_up(launch->sequence.columns, NVT_TILE_INSIDE);
     int left = block % across * NVT_TILE_INSIDE - 1, top = block / across * NVT_TILE_INSIDE - 1;
-    if (!task->reference)
-        return;
+
     NVT_EACH_ITEM (i, NVT_TILE_LINES * NVT_TILE_WORDS)
         nvt_copy_tile_word(launch, task, shared, left, top, i, false);
     NVT_EACH_ITEM (i, NVT_TILE_SIDE * NVT_TILE_SIDE * 8) {

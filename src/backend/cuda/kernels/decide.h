@@ -45,7 +45,7 @@ NVT_FN void nvt_fetch_neighbour(const nvt_launch *launch, const nvt_task *task, 
     const void *from = guessed
                            ? (const void *)&NVT_WORKSPACE(nvt_searched, searched)[mb].best[NVT_SHAPE_16X16][quadrant]
                        : item < NVT_NEIGHBOURS ? NVT_WORKSPACE(uint64_t, motion) + 4 * mb + quadrant
-                                               : NVT_WORKSPACE(uint64_t, skipped) + mb;
+                                               : NVT_WORKSPACE(uint64_t, progress) + mb;
     uint64_t word = x < 0 || y < 0 || x >= launch->sequence.columns
                         ? nvt_motion_word(nvt_motion_of(NVT_MV_OUTSIDE, NVT_MV_OUTSIDE))
                         : nvt_await((const uint64_t *)from, 0, &NVT_AT(nvt_tickets, task->workspace)->stalled);
@@ -60,7 +60,7 @@ NVT_FN void nvt_fetch_neighbour(const nvt_launch *launch, const nvt_task *task, 
 /** Each change of QP costs bits, so a small one is not made. */
 NVT_FN int nvt_choose_qp(const nvt_launch *launch, const nvt_task *task, const nvt_searched *searched, int before)
 {
-    bool keep = before >= 0 && nvt_abs(searched->wanted_qp - before * NVT_QP_UNIT) <= TUNE(18) &&
+    bool keep = before >= 0 && nvt_abs(searched->wanted_qp - before * NVT_QP_UNIT) <= NVT_QP_TOLERANCE &&
                 (launch->sequence.aq_strength || launch->sequence.propagation_strength);
     int qp = keep ? before : (searched->wanted_qp + NVT_QP_UNIT / 2) >> 4;
     return nvt_max(nvt_clamp(qp, task->min_qp, task->max_qp), searched->least_qp);
@@ -85,7 +85,7 @@ NVT_FN void nvt_start_macroblock(const nvt_launch *launch, const nvt_task *task,
         if (lane > 0)
             continue;
         shared->qp = nvt_choose_qp(launch, task, &choices->searched, column > tile.first ? shared->qp : -1);
-        shared->model = nvt_cost_model_for(launch, shared->qp, choices->searched.wanted_qp);
+        shared->model = nvt_cost_model_for(shared->qp, choices->searched.wanted_qp);
         shared->best = shared->best_whole = 0;
     }
 }
@@ -110,8 +110,7 @@ NVT_FN nvt_block_motion nvt_candidate(const nvt_launch *launch, const nvt_task *
         return nvt_inferred_motion(choices->around, task->type, choices->searched.still >> quadrant & 1);
     if (index == NVT_CANDIDATE_INTRA)
         return nvt_motion_of(NVT_MV_UNUSED, NVT_MV_UNUSED);
-    return nvt_searched_candidate(choices, task->type, launch->sequence.tools.partition_rounds[task->type] >= 0, index,
-                                  quadrant);
+    return nvt_searched_candidate(choices, task->type, launch->tools.partition_rounds >= 0, index, quadrant);
 }
 
 NVT_FN nvt_residual_cost nvt_weigh_quadrant(const nvt_launch *launch, const nvt_task *task,
@@ -124,14 +123,14 @@ NVT_FN nvt_residual_cost nvt_weigh_quadrant(const nvt_launch *launch, const nvt_
     nvt_load_8x8(&source, at, launch->sequence.pitch);
     if (candidate != NVT_CANDIDATE_INTRA) {
         if (candidate != NVT_CANDIDATE_INFERRED)
-            bits = nvt_motion_bits(launch, task->type, choices, choices->candidates[candidate], quadrant);
+            bits = nvt_motion_bits(task->type, choices, choices->candidates[candidate], quadrant);
         nvt_predict_luma(launch, task, x, y, choices->candidates[candidate][quadrant], &prediction);
     } else if (choices->searched.try_intra) {
         nvt_guess_intra(&prediction, at, launch->sequence.pitch, choices->searched.intra_modes[quadrant], x > 0, y > 0);
     } else {
         prediction = source;
     }
-    nvt_residual_cost cost = nvt_estimate_residual(launch, &source, &prediction, &shared->model);
+    nvt_residual_cost cost = nvt_estimate_residual(&source, &prediction, &shared->model);
     cost.bare += bits * shared->model.lambda / NVT_BIT;
     cost.coded += bits * shared->model.lambda / NVT_BIT;
     return cost;
@@ -141,8 +140,9 @@ NVT_FN nvt_residual_cost nvt_weigh_quadrant(const nvt_launch *launch, const nvt_
  *  those runs short. */
 NVT_FN int nvt_intra_handicap(const nvt_launch *launch, const nvt_task *task, int column, int row)
 {
-    int span = launch->sequence.tools.intra_span[task->type];
-    return (column + 1) % span && (row + 1) % span ? (task->type == NVT_SLICE_P ? TUNE(35) : TUNE(61)) : TUNE(62);
+    int span = launch->tools.intra_span;
+    return (column + 1) % span && (row + 1) % span ? (task->type == NVT_SLICE_P ? 64 : NVT_B_INTRA_HANDICAP)
+                                                   : launch->tools.intra_handicap;
 }
 
 NVT_FN void nvt_rank_candidate(const nvt_launch *launch, const nvt_task *task, nvt_decide_shared *shared, int column,
@@ -152,17 +152,17 @@ NVT_FN void nvt_rank_candidate(const nvt_launch *launch, const nvt_task *task, n
     int bare = costs[0].bare + costs[1].bare + costs[2].bare + costs[3].bare, lambda = shared->model.lambda;
     int coded = costs[0].coded + costs[1].coded + costs[2].coded + costs[3].coded;
     /* What not being skipped costs, beyond being skipped, follows the neighbours as the flag's context does. */
-    int bits = TUNE(29) + TUNE(30) * (shared->skipped[0] + shared->skipped[1]);
+    int bits = NVT_BITS_UNSKIPPED + NVT_BITS_SKIPPED_NEIGHBOUR * (shared->skipped[0] + shared->skipped[1]);
     if (candidate == NVT_CANDIDATE_INFERRED)
-        bits += task->type == NVT_SLICE_P ? TUNE(20) + 20 : TUNE(32);
+        bits += task->type == NVT_SLICE_P ? NVT_BITS_P_16X16 + 20 : NVT_BITS_DIRECT;
     else
-        bare += (bits + TUNE(33)) * lambda / NVT_BIT;
-    coded += (bits + TUNE(34)) * lambda / NVT_BIT;
+        bare += (bits + NVT_BITS_NO_RESIDUAL) * lambda / NVT_BIT;
+    coded += (bits + NVT_BITS_RESIDUAL) * lambda / NVT_BIT;
     if (candidate == NVT_CANDIDATE_INTRA) {
         if (!shared->choices.searched.try_intra)
             return;
-        bare = coded =
-            (nvt_min(bare, coded) + TUNE(31) * lambda / NVT_BIT) / 64 * nvt_intra_handicap(launch, task, column, row);
+        bare = coded = (nvt_min(bare, coded) + NVT_BITS_INTRA * lambda / NVT_BIT) / 64 *
+                       nvt_intra_handicap(launch, task, column, row);
     }
     uint32_t key = ~((uint32_t)nvt_clamp(nvt_min(bare, coded), 0, (1 << 25) - 2) << 7 |
                      (uint32_t)(candidate << 1 | (coded < bare)));
@@ -178,8 +178,8 @@ NVT_FN int nvt_next_round(const nvt_launch *launch, const nvt_task *task, const 
 {
     int best = nvt_candidate_of(shared->best);
     bool skipped = best == NVT_CANDIDATE_INFERRED && shared->best & 1, gained = best / NVT_CANDIDATES == round;
-    if (round + 1 >= launch->sequence.tools.decision_rounds[task->type] ||
-        (skipped && (int)(~shared->best >> 7) < shared->model.lambda * launch->sequence.tools.sure_skip))
+    if (round + 1 >= launch->tools.decision_rounds ||
+        (skipped && (int)(~shared->best >> 7) < shared->model.lambda * launch->tools.sure_skip))
         return -1;
     if (best != NVT_CANDIDATE_INFERRED && gained && nvt_shape_of(shared->choices.candidates[best]) != NVT_SHAPE_16X16)
         return NVT_ROUND_PARTITIONS;
@@ -220,7 +220,7 @@ NVT_FN void nvt_publish_choice(const nvt_launch *launch, const nvt_task *task, n
     if (quadrant > 0)
         return;
     shared->skipped[0] = best == NVT_CANDIDATE_INFERRED && bare;
-    nvt_publish(NVT_WORKSPACE(uint64_t, skipped) + mb, (uint64_t)shared->skipped[0]);
+    nvt_publish(NVT_WORKSPACE(uint64_t, progress) + mb, (uint64_t)shared->skipped[0]);
     nvt_macroblock *macroblock = NVT_WORKSPACE(nvt_macroblock, macroblocks) + mb;
     macroblock->type = intra ? NVT_MB_I4X4 : NVT_SHAPE_16X16;
     macroblock->qp = (uint8_t)shared->qp;
@@ -233,9 +233,9 @@ NVT_FN void nvt_publish_choice(const nvt_launch *launch, const nvt_task *task, n
 NVT_FN int nvt_decide_blocks(const nvt_launch *launch)
 {
     const nvt_sequence *sequence = &launch->sequence;
-    int tile_rows = sequence->tools.tile_rows[launch->slice_type];
-    return nvt_divide_up(sequence->columns, sequence->tools.tile_columns[launch->slice_type]) *
-           nvt_divide_up(sequence->rows, tile_rows) * tile_rows;
+    int tile_rows = launch->tools.tile_rows;
+    return nvt_divide_up(sequence->columns, launch->tools.tile_columns) * nvt_divide_up(sequence->rows, tile_rows) *
+           tile_rows;
 }
 
 /** The work goes by ticket, not by the block's place in the grid: every tile's first row, then every second one. */
@@ -248,8 +248,7 @@ NVT_FN void nvt_decide(const nvt_launch *launch, const nvt_task *task, int block
         if (lane == 0)
             shared->ticket = nvt_atomic_add(&NVT_AT(nvt_tickets, tasks->workspace)->decide, 1);
     task = tasks + shared->ticket % (uint32_t)launch->count;
-    int width = sequence->tools.tile_columns[launch->slice_type],
-        height = sequence->tools.tile_rows[launch->slice_type];
+    int width = launch->tools.tile_columns, height = launch->tools.tile_rows;
     int across = nvt_divide_up(sequence->columns, width), tiles = across * nvt_divide_up(sequence->rows, height);
     int unit = (int)shared->ticket / launch->count, top = unit % tiles / across * height, first = unit % across * width;
     nvt_tile_row tile = {top + unit / tiles, top, first, nvt_min(first + width, sequence->columns) - 1};

@@ -41,13 +41,14 @@ NVT_FN void nvt_predict_luma_from(const nvt_launch *launch, nvt_offset reference
 NVT_FN void nvt_predict_luma(const nvt_launch *launch, const nvt_task *task, int x, int y, nvt_block_motion motion,
                              nvt_8x8 *block)
 {
-    bool first = motion.mv[0] != NVT_MV_UNUSED;
-    nvt_predict_luma_from(launch, task->lists[!first], x, y, first ? motion.mv[0] : motion.mv[1], block);
-    if (first && motion.mv[1] != NVT_MV_UNUSED) {
-        nvt_8x8 other;
-        nvt_predict_luma_from(launch, task->lists[1], x, y, motion.mv[1], &other);
-        nvt_average_8x8(block, &other);
-    }
+    int first = motion.mv[0] == NVT_MV_UNUSED, last = motion.mv[1] != NVT_MV_UNUSED, list = first;
+    do {
+        nvt_8x8 one;
+        nvt_predict_luma_from(launch, task->lists[list], x, y, list ? motion.mv[1] : motion.mv[0], &one);
+        if (list > first)
+            nvt_average_8x8(&one, block);
+        *block = one;
+    } while (list++ < last);
 }
 
 /** Parts four pairs of Cb and Cr. */

@@ -78,7 +78,7 @@ NVT_FN void nvt_interpolate(const nvt_launch *launch, const nvt_task *task, int 
     const nvt_sequence *sequence = &launch->sequence;
     int words = 4 * sequence->columns + NVT_BORDER / 2, first = block * NVT_BLOCK_ITEMS;
     (void)shared;
-    NVT_EACH_ITEM (i, task->reference ? nvt_min(nvt_interpolate_items(sequence) - first, NVT_BLOCK_ITEMS) : 0) {
+    NVT_EACH_ITEM (i, nvt_min(nvt_interpolate_items(sequence) - first, NVT_BLOCK_ITEMS)) {
         int x = (first + i) % words * 4 - NVT_BORDER, y = (first + i) / words * 8 - NVT_BORDER;
         uint8_t *chroma = NVT_AT(uint8_t, task->reference + sequence->chroma);
         nvt_interpolate_luma(launch, task, x, y);

@@ -1,15 +1,10 @@
 /** @file
- *  Codes and reconstructs intra macroblocks, which need their neighbours' samples. A block takes a row, and waits only
- *  where the row above has intra macroblocks that touch its own. */
+ *  Codes and reconstructs intra macroblocks, which need their neighbours' samples. A block takes part of a row, and
+ *  waits only for neighbours that are intra too. */
 #ifndef NVT_BACKEND_CUDA_KERNELS_INTRA_H
 #define NVT_BACKEND_CUDA_KERNELS_INTRA_H
 
 #include "quick_intra.h"
-
-NVT_FN bool nvt_tries_all_intra(const nvt_launch *launch, const nvt_task *task)
-{
-    return launch->sequence.tools.full_intra >> task->type & 1;
-}
 
 /** Item @p i of 128 in bringing the macroblock's source and surroundings into shared memory. */
 NVT_FN void nvt_load_intra(const nvt_launch *launch, const nvt_task *task, nvt_intra_shared *shared, int column,
@@ -31,7 +26,7 @@ NVT_FN void nvt_load_intra(const nvt_launch *launch, const nvt_task *task, nvt_i
         uint8_t sample = !inside     ? 128
                          : plane < 0 ? *nvt_luma_at(launch, task->unfiltered, x + dx, y + dy)
                                      : nvt_chroma_at(launch, task->unfiltered, x + 2 * dx, y + 2 * dy)[plane];
-        for (int trial = 0; trial < NVT_TRIAL_CHROMA && plane < 0; trial++)
+        for (int trial = NVT_TRIAL_8X8; trial < NVT_TRIALS && plane < 0; trial++)
             *nvt_trial_at(&shared->trials[trial], dx, dy) = sample;
         if (plane >= 0)
             *nvt_trial_at(&shared->trials[NVT_TRIAL_CHROMA], 16 * plane + dx, dy) = sample;
@@ -45,7 +40,7 @@ NVT_FN void nvt_load_intra(const nvt_launch *launch, const nvt_task *task, nvt_i
         k = i % 4;
         int mode = i < 100 ? (column ? nvt_neighbour_mode(macroblock - 1, 4 * k + 3) : -1)
                            : (row ? nvt_neighbour_mode(macroblock - sequence->columns, 12 + k) : -1);
-        for (int trial = NVT_TRIAL_4X4; trial <= NVT_TRIAL_8X8; trial++)
+        for (int trial = NVT_TRIAL_8X8; trial <= NVT_TRIAL_4X4; trial++)
             shared->trials[trial].modes[i < 100 ? k + 1 : 0][i < 100 ? 0 : k + 1] = (int8_t)mode;
     }
     if (i != 127)
@@ -54,19 +49,19 @@ NVT_FN void nvt_load_intra(const nvt_launch *launch, const nvt_task *task, nvt_i
     shared->has = has;
     shared->qp = macroblock->qp;
     shared->satd_lambda = nvt_satd_lambda(macroblock->wanted_qp);
-    shared->prices = nvt_prices_for(launch, macroblock->qp, macroblock->wanted_qp, true);
+    shared->prices = nvt_prices_for(macroblock->qp, macroblock->wanted_qp, true);
     for (int trial = 0; trial < NVT_TRIALS; trial++) {
         shared->trials[trial].coded = 0;
-        shared->trials[trial].cost = trial == NVT_TRIAL_4X4 ? shared->prices.lambda * TUNE(41) / NVT_BIT : 0;
+        shared->trials[trial].cost = trial == NVT_TRIAL_4X4 ? shared->prices.lambda * NVT_BITS_I4X4 / NVT_BIT : 0;
     }
 }
 
 NVT_FN void nvt_store_intra(const nvt_launch *launch, const nvt_task *task, nvt_intra_shared *shared, int column,
-                            int row, int i)
+                            int row, bool all, int i)
 {
-    const int costs[3] = {shared->trials[0].cost, shared->trials[1].cost, shared->trials[2].cost};
-    int best = nvt_tries_all_intra(launch, task) ? nvt_cheapest(costs, 3) : NVT_TRIAL_8X8,
-        mb = row * launch->sequence.columns + column, x = 16 * column, y = 16 * row;
+    const int costs[3] = {shared->trials[1].cost, shared->trials[2].cost, shared->trials[3].cost};
+    int best = NVT_TRIAL_8X8 + (all ? nvt_cheapest(costs, 3) : 0), mb = row * launch->sequence.columns + column,
+        x = 16 * column, y = 16 * row;
     nvt_intra_trial *luma = &shared->trials[best], *chroma = &shared->trials[NVT_TRIAL_CHROMA];
     nvt_macroblock *macroblock = NVT_WORKSPACE(nvt_macroblock, macroblocks) + mb;
     ((nvt_word *)(NVT_WORKSPACE(int16_t, levels) + mb * NVT_MB_LEVELS))[i] = ((const nvt_word *)luma->levels)[i];
@@ -81,7 +76,7 @@ NVT_FN void nvt_store_intra(const nvt_launch *launch, const nvt_task *task, nvt_
     if (i != 127)
         return;
     int cbp = nvt_coded_block_pattern(luma->coded | chroma->coded);
-    macroblock->type = (uint8_t)(NVT_MB_I4X4 + best);
+    macroblock->type = best == NVT_TRIAL_8X8 ? NVT_MB_I8X8 : best == NVT_TRIAL_4X4 ? NVT_MB_I4X4 : NVT_MB_I16X16;
     macroblock->transform8 = best == NVT_TRIAL_8X8;
     macroblock->coded = luma->coded | chroma->coded;
     macroblock->cbp = (uint8_t)(best == NVT_TRIAL_16X16 && cbp & 15 ? cbp | 15 : cbp);
@@ -91,76 +86,90 @@ NVT_FN void nvt_store_intra(const nvt_launch *launch, const nvt_task *task, nvt_
         nvt_note_sent_qp(launch, task, mb, shared->qp);
 }
 
+/** @p place is the macroblock's in is_intra. */
 NVT_FN void nvt_code_intra(const nvt_launch *launch, const nvt_task *task, nvt_intra_shared *shared, int column,
-                           int row)
+                           int row, int place, bool all)
 {
-    nvt_row_state *state = NVT_WORKSPACE(nvt_row_state, rows_state) + row;
-    const uint8_t *above = shared->is_intra[0] + column;
-    int needed = above[2] ? column + 2 : above[1] ? column + 1 : above[0] ? column : 0;
-    NVT_EACH_ITEM (i, needed > 0) {
-        nvt_await(&state[-1].reconstructed, (uint64_t)needed, &NVT_AT(nvt_tickets, task->workspace)->stalled);
+    uint64_t *progress = NVT_WORKSPACE(uint64_t, progress) + row * launch->sequence.columns + column;
+    /* The three above, and to the left where that is another block's. */
+    NVT_EACH_ITEM (i, place == 1 ? 4 : 3) {
+        if (shared->is_intra[i / 3][place + i % 3 - 1])
+            nvt_await(progress + (i / 3 - 1) * launch->sequence.columns + i % 3 - 1, NVT_RECONSTRUCTED,
+                      &NVT_AT(nvt_tickets, task->workspace)->stalled);
         nvt_acquire();
     }
     NVT_EACH_ITEM (i, 128)
         nvt_load_intra(launch, task, shared, column, row, i);
-    bool all = nvt_tries_all_intra(launch, task);
-    NVT_EACH_WARP (w, NVT_TRIALS) {
+    NVT_EACH_WARP (w, all ? NVT_TRIALS : NVT_QUICK_TRIALS) {
         nvt_intra_trial *trial = &shared->trials[w];
         for (int quadrant = 0; quadrant < 4 && w == NVT_TRIAL_8X8; quadrant++)
             if (all)
-                nvt_try_8x8_block(launch, shared, trial, quadrant);
+                nvt_try_8x8_block(shared, trial, quadrant);
             else
-                nvt_code_8x8_quickly(launch, shared, trial, quadrant);
+                nvt_code_8x8_quickly(shared, trial, quadrant);
         if (w == NVT_TRIAL_4X4 && all)
-            nvt_try_4x4(launch, shared, trial);
+            nvt_try_4x4(shared, trial);
         if (w == NVT_TRIAL_16X16 && all)
-            nvt_try_16x16(launch, shared, trial);
+            nvt_try_16x16(shared, trial);
         if (w != NVT_TRIAL_CHROMA)
             continue;
-        nvt_choose_chroma(launch, shared, trial);
+        nvt_choose_chroma(shared, trial);
         nvt_code_intra_chroma(launch, shared, trial,
                               NVT_WORKSPACE(int16_t, levels) +
                                   (row * launch->sequence.columns + column) * NVT_MB_LEVELS);
     }
     NVT_EACH_ITEM (i, 128)
-        nvt_store_intra(launch, task, shared, column, row, i);
+        nvt_store_intra(launch, task, shared, column, row, all, i);
     NVT_EACH_ITEM (i, 1)
-        nvt_release(&state->reconstructed, (uint64_t)column + 1);
+        nvt_release(progress, NVT_RECONSTRUCTED);
 }
 
-NVT_FN int nvt_row_blocks(const nvt_launch *launch)
+/** In an I picture no part of a row could start before the last has ended. */
+NVT_FN int nvt_intra_width(const nvt_launch *launch)
 {
-    return launch->sequence.rows;
+    return launch->slice_type == NVT_SLICE_I ? launch->sequence.columns : 8;
 }
 
-/** Rows go by ticket, as in the decision. */
-NVT_FN void nvt_intra(const nvt_launch *launch, const nvt_task *task, int block, nvt_intra_shared *shared)
+NVT_FN int nvt_intra_blocks(const nvt_launch *launch)
 {
-    const nvt_task *tasks = launch->tasks;
-    int columns = launch->sequence.columns;
-    (void)block;
+    return nvt_divide_up(launch->sequence.columns, nvt_intra_width(launch)) * launch->sequence.rows;
+}
+
+/** The work goes by ticket, in raster order. */
+NVT_FN void nvt_code_intra_run(const nvt_launch *launch, nvt_intra_shared *shared, bool all)
+{
+    int columns = launch->sequence.columns, width = nvt_intra_width(launch), across = nvt_divide_up(columns, width);
     NVT_EACH_ITEM (i, 1)
-        shared->ticket = nvt_atomic_add(&NVT_AT(nvt_tickets, tasks->workspace)->intra, 1);
-    task = tasks + shared->ticket % (uint32_t)launch->count;
-    int row = (int)shared->ticket / launch->count;
+        shared->ticket = nvt_atomic_add(&NVT_AT(nvt_tickets, launch->tasks[0].workspace)->intra, 1);
+    const nvt_task *task = launch->tasks + shared->ticket % (uint32_t)launch->count;
+    int unit = (int)shared->ticket / launch->count, row = unit / across, first = unit % across * width;
     if (!NVT_WORKSPACE(nvt_row_state, rows_state)[row].has_intra)
         return;
-    NVT_EACH_ITEM (i, 2 * (columns + 2)) {
-        int x = i / 2 - 1, y = row - 1 + i % 2;
+    NVT_EACH_ITEM (i, 2 * (width + 2)) {
+        int x = first + i / 2 - 1, y = row - 1 + i % 2;
         shared->is_intra[i % 2][i / 2] = x >= 0 && x < columns && y >= 0 &&
                                          nvt_is_intra(NVT_WORKSPACE(nvt_macroblock, macroblocks)[y * columns + x].type);
     }
-    NVT_EACH_ITEM (i, NVT_INTRA_MODES * 64) {
-        int mode = i / 64, at = i % 64;
-        ((uint8_t *)shared->taps_8x8[mode])[at] = (uint8_t)nvt_tap_of(8, mode, at % 8, at / 8);
-        if (mode == 0)
-            shared->scan_8x8[at] = nvt_zigzag8[at];
-        if (at < 16)
-            ((uint8_t *)shared->taps_4x4[mode])[at] = (uint8_t)nvt_tap_of(4, mode, at % 4, at / 4);
+    NVT_EACH_ITEM (i, NVT_INTRA_MODES * 20) {
+        shared->taps[i / 20][i % 20] = nvt_taps_by_mode[i / 20][i % 20];
+        if (i < 64)
+            shared->scan_8x8[i] = nvt_zigzag8[i];
     }
-    for (int column = 0; column < columns; column++)
-        if (shared->is_intra[1][column + 1])
-            nvt_code_intra(launch, task, shared, column, row);
+    for (int place = 1; place <= width; place++)
+        if (shared->is_intra[1][place])
+            nvt_code_intra(launch, task, shared, first + place - 1, row, place, all);
+}
+
+NVT_FN void nvt_intra(const nvt_launch *launch, const nvt_task *task, int block, nvt_intra_shared *shared)
+{
+    (void)task, (void)block;
+    nvt_code_intra_run(launch, shared, true);
+}
+
+NVT_FN void nvt_quick_intra(const nvt_launch *launch, const nvt_task *task, int block, nvt_intra_shared *shared)
+{
+    (void)task, (void)block;
+    nvt_code_intra_run(launch, shared, false);
 }
 
 #endif

@@ -26,30 +26,38 @@ typedef struct nvt_available {
     bool left, above, above_right;
 } nvt_available;
 
-NVT_FN int nvt_tap_of(int side, int mode, int x, int y)
-{
-    int z = mode == NVT_INTRA_VERTICAL_RIGHT ? 2 * x - y : 2 * y - x;
-    switch (mode) {
-    case NVT_INTRA_VERTICAL:
-        return side + 1 + x;
-    case NVT_INTRA_HORIZONTAL:
-        return side - 1 - y;
-    case NVT_INTRA_DC:
-        return NVT_TAP_DC;
-    case NVT_INTRA_DOWN_LEFT:
-        return NVT_TAP_SMOOTH + side + 2 + x + y;
-    case NVT_INTRA_DOWN_RIGHT:
-        return NVT_TAP_SMOOTH + side + x - y;
-    case NVT_INTRA_VERTICAL_RIGHT:
-        return side + (z < -1 ? NVT_TAP_SMOOTH + 1 + z : (z & 1 ? NVT_TAP_SMOOTH : NVT_TAP_MEAN) + x - y / 2);
-    case NVT_INTRA_HORIZONTAL_DOWN:
-        return side + (z < -1 ? NVT_TAP_SMOOTH - 1 - z : (z & 1 ? NVT_TAP_SMOOTH : NVT_TAP_MEAN - 1) - y + x / 2);
-    case NVT_INTRA_VERTICAL_LEFT:
-        return (y & 1 ? NVT_TAP_SMOOTH + 2 : NVT_TAP_MEAN + 1) + side + x + y / 2;
-    default:
-        return x + 2 * y > 2 * side - 3 ? 0 : (x & 1 ? NVT_TAP_SMOOTH : NVT_TAP_MEAN) + side - 2 - y - x / 2;
+/* The tap of sample (x, y) of a block of side n, in each mode. */
+#define NVT_TAP_0(n, x, y) ((n) + 1 + (x))
+#define NVT_TAP_1(n, x, y) ((n)-1 - (y))
+#define NVT_TAP_2(n, x, y) NVT_TAP_DC
+#define NVT_TAP_3(n, x, y) (NVT_TAP_SMOOTH + (n) + 2 + (x) + (y))
+#define NVT_TAP_4(n, x, y) (NVT_TAP_SMOOTH + (n) + (x) - (y))
+#define NVT_TAP_5(n, x, y)                                          \
+    ((n) + (2 * (x) - (y) < -1 ? NVT_TAP_SMOOTH + 1 + 2 * (x) - (y) \
+                               : ((y) % 2 ? NVT_TAP_SMOOTH : NVT_TAP_MEAN) + (x) - (y) / 2))
+#define NVT_TAP_6(n, x, y)                                          \
+    ((n) + (2 * (y) - (x) < -1 ? NVT_TAP_SMOOTH - 1 - 2 * (y) + (x) \
+                               : ((x) % 2 ? NVT_TAP_SMOOTH : NVT_TAP_MEAN - 1) - (y) + (x) / 2))
+#define NVT_TAP_7(n, x, y) (((y) % 2 ? NVT_TAP_SMOOTH + 2 : NVT_TAP_MEAN + 1) + (n) + (x) + (y) / 2)
+#define NVT_TAP_8(n, x, y) \
+    ((x) + 2 * (y) > 2 * (n)-3 ? 0 : ((x) % 2 ? NVT_TAP_SMOOTH : NVT_TAP_MEAN) + (n)-2 - (y) - (x) / 2)
+
+#define NVT_TAP_WORD(tap, n, x, y) NVT_WEIGHTS(tap(n, x, y), tap(n, (x) + 1, y), tap(n, (x) + 2, y), tap(n, (x) + 3, y))
+#define NVT_TAP_ROWS(tap, y)                                                                  \
+    NVT_TAP_WORD(tap, 8, 0, y), NVT_TAP_WORD(tap, 8, 4, y), NVT_TAP_WORD(tap, 8, 0, (y) + 1), \
+        NVT_TAP_WORD(tap, 8, 4, (y) + 1)
+#define NVT_TAP_MODE(tap)                                                                       \
+    {                                                                                           \
+        NVT_TAP_ROWS(tap, 0), NVT_TAP_ROWS(tap, 2), NVT_TAP_ROWS(tap, 4), NVT_TAP_ROWS(tap, 6), \
+            NVT_TAP_WORD(tap, 4, 0, 0), NVT_TAP_WORD(tap, 4, 0, 1), NVT_TAP_WORD(tap, 4, 0, 2), \
+            NVT_TAP_WORD(tap, 4, 0, 3)                                                          \
     }
-}
+
+/** By mode: the words of an 8x8 block, then of a 4x4 one. */
+NVT_TABLE uint32_t nvt_taps_by_mode[NVT_INTRA_MODES][20] = {
+    NVT_TAP_MODE(NVT_TAP_0), NVT_TAP_MODE(NVT_TAP_1), NVT_TAP_MODE(NVT_TAP_2),
+    NVT_TAP_MODE(NVT_TAP_3), NVT_TAP_MODE(NVT_TAP_4), NVT_TAP_MODE(NVT_TAP_5),
+    NVT_TAP_MODE(NVT_TAP_6), NVT_TAP_MODE(NVT_TAP_7), NVT_TAP_MODE(NVT_TAP_8)};
 
 NVT_FN bool nvt_mode_available(int mode, nvt_available has)
 {

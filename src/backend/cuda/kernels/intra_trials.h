@@ -7,7 +7,8 @@
 #include "intra_prediction.h"
 #include "residual.h"
 
-enum { NVT_TRIAL_4X4, NVT_TRIAL_8X8, NVT_TRIAL_16X16, NVT_TRIAL_CHROMA, NVT_TRIALS };
+/** Quick intra has only the first two. */
+enum { NVT_TRIAL_CHROMA, NVT_TRIAL_8X8, NVT_TRIAL_4X4, NVT_TRIAL_16X16, NVT_TRIALS, NVT_QUICK_TRIALS = 2 };
 
 /** A macroblock's samples have the line above them and the column to their left. */
 enum { NVT_INTRA_PITCH = 32, NVT_INTRA_ORIGIN = NVT_INTRA_PITCH + 8, NVT_INTRA_NEVER = INT32_MAX };
@@ -32,10 +33,9 @@ typedef struct __attribute__((aligned(16))) nvt_intra_trial {
 typedef struct nvt_intra_shared {
     nvt_intra_trial trials[NVT_TRIALS];
     uint32_t __attribute__((aligned(8))) source[16][4];
-    uint32_t source_chroma[2][4][4]; /* by plane, block and row */
-    uint32_t taps_4x4[NVT_INTRA_MODES][5];
-    uint32_t taps_8x8[NVT_INTRA_MODES][17];
-    uint8_t is_intra[2][NVT_MAX_MB_COLUMNS + 2]; /* the row above and this one, from column -1 */
+    uint32_t source_chroma[2][4][4];             /* by plane, block and row */
+    uint32_t taps[NVT_INTRA_MODES][21];          /* nvt_taps_by_mode */
+    uint8_t is_intra[2][NVT_MAX_MB_COLUMNS + 2]; /* the row above and this one, from the column before the first */
     uint8_t scan_8x8[64];
     uint16_t multipliers_8x8[64], scales_8x8[64]; /* by place in the scan, for this QP */
     nvt_prices prices;
@@ -72,11 +72,10 @@ NVT_FN int nvt_neighbour_mode(const nvt_macroblock *macroblock, int block)
     return macroblock->type == NVT_MB_I4X4 || macroblock->type == NVT_MB_I8X8 ? macroblock->modes[block] : NVT_INTRA_DC;
 }
 
-NVT_FN int nvt_mode_price(const nvt_launch *launch, const nvt_intra_shared *shared, const nvt_intra_trial *trial,
-                          int mode, int x, int y)
+NVT_FN int nvt_mode_price(const nvt_intra_shared *shared, const nvt_intra_trial *trial, int mode, int x, int y)
 {
     bool predicted = mode == nvt_predicted_mode(trial->modes[y + 1][x], trial->modes[y][x + 1]);
-    return shared->prices.lambda * (predicted ? TUNE(37) : TUNE(38)) / NVT_BIT;
+    return shared->prices.lambda * (predicted ? NVT_BITS_PREDICTED_MODE : NVT_BITS_OTHER_MODE) / NVT_BIT;
 }
 
 NVT_FN int nvt_cheapest(const int *costs, int count)
@@ -94,7 +93,7 @@ NVT_FN void nvt_predict_8x8(const nvt_intra_shared *shared, const nvt_intra_tria
 {
     NVT_UNROLL
     for (int i = 0; i < 16; i++)
-        block->words[i] = nvt_tapped(trial->taps[0], shared->taps_8x8[mode][i]);
+        block->words[i] = nvt_tapped(trial->taps[0], shared->taps[mode][i]);
 }
 
 NVT_FN void nvt_make_8x8_taps(const nvt_intra_shared *shared, nvt_intra_trial *trial, int quadrant)
@@ -139,7 +138,7 @@ NVT_FN void nvt_add_8x8_residual(nvt_intra_trial *trial, int quadrant)
     }
 }
 
-NVT_FN void nvt_try_8x8_block(const nvt_launch *launch, nvt_intra_shared *shared, nvt_intra_trial *trial, int quadrant)
+NVT_FN void nvt_try_8x8_block(nvt_intra_shared *shared, nvt_intra_trial *trial, int quadrant)
 {
     int x = quadrant % 2 * 2, y = quadrant / 2 * 2;
     uint8_t *at = nvt_trial_at(trial, 4 * x, 4 * y);
@@ -154,9 +153,8 @@ NVT_FN void nvt_try_8x8_block(const nvt_launch *launch, nvt_intra_shared *shared
         nvt_predict_8x8(shared, trial, mode, &prediction);
         nvt_quantized block = nvt_quantize_8x8(&source, &prediction, shared->qp, &prices, trial->mode_levels[mode]);
         trial->mode_count[mode] = (uint8_t)block.count;
-        trial->mode_cost[mode] = nvt_mode_available(mode, has)
-                                     ? block.cost + nvt_mode_price(launch, shared, trial, mode, x, y)
-                                     : NVT_INTRA_NEVER;
+        trial->mode_cost[mode] =
+            nvt_mode_available(mode, has) ? block.cost + nvt_mode_price(shared, trial, mode, x, y) : NVT_INTRA_NEVER;
     }
     NVT_EACH_LANE (lane) {
         int mode = nvt_cheapest(trial->mode_cost, NVT_INTRA_MODES), count = trial->mode_count[mode];
@@ -169,7 +167,7 @@ NVT_FN void nvt_try_8x8_block(const nvt_launch *launch, nvt_intra_shared *shared
             trial->modes[y + 1 + lane / 2][x + 1 + lane % 2] = (int8_t)mode;
         if (lane < 16)
             *(nvt_word *)(at + lane / 2 * NVT_INTRA_PITCH + lane % 2 * 4) =
-                nvt_tapped(trial->taps[0], shared->taps_8x8[mode][lane]);
+                nvt_tapped(trial->taps[0], shared->taps[mode][lane]);
         if (lane > 0)
             continue;
         trial->cost += trial->mode_cost[mode];
@@ -179,8 +177,7 @@ NVT_FN void nvt_try_8x8_block(const nvt_launch *launch, nvt_intra_shared *shared
         nvt_add_8x8_residual(trial, quadrant);
 }
 
-NVT_FN void nvt_try_4x4_mode(const nvt_launch *launch, const nvt_intra_shared *shared, nvt_intra_trial *trial, int half,
-                             int mode, int x, int y)
+NVT_FN void nvt_try_4x4_mode(const nvt_intra_shared *shared, nvt_intra_trial *trial, int half, int mode, int x, int y)
 {
     uint32_t source[4], prediction[4];
     nvt_prices prices = shared->prices;
@@ -188,13 +185,13 @@ NVT_FN void nvt_try_4x4_mode(const nvt_launch *launch, const nvt_intra_shared *s
     NVT_UNROLL
     for (int row = 0; row < 4; row++) {
         source[row] = shared->source[4 * y + row][x];
-        prediction[row] = nvt_tapped(trial->taps[half], shared->taps_4x4[mode][row]);
+        prediction[row] = nvt_tapped(trial->taps[half], shared->taps[mode][16 + row]);
     }
     nvt_transform_4x4(c, source, prediction, 1);
     nvt_quantized block = nvt_quantize_4x4(c, 0, shared->qp, &prices, trial->mode_levels[mode] + 16 * half);
     trial->mode_count[16 * half + mode] = (uint8_t)block.count;
     trial->mode_cost[16 * half + mode] = nvt_mode_available(mode, nvt_available_at(shared->has, x, y, 1))
-                                             ? block.cost + nvt_mode_price(launch, shared, trial, mode, x, y)
+                                             ? block.cost + nvt_mode_price(shared, trial, mode, x, y)
                                              : NVT_INTRA_NEVER;
 }
 
@@ -205,7 +202,7 @@ NVT_FN void nvt_keep_4x4_mode(const nvt_intra_shared *shared, nvt_intra_trial *t
     uint32_t block[4];
     NVT_UNROLL
     for (int row = 0; row < 4; row++)
-        block[row] = nvt_tapped(trial->taps[half], shared->taps_4x4[mode][row]);
+        block[row] = nvt_tapped(trial->taps[half], shared->taps[mode][16 + row]);
     if (count) {
         nvt_reconstruct_4x4(block, 1, trial->mode_levels[mode] + 16 * half, count, shared->qp, NULL);
         nvt_store_levels(trial->levels + 16 * index, trial->mode_levels[mode] + 16 * half, count, 16);
@@ -219,7 +216,7 @@ NVT_FN void nvt_keep_4x4_mode(const nvt_intra_shared *shared, nvt_intra_trial *t
 }
 
 /** The blocks with x + 2y equal to @p step, of which there are one or two: each has half of the warp. */
-NVT_FN void nvt_try_4x4_blocks(const nvt_launch *launch, nvt_intra_shared *shared, nvt_intra_trial *trial, int step)
+NVT_FN void nvt_try_4x4_blocks(nvt_intra_shared *shared, nvt_intra_trial *trial, int step)
 {
     NVT_UNROLL
     for (int phase = 0; phase < 4; phase++)
@@ -234,16 +231,16 @@ NVT_FN void nvt_try_4x4_blocks(const nvt_launch *launch, nvt_intra_shared *share
             else if (phase == 1 && i <= 12)
                 nvt_make_taps(trial->taps[half], trial->edge[half], 4, has, i);
             else if (phase == 2 && i < NVT_INTRA_MODES)
-                nvt_try_4x4_mode(launch, shared, trial, half, i, x, y);
+                nvt_try_4x4_mode(shared, trial, half, i, x, y);
             else if (phase == 3 && i == 0)
                 nvt_keep_4x4_mode(shared, trial, half, x, y);
         }
 }
 
-NVT_FN void nvt_try_4x4(const nvt_launch *launch, nvt_intra_shared *shared, nvt_intra_trial *trial)
+NVT_FN void nvt_try_4x4(nvt_intra_shared *shared, nvt_intra_trial *trial)
 {
     for (int step = 0; step < 10; step++)
-        nvt_try_4x4_blocks(launch, shared, trial, step);
+        nvt_try_4x4_blocks(shared, trial, step);
     NVT_EACH_LANE (lane)
         for (int i = 0; i < 16 && lane == 0; i++)
             trial->cost += trial->block_cost[i];
@@ -287,7 +284,7 @@ NVT_FN nvt_quantized nvt_code_luma_dc(const nvt_intra_shared *shared, nvt_intra_
     return block;
 }
 
-NVT_FN void nvt_try_16x16(const nvt_launch *launch, nvt_intra_shared *shared, nvt_intra_trial *trial)
+NVT_FN void nvt_try_16x16(nvt_intra_shared *shared, nvt_intra_trial *trial)
 {
     NVT_EACH_LANE (lane)
         for (int i = lane; i < 64; i += NVT_WARP) {
@@ -326,12 +323,12 @@ NVT_FN void nvt_try_16x16(const nvt_launch *launch, nvt_intra_shared *shared, nv
         if (index > 0)
             continue;
         trial->mode = mode;
-        trial->cost = trial->block_cost[mode] + prices.lambda * TUNE(39) / NVT_BIT;
+        trial->cost = trial->block_cost[mode] + prices.lambda * NVT_BITS_I16X16 / NVT_BIT;
     }
 }
 
 /** By SATD, a lane for each mode, plane and block. */
-NVT_FN void nvt_choose_chroma(const nvt_launch *launch, nvt_intra_shared *shared, nvt_intra_trial *trial)
+NVT_FN void nvt_choose_chroma(nvt_intra_shared *shared, nvt_intra_trial *trial)
 {
     NVT_EACH_LANE (lane) {
         int plane = lane / 4 % 2, index = lane % 4, dc = 0;
@@ -347,7 +344,7 @@ NVT_FN void nvt_choose_chroma(const nvt_launch *launch, nvt_intra_shared *shared
     NVT_EACH_LANE (mode) {
         if (mode >= 4)
             continue;
-        int cost = mode == NVT_INTRA_DC ? 0 : shared->satd_lambda * TUNE(40) >> 8;
+        int cost = mode == NVT_INTRA_DC ? 0 : shared->satd_lambda * NVT_BITS_CHROMA_MODE >> 8;
         NVT_UNROLL
         for (int i = 0; i < 8; i++)
             cost += trial->mode_cost[8 * mode + i];

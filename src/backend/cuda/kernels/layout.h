@@ -6,6 +6,7 @@
 #define NVT_BACKEND_CUDA_KERNELS_LAYOUT_H
 
 #include "block.h"
+#include "tuning.h"
 
 enum {
     NVT_QP_UNIT = 16,      /* a QP that may have a fraction is in sixteenths */
@@ -15,6 +16,7 @@ enum {
     NVT_MB_LEVELS = 384,   /* coefficient levels of a macroblock */
     NVT_MB_BYTES = 448,    /* room for a coded macroblock; the standard allows it 400 */
     NVT_MAX_MB_COLUMNS = 256,
+    NVT_RECONSTRUCTED = 2,
     NVT_MAX_TASKS = 24, /* pictures of a launch */
 };
 
@@ -96,15 +98,19 @@ typedef struct nvt_small_plane {
     int columns, rows; /* of 8x8 blocks */
 } nvt_small_plane;
 
-/** The coding tools that an effort uses. */
+enum { NVT_INTRA_NONE, NVT_INTRA_QUICK, NVT_INTRA_FULL };
+
+/** The coding tools that an effort uses for one kind of picture. */
 typedef struct nvt_tools {
-    int search_rounds;                 /* of quarter-sample refinement around the best 16x16 vector */
-    int partition_rounds[2];           /* likewise for smaller partitions, by slice type; -1 for 16x16 alone */
-    int decision_rounds[2];            /* by slice type: the most rounds of eight candidates */
-    int sure_skip;                     /* a skip that costs less than this many bits gets no second round */
-    int intra_span[2];                 /* by slice type: macroblocks between the lines on which intra is discouraged */
-    int full_intra;                    /* a bit for each slice type that tries every kind of intra macroblock */
-    int tile_columns[2], tile_rows[2]; /* by slice type: macroblocks that are decided with their true neighbours */
+    int search_rounds; /* of quarter-sample refinement for 16x16; 0 also takes the lookahead's whole samples on trust */
+    int partition_rounds;        /* likewise for smaller partitions; -1 for 16x16 alone */
+    int decision_rounds;         /* the most, of eight candidates each */
+    int sure_skip;               /* a skip that costs less than this many bits gets no second round */
+    int intra;                   /* NVT_INTRA_ */
+    int intra_span;              /* macroblocks between the lines on which intra is discouraged */
+    int intra_handicap;          /* on those lines: the factor on its cost, in 1/64 */
+    int small_transform;         /* inter macroblocks may use the 4x4 transform */
+    int tile_columns, tile_rows; /* macroblocks that are decided with their true neighbours */
 } nvt_tools;
 
 /** What all pictures of a stream have in common. */
@@ -117,9 +123,7 @@ typedef struct nvt_sequence {
     int chroma_qp_offset[2];
     int aq_strength;          /* in 1/256 QP for each doubling of a block's energy */
     int propagation_strength; /* in 1/256 QP for each doubling of what later pictures take from a block */
-    int bin_capacity;         /* bins that are coded in one go; more than any macroblock has */
     uint32_t slice_capacity;  /* bytes */
-    nvt_tools tools;
 
     /* Within a picture's analysis. */
     nvt_small_plane small[NVT_SCALES];
@@ -136,15 +140,17 @@ typedef struct nvt_sequence {
     nvt_offset still;      /* uint8_t by macroblock: the standard's colZeroFlag of each quadrant */
 
     /* Within a picture's workspace. */
-    nvt_offset rows_state;  /* nvt_row_state */
-    nvt_offset searched;    /* nvt_searched */
-    nvt_offset motion;      /* nvt_block_motion by macroblock and quadrant */
-    nvt_offset skipped;     /* uint64_t by macroblock: whether the decision was to skip it */
+    nvt_offset rows_state; /* nvt_row_state */
+    nvt_offset searched;   /* nvt_searched */
+    nvt_offset motion;     /* nvt_block_motion by macroblock and quadrant */
+    nvt_offset
+        progress; /* uint64_t by macroblock: NVT_PENDING; then whether it is skipped; for intra, NVT_RECONSTRUCTED */
     nvt_offset macroblocks; /* nvt_macroblock */
     nvt_offset levels;      /* int16_t, NVT_MB_LEVELS for each macroblock */
     nvt_offset bin_ends;    /* uint32_t by macroblock */
+    nvt_offset bin_sums;    /* uint32_t by NVT_BLOCK_ITEMS macroblocks */
     nvt_offset bins;        /* uint16_t */
-    int tune[72];
+
 } nvt_sequence;
 
 /** The start of a workspace: the next row to be given to a block, counted over the launch that this picture leads. */
@@ -155,8 +161,7 @@ typedef struct nvt_tickets {
 } nvt_tickets;
 
 typedef struct nvt_row_state {
-    uint64_t reconstructed; /* macroblocks from the left */
-    uint32_t last_qp;       /* (column + 1) << 8 | QP, of the last macroblock that sends one; else 0 */
+    uint32_t last_qp; /* (column + 1) << 8 | QP, of the last macroblock that sends one; else 0 */
     uint32_t has_intra;
 } nvt_row_state;
 
@@ -175,6 +180,7 @@ typedef struct nvt_task {
     int type;
     int qp; /* in NVT_QP_UNIT, before each macroblock's offsets */
     int slice_qp;
+    uint32_t bin_capacity; /* bins that are coded in one go; more than any macroblock has */
     int min_qp, max_qp;
     int distance[2];    /* by list: pictures back to that reference; 0 when measuring */
     int propagation[2]; /* by list: how much of its worth the picture hands to that reference, in 1/256 */
@@ -184,25 +190,15 @@ typedef struct nvt_task {
 typedef struct nvt_launch {
     uint8_t *arena;
     int count;
-    int scale;      /* for the lookahead's kernels: the index in nvt_sequence.small */
-    int slice_type; /* for the decision: whose tiles to use, P's or B's */
+    int scale;       /* for the lookahead's kernels: the index in nvt_sequence.small */
+    int slice_type;  /* of all the tasks, from the search to the filter */
+    nvt_tools tools; /* likewise */
     nvt_sequence sequence;
     nvt_task tasks[NVT_MAX_TASKS];
 } nvt_launch;
 
 /** Threads of the kernels that give each item a thread of its own. */
 #define NVT_BLOCK_ITEMS 128
-
-#ifdef __CUDA__
-#define TUNE(i)                            \
-    ({                                     \
-        int t_ = launch->sequence.tune[i]; \
-        asm("" : "+r"(t_));                \
-        t_;                                \
-    })
-#else
-#define TUNE(i) (launch->sequence.tune[i])
-#endif
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): a type
 #define NVT_AT(type, offset) ((type *)(launch->arena + (offset)))

@@ -86,7 +86,7 @@ NVT_FN void nvt_blend(nvt_8x8 *block, const nvt_8x8 *next, int quarters)
         uint32_t a = block->words[i], b = next->words[i];
         /* Rounding down here undoes the second average's rounding up. */
         uint32_t middle = (a & b) + ((a ^ b) >> 1 & 0x7f7f7f7f);
-        block->words[i] = quarters == 0 ? a : nvt_average(middle, quarters == 1 ? a : quarters == 2 ? middle : b);
+        block->words[i] = quarters == 2 ? middle : nvt_average(middle, quarters == 1 ? a : b);
     }
 }
 
@@ -95,14 +95,18 @@ NVT_FN void nvt_predict_small(const nvt_launch *launch, nvt_offset analysis, int
 {
     x = 4 * x + nvt_mv_x(mv);
     y = 4 * y + nvt_mv_y(mv);
-    nvt_8x8 next, below;
-    nvt_gather_small(launch, analysis, 0, x >> 2, y >> 2, block);
-    nvt_gather_small(launch, analysis, 0, (x >> 2) + 1, y >> 2, &next);
-    nvt_blend(block, &next, x & 3);
-    nvt_gather_small(launch, analysis, 0, x >> 2, (y >> 2) + 1, &below);
-    nvt_gather_small(launch, analysis, 0, (x >> 2) + 1, (y >> 2) + 1, &next);
-    nvt_blend(&below, &next, x & 3);
-    nvt_blend(block, &below, y & 3);
+    for (int down = 0; down <= (y % 4 != 0); down++) {
+        nvt_8x8 line, next;
+        nvt_gather_small(launch, analysis, 0, x >> 2, (y >> 2) + down, &line);
+        if (x & 3) {
+            nvt_gather_small(launch, analysis, 0, (x >> 2) + 1, (y >> 2) + down, &next);
+            nvt_blend(&line, &next, x & 3);
+        }
+        if (down)
+            nvt_blend(block, &line, y & 3);
+        else
+            *block = line;
+    }
 }
 
 NVT_FN int nvt_small_mv_cost(nvt_mv mv, nvt_mv predictor)
@@ -139,31 +143,31 @@ NVT_FN nvt_mv nvt_refine_small(const nvt_launch *launch, const nvt_task *task, i
     return best;
 }
 
-/** Refines to quarter samples, and gives the SATD. */
-NVT_FN int nvt_refine_fraction(const nvt_launch *launch, nvt_offset analysis, int x, int y, const nvt_8x8 *source,
-                               nvt_mv *best)
+/** Refines to quarter samples. Near its least the SAD is a V, whose point the whole samples on either side give away.
+ */
+NVT_FN nvt_mv nvt_refine_fraction(const nvt_launch *launch, nvt_offset analysis, int x, int y, const nvt_8x8 *source,
+                                  nvt_mv whole)
 {
-    int least = INT32_MAX;
-    nvt_mv centre = *best;
-    for (int i = -1; i < 8; i++) {
-        int step = i < 0 ? 0 : i < 4 ? 2 : 1;
-        centre = i == 4 ? *best : centre;
-        nvt_mv mv = nvt_mv_of(nvt_mv_x(centre) + step * nvt_direction_x(i & 3),
-                              nvt_mv_y(centre) + step * nvt_direction_y(i & 3));
+    int centre = 0, before = 0, dx = 0, dy = 0;
+    for (int i = -1; i < 4; i++) {
         nvt_8x8 other;
-        nvt_predict_small(launch, analysis, x, y, mv, &other);
-        int cost = nvt_satd_8x8(source, &other) + (mv ? TUNE(12) : 0);
-        *best = cost < least ? mv : *best;
-        least = nvt_min(cost, least);
+        nvt_gather_small(launch, analysis, 0, x + nvt_mv_x(whole) / 4 + (i < 0 ? 0 : nvt_direction_x(i)),
+                         y + nvt_mv_y(whole) / 4 + (i < 0 ? 0 : nvt_direction_y(i)), &other);
+        int sad = nvt_sad_8x8(source, &other), slope = nvt_max(before, sad) - centre + NVT_LOOKAHEAD_NOISE;
+        int quarters = slope > 0 ? nvt_min((4 * nvt_abs(before - sad) + slope) / (2 * slope), 3) : 0;
+        dx = i == 1 ? (before > sad ? quarters : -quarters) : dx;
+        dy = before > sad ? quarters : -quarters;
+        centre = i < 0 ? sad : centre;
+        before = sad;
     }
-    return least;
+    return nvt_mv_of(nvt_mv_x(whole) + dx, nvt_mv_y(whole) + dy);
 }
 
 NVT_FN int nvt_small_intra_cost(const nvt_launch *launch, const nvt_task *task, int x, int y, const nvt_8x8 *source)
 {
     const nvt_small_plane *plane = &launch->sequence.small[0];
     const uint8_t *at = NVT_AT(uint8_t, task->analysis + plane->origin) + y * plane->pitch + x;
-    return nvt_best_intra_guess(source, at, plane->pitch, x > 0, y > 0) / 4 + TUNE(13);
+    return nvt_best_intra_guess(source, at, plane->pitch, x > 0, y > 0) / 4 + NVT_LOOKAHEAD_INTRA_COST;
 }
 
 /** Fine, regular detail such as text misleads the smaller sizes, and fast motion leaves their reach. So a block also
@@ -188,7 +192,7 @@ NVT_FN nvt_mv nvt_borrow_vector(const nvt_launch *launch, const nvt_task *task, 
         nvt_8x8 other;
         nvt_gather_small(launch, task->analysis_of[list], 0, 8 * column + nvt_mv_x(mv) / 4, 8 * row + nvt_mv_y(mv) / 4,
                          &other);
-        int cost = nvt_sad_8x8(source, &other) + (mv == own ? 0 : TUNE(63));
+        int cost = nvt_sad_8x8(source, &other) + (mv == own ? 0 : NVT_LOOKAHEAD_BORROWING_COST);
         best = cost < least ? mv : best;
         least = nvt_min(cost, least);
     }
@@ -203,7 +207,15 @@ NVT_FN nvt_block_cost nvt_cost_macroblock(const nvt_launch *launch, const nvt_ta
     nvt_8x8 both;
     for (int list = 0; list < 2 && task->analysis_of[list]; list++) {
         nvt_mv mv = nvt_borrow_vector(launch, task, list, x / 8, y / 8, source);
-        int cost = nvt_refine_fraction(launch, task->analysis_of[list], x, y, source, &mv);
+        nvt_8x8 one, other;
+        nvt_mv fine = nvt_refine_fraction(launch, task->analysis_of[list], x, y, source, mv);
+        nvt_predict_small(launch, task->analysis_of[list], x, y, fine, &one);
+        nvt_gather_small(launch, task->analysis_of[list], 0, x + nvt_mv_x(mv) / 4, y + nvt_mv_y(mv) / 4, &other);
+        if (nvt_sad_8x8(source, &one) < nvt_sad_8x8(source, &other))
+            mv = fine;
+        else
+            one = other;
+        int cost = nvt_satd_8x8(source, &one) + (mv ? NVT_LOOKAHEAD_VECTOR_COST : 0);
         nvt_macroblock_vectors(launch, task, list)[mb] = mv;
         if (task->cost)
             NVT_AT(nvt_mv, task->analysis + launch->sequence.steps)[mb] = mv;
@@ -211,14 +223,13 @@ NVT_FN nvt_block_cost nvt_cost_macroblock(const nvt_launch *launch, const nvt_ta
         inter = nvt_min(cost, inter);
         if (!task->analysis_of[1])
             break;
-        nvt_8x8 one;
-        nvt_predict_small(launch, task->analysis_of[list], x, y, mv, &one);
+
         if (list == 0) {
             both = one;
             continue;
         }
         nvt_average_8x8(&both, &one);
-        cost = nvt_satd_8x8(source, &both) + TUNE(12);
+        cost = nvt_satd_8x8(source, &both) + NVT_LOOKAHEAD_VECTOR_COST;
         lists = cost < inter ? 3 : lists;
         inter = nvt_min(cost, inter);
     }
@@ -298,9 +309,9 @@ NVT_FN void nvt_propagate(const nvt_launch *launch, const nvt_task *task, int bl
         nvt_block_cost cost = NVT_AT(nvt_block_cost, task->analysis + sequence->costs)[mb];
         uint32_t weight = NVT_AT(uint32_t, task->analysis + sequence->propagated)[mb];
         weight = (weight < 1 << 20 ? weight : 1 << 20) + (uint32_t)nvt_own_weight(launch, task, mb);
-        int share = 256 - nvt_min(cost.inter * TUNE(14) / cost.intra, 256);
+        int share = 256 - 256 * cost.inter / cost.intra;
         /* Where the prediction is closer than the quantiser's step, no residual will mend the error. */
-        int step = nvt_exp2_fixed(task->qp * 8 / 3) * TUNE(15) >> 12;
+        int step = nvt_exp2_fixed(task->qp * 8 / 3) >> 8;
         share += (256 - share) * step / (step + cost.inter + 1);
         weight = weight * (uint32_t)share >> (cost.lists == 3 ? 9 : 8);
         for (int list = 0; list < 2; list++) {

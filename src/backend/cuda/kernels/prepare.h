@@ -71,8 +71,8 @@ NVT_FN void nvt_measure_energy(const nvt_launch *launch, const nvt_task *task, i
             squares += (uint32_t)(nvt_byte(word, k) * nvt_byte(word, k));
         }
     }
-    /* The constant keeps flat areas from taking bits that no one would see; the mean is that of ordinary footage. */
-    int doublings = nvt_log2_fixed(squares - (sum * sum >> 8) + TUNE(10)) - TUNE(11);
+
+    int doublings = nvt_log2_fixed(squares - (sum * sum >> 8) + NVT_LEAST_ENERGY) - NVT_USUAL_ENERGY;
     NVT_AT(int16_t, task->analysis + sequence->aq)[mb] = (int16_t)(doublings * sequence->aq_strength >> 12);
 }
 

@@ -12,8 +12,7 @@ NVT_FN int nvt_mode_in_place(int place, int predicted, int quadrant)
 }
 
 /** Leaves the prediction in the trial's samples, and the residual, transformed along its rows, in its dc. */
-NVT_FN void nvt_choose_8x8_mode(const nvt_launch *launch, nvt_intra_shared *shared, nvt_intra_trial *trial,
-                                int quadrant)
+NVT_FN void nvt_choose_8x8_mode(nvt_intra_shared *shared, nvt_intra_trial *trial, int quadrant)
 {
     int x = quadrant % 2 * 2, y = quadrant / 2 * 2;
     int predicted = nvt_predicted_mode(trial->modes[y + 1][x], trial->modes[y][x + 1]);
@@ -24,9 +23,9 @@ NVT_FN void nvt_choose_8x8_mode(const nvt_launch *launch, nvt_intra_shared *shar
         NVT_UNROLL
         for (int row = 0; row < 4; row++) {
             source[row] = shared->source[4 * y + first / 2 + row][x + first % 2];
-            prediction[row] = nvt_tapped(trial->taps[0], shared->taps_8x8[mode][first + 2 * row]);
+            prediction[row] = nvt_tapped(trial->taps[0], shared->taps[mode][first + 2 * row]);
         }
-        int price = mode == predicted ? 0 : shared->satd_lambda * TUNE(58) >> 10;
+        int price = mode == predicted ? 0 : shared->satd_lambda * NVT_BITS_QUICK_OTHER_MODE >> 10;
         trial->mode_cost[lane] = nvt_mode_available(mode, nvt_available_at(shared->has, x, y, 2))
                                      ? nvt_satd_4x4(source, prediction, 1) + price
                                      : 1 << 20;
@@ -43,7 +42,7 @@ NVT_FN void nvt_choose_8x8_mode(const nvt_launch *launch, nvt_intra_shared *shar
         int mode = nvt_mode_in_place(least % 8, predicted, quadrant);
         NVT_UNROLL
         for (int half = 0; half < 2; half++) {
-            uint32_t prediction = nvt_tapped(trial->taps[0], shared->taps_8x8[mode][2 * row + half]);
+            uint32_t prediction = nvt_tapped(trial->taps[0], shared->taps[mode][2 * row + half]);
             uint32_t source = shared->source[4 * y + row][x + half];
             *(nvt_word *)nvt_trial_at(trial, 4 * (x + half), 4 * y + row) = prediction;
             NVT_UNROLL
@@ -59,10 +58,9 @@ NVT_FN void nvt_choose_8x8_mode(const nvt_launch *launch, nvt_intra_shared *shar
     }
 }
 
-NVT_FN void nvt_code_8x8_quickly(const nvt_launch *launch, nvt_intra_shared *shared, nvt_intra_trial *trial,
-                                 int quadrant)
+NVT_FN void nvt_code_8x8_quickly(nvt_intra_shared *shared, nvt_intra_trial *trial, int quadrant)
 {
-    nvt_choose_8x8_mode(launch, shared, trial, quadrant);
+    nvt_choose_8x8_mode(shared, trial, quadrant);
     NVT_EACH_LANE (column)
         if (column < 8)
             nvt_forward8(trial->dc + column, 8);
@@ -74,7 +72,7 @@ NVT_FN void nvt_code_8x8_quickly(const nvt_launch *launch, nvt_intra_shared *sha
             int *coefficient = trial->dc + shared->scan_8x8[i];
             int magnitude =
                 (int)((uint32_t)nvt_abs(*coefficient) * shared->multipliers_8x8[i] >> (11 + shared->qp / 6));
-            int level = magnitude < shared->prices.first + (TUNE(59) + i * TUNE(60)) / 16
+            int level = magnitude < shared->prices.first + (NVT_QUICK_FIRST_BIAS + i * NVT_QUICK_SCAN_BIAS) / 16
                             ? 0
                             : nvt_max((magnitude + shared->prices.rounding) >> 5, 1);
             level = *coefficient < 0 ? -level : level;

@@ -11,17 +11,17 @@ typedef struct nvt_residual_cost {
     int coded; /* with those that pay */
 } nvt_residual_cost;
 
-/** The left half of each DCT basis function, times 181. The right half mirrors it, negated for the odd ones. */
-NVT_TABLE int8_t nvt_dct_basis[8][4] = {{64, 64, 64, 64},   {89, 75, 50, 18},  {84, 35, -35, -84}, {75, -18, -89, -50},
-                                        {64, -64, -64, 64}, {50, -89, 18, 75}, {35, -84, 84, -35}, {18, -50, 75, -89}};
-
-NVT_FN int nvt_dct_of_row(const uint32_t *words, int frequency, int sign, int sum)
-{
-    const int8_t *w = nvt_dct_basis[frequency];
-    int right = frequency % 2 ? -sign : sign;
-    sum = nvt_dot(words[0], NVT_WEIGHTS(sign * w[0], sign * w[1], sign * w[2], sign * w[3]), sum);
-    return nvt_dot(words[1], NVT_WEIGHTS(right * w[3], right * w[2], right * w[1], right * w[0]), sum);
-}
+/** A DCT basis function, times 181, from its left half and the sign of its mirror image; then the same negated. */
+#define NVT_BASIS(a, b, c, d, sign)                                                                   \
+    {                                                                                                 \
+        NVT_WEIGHTS(a, b, c, d), NVT_WEIGHTS((sign) * (d), (sign) * (c), (sign) * (b), (sign) * (a)), \
+            NVT_WEIGHTS(-(a), -(b), -(c), -(d)),                                                      \
+            NVT_WEIGHTS(-(sign) * (d), -(sign) * (c), -(sign) * (b), -(sign) * (a))                   \
+    }
+NVT_TABLE uint32_t __attribute__((aligned(16)))
+nvt_dct_basis[8][4] = {NVT_BASIS(64, 64, 64, 64, 1),     NVT_BASIS(89, 75, 50, 18, -1),  NVT_BASIS(84, 35, -35, -84, 1),
+                       NVT_BASIS(75, -18, -89, -50, -1), NVT_BASIS(64, -64, -64, 64, 1), NVT_BASIS(50, -89, 18, 75, -1),
+                       NVT_BASIS(35, -84, 84, -35, 1),   NVT_BASIS(18, -50, 75, -89, -1)};
 
 /** What nvt_estimate_residual() needs to know of a macroblock's QP. */
 typedef struct nvt_cost_model {
@@ -30,28 +30,29 @@ typedef struct nvt_cost_model {
     int lambda;
 } nvt_cost_model;
 
-NVT_FN nvt_cost_model nvt_cost_model_for(const nvt_launch *launch, int qp, int wanted_qp)
+NVT_FN nvt_cost_model nvt_cost_model_for(int qp, int wanted_qp)
 {
     uint32_t scale = (uint32_t)nvt_multiplier8[qp % 6][0] << (15 - qp / 6);
     int excess = nvt_clamp(wanted_qp - qp * NVT_QP_UNIT, -6 * NVT_QP_UNIT, 24 * NVT_QP_UNIT);
     nvt_cost_model model = {{scale, scale / 256 * 241, scale / 256 * 324},
-                            nvt_min(TUNE(53) * nvt_exp2_fixed(excess * 8 / 3) >> 8, 255),
-                            TUNE(54) * nvt_exp2_fixed(excess * 16 / 3) >> 8};
+                            nvt_min(NVT_ESTIMATE_FIRST * nvt_exp2_fixed(excess * 8 / 3) >> 8, 255),
+                            NVT_ESTIMATE_LAMBDA * nvt_exp2_fixed(excess * 16 / 3) >> 8};
     return model;
 }
 
-NVT_FN nvt_residual_cost nvt_estimate_residual(const nvt_launch *launch, const nvt_8x8 *source,
-                                               const nvt_8x8 *prediction, const nvt_cost_model *model)
+NVT_FN nvt_residual_cost nvt_estimate_residual(const nvt_8x8 *source, const nvt_8x8 *prediction,
+                                               const nvt_cost_model *model)
 {
     int first = model->first, knee = 4 * first;
     int small_squares = 0, squares = 0, small = 0, middling = 0, all = 0;
-    NVT_UNROLL
     for (int u = 0; u < 8; u++) {
+        const uint32_t *basis = nvt_dct_basis[u], *s = source->words, *p = prediction->words;
         int column[8];
         NVT_UNROLL
         for (int y = 0; y < 8; y++)
-            column[y] =
-                nvt_dct_of_row(source->words + 2 * y, u, 1, nvt_dct_of_row(prediction->words + 2 * y, u, -1, 0));
+            column[y] = nvt_dot(
+                s[2 * y], basis[0],
+                nvt_dot(s[2 * y + 1], basis[1], nvt_dot(p[2 * y], basis[2], nvt_dot(p[2 * y + 1], basis[3], 0))));
         nvt_forward8(column, 1);
         NVT_UNROLL
         for (int v = 0; v < 8; v++) {
@@ -65,9 +66,10 @@ NVT_FN nvt_residual_cost nvt_estimate_residual(const nvt_launch *launch, const n
         }
     }
     int large = nvt_min(all - middling, 1 << 14);
-    int rate = ((middling - small) * TUNE(55) + large * TUNE(56)) >> 4;
+    int rate = ((middling - small) * NVT_ESTIMATE_SLOPE + large * NVT_ESTIMATE_TAIL_SLOPE) >> 4;
     nvt_residual_cost cost = {nvt_min(squares + large * 2 * knee, 1 << 22),
-                              small_squares + nvt_min(rate * first / 24 + model->lambda * TUNE(57) / 16, 1 << 21)};
+                              small_squares +
+                                  nvt_min(rate * first / 24 + model->lambda * NVT_ESTIMATE_BLOCK_BITS / 16, 1 << 21)};
     cost.coded = nvt_min(cost.coded, cost.bare);
     return cost;
 }

@@ -7,7 +7,7 @@
 #include "lookahead.h"
 #include "transform.h"
 
-enum { NVT_SEARCH_WARPS = NVT_BLOCK_ITEMS / NVT_WARP, NVT_SEARCH_TRIES = 8 };
+enum { NVT_SEARCH_WARPS = NVT_BLOCK_ITEMS / NVT_WARP, NVT_SEARCH_TRIES = 8, NVT_NO_INTRA = 1 << 22 };
 
 /** Arrays end in the lane. */
 typedef struct nvt_search_warp {
@@ -126,12 +126,13 @@ NVT_FN nvt_search_round nvt_search_round_at(int shape, int index, int quarter_ro
 
 NVT_FN void nvt_search_list(const nvt_launch *launch, const nvt_task *task, nvt_search_warp *warp, int list, int shapes)
 {
-    int whole = launch->sequence.tools.search_rounds, parts = launch->sequence.tools.partition_rounds[task->type];
-    for (int index = 0; index < 5 + whole; index++)
+    int whole = launch->tools.search_rounds, parts = launch->tools.partition_rounds;
+    for (int index = whole ? 0 : 3; index < 5 + nvt_max(whole, 1); index++)
         for (int i = 0; i < shapes; i++) {
             /* A shape takes up SATD before any that is larger, whose rounds then count for it too. */
             int shape = index == 3 ? shapes - 1 - i : i;
-            nvt_search_round round = nvt_search_round_at(shape, index, shape == NVT_SHAPE_16X16 ? whole : parts);
+            nvt_search_round round =
+                nvt_search_round_at(shape, index, shape == NVT_SHAPE_16X16 ? nvt_max(whole, 1) : parts);
             if (round.count)
                 nvt_run_search_round(launch, task, warp, list, round, shapes);
         }
@@ -184,10 +185,10 @@ NVT_FN void nvt_store_searched(const nvt_launch *launch, const nvt_task *task, c
         searched->single[list] = warp->best[list][NVT_SHAPE_16X16][lane];
     searched->still = (uint8_t)nvt_still_quadrants(launch, task, mb);
     searched->wanted_qp = (int16_t)nvt_wanted_qp(launch, task, mb);
-    searched->try_intra = intra * 16 < inter * TUNE(16);
+    searched->try_intra = intra < NVT_NO_INTRA && intra * 16 < inter * NVT_TRY_INTRA_FACTOR;
     searched->least_qp = (uint8_t)nvt_max(nvt_least_qp(nvt_min(intra, inter)), 0);
-    NVT_WORKSPACE(uint64_t, skipped)[mb] = NVT_PENDING;
-    nvt_row_state fresh = {0, 0, 0};
+    NVT_WORKSPACE(uint64_t, progress)[mb] = NVT_PENDING;
+    nvt_row_state fresh = {0, 0};
     if (warp->x[lane] == 0)
         NVT_WORKSPACE(nvt_row_state, rows_state)[warp->y[lane] / 16] = fresh;
     nvt_tickets none = {0, 0, 0};
@@ -205,7 +206,7 @@ NVT_FN void nvt_search(const nvt_launch *launch, const nvt_task *task, int block
 {
     const nvt_sequence *sequence = &launch->sequence;
     int total = sequence->columns * sequence->rows;
-    int shapes = task->type != NVT_SLICE_I && sequence->tools.partition_rounds[task->type] >= 0 ? NVT_SHAPES : 1;
+    int shapes = task->type != NVT_SLICE_I && launch->tools.partition_rounds >= 0 ? NVT_SHAPES : 1;
     NVT_EACH_WARP (w, NVT_SEARCH_WARPS) {
         nvt_search_warp *warp = &shared->warps[w];
         int first = (block * NVT_SEARCH_WARPS + w) * NVT_WARP / 4;
@@ -220,12 +221,15 @@ NVT_FN void nvt_search(const nvt_launch *launch, const nvt_task *task, int block
             nvt_load_8x8(&source, at, sequence->pitch);
             warp->x[lane] = (int16_t)x;
             warp->y[lane] = (int16_t)y;
-            warp->intra[lane] = nvt_best_intra_guess(&source, at, sequence->pitch, x > 0, y > 0);
-            warp->lambda[lane] = nvt_satd_lambda(nvt_wanted_qp(launch, task, mb)) * TUNE(17) >> 4;
-            for (int list = 0; list < 2 && task->lists[list]; list++)
+            warp->intra[lane] =
+                launch->tools.intra ? nvt_best_intra_guess(&source, at, sequence->pitch, x > 0, y > 0) : NVT_NO_INTRA;
+            warp->lambda[lane] = nvt_satd_lambda(nvt_wanted_qp(launch, task, mb)) * NVT_SEARCH_LAMBDA_FACTOR >> 4;
+            for (int list = 0; list < 2 && task->lists[list]; list++) {
+                warp->best[list][NVT_SHAPE_16X16][lane] = 0;
                 warp->predictor[list][lane] = nvt_mv_median(nvt_lookahead_mv(launch, task, list, column - 1, row),
                                                             nvt_lookahead_mv(launch, task, list, column, row - 1),
                                                             nvt_lookahead_mv(launch, task, list, column + 1, row - 1));
+            }
         }
         for (int list = 0; list < 2 && task->lists[list]; list++)
             nvt_search_list(launch, task, warp, list, shapes);

@@ -62,6 +62,11 @@ NVT_FN void nvt_derive_motion_syntax(const nvt_launch *launch, const nvt_task *t
     }
 }
 
+NVT_FN int nvt_row_blocks(const nvt_launch *launch)
+{
+    return launch->sequence.rows;
+}
+
 NVT_FN void nvt_syntax(const nvt_launch *launch, const nvt_task *task, int row, nvt_syntax_shared *shared)
 {
     int columns = launch->sequence.columns;

@@ -64,21 +64,21 @@ typedef struct nvt_prices {
     int chroma_ac; /* of a macroblock having chroma levels other than DCs */
 } nvt_prices;
 
-NVT_FN nvt_prices nvt_prices_for(const nvt_launch *launch, int qp, int wanted_qp, bool intra)
+NVT_FN nvt_prices nvt_prices_for(int qp, int wanted_qp, bool intra)
 {
     int excess = nvt_clamp(wanted_qp - qp * NVT_QP_UNIT, -6 * NVT_QP_UNIT, 24 * NVT_QP_UNIT);
-    int lambda = (intra ? TUNE(1) : TUNE(0)) * nvt_exp2_fixed(excess * 16 / 3) >> 8;
+    int lambda = (intra ? NVT_INTRA_LAMBDA : NVT_INTER_LAMBDA) * nvt_exp2_fixed(excess * 16 / 3) >> 8;
     nvt_prices prices;
     prices.lambda = lambda;
-    prices.first = nvt_min(16 + (lambda * (intra ? TUNE(3) : TUNE(2)) >> 10), 32);
-    prices.rounding = nvt_max(16 - (lambda * TUNE(4) >> 10), 0);
-    prices.zero = lambda * TUNE(5) >> 4;
-    prices.one = lambda * TUNE(6) >> 4;
-    prices.doubling = lambda * TUNE(7) >> 4;
-    prices.block[0] = lambda * TUNE(8) >> 4;
-    prices.block[1] = lambda * TUNE(9) >> 4;
-    prices.quadrant = lambda * TUNE(36) >> 4;
-    prices.chroma_ac = lambda * TUNE(42) >> 4;
+    prices.first = nvt_min(16 + (lambda * (intra ? NVT_INTRA_FIRST_BIAS : NVT_INTER_FIRST_BIAS) >> 10), 32);
+    prices.rounding = nvt_max(16 - (lambda * NVT_ROUNDING_BIAS >> 10), 0);
+    prices.zero = lambda * NVT_BITS_ZERO >> 4;
+    prices.one = lambda * NVT_BITS_ONE >> 4;
+    prices.doubling = lambda * NVT_BITS_DOUBLING >> 4;
+    prices.block[0] = lambda * NVT_BITS_4X4 >> 4;
+    prices.block[1] = lambda * NVT_BITS_8X8 >> 4;
+    prices.quadrant = lambda * NVT_BITS_QUADRANT >> 4;
+    prices.chroma_ac = lambda * NVT_BITS_CHROMA_AC >> 4;
     return prices;
 }
 
@@ -222,7 +222,7 @@ NVT_FN nvt_quantized nvt_quantize_4x4(const int c[16], int first, int qp, const 
     return block;
 }
 
-/** Transforms and quantises the difference. @p levels is as for nvt_quantize_4x4(). */
+/** Transforms and quantises the difference. @p levels, at a multiple of 8 bytes, gets those after the cut too. */
 NVT_FN nvt_quantized nvt_quantize_8x8(const nvt_8x8 *source, const nvt_8x8 *prediction, int qp,
                                       const nvt_prices *prices, int16_t *levels)
 {
@@ -240,29 +240,16 @@ NVT_FN nvt_quantized nvt_quantize_8x8(const nvt_8x8 *source, const nvt_8x8 *pred
     for (int x = 0; x < 8; x++)
         nvt_forward8(c + x, 8);
     nvt_quantized block = nvt_quantize_start(prices->block[1]);
+    uint64_t four = 0;
     NVT_UNROLL
     for (int i = 0; i < 64; i++) {
         int at = nvt_zigzag8[i];
         int level = nvt_quantize_next(&block, prices, i, c[at], multipliers[nvt_class8(at)], 11 + qp / 6);
-        if (levels)
-            levels[i] = (int16_t)level;
+        four = four >> 16 | (uint64_t)(uint16_t)level << 48;
+        if (i % 4 == 3)
+            ((nvt_long_word *)levels)[i / 4] = four;
     }
     return block;
-}
-
-/** What levels save, if the difference is coded as four 4x4 blocks. */
-NVT_FN int nvt_gain_as_4x4(const nvt_8x8 *source, const nvt_8x8 *prediction, int qp, const nvt_prices *prices)
-{
-    int cost = prices->quadrant, all_zero = 0;
-    NVT_UNROLL
-    for (int i = 0; i < 4; i++) {
-        int c[16];
-        nvt_transform_4x4(c, source->words + nvt_block_word(i), prediction->words + nvt_block_word(i), 2);
-        nvt_quantized block = nvt_quantize_4x4(c, 0, qp, prices, NULL);
-        cost += block.cost;
-        all_zero += block.all_zero;
-    }
-    return nvt_max(all_zero - cost, 0);
 }
 
 NVT_FN uint32_t nvt_add_residual(uint32_t word, const int *r)
@@ -294,7 +281,8 @@ NVT_FN void nvt_reconstruct_4x4(uint32_t *block, int step, const int16_t *levels
         block[y * step] = nvt_add_residual(block[y * step], c + 4 * y);
 }
 
-NVT_FN void nvt_reconstruct_8x8(nvt_8x8 *block, const int16_t *levels, int count, int qp)
+/** The levels are at a multiple of 8 bytes. */
+NVT_FN void nvt_reconstruct_8x8(nvt_8x8 *block, const int16_t *levels, int qp)
 {
     int c[64], scales[6];
     NVT_UNROLL
@@ -302,7 +290,10 @@ NVT_FN void nvt_reconstruct_8x8(nvt_8x8 *block, const int16_t *levels, int count
         scales[i] = nvt_scale8[qp % 6][i] << qp / 6;
     NVT_UNROLL
     for (int i = 0; i < 64; i++)
-        c[nvt_zigzag8[i]] = i < count ? (levels[i] * scales[nvt_class8(nvt_zigzag8[i])] + 2) >> 2 : 0;
+        c[nvt_zigzag8[i]] =
+            ((int16_t)(((const nvt_long_word *)levels)[i / 4] >> i % 4 * 16) * scales[nvt_class8(nvt_zigzag8[i])] +
+             2) >>
+            2;
     c[0] += 32;
     NVT_UNROLL
     for (int y = 0; y < 8; y++)
