@@ -281,3 +281,25 @@ TEST(using_memory_again_changes_nothing)
         REQUIRE_MSG(run(t, false) == run(t, true), "%s", t.words);
     }
 }
+
+TEST(the_order_of_threads_and_blocks_changes_nothing)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    for (int round = 0; round < test_rounds(14, 140); round++) {
+        trial t = random_trial(round, 0, 0, 0);
+        unsetenv("NVSIM_BACKWARDS");
+        uint32_t forwards = run(t, false);
+        setenv("NVSIM_BACKWARDS", "1", 1);
+        REQUIRE_MSG(run(t, false) == forwards, "%s", t.words);
+    }
+}
+
+/* Some ways of reading a kernel's parameter make clang copy all of it into each thread's own memory, which halves the
+ * speed and shows nowhere else without a GPU. */
+TEST(no_kernel_copies_its_parameter)
+{
+    extern const char nvt_encoder_ptx[];
+    REQUIRE(strstr(nvt_encoder_ptx, ".entry h264_decide"));
+    for (const char *at = nvt_encoder_ptx; (at = strstr(at, "\t.local ")); at++)
+        REQUIRE_MSG(strtoul(strchr(at, '[') + 1, NULL, 10) < sizeof(nvt_launch), "%.60s", at);
+}

@@ -3,9 +3,6 @@
 
 #include <math.h>
 
-/* Batches that are coded before a variable bitrate trusts its model enough to plan without the last one's sizes. */
-enum { CALIBRATING_BATCHES = 2 };
-
 static void hand_over(nvt_cuda_coder *coder, int from, int to)
 {
     if (coder->streams[from] == coder->streams[to])
@@ -229,14 +226,19 @@ static bool settle(nvt_cuda_coder *coder, uint64_t end)
     return true;
 }
 
-/* Settles all but the last @p unknown batches. */
-static void settle_until(nvt_cuda_coder *coder, uint64_t unknown)
+/* Rate control does without the sizes of the last batch, so that the GPU has work meanwhile, if it can predict them. */
+static void settle_earlier(nvt_cuda_coder *coder)
 {
     if (!nvt_rate_follows_sizes(&coder->settings))
         coder->settled = coder->launched;
-    while (coder->settled < coder->launched &&
-           (*nvt_cuda_order_at(coder, coder->settled))->batch + unknown < coder->batches)
+    while (coder->settled < coder->launched) {
+        bool predictable = (*nvt_cuda_order_at(coder, coder->settled))->batch + 1 == coder->batches;
+        for (uint64_t place = coder->settled; place < coder->launched; place++)
+            predictable &= nvt_rate_can_predict(&coder->rate, *nvt_cuda_order_at(coder, place));
+        if (predictable)
+            return;
         settle(coder, coder->launched);
+    }
 }
 
 /* As many whole mini-GOPs as the plan has room for. */
@@ -254,7 +256,7 @@ static int batch_size(const nvt_cuda_plan *plan, nvt_cuda_picture *const *pictur
 static void launch_batch(nvt_cuda_coder *coder, bool ends)
 {
     nvt_cuda_picture *all[NVT_CUDA_MAX_SLOTS];
-    settle_until(coder, coder->batches > CALIBRATING_BATCHES);
+    settle_earlier(coder);
     nvt_rate_window window = {all, (int)(coder->launched - coder->settled), 0,
                               (int)(coder->structured - coder->settled), ends};
     for (int i = 0; i < window.count; i++)

@@ -6,8 +6,9 @@
 
 /* Above 51 a QP only raises the price of a bit, until nothing but the prediction is left. */
 #define HIGHEST_QP 75.0
-/* The rise of QP that halves the bits. */
-#define HALVING 5.5
+#define USUAL_SLOPE (1 / 5.5)
+/* Bits of a picture that no QP saves. */
+#define OVERHEAD 96.0
 /* Seconds over which a variable bitrate evens out quality, and makes up for what it has spent too much or too little.
  */
 #define QUALITY_SPAN 6.0
@@ -39,21 +40,48 @@ static double cost_of(const nvt_cuda_picture *picture)
     return 1 + (picture->type == NVT_SLICE_I ? picture->cost.intra : picture->cost.inter + picture->cost.intra / 50.0);
 }
 
-static double demand_of(const nvt_rate *rate, const nvt_cuda_picture *picture)
+static double bits_at(const nvt_rate *rate, double demand, double qp)
 {
-    static const double first_guesses[NVT_CLASSES] = {5, 8, 2, 1};
+    return demand * exp2((rate->qp - qp) * rate->slope);
+}
+
+/* Earlier pictures speak only for about as much cost as they had: a still says nothing of the motion that follows. */
+static double known_cost(const nvt_rate *rate, const nvt_cuda_picture *picture)
+{
+    return fmin(cost_of(picture), 2 * rate->cost[nvt_class_of(picture)] / fmax(rate->count[nvt_class_of(picture)], 1));
+}
+
+bool nvt_rate_can_predict(const nvt_rate *rate, const nvt_cuda_picture *picture)
+{
+    return known_cost(rate, picture) >= cost_of(picture) && fabs((double)picture->base_qp / NVT_QP_UNIT - rate->qp) < 2;
+}
+
+/* Beyond the overhead. What is not known is taken to be ordinary footage. */
+static double expected_bits(const nvt_rate *rate, const nvt_cuda_picture *picture, double qp)
+{
+    static const double ordinary_at_28[NVT_CLASSES] = {0.15, 0.25, 0.06, 0.03};
     int class = nvt_class_of(picture);
-    return cost_of(picture) * (rate->cost[class] > 0 ? rate->demand[class] / rate->cost[class] : first_guesses[class]);
+    double known = known_cost(rate, picture);
+    return bits_at(rate, known * rate->demand[class] / fmax(rate->cost[class], 1), qp) +
+           (cost_of(picture) - known) * ordinary_at_28[class] * exp2((28 - qp) * USUAL_SLOPE);
 }
 
-static double bits_at(double demand, double qp)
+/* The QP at which these pictures, and @p later usual ones, take @p bits. */
+static double qp_for(const nvt_rate *rate, nvt_cuda_picture *const *pictures, int count, double later, double bits)
 {
-    return demand * exp2(-qp / HALVING);
-}
-
-static double qp_for(double demand, double bits)
-{
-    return fmin(fmax(HALVING * log2(demand / fmax(bits, 1)), 0), HIGHEST_QP);
+    double low = 0, high = HIGHEST_QP;
+    while (high - low > 1.0 / NVT_QP_UNIT) {
+        double qp = (low + high) / 2, own = 0, last_half = 0;
+        for (int i = 0; i < count; i++) {
+            double each = expected_bits(rate, pictures[i], qp);
+            own += each;
+            last_half += 2 * i >= count && pictures[i]->type != NVT_SLICE_I ? each : 0;
+        }
+        double usual =
+            fmax((own + bits_at(rate, rate->mean_demand, qp)) / (count + rate->mean_count), 2 * last_half / count);
+        *(own + later * usual + (count + later) * OVERHEAD > bits ? &low : &high) = qp;
+    }
+    return high;
 }
 
 static double base_qp(const nvt_cuda_picture *picture)
@@ -63,7 +91,7 @@ static double base_qp(const nvt_cuda_picture *picture)
 
 void nvt_rate_init(nvt_rate *rate, const nvt_settings *settings)
 {
-    *rate = (nvt_rate){.settings = settings, .fullness = FIRST_FULLNESS};
+    *rate = (nvt_rate){.settings = settings, .slope = USUAL_SLOPE, .fullness = FIRST_FULLNESS};
 }
 
 bool nvt_rate_follows_sizes(const nvt_settings *settings)
@@ -71,37 +99,24 @@ bool nvt_rate_follows_sizes(const nvt_settings *settings)
     return settings->rate_control == NVT_RC_VBR || nvt_cuda_buffered(settings);
 }
 
-static double total_demand(const nvt_rate *rate, const nvt_rate_window *window)
-{
-    double demand = 0;
-    for (int i = window->in_flight; i < window->count; i++)
-        demand += demand_of(rate, window->pictures[i]);
-    return demand;
-}
-
+/* The QP at which the window, and then some seconds of the usual pictures, leave nothing owed. */
 static double variable_qp(const nvt_rate *rate, const nvt_rate_window *window)
 {
     const nvt_settings *settings = rate->settings;
     double allowed = (double)settings->bitrate / frame_rate(settings), surplus = rate->surplus;
-    double demand = total_demand(rate, window), count = window->count - window->in_flight, past = rate->mean_demand;
-    for (int i = 0; i < window->in_flight; i++) {
-        past += demand_of(rate, window->pictures[i]);
-        surplus += allowed - bits_at(demand_of(rate, window->pictures[i]), base_qp(window->pictures[i]));
-    }
-    double mean = (past + demand) / (rate->mean_count + window->count);
-    /* The QP at which the window, and then some seconds of the usual pictures, leave nothing owed. */
-    double later = window->ends ? 0 : REPAYMENT_SPAN * frame_rate(settings);
-    double qp = qp_for(demand + later * mean, (count + later) * allowed + surplus), even = qp_for(mean, allowed);
-    return fmin(fmax(qp, even - 8), even + 8);
+    for (int i = 0; i < window->in_flight; i++)
+        surplus += allowed - OVERHEAD - expected_bits(rate, window->pictures[i], base_qp(window->pictures[i]));
+    int count = window->count - window->in_flight;
+    double later = window->ends ? 0 : REPAYMENT_SPAN * frame_rate(settings), share = (count + later) * allowed;
+    return qp_for(rate, window->pictures + window->in_flight, count, later, fmax(share + surplus, share / 3));
 }
 
 static double constant_qp(const nvt_rate *rate, const nvt_rate_window *window)
 {
-    double count = window->count - window->in_flight, size = buffer_size(rate->settings), flow = inflow(rate->settings);
-    double later = fmax(size / flow / 2 - count, 0), demand = total_demand(rate, window);
-    double usual = rate->mean_count > 0 ? rate->mean_demand / rate->mean_count : demand / (count + 4);
+    int count = window->count - window->in_flight;
+    double size = buffer_size(rate->settings), flow = inflow(rate->settings), later = fmax(size / flow / 2 - count, 0);
     double spare = size * rate->fullness - fmax(size * USUAL_FULLNESS, flow);
-    return qp_for(demand + later * usual, (count + later) * flow * (size < 2 * flow ? 0.9 : 1) + spare);
+    return qp_for(rate, window->pictures + window->in_flight, count, later, (count + later) * flow + spare);
 }
 
 /* Whether the buffer ends the window at least half full, or no emptier than it is. */
@@ -109,7 +124,7 @@ static bool sustains(const nvt_rate *rate, const nvt_rate_window *window, double
 {
     double size = buffer_size(rate->settings), held = size * rate->fullness;
     for (int i = window->in_flight; i < window->count; i++) {
-        held -= fmin(bits_at(demand_of(rate, window->pictures[i]), qp), 0.6 * size);
+        held -= OVERHEAD + fmin(expected_bits(rate, window->pictures[i], qp), 0.6 * size);
         if (held < 0.1 * size)
             return false;
         held = fmin(held + inflow(rate->settings), size);
@@ -124,19 +139,21 @@ void nvt_rate_plan(nvt_rate *rate, const nvt_rate_window *window)
     double qp = settings->rate_control == NVT_RC_VBR   ? variable_qp(rate, window)
                 : settings->rate_control == NVT_RC_CBR ? constant_qp(rate, window)
                                                        : 0;
-    /* The model holds only near the QPs that it has seen, and a still picture says nothing of what follows it. */
-    if (rate->last_qp > 0 && qp > 0)
-        qp = fmax(qp, rate->last_qp - 1 - (window->batch - window->in_flight) / 6.0);
+    /* The model holds only near the QPs that it has seen. A buffer that is spilling has room for a longer step. */
+    double step =
+        (1 + (window->batch - window->in_flight) / 6.0) * (rate->fullness < 1 ? USUAL_SLOPE / rate->slope : 2);
+    if (rate->last_qp > 0 && (settings->rate_control == NVT_RC_VBR || settings->rate_control == NVT_RC_CBR))
+        qp = fmax(qp, rate->last_qp - step);
     qp = fmax(qp, settings->quality);
     while (buffered && qp < HIGHEST_QP && !sustains(rate, window, qp))
         qp += 0.25;
     rate->last_qp = qp;
     double size = buffered ? buffer_size(settings) : 0, held = size * rate->fullness;
     for (int i = window->in_flight; i < window->count; i++) {
-        double demand = demand_of(rate, window->pictures[i]),
-               own = buffered ? fmax(qp, qp_for(demand, 0.85 * held)) : qp;
+        double own = buffered ? fmax(qp, qp_for(rate, window->pictures + i, 1, 0, 0.8 * held)) : qp;
         window->pictures[i]->base_qp = (int)lround(own * NVT_QP_UNIT);
-        held = buffered ? fmin(held - bits_at(demand, own) + inflow(settings), size) : 0;
+        held = buffered ? fmin(held - OVERHEAD - expected_bits(rate, window->pictures[i], own) + inflow(settings), size)
+                        : 0;
     }
 }
 
@@ -177,7 +194,9 @@ static bool mend_underflow(const nvt_rate *rate, nvt_cuda_picture **pictures, co
         spent += bits;
         held -= bits;
         for (int k = since_full; k <= i && held < 0; k++) {
-            double qp = fmin(base_qp(pictures[k]) + 1 + HALVING * log2(spent / fmax(spent + held, 1)), HIGHEST_QP);
+            double rise = 1 + log2(spent / fmax(spent + held, 1)) / rate->slope;
+            /* The slope may be much steeper than it is thought to be, so a long way is gone in several tries. */
+            double qp = fmin(base_qp(pictures[k]) + fmin(rise, 6), HIGHEST_QP);
             raised |= qp > base_qp(pictures[k]);
             pictures[k]->base_qp = (int)lround(qp * NVT_QP_UNIT);
         }
@@ -192,16 +211,41 @@ static bool mend_underflow(const nvt_rate *rate, nvt_cuda_picture **pictures, co
     return raised;
 }
 
-static void learn(nvt_rate *rate, const nvt_cuda_picture *picture, double bits)
+static double coded_bits(size_t size)
+{
+    return fmax(8.0 * (double)size - OVERHEAD, 4);
+}
+
+/* Moves the model to the batch's QP, and corrects the slope by how far that missed. */
+static void move_model(nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *sizes, int count)
+{
+    double qp = 0, expected = 0, actual = 0;
+    for (int i = 0; i < count; i++) {
+        qp += base_qp(pictures[i]) / count;
+        expected += expected_bits(rate, pictures[i], base_qp(pictures[i]));
+        actual += coded_bits(sizes[i]);
+    }
+    double step = qp - rate->qp;
+    if (rate->mean_count > 0 && fabs(step) >= 0.5) {
+        double seen = fmin(fmax(rate->slope - log2(actual / expected) / step, 0.125), 0.6);
+        rate->slope += (seen - rate->slope) * fmin(fabs(step) / 4, 0.75) * fmin(0.1 + count / 24.0, 1);
+    }
+    for (int class = 0; class < NVT_CLASSES; class ++)
+        rate->demand[class] = bits_at(rate, rate->demand[class], qp);
+    rate->mean_demand = bits_at(rate, rate->mean_demand, qp);
+    rate->qp = qp;
+}
+
+static void learn(nvt_rate *rate, const nvt_cuda_picture *picture, size_t size)
 {
     int class = nvt_class_of(picture);
-    double demand = bits / bits_at(1, base_qp(picture)), fading = class == 0                          ? 0.4
-                                                                  : nvt_cuda_buffered(rate->settings) ? 0.6
-                                                                                                      : 0.85;
+    double demand = coded_bits(size) / bits_at(rate, 1, base_qp(picture));
+    double fading = class == NVT_CLASS_I ? 0.4 : nvt_cuda_buffered(rate->settings) ? 0.6 : 0.85;
     double span = rate->settings->rate_control == NVT_RC_CBR ? 0.5 : QUALITY_SPAN;
     double slowly = exp(-1 / (span * frame_rate(rate->settings)));
     rate->demand[class] = rate->demand[class] * fading + demand;
     rate->cost[class] = rate->cost[class] * fading + cost_of(picture);
+    rate->count[class] = rate->count[class] * fading + 1;
     rate->mean_demand = rate->mean_demand * slowly + demand;
     rate->mean_count = rate->mean_count * slowly + 1;
 }
@@ -212,10 +256,11 @@ bool nvt_rate_settle(nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *
     bool buffered = nvt_cuda_buffered(settings);
     if (buffered && mend_underflow(rate, pictures, sizes, count))
         return false;
+    move_model(rate, pictures, sizes, count);
     double bitrate = (double)settings->bitrate;
     for (int i = 0; i < count; i++) {
         double bits = 8.0 * (double)sizes[i];
-        learn(rate, pictures[i], bits);
+        learn(rate, pictures[i], sizes[i]);
         /* What a long still scene saved is not all spent on the next. */
         rate->surplus = fmin(rate->surplus + bitrate / frame_rate(settings) - bits, 2 * QUALITY_SPAN * bitrate);
         if (!buffered)

@@ -7,12 +7,13 @@
 #include "backend/cuda/picture.h"
 #include "core/settings.h"
 
-/** "Demand" is what pictures would take at a base QP of 0, in bits. */
+/** "Demand" is the bits that pictures would take at the model's QP. */
 typedef struct nvt_rate {
     const nvt_settings *settings;
-
-    double demand[NVT_CLASSES], cost[NVT_CLASSES]; /* fading sums over what has been coded */
-    double mean_demand, mean_count;                /* a slower one, over all classes */
+    double qp;    /* the model's: the base QP of the last batch whose size is known */
+    double slope; /* halvings of the bits for each step of QP from there; noise has a much steeper one than footage */
+    double demand[NVT_CLASSES], cost[NVT_CLASSES], count[NVT_CLASSES]; /* fading sums over what has been coded */
+    double mean_demand, mean_count;                                    /* a slower one, over all classes */
     double surplus;  /* bits that the bitrate has allowed and that were not spent, up to the last known size */
     double fullness; /* of the decoder's buffer, as a share of its size, before the next picture leaves it */
     double last_qp;  /* the base QP of the batch before; 0 at first */
@@ -30,6 +31,9 @@ void nvt_rate_init(nvt_rate *rate, const nvt_settings *settings);
 
 /** Whether it needs to hear of sizes at all. */
 bool nvt_rate_follows_sizes(const nvt_settings *settings);
+
+/** Whether it can plan on without the size of this picture, which is being coded. */
+bool nvt_rate_can_predict(const nvt_rate *rate, const nvt_cuda_picture *picture);
 
 /** Sets base_qp for the batch and the lookahead. */
 void nvt_rate_plan(nvt_rate *rate, const nvt_rate_window *window);

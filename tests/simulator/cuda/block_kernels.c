@@ -7,9 +7,9 @@
 
 #include "backend/cuda/kernels/kernels.h"
 
-bool nvt_items_backwards;
+_Thread_local bool nvt_items_backwards;
 
-__attribute__((constructor)) static void read_order(void)
+static void read_order(void)
 {
     const char *backwards = getenv("NVSIM_BACKWARDS");
     nvt_items_backwards = backwards && *backwards == '1';
@@ -21,6 +21,7 @@ __attribute__((constructor)) static void read_order(void)
         const nvt_launch *launch = params;                                         \
         int across = width / (threads), count = across * height;                   \
         shared_type shared;                                                        \
+        read_order();                                                              \
         for (int i = 0; i < count; i++) {                                          \
             int at = nvt_items_backwards ? count - 1 - i : i;                      \
             memset(&shared, nvt_items_backwards ? 0x5b : 0xa4, sizeof shared);     \

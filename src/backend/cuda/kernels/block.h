@@ -43,7 +43,7 @@
 
 /** Whoever runs the kernels on a CPU defines this. With it set, phases take their items last first, which must not
  *  change the result. */
-extern bool nvt_items_backwards;
+extern _Thread_local bool nvt_items_backwards;
 
 #define NVT_EACH_ITEM(i, count)                                                            \
     for (int i##_left = (count), i = nvt_items_backwards ? i##_left - 1 : 0; i##_left > 0; \

@@ -1,0 +1,203 @@
+/* The CUDA back end's rate control, key frames and headers, by what its packets really hold. */
+#include "support/backends.h"
+
+#include <libavcodec/avcodec.h>
+
+#include <math.h>
+#include <string.h>
+
+enum { WIDTH = 96, HEIGHT = 64, RATE = 30 };
+typedef enum content { MOVING, NOISE, CUTS, BURST, CONTENTS } content;
+
+static int scale(void)
+{
+    return test_rounds(1, 4);
+}
+
+static nvt_frame *picture(content kind, int index, int total, uint64_t *seed)
+{
+    bool still = kind == BURST && index < total / 2;
+    nvt_frame *frame = test_picture(NVT_FORMAT_NV12, WIDTH * scale(), HEIGHT * scale(), still ? 0 : index);
+    const nvt_image *image = nvt_frame_image(frame);
+    uint64_t scene = (uint64_t)index / 17 + 1;
+    for (int y = 0; y < image->height; y++)
+        for (int x = 0, grain = 0; x < image->width; x++) {
+            uint8_t *sample = &image->planes[0][y * image->strides[0] + x];
+            if (kind == CUTS && x % 4 == 0)
+                grain = (int)(test_random(&scene) % 128);
+            if (kind == NOISE)
+                *sample = (uint8_t)test_random(seed);
+            else if (kind != MOVING && !still)
+                *sample = (uint8_t)(*sample / 2 + (kind == CUTS ? grain : (int)(test_random(seed) % 32)));
+        }
+    nvt_frame_set_time(frame, index, 1);
+    return frame;
+}
+
+static test_stream encode(content kind, int frames, const char *words)
+{
+    nvt_encoder *encoder =
+        test_encoder_on("cuda", "input-size=%dx%d effort=2 %s", WIDTH * scale(), HEIGHT * scale(), words);
+    test_stream stream = {0};
+    uint64_t seed = 1;
+    for (int i = 0; i < frames; i++)
+        test_stream_send(&stream, encoder, picture(kind, i, frames, &seed));
+    test_stream_drain(&stream, encoder);
+    nvt_encoder_close(&encoder);
+    test_stream_decode(&stream, "h264");
+    REQUIRE_EQ(stream.picture_count, frames);
+    return stream;
+}
+
+static double bitrate(const test_stream *stream)
+{
+    double bits = 0;
+    for (int i = 0; i < stream->packet_count; i++)
+        bits += 8.0 * (double)stream->packets[i]->size;
+    return bits * RATE / stream->packet_count;
+}
+
+/* A decoder that starts with its buffer nine tenths full. Gives the bits that arrived when it had no room. */
+static double require_no_underflow(const test_stream *stream, double rate, double size, const char *words)
+{
+    double held = 0.9 * size, spilled = 0;
+    for (int i = 0; i < stream->packet_count; i++) {
+        held -= 8.0 * (double)stream->packets[i]->size;
+        REQUIRE_MSG(held >= 0, "%s: packet %d lacks %.0f bits", words, i, -held);
+        held += rate / RATE;
+        spilled += fmax(held - size, 0);
+        held = fmin(held, size);
+    }
+    return spilled;
+}
+
+TEST(the_decoders_buffer_never_runs_dry)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    static const struct {
+        const char *words, *peak;
+        double seconds;
+    } modes[] = {{"rate-control=cbr", "bitrate", 1},
+                 {"preset=live", "bitrate", 0.3},
+                 {"preset=low-latency", "bitrate", 0.07},
+                 {"quality=12", "max-bitrate", 0.5}};
+    int rate = 60000 * scale() * scale();
+    for (int i = 0; i < 4 * (CONTENTS - 1); i++) {
+        char words[128];
+        int size = (int)(rate * modes[i % 4].seconds);
+        snprintf(words, sizeof words, "%s %s=%d buffer-size=%d", modes[i % 4].words, modes[i % 4].peak, rate, size);
+        test_stream stream = encode(NOISE + i / 4, test_rounds(60, 300), words);
+        require_no_underflow(&stream, rate, size, words);
+        REQUIRE_MSG(bitrate(&stream) > 0.4 * rate, "%s, content %d: only %.0f bits a second", words, NOISE + i / 4,
+                    bitrate(&stream));
+        test_stream_free(&stream);
+    }
+}
+
+TEST(filler_keeps_a_constant_bitrate_through_a_still)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    test_stream stream = encode(BURST, 90, "preset=live bitrate=900k buffer-size=450k filler=on");
+    REQUIRE(require_no_underflow(&stream, 900000, 450000, "filler") < 0.01 * 3 * 900000);
+    test_stream_free(&stream);
+}
+
+TEST(ten_seconds_of_a_variable_bitrate_land_on_it)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    for (content kind = MOVING; kind < CONTENTS; kind++) {
+        char words[64];
+        int rate = (kind == MOVING ? 40000 : 120000) * scale() * scale();
+        snprintf(words, sizeof words, "bitrate=%d", rate);
+        test_stream stream = encode(kind, 10 * RATE, words);
+        REQUIRE_MSG(fabs(bitrate(&stream) / rate - 1) < 0.05, "content %d: %.0f for %d", kind, bitrate(&stream), rate);
+        test_stream_free(&stream);
+    }
+}
+
+TEST(a_cut_gets_a_key_frame_and_noise_does_not)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    static const struct {
+        content kind;
+        const char *words;
+        int period;
+    } cases[] = {{CUTS, "", 17}, {CUTS, "scenecut=off gop=25", 25}, {NOISE, "quality=40", 1000}, {MOVING, "", 1000}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        test_stream stream = encode(cases[i].kind, 40, cases[i].words);
+        for (int k = 0; k < stream.packet_count; k++)
+            REQUIRE_MSG(!(stream.packets[k]->flags & NVT_PACKET_KEY) == (stream.packets[k]->pts % cases[i].period != 0),
+                        "case %zu, picture %d", i, (int)stream.packets[k]->pts);
+        test_stream_free(&stream);
+    }
+}
+
+TEST(bframes_bounds_each_run_of_b_pictures)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    for (int most = 0; most <= 8; most++) {
+        char words[32] = "";
+        if (most < 8)
+            snprintf(words, sizeof words, "bframes=%d", most);
+        test_stream stream = encode(MOVING, 18, words);
+        int longest = 0;
+        for (int i = 0, run = 0; i < stream.picture_count; i++) {
+            run = stream.pictures[i]->pict_type == AV_PICTURE_TYPE_B ? run + 1 : 0;
+            longest = run > longest ? run : longest;
+            REQUIRE(stream.packets[i]->dts <= stream.packets[i]->pts);
+        }
+        REQUIRE_EQ(longest, most < 8 ? most : 7);
+        test_stream_free(&stream);
+    }
+}
+
+TEST(under_low_latency_each_packet_comes_before_the_next_frame)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    nvt_encoder *encoder = test_encoder_on("cuda", "input-size=%dx%d preset=low-latency bitrate=200k", WIDTH, HEIGHT);
+    test_stream stream = {0};
+    for (int i = 0; i < 6; i++) {
+        const nvt_packet *packet;
+        nvt_frame *frame = test_picture(NVT_FORMAT_NV12, WIDTH, HEIGHT, i);
+        REQUIRE_OK(nvt_encoder_send(encoder, frame, TEST_PATIENCE_MS, &err));
+        REQUIRE_OK(nvt_encoder_receive(encoder, &packet, TEST_PATIENCE_MS, &err));
+        REQUIRE_EQ(packet->pts, i);
+        test_stream_add(&stream, packet);
+        nvt_frame_unref(&frame);
+    }
+    test_stream_verify(&stream, "h264", 25);
+    test_stream_free(&stream);
+    nvt_encoder_close(&encoder);
+}
+
+TEST(the_level_is_the_lowest_that_holds_the_stream)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    static const struct {
+        const char *words;
+        int level;
+    } cases[] = {{"176x144 frame-rate=15", 10},   {"1280x720", 31},  {"1920x1080", 40}, {"1920x1080 bitrate=30M", 41},
+                 {"1920x1080 frame-rate=60", 42}, {"3840x2160", 51}, {"4096x16", 40},   {"1280x720 level=4.1", 41}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        nvt_encoder *encoder = test_encoder_on("cuda", "preset=live input-size=%s", cases[i].words);
+        const nvt_packet *headers;
+        REQUIRE_OK(nvt_encoder_headers(encoder, &headers, &err));
+        REQUIRE_MSG(headers->data[5] == 100 && headers->data[7] == cases[i].level, "%s: level %d", cases[i].words,
+                    headers->data[7]);
+        nvt_packet_free(&headers);
+        nvt_encoder_close(&encoder);
+    }
+}
+
+TEST(a_decoder_learns_the_colour_and_the_shape_of_the_pixels)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    test_stream stream =
+        encode(MOVING, 2,
+               "pixel-aspect=32/27 color-range=full color-matrix=bt2020nc color-primaries=bt470bg color-transfer=srgb");
+    const AVFrame *frame = stream.pictures[0];
+    REQUIRE(frame->sample_aspect_ratio.num == 32 && frame->sample_aspect_ratio.den == 27);
+    REQUIRE(frame->color_range == AVCOL_RANGE_JPEG && frame->colorspace == AVCOL_SPC_BT2020_NCL);
+    REQUIRE(frame->color_primaries == AVCOL_PRI_BT470BG && frame->color_trc == AVCOL_TRC_IEC61966_2_1);
+    test_stream_free(&stream);
+}
