@@ -256,12 +256,19 @@ nvt_status nvt_branch_stop(nvt_branch *b, nvt_error *err)
         nvt_packet_queue_drop(&b->queue, b->queue.count);
     b->ending = true;
     pthread_cond_broadcast(&b->changed);
-    while (b->running && !b->ended)
+    /* Such as a pipe that nothing reads. A file's job has no reason to hurry it. */
+    int64_t patience = b->params.live_input ? nvt_deadline(b->params.settings->network_timeout) : NVT_NEVER;
+    while (b->running && !b->ended) {
+        if (nvt_now() >= patience)
+            nvt_cancel_set(&b->cancel);
         wait_briefly(b);
+    }
     pthread_mutex_unlock(&b->lock);
     if (b->running)
         pthread_join(b->thread, NULL);
     b->running = false;
+    if (b->error.status == NVT_ERR_CANCELLED && !nvt_cancelled(b->params.cancel))
+        return nvt_fail(err, NVT_ERR_OUTPUT, "nothing was reading %s", output_of(b)->shown);
     if (b->error.status != NVT_OK)
         return nvt_pass_error(err, &b->error);
     if (b->destination && (nvt_destination_gaps(b->destination) > 0 || nvt_destination_dropped(b->destination) > 0))

@@ -80,6 +80,8 @@ static int open_format(nvt_segmenter *s)
     if (s->fragments) {
         av_dict_set(&options, "movflags", "+frag_custom+delay_moov+default_base_moof+frag_discont+skip_trailer", 0);
         av_dict_set(&options, "use_editlist", "0", 0);
+        if (!is_video(s))
+            name_codec(s, NULL, 0);
         av_dict_set_int(&options, "fragment_index", s->rendition->first + s->rendition->count + 1, 0);
     } else {
         av_dict_set(&options, "mpegts_copyts", "1", 0);

@@ -202,6 +202,7 @@ static nvt_status take_up(nvt_output *output, nvt_error *err)
     for (int i = 0; i < state->count && status == NVT_OK; i++) {
         stream_state *stream = &state->streams[i];
         const nvt_rendition *r = &p->renditions[i];
+        stream->changed = true; /* its playlist may have an end */
         if (r->count > 0 && state->playlists[DASH])
             stream->header = nvt_earlier_header(&earlier, r, &stream->header_size);
         int code = nvt_segmenter_follow(&stream->segmenter, earlier.end - output->resumption.time, stream->header,
@@ -335,15 +336,23 @@ static int show(nvt_output *output, char *const paths[KINDS])
     return code;
 }
 
+/* Until then a rung's codec may not be known, even where an earlier run has left segments. */
+static bool has_all_rungs(const segment_output *state)
+{
+    for (int i = 0; i < state->presentation.rungs; i++)
+        if (state->streams[i].segmenter.written == 0)
+            return false;
+    return true;
+}
+
 /* Sound that has not begun is waited for, for two more segments. */
 static bool is_playable(const segment_output *state)
 {
     const nvt_presentation *p = &state->presentation;
-    int needed = p->renditions[0].count > 2 ? p->rungs : state->count;
-    for (int i = 0; i < needed; i++)
+    for (int i = p->rungs; i < state->count && p->renditions[0].count <= 2; i++)
         if (p->renditions[i].count == 0)
             return false;
-    return true;
+    return has_all_rungs(state);
 }
 
 static nvt_status write_packet(nvt_output *output, AVPacket *packet, nvt_error *err)
@@ -417,7 +426,7 @@ static void salvage(nvt_output *output)
     segment_output *state = output->state;
     if (!state->finished)
         end_streams(output, true);
-    if (state->presentation.renditions[0].count > 0)
+    if (has_all_rungs(state))
         publish(output, false, NULL);
 }
 
