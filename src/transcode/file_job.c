@@ -90,12 +90,12 @@ static nvt_status read_packet(nvt_job_state *j, nvt_error *err)
     if (status != NVT_OK || j->packet->stream_index != j->input->video->index)
         return status;
     int64_t time = nvt_microseconds(j->packet->dts, j->input->video->time_base);
-    nvt_monitor_frame_in(
-        j->output.monitor,
-        (nvt_arrival){.live = j->live,
-                      .position = (time == AV_NOPTS_VALUE ? j->input->timestamps.now : time) - j->video_params.origin,
-                      .waited = j->waited,
-                      .reconnections = nvt_source_describe(j->input->source)->reconnections});
+    time = time == AV_NOPTS_VALUE ? j->input->timestamps.now : time;
+    nvt_monitor_frame_in(j->output.monitor,
+                         (nvt_arrival){.live = j->live,
+                                       .position = time == AV_NOPTS_VALUE ? 0 : time - j->video_params.origin,
+                                       .waited = j->waited,
+                                       .reconnections = nvt_source_describe(j->input->source)->reconnections});
     j->waited = 0;
     return NVT_OK;
 }
