@@ -4,7 +4,6 @@
 # shellcheck source=../support/jobs.sh
 source "$(dirname "$0")/../support/jobs.sh"
 
-hang_timeout=2
 # Starting the driver and compiling PTX may take minutes, so only a signal ends a hang there within this test's time.
 loading='^(cuInit|cuDriverGetVersion|nvmlInit|cuModuleLoadData.*|cuModuleGetFunction)$'
 # Without these no GPU can be used.
@@ -95,8 +94,8 @@ check_result() {
 survives() {
     local began limit
     began=$(milliseconds) limit=$((2000 * hang_timeout + 3 * $(cat "$known/time") + 1000))
-    start $hang_timeout --fault "$fault"
-    finish 15
+    start "$hang_timeout" --fault "$fault"
+    finish 60
     elapsed=$(($(milliseconds) - began))
     ((elapsed <= limit)) && check_result
 }
@@ -113,7 +112,7 @@ obeys_a_signal() {
 }
 
 test_one_fault_in_each_job() {
-    local first=${NVT_FIRST_FAULT:-1} count=${NVT_FAULTS:-$(rounds 24 300)} failures=0 seed state
+    local hang_timeout first=${NVT_FIRST_FAULT:-1} count=${NVT_FAULTS:-$(rounds 24 300)} failures=0 seed state
     local mode filter decoder backend cards known function number effect fault check command outputs pid status elapsed
     ff -f lavfi -i "$(picture 3)" "${x264[@]}" -g 25 in.mp4
     ff -i in.mp4 -c copy in.ts
@@ -125,6 +124,8 @@ test_one_fault_in_each_job() {
         pick backend auto auto nvenc
         pick cards rtx4090,rtx4090 rtx4090,rtx4090 rtx4090 h200,h200
         [[ $cards != h200* || $backend == auto ]] || backend=cuda
+        hang_timeout=2
+        [[ $cards != h200* ]] || hang_timeout=8 # the simulator runs a batch of the CUDA encoder's kernels in one call
         describe_job
         known=$mode-$filter-$decoder-$cards
         [[ -d $known ]] || learn

@@ -97,6 +97,13 @@ test_a_decoders_failure_leaves_the_encoder_alone() {
     expect_equal "$(count calls.nvEncInitializeEncoder)" "$sessions" "the number of sessions"
 }
 
+test_nvdec_moves_to_a_gpu_that_takes_the_stream() {
+    input
+    with $two cuvidGetDecoderCaps:1:lost
+    faithful in.mp4 out.mp4 --decoder nvdec --backend software --parallel 1
+    reported decoder nvdec
+}
+
 test_a_work_folder_resumes_after_a_sticky_error() {
     input
     with rtx4090 nvEncLockBitstream:60:sticky

@@ -278,7 +278,7 @@ static nvt_status pump(nvt_pipeline *p, nvt_error *err)
         status = nvt_frame_source_receive(p->source, &picture, err);
         if (status == NVT_OK)
             status = filter(p, &picture, err);
-        else if (may_pass(status) && nvt_pipeline_outcome(p).on_gpu)
+        else if ((may_pass(status) || status == NVT_ERR_UNSUPPORTED) && nvt_pipeline_outcome(p).on_gpu)
             p->suspect = p->decoding.gpu;
     }
     if (status != NVT_END)
@@ -354,7 +354,10 @@ static nvt_status move_source(nvt_pipeline *p, const nvt_error *cause, nvt_error
 {
     if (!nvt_decoder_placement_may_retry(&p->decoding, p->suspect)) /* a caller's frames cannot be had elsewhere */
         return nvt_pass_error(err, cause);
-    nvt_decoder_placement_count_failure(&p->decoding, p->suspect);
+    /* A GPU that refuses the stream would do so again. FFmpeg also takes one that is lost for such a GPU. */
+    do
+        nvt_decoder_placement_count_failure(&p->decoding, p->suspect);
+    while (cause->status == NVT_ERR_UNSUPPORTED && nvt_decoder_placement_may_retry(&p->decoding, p->suspect));
     nvt_error second;
     nvt_status status = replay(p, &second);
     if (status < 0)
