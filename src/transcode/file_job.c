@@ -255,6 +255,7 @@ static nvt_status run_passes(nvt_job_state *j, nvt_error *err)
         if (++starts > MAX_STARTS)
             return nvt_fail(err, NVT_ERR_DEVICE, "GPUs failed %d times; check the driver, or set backend to software",
                             MAX_STARTS);
+        j->shuns_gpus = starts == MAX_STARTS && status == NVT_START_OVER && j->settings->backend == NVT_BACKEND_AUTO;
         left = j->ladder.count;
         status = start_over(j, err);
     }

@@ -104,6 +104,7 @@ static nvt_pipeline_params pipeline_params(nvt_job_state *j, int first, int coun
         .decoder_state = &j->input->skipped,
         .encoders = {.settings = j->rungs + first,
                      .count = count,
+                     .placement = {j->shuns_gpus ? NVT_BACKEND_SOFTWARE : NVT_BACKEND_AUTO, -1},
                      .cancel = j->cancel,
                      .cuda_context = strcasecmp(j->settings->gpu, "auto") == 0
                                          ? nvt_exchange_cuda_context(j->settings->exchange)
@@ -111,7 +112,8 @@ static nvt_pipeline_params pipeline_params(nvt_job_state *j, int first, int coun
                      .take = nvt_ladder_output_take,
                      .user = &j->output},
         .live = j->live,
-        .decoder = j->spec.run.decoder,
+        .decoder =
+            j->shuns_gpus && j->spec.run.decoder == NVT_DECODER_AUTO ? NVT_DECODER_SOFTWARE : j->spec.run.decoder,
         .range.from = j->spec.input.start > 0 ? 0 : INT64_MIN,
         .range.to = end == INT64_MAX
                         ? end

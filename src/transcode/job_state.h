@@ -25,6 +25,7 @@ typedef struct nvt_job_state {
     bool in_folder;
     bool live;
     bool can_repeat; /* the input can be read again */
+    bool shuns_gpus; /* on its last start: one that lacks memory stays in service, and would be chosen again */
     bool uncuttable; /* chunks were tried, and their boundaries did not hold */
     nvt_ladder_output output;
     nvt_prescan prescan;

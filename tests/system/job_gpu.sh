@@ -165,4 +165,13 @@ test_two_edits_over_b_frames() {
     done
 }
 
+test_a_gpu_that_never_has_memory_for_kernels() {
+    local sim=(--cards l40 --fault cuModuleLoadData:1+:error)
+    clip in.mp4 0.8 -an
+    ff -i in.mp4 -vf pad=192:192:0:24 reference.y4m
+    job 0 in.mp4 out.mp4 --size 192x192 --shape pad
+    same reference.y4m out.mp4
+    reported backend software
+}
+
 run_tests "$@"
