@@ -18,7 +18,7 @@ static nvt_status load_software(const nvt_backend **backend, nvt_error *err)
 
 const nvt_registry_entry nvt_registry[] = {
     {.id = NVT_BACKEND_NVENC, .automatic = true, .load = nvt_nvenc_backend},
-    {.id = NVT_BACKEND_CUDA, .automatic = false, .stands_in = NVT_FULL_CUDA, .load = load_cuda},
+    {.id = NVT_BACKEND_CUDA, .automatic = true, .stands_in = NVT_FULL_CUDA, .load = load_cuda},
     {.id = NVT_BACKEND_SOFTWARE, .automatic = true, .stands_in = NVT_FULL_SOFTWARE, .load = load_software},
     {0},
 };

@@ -39,17 +39,19 @@ test_what_it_lacks_is_an_error_with_the_way_out() {
     said 'no GPU'
 }
 
-test_auto_does_what_devices_says_and_gives_its_reasons() {
+test_auto_is_nvenc_then_cuda_then_software_with_the_reasons() {
     needs jq
-    tiny in.mp4 0.4
-    local backend
-    backend=$(simulate "${sim[@]}" nvtranscode devices --json | jq -r .backend)
+    tiny in.mp4 0.4 -s 160x64
+    expect_equal "$(simulate "${sim[@]}" nvtranscode devices --json | jq -r .backend)" cuda
     faithful in.mp4 out.mp4
-    reported backend "$backend"
+    reported backend cuda
+    expect_equal "$(cat stderr) $(count calls.nvEncOpenEncodeSessionEx)" ' 0' "what it said, and its calls for a session"
     faithful in.mp4 out.mp4 --no-cabac
     reported backend software
-    said 'encoding in software: .*no NVENC'
-    [[ $backend != cuda ]] || said 'cabac=off: the cuda back end'
+    said 'encoding in software: .*no NVENC.*cabac=off: the cuda back end'
+    sim=(--cards 'h200,t4')
+    faithful in.mp4 out.mp4
+    reported backend nvenc
 }
 
 test_a_picture_that_is_too_small_is_scaled() {
@@ -191,9 +193,19 @@ needs_release() {
     cmake --build release/build --target nvtranscode_cli >/dev/null
 }
 
-test_release_0_1_0_counts_a_reservation_but_no_cuda_session() {
+goes_on_in_software_with_a_folder_of_the_release() {
+    tiny long.mp4 6
+    simulate --cards h200 "$release" -q -i long.mp4 -o long-out.mp4 --quality 18 --work-dir work --shard 0/2
+    expect_status 0 simulate --cards h200 nvtranscode --json -i long.mp4 -o long-out.mp4 --quality 18 --work-dir work
+    reported backend software
+    same long.mp4 long-out.mp4
+}
+
+test_beside_and_after_release_0_1_0() {
     needs jq
     needs_release
+    goes_on_in_software_with_a_folder_of_the_release
+    # It counts a reservation as a slot, and a session on the CUDA cores as nothing.
     export NVSIM_MACHINE=$PWD/machine NVT_SESSION_LIMIT=1
     mkdir machine
     ff -f lavfi -i "$(picture 0.2)" "${x264[@]}" in.mp4
@@ -201,7 +213,6 @@ test_release_0_1_0_counts_a_reservation_but_no_cuda_session() {
     expect_equal "$(simulate "$release" status --json | jq -c '[.slots_used, .devices[0].sessions, .devices[0].load]')" '[0,0,0]'
     expect_status 0 simulate "$release" -i in.mp4 -o out.mp4 --backend nvenc --when-full fail
     expect_equal "$(cat stderr)" ''
-    simulate nvtranscode run -- "$release" --version >/dev/null
     simulate nvtranscode run sh -c ': >reserved; exec sleep 300' 7>&- &
     wait_until 60 test -e reserved
     expect_status 75 simulate "$release" -y -i in.mp4 -o out.mp4 --backend nvenc --when-full fail
