@@ -166,7 +166,7 @@ test_two_edits_over_b_frames() {
 }
 
 test_a_gpu_that_never_has_memory_for_kernels() {
-    local sim=(--cards l40 --fault cuModuleLoadData:1+:error)
+    local sim=(--cards l40 --fault cuModuleLoadDataEx:1+:error)
     clip in.mp4 0.8 -an
     ff -i in.mp4 -vf pad=192:192:0:24 reference.y4m
     job 0 in.mp4 out.mp4 --size 192x192 --shape pad
