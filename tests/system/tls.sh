@@ -101,7 +101,9 @@ test_rtmps_and_rtsps_work_where_a_proxy_is_set() {
     local receiver=$!
     wait_until 30 is_bound "$camera"
     serve_tls "$secure" good "$camera"
-    http_proxy=http://127.0.0.1:$proxy nvt -i in.ts -o "rtsps://localhost:$secure/a" --tls-ca ca.crt
+    # FFmpeg 5.1 leaks what it has read of a proxy's reply.
+    ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 http_proxy=http://127.0.0.1:$proxy \
+        nvt -i in.ts -o "rtsps://localhost:$secure/a" --tls-ca ca.crt
     wait $receiver
     expect_same_pictures received.ts in.ts
     expect_equal "$(xargs <tunnels)" "$secure" "where the proxy was asked to go"
