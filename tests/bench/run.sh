@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: tests/bench/run.sh [--repeats N] [--results FOLDER] [--docs] [gpu] [simulated] [software]
+# Usage: tests/bench/run.sh [--repeats N] [--results FOLDER] [--docs] [cuda] [gpu] [simulated] [software]
 # Measures us and the peers in one run, and writes a table and a chart into the results folder (build/bench). A part that
 # is not named, or cannot run here, keeps its earlier results. --docs also records the parts in results/, and makes
 # the table and the chart of docs/performance.md from all that is recorded there.
@@ -13,12 +13,12 @@ while (($#)); do
     --repeats) repeats=${2?} && shift ;;
     --results) results=${2?} && shift ;;
     --docs) docs=true ;;
-    gpu | simulated | software | none) parts+=("$1") ;;
+    cuda | gpu | simulated | software | none) parts+=("$1") ;;
     *) sed -n '2,5s/^# //p' "$0" >&2 && exit 2 ;;
     esac
     shift
 done
-((${#parts[@]})) || parts=(gpu simulated software)
+((${#parts[@]})) || parts=(cuda gpu simulated software)
 mkdir -p "$results"
 results=$(cd "$results" && pwd)
 scratch=$(mktemp -d)
@@ -69,6 +69,7 @@ for part in "${parts[@]}"; do
     source "$here/parts/$part.sh"
     [[ ! -s rows ]] || cp rows "$results/$part.tsv"
     if $docs && [[ -s rows ]]; then cp rows "$here/results/$part.tsv"; fi
+    if $docs && [[ $part == cuda && -s rows ]]; then cp "$results/efforts.txt" "$here/results"; fi
 done
 
 if $docs; then measured=("$here"/results/*.tsv); else measured=("$results"/*.tsv); fi
@@ -77,5 +78,6 @@ cat "${measured[@]}" | awk -F'\t' -f "$here/chart.awk" >"$results/performance.sv
 if $docs; then
     page=$here/../../docs/performance.md
     cp "$results/performance.svg" "${page%.md}.svg"
+    awk -F'\t' -f "$here/efforts.awk" "$here/results/efforts.txt" >"${page%/*}/efforts.svg"
     sed -i -e '/^<!-- table -->$/,/^<!-- end -->$/{/^<!--/!d}' -e "/^<!-- table -->\$/r $results/table.md" "$page"
 fi

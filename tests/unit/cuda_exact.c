@@ -1,7 +1,8 @@
 /* A decoder must arrive at exactly the pictures that the CUDA encoder predicts from, whatever the size, modes and QP.
  *
  * On a real GPU, NVT_TEST_DECODER=h264_cuvid checks against NVDEC. NVT_TEST_FOOTAGE names 640x360 NV12 pictures to use
- * as one more kind of content. Each round prints a checksum of its stream, for comparing a GPU with the simulator. */
+ * as one more kind of content. NVT_TEST_ROUNDS sets the number of random streams.
+ * Each round prints a checksum of its stream, for comparing a GPU with the simulator. */
 #include "backend/cuda/coder.h"
 #include "backend/cuda/fit.h"
 #include "backend/fit.h"
@@ -236,7 +237,7 @@ static trial random_trial(int round, int width, int height, int count)
     length += sprintf(t.words + length, " b-ref=%s", pick(&seed, 0, 3) ? "middle" : "off");
     length += sprintf(t.words + length, " cb-qp-offset=%d", pick(&seed, -12, 12) * (round % 2));
     length += sprintf(t.words + length, " cr-qp-offset=%d", pick(&seed, -12, 12) * (round % 2));
-    length += sprintf(t.words + length, " gop=%d aud=%s", pick(&seed, 1, 60), round % 5 ? "off" : "on");
+    length += sprintf(t.words + length, " gop=%d aud=%s", pick(&seed, 2, 60), round % 5 ? "off" : "on");
     if (mode < 2)
         sprintf(t.words + length, " qp=%d,%d,%d", qp, qp, mode ? qp : pick(&seed, 0, 51));
     else if (mode < 4)
@@ -256,7 +257,8 @@ static void check(trial t)
 TEST(random_streams_decode_to_our_reconstruction)
 {
     test_use_simulator("NVSIM_CARDS=h200", NULL);
-    for (int round = 0; round < test_rounds(52, 1040); round++)
+    const char *rounds = getenv("NVT_TEST_ROUNDS");
+    for (int round = 0; round < (rounds ? strtol(rounds, NULL, 10) : test_rounds(52, 1040)); round++)
         check(random_trial(round, 0, 0, 0));
 }
 

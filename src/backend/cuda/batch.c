@@ -207,19 +207,27 @@ static void code(nvt_cuda_coder *coder, nvt_cuda_picture **pictures, int count)
     nvt_record_event(launcher, nvt_cuda_done(coder, coder->batches), coder->streams[entropy]);
 }
 
-/* Waits for the sizes of the batch after the settled ones, which ends by @p end. False if it must be coded again. */
+/* Of pictures of one batch. */
+static void await_sizes(nvt_cuda_coder *coder, nvt_cuda_picture **pictures, int count, size_t *sizes)
+{
+    int macroblocks = coder->plan.sequence.columns * coder->plan.sequence.rows;
+    nvt_finish_event(&coder->launcher, nvt_cuda_done(coder, pictures[0]->batch));
+    for (int i = 0; i < count; i++)
+        sizes[i] = coder->plan.verified
+                       ? nvt_access_unit_estimate(pictures[i], nvt_cuda_result(coder, pictures[i]), macroblocks)
+                       : pictures[i]->prefix_size + nvt_cuda_result(coder, pictures[i])->bytes;
+}
+
+/* Tells rate control of the batch after the settled ones, which ends by @p end. False if it must be coded again. */
 static bool settle(nvt_cuda_coder *coder, uint64_t end)
 {
-    nvt_cuda_picture *pictures[NVT_MAX_TASKS];
+    nvt_cuda_picture *pictures[NVT_MAX_TASKS] = {*nvt_cuda_order_at(coder, coder->settled)};
     size_t sizes[NVT_MAX_TASKS];
-    uint64_t batch = (*nvt_cuda_order_at(coder, coder->settled))->batch;
-    int count = 0, macroblocks = coder->plan.sequence.columns * coder->plan.sequence.rows;
-    nvt_finish_event(&coder->launcher, nvt_cuda_done(coder, batch));
-    for (uint64_t place = coder->settled; place < end && (*nvt_cuda_order_at(coder, place))->batch == batch; place++) {
-        pictures[count] = *nvt_cuda_order_at(coder, place);
-        sizes[count] = nvt_access_unit_estimate(pictures[count], nvt_cuda_result(coder, pictures[count]), macroblocks);
-        count++;
-    }
+    int count = 1;
+    for (uint64_t place = coder->settled + 1;
+         place < end && (*nvt_cuda_order_at(coder, place))->batch == pictures[0]->batch; place++)
+        pictures[count++] = *nvt_cuda_order_at(coder, place);
+    await_sizes(coder, pictures, count, sizes);
     if (coder->launcher.status == NVT_OK && !nvt_rate_settle(&coder->rate, pictures, sizes, count))
         return false;
     coder->settled += (uint64_t)count;
@@ -253,6 +261,40 @@ static int batch_size(const nvt_cuda_plan *plan, nvt_cuda_picture *const *pictur
     return size;
 }
 
+static void choose_qps(nvt_cuda_coder *coder, const nvt_rate_window *window)
+{
+    nvt_rate_plan(&coder->rate, window);
+    for (int i = window->in_flight; i < window->count; i++)
+        nvt_rate_set_qps(&coder->rate, window->pictures[i], &window->pictures[i]->task);
+    if (coder->plan.sequence.propagation_strength)
+        propagate(coder, window->pictures + window->in_flight, window->count - window->in_flight);
+    hand_over(coder, NVT_STREAM_LOOKAHEAD, NVT_STREAM_ANCHORS);
+}
+
+/* A short clip has no time to make up for a wrong first guess, so the first batch is tried beforehand. The trial
+ * writes into the last slots, which no picture has reached yet. Gives how far it moved the QP. */
+static double try_first_batch(nvt_cuda_coder *coder, const nvt_rate_window *window)
+{
+    nvt_cuda_picture **pictures = window->pictures;
+    nvt_task tasks[NVT_MAX_TASKS];
+    nvt_header_state headers = coder->headers;
+    size_t sizes[NVT_MAX_TASKS];
+    double tried = coder->rate.last_qp;
+    for (int i = 0; i < window->batch; i++) {
+        tasks[i] = pictures[i]->task;
+        pictures[i]->task.unfiltered = pictures[i]->task.bytes =
+            nvt_ring_at(&coder->plan.sources, (uint64_t)(coder->plan.sources.count - 1 - i));
+    }
+    code(coder, pictures, window->batch);
+    await_sizes(coder, pictures, window->batch, sizes);
+    nvt_rate_calibrate(&coder->rate, pictures, sizes, window->batch);
+    for (int i = 0; i < window->batch; i++)
+        pictures[i]->task = tasks[i];
+    coder->headers = headers;
+    choose_qps(coder, window);
+    return fabs(coder->rate.last_qp - tried);
+}
+
 static void launch_batch(nvt_cuda_coder *coder, bool ends)
 {
     nvt_cuda_picture *all[NVT_CUDA_MAX_SLOTS];
@@ -261,17 +303,15 @@ static void launch_batch(nvt_cuda_coder *coder, bool ends)
                               (int)(coder->structured - coder->settled), ends};
     for (int i = 0; i < window.count; i++)
         all[i] = *nvt_cuda_order_at(coder, coder->settled + (uint64_t)i);
-    window.batch = window.in_flight + batch_size(&coder->plan, all + window.in_flight, window.count - window.in_flight);
     nvt_cuda_picture **pictures = all + window.in_flight;
-    int count = window.batch - window.in_flight;
-    nvt_rate_plan(&coder->rate, &window);
-    for (int i = window.in_flight; i < window.count; i++)
-        nvt_rate_set_qps(&coder->rate, all[i], &all[i]->task);
-    if (coder->plan.sequence.propagation_strength)
-        propagate(coder, pictures, window.count - window.in_flight);
-    hand_over(coder, NVT_STREAM_LOOKAHEAD, NVT_STREAM_ANCHORS);
+    int count = batch_size(&coder->plan, pictures, window.count - window.in_flight);
+    window.batch = window.in_flight + count;
+    choose_qps(coder, &window);
     for (int i = 0; i < count; i++)
         give_memory(coder, pictures[i]);
+    bool guessed = coder->batches == 0 && !coder->plan.live && nvt_rate_follows_sizes(&coder->settings);
+    for (int trials = 0; guessed && trials < 4; trials++)
+        guessed = try_first_batch(coder, &window) > 0.75;
     nvt_header_state headers = coder->headers;
     do {
         coder->headers = headers;

@@ -53,7 +53,8 @@ static double known_cost(const nvt_rate *rate, const nvt_cuda_picture *picture)
 
 bool nvt_rate_can_predict(const nvt_rate *rate, const nvt_cuda_picture *picture)
 {
-    return known_cost(rate, picture) >= cost_of(picture) && fabs((double)picture->base_qp / NVT_QP_UNIT - rate->qp) < 2;
+    return known_cost(rate, picture) >= cost_of(picture) &&
+           fabs((double)picture->base_qp / NVT_QP_UNIT - rate->qp) < 1.5;
 }
 
 /* Beyond the overhead. What is not known is taken to be ordinary footage. */
@@ -142,7 +143,7 @@ void nvt_rate_plan(nvt_rate *rate, const nvt_rate_window *window)
     /* The model holds only near the QPs that it has seen. A buffer that is spilling has room for a longer step. */
     double step =
         (1 + (window->batch - window->in_flight) / 6.0) * (rate->fullness < 1 ? USUAL_SLOPE / rate->slope : 2);
-    if (rate->last_qp > 0 && (settings->rate_control == NVT_RC_VBR || settings->rate_control == NVT_RC_CBR))
+    if (rate->last_qp > 0 && nvt_rate_follows_sizes(settings))
         qp = fmax(qp, rate->last_qp - step);
     qp = fmax(qp, settings->quality);
     while (buffered && qp < HIGHEST_QP && !sustains(rate, window, qp))
@@ -196,7 +197,7 @@ static bool mend_underflow(const nvt_rate *rate, nvt_cuda_picture **pictures, co
         for (int k = since_full; k <= i && held < 0; k++) {
             double rise = 1 + log2(spent / fmax(spent + held, 1)) / rate->slope;
             /* The slope may be much steeper than it is thought to be, so a long way is gone in several tries. */
-            double qp = fmin(base_qp(pictures[k]) + fmin(rise, 6), HIGHEST_QP);
+            double qp = fmin(base_qp(pictures[k]) + fmin(rise, 4), HIGHEST_QP);
             raised |= qp > base_qp(pictures[k]);
             pictures[k]->base_qp = (int)lround(qp * NVT_QP_UNIT);
         }
@@ -250,6 +251,14 @@ static void learn(nvt_rate *rate, const nvt_cuda_picture *picture, size_t size)
     rate->mean_count = rate->mean_count * slowly + 1;
 }
 
+void nvt_rate_calibrate(nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *sizes, int count)
+{
+    move_model(rate, pictures, sizes, count);
+    *rate = (nvt_rate){.settings = rate->settings, .qp = rate->qp, .slope = rate->slope, .fullness = rate->fullness};
+    for (int i = 0; i < count; i++)
+        learn(rate, pictures[i], sizes[i]);
+}
+
 bool nvt_rate_settle(nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *sizes, int count)
 {
     const nvt_settings *settings = rate->settings;
@@ -257,6 +266,8 @@ bool nvt_rate_settle(nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *
     if (buffered && mend_underflow(rate, pictures, sizes, count))
         return false;
     move_model(rate, pictures, sizes, count);
+    if (buffered)
+        rate->last_qp = fmax(rate->last_qp, rate->qp);
     double bitrate = (double)settings->bitrate;
     for (int i = 0; i < count; i++) {
         double bits = 8.0 * (double)sizes[i];

@@ -41,6 +41,9 @@ void nvt_rate_plan(nvt_rate *rate, const nvt_rate_window *window);
 /** Fills the task's QPs from the picture's base_qp. */
 void nvt_rate_set_qps(const nvt_rate *rate, const nvt_cuda_picture *picture, nvt_task *task);
 
+/** Takes the sizes, in bytes, of a trial of the first batch. */
+void nvt_rate_calibrate(nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *sizes, int count);
+
 /** Takes the sizes of a batch, in bytes, and sets its pictures' least_size. If one would empty the decoder's buffer,
  *  and a higher QP can mend that, it raises base_qp instead and gives false: the batch must be coded again. */
 bool nvt_rate_settle(nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *sizes, int count);
