@@ -15,6 +15,13 @@ typedef struct nvt_output_report {
     int64_t bytes;       /**< 0 where that is not known. */
 } nvt_output_report;
 
+/** Something that a job had to change or drop. */
+typedef struct nvt_change {
+    const char *kind; /**< A word that stays the same in later releases, such as "dropped-stream". */
+    int stream;       /**< Its index in the input, or -1. */
+    const char *message;
+} nvt_change;
+
 /** How far one input has come. */
 typedef struct nvt_report {
     const char *input, *output; /**< With passwords and stream keys hidden. */
@@ -31,6 +38,8 @@ typedef struct nvt_report {
     double elapsed, fps;
     size_t output_count; /**< 0 unless this is the last report of a job that ran. Since 0.2.0. */
     const nvt_output_report *const *outputs;
+    size_t change_count; /**< Likewise. */
+    const nvt_change *const *changes;
 } nvt_report;
 
 /** Called a few times a second and when an input is finished; one call at a time, on any thread. The report is valid

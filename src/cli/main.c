@@ -41,18 +41,22 @@ static int exit_code(nvt_status status)
     }
 }
 
+static bool is_set(const arguments *args, const char *name, const char *value)
+{
+    char own[16];
+    return nvt_config_get(args->config, name, own, sizeof own, NULL) == NVT_OK && strcmp(own, value) == 0;
+}
+
 static int transcode(const arguments *args)
 {
     terminal_set_level(args->verbose ? NVT_LOG_DEBUG : args->quiet ? -1 : NVT_LOG_NOTICE);
     struct stat input;
     reporter shown = {.json = args->json,
-                      .folder = args->input && stat(args->input, &input) == 0 && S_ISDIR(input.st_mode)};
-    char dry_run[8] = "";
-    nvt_config_get(args->config, "dry-run", dry_run, sizeof dry_run, NULL);
-    shown.dry_run = strcmp(dry_run, "on") == 0;
-    char images[8] = "";
-    nvt_config_get(args->config, "images", images, sizeof images, NULL);
-    shown.folder &= strcmp(images, "on") != 0;
+                      .folder = args->input && stat(args->input, &input) == 0 && S_ISDIR(input.st_mode) &&
+                                !is_set(args, "images", "on"),
+                      .dry_run = is_set(args, "dry-run", "on"),
+                      .progress_line = is_set(args, "progress", "auto"),
+                      .progress_json = is_set(args, "progress", "json")};
     nvt_job *job = NULL;
     nvt_error err;
     nvt_status status = nvt_job_create(args->config, &job, &err);

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 
 typedef struct word {
     char text[32];
@@ -57,6 +58,20 @@ static void show_progress(const reporter *shown, const nvt_report *report)
     terminal_progress(line);
 }
 
+/* Each file that was encoded also gets a last line. */
+static void show_progress_json(reporter *shown, const nvt_report *report)
+{
+    struct timespec clock;
+    clock_gettime(CLOCK_MONOTONIC, &clock);
+    double now = (double)clock.tv_sec + (double)clock.tv_nsec / 1e9;
+    if (report->finished ? !report->frames : now < shown->next_json)
+        return;
+    shown->next_json = now + 0.95; /* reports come a few times a second */
+    flockfile(stderr);
+    write_progress_json(stderr, report);
+    funlockfile(stderr);
+}
+
 static bool is_copy(const nvt_report *report)
 {
     return report->status == NVT_OK && strcmp(report->backend, "copy") == 0;
@@ -85,8 +100,11 @@ void report_show(void *user, const nvt_report *report)
 {
     reporter *shown = user;
     watchdog_report(report);
+    if (shown->progress_json)
+        show_progress_json(shown, report);
     if (!report->finished) {
-        show_progress(shown, report);
+        if (shown->progress_line)
+            show_progress(shown, report);
         return;
     }
     terminal_progress("");

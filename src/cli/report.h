@@ -7,6 +7,8 @@
 
 typedef struct reporter {
     bool json, folder, dry_run;
+    bool progress_line, progress_json;
+    double next_json; /* seconds on the monotonic clock */
     int finished, skipped, failed, copied;
     int64_t read, written; /* bytes of the files that this run has done */
 } reporter;

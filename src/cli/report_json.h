@@ -9,4 +9,6 @@
 
 void write_report_json(FILE *file, const nvt_report *report);
 
+void write_progress_json(FILE *file, const nvt_report *report);
+
 #endif

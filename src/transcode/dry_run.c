@@ -61,6 +61,8 @@ nvt_status nvt_job_dry_run(nvt_job_state *j, nvt_error *err)
     if (status == NVT_OK)
         status = describe_tracks(j, contents, sizeof contents, err);
     if (status == NVT_OK)
+        status = nvt_job_check_strict(j, err);
+    if (status == NVT_OK)
         nvt_set_error(err, NVT_OK, "would write %s: %s%s%s%s%s", j->report.output, contents,
                       j->settings->if_larger == NVT_LARGER_ORIGINAL ? ", or if that is larger a copy" : "",
                       *j->changes.text ? " (" : "", j->changes.text, *j->changes.text ? ")" : "");

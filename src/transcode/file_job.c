@@ -28,8 +28,8 @@ static void report_size(nvt_job_state *j)
     bool own_size = !j->ladder.named && !j->video_params.size.width && !j->video_params.size.shorter;
     int cut_x = j->video_params.width - out->width, cut_y = j->video_params.height - out->height;
     if (own_size && (cut_x || cut_y) && cut_x >= 0 && cut_x <= 1 && cut_y >= 0 && cut_y <= 1)
-        nvt_message_add(&j->changes, "cut %dx%d to the even %dx%d", j->video_params.width, j->video_params.height,
-                        out->width, out->height);
+        nvt_change_add(&j->changes, NVT_CHANGE_GEOMETRY, NVT_MAIN_VIDEO, "cut %dx%d to the even %dx%d",
+                       j->video_params.width, j->video_params.height, out->width, out->height);
 }
 
 static nvt_status copy_video_tags(const nvt_job_state *j, const nvt_track_context *context, nvt_error *err)
@@ -61,6 +61,8 @@ static nvt_status start_output(nvt_job_state *j, nvt_error *err)
     nvt_status status = nvt_tracks_open(&context, &j->tracks, err);
     if (status == NVT_OK)
         status = copy_video_tags(j, &context, err);
+    if (status == NVT_OK)
+        status = nvt_job_check_strict(j, err);
     nvt_tags_filter(j->output.stream_list, j->settings->metadata);
     if (status == NVT_OK && j->settings->exchange)
         status = describe_to_caller(j, err);

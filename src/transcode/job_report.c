@@ -80,6 +80,34 @@ static void give_last_report(nvt_job_state *j)
         free(names[i]);
 }
 
+nvt_status nvt_job_check_strict(const nvt_job_state *j, nvt_error *err)
+{
+    if (!j->settings->strict || !j->changes.drops)
+        return NVT_OK;
+    return nvt_fail(err, NVT_ERR_INPUT,
+                    "%s: strict refuses a job that would have %s; choose the tracks or another container or codec, or "
+                    "leave strict out",
+                    j->report.input, j->changes.text);
+}
+
+static void give_with_changes(nvt_job_state *j)
+{
+    nvt_change changes[NVT_MAX_CHANGES];
+    const nvt_change *list[NVT_MAX_CHANGES];
+    char messages[NVT_MAX_CHANGES][256];
+    for (int i = 0; i < j->changes.count; i++) {
+        const struct nvt_listed_change *c = &j->changes.changes[i];
+        snprintf(messages[i], sizeof messages[i], "%.*s", c->length, j->changes.text + c->start);
+        changes[i] = (nvt_change){nvt_change_kind_name(c->kind),
+                                  c->stream == NVT_MAIN_VIDEO ? j->video_stream : c->stream, messages[i]};
+        list[i] = &changes[i];
+    }
+    j->report.change_count = (size_t)j->changes.count;
+    j->report.changes = list;
+    give_last_report(j);
+    j->report.changes = NULL;
+}
+
 nvt_status nvt_job_report_end(nvt_job_state *j, nvt_status status, nvt_error *outcome)
 {
     if (status == NVT_ERR_CANCELLED)
@@ -92,7 +120,7 @@ nvt_status nvt_job_report_end(nvt_job_state *j, nvt_status status, nvt_error *ou
     j->report.status = status;
     j->report.message = status == NVT_OK && !j->settings->dry_run ? "" : outcome->message;
     if (j->progress)
-        give_last_report(j);
+        give_with_changes(j);
     free(j->shown_input);
     free(j->shown_output);
     return status;

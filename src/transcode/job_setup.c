@@ -38,8 +38,8 @@ static void tell_unused_frame_rate(nvt_job_state *j)
     nvt_ratio asked = j->settings->frame_rate;
     double own = av_q2d(j->probe.frame_rate);
     if (asked.num && fabs(own * asked.den / asked.num - 1) > 1e-4)
-        nvt_message_add(&j->changes,
-                        "kept its own %.5g frames a second: frame-rate is for raw frames, and fps converts", own);
+        nvt_change_add(&j->changes, NVT_CHANGE_FRAME_RATE, NVT_MAIN_VIDEO,
+                       "kept its own %.5g frames a second: frame-rate is for raw frames, and fps converts", own);
 }
 
 nvt_track_context nvt_job_track_context(nvt_job_state *j)
@@ -62,6 +62,9 @@ nvt_status nvt_job_prepare(nvt_job_state *j, nvt_error *err)
     j->packet = av_packet_alloc();
     nvt_status status = j->packet ? nvt_job_spec_parse(j->settings, &j->spec, err) : nvt_no_memory(err);
     j->spec.tracks.lenient = j->in_folder;
+    status = nvt_job_check_strict(j, err);
+    if (status != NVT_OK)
+        return status;
     if (status == NVT_OK)
         status = nvt_container_choose(j->settings, &j->container, err);
     if (status == NVT_OK)
@@ -73,6 +76,7 @@ nvt_status nvt_job_prepare(nvt_job_state *j, nvt_error *err)
         return status;
     if (nvt_caller_frame_in(j->probe.picture->buf[0])) /* the caller may need it back */
         av_buffer_unref(&j->probe.picture->buf[0]);
+    j->video_stream = j->input->video->index;
     j->live = j->input->info.live;
     j->can_repeat = j->input->info.seekable && !j->live;
     if (j->spec.run.work_dir && (!j->can_repeat || j->container.live))
@@ -83,7 +87,7 @@ nvt_status nvt_job_prepare(nvt_job_state *j, nvt_error *err)
     j->output.time_base = j->video_params.time_base;
     tell_unused_frame_rate(j);
     if (j->input->info.remark && *j->input->info.remark)
-        nvt_message_add(&j->changes, "%s", j->input->info.remark);
+        nvt_change_add(&j->changes, NVT_CHANGE_NOTE, NVT_NO_STREAM, "%s", j->input->info.remark);
     nvt_ladder_fit(&j->ladder, &j->video_params, &j->changes);
     configure_rungs(j);
     if (j->spec.run.shard.count || j->settings->dry_run)

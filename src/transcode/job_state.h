@@ -39,7 +39,8 @@ typedef struct nvt_job_state {
     double share;       /* the fraction that this one does */
 
     nvt_message_list changes, losses;
-    size_t told; /* the length of the changes that have been logged */
+    int video_stream; /* its index, for the changes */
+    size_t told;      /* the length of the changes that have been logged */
     nvt_progress_fn *progress;
     void *user;
     nvt_report report;
@@ -80,6 +81,9 @@ void nvt_job_report_progress(nvt_job_state *j);
 
 /** Adds what the input and the video path have lost. The tracks add their own when they finish. */
 void nvt_job_report_losses(nvt_job_state *j, bool reached_end);
+
+/** Under "strict", refuses a job whose changes so far drop a stream or HDR data. */
+nvt_status nvt_job_check_strict(const nvt_job_state *j, nvt_error *err);
 
 /** Gives the last report, and returns the job's result: NVT_DAMAGED if anything was lost.
  *  @param outcome the error of @p status, which it completes. */

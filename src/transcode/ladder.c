@@ -26,14 +26,16 @@ void nvt_ladder_fit(nvt_ladder *ladder, const nvt_video_params *video_params, nv
             lowest = i;
     nvt_rung *last_resort = &ladder->rungs[lowest];
     if (growth(last_resort, video_params) > 1) {
-        nvt_message_add(changes, "kept the input's size for the rung %s", last_resort->name);
+        nvt_change_add(changes, NVT_CHANGE_LADDER, NVT_MAIN_VIDEO, "kept the input's size for the rung %s",
+                       last_resort->name);
         last_resort->size = (nvt_size){0};
     }
     for (int i = 0; i < ladder->count; i++) {
         if (growth(&ladder->rungs[i], video_params) <= 1)
             ladder->rungs[kept++] = ladder->rungs[i];
         else
-            nvt_message_add(changes, "left out the rung %s, which is larger than the input", ladder->rungs[i].name);
+            nvt_change_add(changes, NVT_CHANGE_LADDER, NVT_MAIN_VIDEO,
+                           "left out the rung %s, which is larger than the input", ladder->rungs[i].name);
     }
     ladder->count = kept;
 }

@@ -179,8 +179,8 @@ static nvt_status open_encoding(audio *a, enum AVCodecID codec, const nvt_stream
     nvt_audio_format sound = facts->first.codec ? facts->widest : nvt_audio_format_of(t->in->codecpar);
     a->decoder = nvt_audio_decoder_open(t->in, c->broadcast, take_frame, a);
     if (!a->decoder) {
-        nvt_message_add(c->changes, "dropped %s, audio (%s) that cannot be decoded", t->name,
-                        avcodec_get_name(sound.codec));
+        nvt_change_add(c->changes, NVT_CHANGE_DROPPED_STREAM, nvt_track_stream(t),
+                       "dropped %s, audio (%s) that cannot be decoded", t->name, avcodec_get_name(sound.codec));
         return NVT_OK;
     }
     a->format = nvt_audio_encoder_fit(codec, sound, c->spec->channels);
@@ -188,13 +188,14 @@ static nvt_status open_encoding(audio *a, enum AVCodecID codec, const nvt_stream
     if (status != NVT_OK)
         return status;
     if (a->format.channels < sound.channels)
-        nvt_message_add(c->changes, "kept %d of %d audio channels", a->format.channels, sound.channels);
+        nvt_change_add(c->changes, NVT_CHANGE_AUDIO, nvt_track_stream(t), "kept %d of %d audio channels",
+                       a->format.channels, sound.channels);
     /* A program that sends samples expects them to be encoded. */
     bool samples =
         nvt_url_kind_of(c->settings->input) == NVT_URL_CALLER && av_get_exact_bits_per_sample(sound.codec) > 0;
     if (c->settings->audio == NVT_AUDIO_AUTO && !c->settings->audio_bitrate && !c->spec->loudness && !samples)
-        nvt_message_add(c->changes, "encoded %s audio as %s",
-                        facts->varies ? "changing" : avcodec_get_name(sound.codec), avcodec_get_name(codec));
+        nvt_change_add(c->changes, NVT_CHANGE_AUDIO, nvt_track_stream(t), "encoded %s audio as %s",
+                       facts->varies ? "changing" : avcodec_get_name(sound.codec), avcodec_get_name(codec));
     const AVCodecContext *encoder = nvt_audio_encoder_context(a->encoder);
     return nvt_track_add_stream(t, c->stream_list, encoder, encoder->time_base, err);
 }

@@ -209,12 +209,12 @@ nvt_status nvt_subtitles_open(nvt_track *t, nvt_error *err)
             return nvt_no_memory(err);
         r->decoder = open_decoder(t);
         if (r->decoder && open_encoder(r, container->subtitles)) {
-            nvt_message_add(setup->changes, "converted %s subtitles to %s", avcodec_get_name(codec),
-                            avcodec_get_name(container->subtitles));
+            nvt_change_add(setup->changes, NVT_CHANGE_SUBTITLES, nvt_track_stream(t), "converted %s subtitles to %s",
+                           avcodec_get_name(codec), avcodec_get_name(container->subtitles));
             return nvt_track_add_stream(t, setup->stream_list, r->encoder, milliseconds, err);
         }
     }
-    nvt_message_add(setup->changes, "dropped %s subtitles, which %s cannot hold", avcodec_get_name(codec),
-                    container->name);
+    nvt_change_add(setup->changes, NVT_CHANGE_DROPPED_STREAM, nvt_track_stream(t),
+                   "dropped %s subtitles, which %s cannot hold", avcodec_get_name(codec), container->name);
     return NVT_OK;
 }

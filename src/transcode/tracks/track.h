@@ -39,6 +39,7 @@ struct nvt_track {
     const nvt_track_context *context;
     char name[64];      /* for messages */
     const AVStream *in; /* a copy, since the demuxer changes its own as it reads */
+    bool added;
     AVStream *out;
     nvt_sink *sink;
     int64_t origin, end; /* the input's time that becomes 0, and the length to take or INT64_MAX */
@@ -67,6 +68,12 @@ bool nvt_subtitles_fit(const nvt_container *container, enum AVCodecID codec);
  *  input's. */
 nvt_status nvt_track_add_stream(nvt_track *track, AVFormatContext *stream_list, const AVCodecContext *encoder,
                                 AVRational time_base, nvt_error *err);
+
+/** Its index in the input, for a change; an added file's track has none. */
+static inline int nvt_track_stream(const nvt_track *track)
+{
+    return track->added ? NVT_NO_STREAM : track->in->index;
+}
 
 /** @param time from the origin. */
 void nvt_track_note_broken(nvt_track *track, int64_t time);

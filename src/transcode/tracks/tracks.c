@@ -88,27 +88,33 @@ static nvt_status meet_late_stream(nvt_tracks *all, const AVStream *stream, doub
                                                                      : NULL;
     bool kept = false;
     if (!nvt_input_includes(all->context.input, stream))
-        nvt_message_add(&dropped, "dropped the other programmes");
+        nvt_change_add(&dropped, NVT_CHANGE_DROPPED_STREAM, stream->index, "dropped the other programmes");
     else if (choice && !all->slots[stream->index].chosen && !nvt_choice_takes_late(choice, stream))
         nvt_input_leave_out(all->context.input, stream->index);
     else if (type == AVMEDIA_TYPE_AUDIO)
-        kept = nvt_tracks_hold_more_audio(all, &dropped);
+        kept = nvt_tracks_hold_more_audio(all, stream->index, &dropped);
     else if (type == AVMEDIA_TYPE_SUBTITLE && nvt_subtitles_fit(all->context.container, stream->codecpar->codec_id))
         kept = true;
     else if (type == AVMEDIA_TYPE_VIDEO)
-        nvt_message_add(&dropped, "dropped further video tracks");
+        nvt_change_add(&dropped, NVT_CHANGE_DROPPED_STREAM, stream->index, "dropped further video tracks");
     else
-        nvt_message_add(&dropped, "dropped stream %d (%s), which %s cannot hold", stream->index,
-                        avcodec_get_name(stream->codecpar->codec_id), all->context.container->name);
+        nvt_change_add(&dropped, NVT_CHANGE_DROPPED_STREAM, stream->index,
+                       "dropped stream %d (%s), which %s cannot hold", stream->index,
+                       avcodec_get_name(stream->codecpar->codec_id), all->context.container->name);
     if (kept && all->context.may_start_over)
         return nvt_fail(err, NVT_TRACKS_CHANGED, "stream %d (%s) begins only at %.1f s", stream->index, kind, seconds);
+    nvt_message_list *changes = all->context.changes;
     if (kept)
         nvt_message_add(&all->left_out, "stream %d (%s), which %s at %.1f s", stream->index, kind,
                         all->context.scanned ? "does not decode" : "begins only", seconds);
-    if (dropped.text[0] && !strstr(all->context.changes->text, dropped.text)) {
-        nvt_message_add(all->context.changes, "%s", dropped.text);
+    if ((kept || dropped.text[0]) && all->context.settings->strict)
+        return nvt_fail(err, NVT_ERR_INPUT,
+                        "%s: strict refuses to drop stream %d, which begins at %.1f s; leave strict out",
+                        all->context.input->info.name, stream->index, seconds);
+    if (dropped.text[0] && !strstr(changes->text, dropped.text))
         nvt_log(NVT_LOG_NOTICE, "%s: %s", all->context.input->info.name, dropped.text);
-    }
+    if (dropped.text[0])
+        nvt_change_add(changes, NVT_CHANGE_DROPPED_STREAM, stream->index, "%s", dropped.text);
     return NVT_OK;
 }
 

@@ -41,7 +41,7 @@ static nvt_status open_cover(nvt_track *t, const AVPacket *picture, nvt_error *e
         return attach_cover(t, picture, png, err);
     if (usable && setup->container->cover_art && in->width > 0 && in->height > 0)
         return nvt_track_add_stream(t, setup->stream_list, NULL, (AVRational){1, 90000}, err);
-    nvt_message_add(setup->changes, "dropped the cover art");
+    nvt_change_add(setup->changes, NVT_CHANGE_DROPPED_STREAM, nvt_track_stream(t), "dropped the cover art");
     return NVT_OK;
 }
 
@@ -52,7 +52,8 @@ static nvt_status open_attachment(nvt_track *t, nvt_error *err)
     if (setup->container->attachments && av_dict_get(tags, "filename", NULL, 0) &&
         av_dict_get(tags, "mimetype", NULL, 0))
         return nvt_track_add_stream(t, setup->stream_list, NULL, (AVRational){1, 1000}, err);
-    nvt_message_add(setup->changes, "dropped attached files, such as fonts");
+    nvt_change_add(setup->changes, NVT_CHANGE_DROPPED_STREAM, nvt_track_stream(t),
+                   "dropped attached files, such as fonts");
     return NVT_OK;
 }
 
@@ -62,15 +63,15 @@ static bool has_sound(const AVStream *stream)
     return p->codec_type == AVMEDIA_TYPE_AUDIO && p->sample_rate > 0 && nvt_av_channels(p) > 0;
 }
 
-bool nvt_tracks_hold_more_audio(const nvt_tracks *all, nvt_message_list *changes)
+bool nvt_tracks_hold_more_audio(const nvt_tracks *all, int stream, nvt_message_list *changes)
 {
     const nvt_container *container = all->context.container;
     if (all->audio_tracks < container->audio_tracks)
         return true;
-    nvt_message_add(changes,
-                    all->audio_tracks ? "dropped further audio tracks, which %s cannot hold"
-                                      : "dropped the audio, which %s cannot hold",
-                    container->name);
+    nvt_change_add(changes, NVT_CHANGE_DROPPED_STREAM, stream,
+                   all->audio_tracks ? "dropped further audio tracks, which %s cannot hold"
+                                     : "dropped the audio, which %s cannot hold",
+                   container->name);
     return false;
 }
 
@@ -83,7 +84,7 @@ static const nvt_stream_facts *facts_of(const nvt_tracks *all, const slot *s)
 static nvt_status open_audio(nvt_tracks *all, slot *s, nvt_error *err)
 {
     nvt_track *t = &s->track;
-    if (!nvt_tracks_hold_more_audio(all, all->context.changes))
+    if (!nvt_tracks_hold_more_audio(all, nvt_track_stream(t), all->context.changes))
         return NVT_OK;
     s->opened = has_sound(t->in); /* else its sound may begin later */
     nvt_status status = s->opened ? nvt_audio_open(t, facts_of(all, s), err) : NVT_OK;
@@ -122,7 +123,7 @@ static nvt_status open_own(nvt_tracks *all, slot *s, nvt_error *err)
     if (s->cover)
         return open_cover(t, s->cover, err);
     if (!is_included(all, s))
-        nvt_message_add(changes, "dropped the other programmes");
+        nvt_change_add(changes, NVT_CHANGE_DROPPED_STREAM, nvt_track_stream(t), "dropped the other programmes");
     else if (in->codec_type == AVMEDIA_TYPE_AUDIO)
         return s->chosen ? open_audio(all, s, err) : NVT_OK;
     else if (in->codec_type == AVMEDIA_TYPE_SUBTITLE)
@@ -132,9 +133,9 @@ static nvt_status open_own(nvt_tracks *all, slot *s, nvt_error *err)
     else if (in->codec_type == AVMEDIA_TYPE_VIDEO && all->context.input->router.active)
         s->opened = false; /* the main video may go on in it */
     else if (in->codec_type == AVMEDIA_TYPE_VIDEO)
-        nvt_message_add(changes, "dropped further video tracks");
+        nvt_change_add(changes, NVT_CHANGE_DROPPED_STREAM, nvt_track_stream(t), "dropped further video tracks");
     else if (!is_kept_otherwise(all->context.input, in))
-        nvt_message_add(changes, "dropped data tracks");
+        nvt_change_add(changes, NVT_CHANGE_DROPPED_STREAM, nvt_track_stream(t), "dropped data tracks");
     return NVT_OK;
 }
 
@@ -183,6 +184,7 @@ static nvt_status add_files(nvt_tracks *all, nvt_option_id option, enum AVMediaT
         init_slot(all, s, added->file.streams->streams[0]);
         av_strlcpy(s->track.name, av_basename(added->file.name), sizeof s->track.name);
         s->added = added;
+        s->track.added = true;
         s->track.origin = added->file.start + c->skipped;
         s->track.context = &added->context;
         added->reached = INT64_MIN;
@@ -258,8 +260,8 @@ static nvt_status settle_choice(nvt_tracks *all, track_kind *k, nvt_error *err)
     if (silent)
         nvt_selection_take_default(selection);
     if (*selection->missing)
-        nvt_message_add(all->context.changes, "found no %s track %s%s", type, selection->missing,
-                        silent ? ", and kept its default one" : "");
+        nvt_change_add(all->context.changes, NVT_CHANGE_MISSING_TRACK, NVT_NO_STREAM, "found no %s track %s%s", type,
+                       selection->missing, silent ? ", and kept its default one" : "");
     for (int i = 0; i < selection->chosen_count; i++)
         k->slots[selection->chosen[i]]->chosen = true;
     for (int i = 0; i < selection->own; i++)
@@ -348,7 +350,7 @@ nvt_status nvt_tracks_open(const nvt_track_context *context, nvt_tracks **tracks
     if (status == NVT_OK && context->container->chapters)
         status = nvt_chapters_copy(context->stream_list, in, context->origin, context->length, err);
     else if (in->nb_chapters)
-        nvt_message_add(context->changes, "dropped the chapters");
+        nvt_change_add(context->changes, NVT_CHANGE_DROPPED_DATA, NVT_NO_STREAM, "dropped the chapters");
     if (status != NVT_OK)
         nvt_tracks_close(tracks);
     return status;

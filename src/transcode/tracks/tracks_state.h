@@ -47,6 +47,6 @@ static inline bool nvt_track_has_packets(const nvt_track *track)
 }
 
 /** Else it notes that in @p changes. */
-bool nvt_tracks_hold_more_audio(const nvt_tracks *tracks, nvt_message_list *changes);
+bool nvt_tracks_hold_more_audio(const nvt_tracks *tracks, int stream, nvt_message_list *changes);
 
 #endif

@@ -38,7 +38,7 @@ static side_data choose_stereo(const nvt_video_tags *tags, const nvt_track_conte
     bool plain = (stereo->type == AV_STEREO3D_SIDEBYSIDE || stereo->type == AV_STEREO3D_TOPBOTTOM) && !stereo->flags;
     if (!tags->reframed && (is_container(context, "matroska,webm,null") || (plain && is_container(context, "mp4"))))
         return found;
-    nvt_message_add(context->changes, "dropped the tag that marks it as 3D");
+    nvt_change_add(context->changes, NVT_CHANGE_DROPPED_DATA, NVT_MAIN_VIDEO, "dropped the tag that marks it as 3D");
     return (side_data){0};
 }
 
@@ -47,7 +47,8 @@ static side_data choose_projection(const nvt_video_tags *tags, const nvt_track_c
     side_data found = find_side_data(tags, AV_PKT_DATA_SPHERICAL, 1);
     if (!found.data || (!tags->reframed && is_container(context, "matroska,webm,mp4,null")))
         return found;
-    nvt_message_add(context->changes, "dropped the tags that mark it as 360-degree video");
+    nvt_change_add(context->changes, NVT_CHANGE_DROPPED_DATA, NVT_MAIN_VIDEO,
+                   "dropped the tags that mark it as 360-degree video");
     return (side_data){0};
 }
 

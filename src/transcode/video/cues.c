@@ -223,7 +223,8 @@ static nvt_status tell_missing(const cue_reader *r, bool lenient, nvt_message_li
     if (!lenient)
         return nvt_fail(err, NVT_ERR_INVALID, "burn-subtitles=%s: %s has no such subtitles; it has %s", wanted,
                         r->input->info.name, others);
-    nvt_message_add(changes, "burnt in no subtitles, since none are %s", wanted);
+    nvt_change_add(changes, NVT_CHANGE_MISSING_TRACK, NVT_NO_STREAM, "burnt in no subtitles, since none are %s",
+                   wanted);
     return NVT_OK;
 }
 
@@ -240,10 +241,12 @@ nvt_status nvt_cues_load(const nvt_job_spec *spec, const nvt_input *input, const
     if (status == NVT_OK)
         status = r.stream ? decode_all(&r, probe->picture, cues, err) : tell_missing(&r, lenient, changes, err);
     if (status == NVT_OK && r.broken)
-        nvt_message_add(changes, "left out %d subtitle%s that did not decode", r.broken, nvt_plural(r.broken));
+        nvt_change_add(changes, NVT_CHANGE_SUBTITLES, NVT_NO_STREAM, "left out %d subtitle%s that did not decode",
+                       r.broken, nvt_plural(r.broken));
     bool empty = status == NVT_OK && *cues && !(*cues)->count;
     if (empty)
-        nvt_message_add(changes, "burnt in no subtitles, since the track has no %scue", r.only_forced ? "forced " : "");
+        nvt_change_add(changes, NVT_CHANGE_MISSING_TRACK, NVT_NO_STREAM,
+                       "burnt in no subtitles, since the track has no %scue", r.only_forced ? "forced " : "");
     if (empty || status != NVT_OK)
         nvt_cues_free(cues);
     nvt_packet_queue_free(&r.packets);

@@ -69,7 +69,8 @@ void nvt_frame_rate_decide(nvt_video_params *video, const nvt_picture_spec *spec
     bool restored = is_restored(video, probe);
     AVRational fps = spec->fps.num ? spec->fps : thin(video->picture_rate, spec->max_fps);
     if (fps.num && !spec->fps.num)
-        nvt_message_add(changes, "thinned %.5g frames a second to %.5g", av_q2d(video->picture_rate), av_q2d(fps));
+        nvt_change_add(changes, NVT_CHANGE_FRAME_RATE, NVT_MAIN_VIDEO, "thinned %.5g frames a second to %.5g",
+                       av_q2d(video->picture_rate), av_q2d(fps));
     video->constant_rate = fps.num || video->telecine || av_cmp_q(video->picture_rate, video->stored_rate) != 0;
     AVRational rate = fps.num ? fps : video->picture_rate;
     av_reduce(&video->frame_rate.num, &video->frame_rate.den, rate.num, rate.den, MAX_TICKS);

@@ -25,9 +25,9 @@ static void decide_turn(nvt_video_params *video, const AVStream *stream, const A
     video->flip_x = m[video->transpose ? 3 : 0] < 0;
     video->flip_y = m[video->transpose ? 1 : 4] < 0;
     if (fmin(straight, across) > fmax(straight, across) / 50)
-        nvt_message_add(changes, "rounded its rotation to a right angle");
+        nvt_change_add(changes, NVT_CHANGE_GEOMETRY, NVT_MAIN_VIDEO, "rounded its rotation to a right angle");
     if (video->transpose || video->flip_x || video->flip_y)
-        nvt_message_add(changes, "turned the picture as it is displayed");
+        nvt_change_add(changes, NVT_CHANGE_GEOMETRY, NVT_MAIN_VIDEO, "turned the picture as it is displayed");
 }
 
 static nvt_status decide_crop(nvt_video_params *video, nvt_rect r, nvt_error *err)
@@ -121,7 +121,8 @@ static void cut_bars(nvt_video_params *video, nvt_rect used, nvt_message_list *c
     video->crop = r;
     video->width = video->transpose ? r.height : r.width;
     video->height = video->transpose ? r.width : r.height;
-    nvt_message_add(changes, "cut black bars, which leaves %dx%d", video->width, video->height);
+    nvt_change_add(changes, NVT_CHANGE_GEOMETRY, NVT_MAIN_VIDEO, "cut black bars, which leaves %dx%d", video->width,
+                   video->height);
 }
 
 static double display_aspect(const nvt_video_params *video)
@@ -161,8 +162,9 @@ static nvt_status meet_size(nvt_video_params *video, int shape, nvt_size size, n
         return NVT_OK;
     if (shape == NVT_SHAPE_AUTO) {
         if (video->pixel_aspect.num == video->pixel_aspect.den)
-            nvt_message_add(changes, "kept its shape in %dx%d with non-square pixels; shape can pad, crop or stretch",
-                            size.width, size.height);
+            nvt_change_add(changes, NVT_CHANGE_GEOMETRY, NVT_MAIN_VIDEO,
+                           "kept its shape in %dx%d with non-square pixels; shape can pad, crop or stretch", size.width,
+                           size.height);
         return NVT_OK;
     }
     if (shape == NVT_SHAPE_CONTAIN) {

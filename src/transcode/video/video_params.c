@@ -59,9 +59,9 @@ static nvt_status check_dynamic_hdr(const nvt_input *input, const AVFrame *pictu
             "or SDR version",
             input->info.name);
     if (data)
-        nvt_message_add(changes, "dropped the Dolby Vision data");
+        nvt_change_add(changes, NVT_CHANGE_DROPPED_HDR, NVT_MAIN_VIDEO, "dropped the Dolby Vision data");
     if (av_frame_get_side_data(picture, AV_FRAME_DATA_DYNAMIC_HDR_PLUS))
-        nvt_message_add(changes, "dropped the HDR10+ data");
+        nvt_change_add(changes, NVT_CHANGE_DROPPED_HDR, NVT_MAIN_VIDEO, "dropped the HDR10+ data");
     return NVT_OK;
 }
 
@@ -82,15 +82,18 @@ static void report_reductions(const nvt_video_params *video_params, const nvt_se
     if (!video_params->tone_map && nvt_caller_frame_in(picture->buf[0])) /* a program knows what it sends */
         return;
     if (video_params->tone_map)
-        nvt_message_add(changes, "tone-mapped HDR to 8-bit BT.709 (10-bit HEVC or AV1 keeps it)");
+        nvt_change_add(changes, NVT_ASKED(out, bit_depth) ? NVT_CHANGE_COLOR : NVT_CHANGE_DROPPED_HDR, NVT_MAIN_VIDEO,
+                       "tone-mapped HDR to 8-bit BT.709 (10-bit HEVC or AV1 keeps it)");
     else if (format->comp[0].depth > depth)
-        nvt_message_add(changes, "reduced %d bits to %d", format->comp[0].depth, depth);
+        nvt_change_add(changes, NVT_CHANGE_COLOR, NVT_MAIN_VIDEO, "reduced %d bits to %d", format->comp[0].depth,
+                       depth);
     if (info->rgb || (!info->shift_y && out->chroma == NVT_CHROMA_420))
-        nvt_message_add(changes, "converted %s to %s", format->name, out->chroma == NVT_CHROMA_420 ? "4:2:0" : "4:4:4");
+        nvt_change_add(changes, NVT_CHANGE_COLOR, NVT_MAIN_VIDEO, "converted %s to %s", format->name,
+                       out->chroma == NVT_CHROMA_420 ? "4:2:0" : "4:4:4");
     if (!raw && (format->flags & AV_PIX_FMT_FLAG_ALPHA) && !(format->flags & AV_PIX_FMT_FLAG_PAL))
-        nvt_message_add(changes, "dropped the transparency");
+        nvt_change_add(changes, NVT_CHANGE_DROPPED_DATA, NVT_MAIN_VIDEO, "dropped the transparency");
     if (nvt_frame_importer_is_linear(picture))
-        nvt_message_add(changes, "converted linear light to sRGB");
+        nvt_change_add(changes, NVT_CHANGE_COLOR, NVT_MAIN_VIDEO, "converted linear light to sRGB");
 }
 
 /* Chroma that is not resampled stays where it is. Left is what players assume. */
@@ -137,7 +140,8 @@ static nvt_status decide_color(nvt_video_params *video_params, const nvt_job_spe
     report_reductions(video_params, &out, picture, changes);
     if (av_frame_get_side_data(picture, AV_FRAME_DATA_ICC_PROFILE) ||
         nvt_av_side_data(input->video, AV_PKT_DATA_ICC_PROFILE, 1))
-        nvt_message_add(changes, "dropped the ICC profile, so the colours may differ");
+        nvt_change_add(changes, NVT_CHANGE_DROPPED_DATA, NVT_MAIN_VIDEO,
+                       "dropped the ICC profile, so the colours may differ");
     video_params->chroma_location = out.chroma == NVT_CHROMA_420 ? kept_chroma_location(video_params, picture) : 0;
     return NVT_OK;
 }
@@ -154,7 +158,7 @@ static void decide_fields(nvt_video_params *video, int mode, const AVCodecParame
         video->field = NVT_TOP_FIRST; /* whoever asks knows better than the flags */
     video->interlaced = !video->telecine && nvt_video_params_field(video, picture) != NVT_PROGRESSIVE;
     if (video->interlaced && mode == NVT_DEINTERLACE_AUTO)
-        nvt_message_add(changes, "deinterlaced");
+        nvt_change_add(changes, NVT_CHANGE_DEINTERLACED, NVT_MAIN_VIDEO, "deinterlaced");
 }
 
 /* What the video params would do to the picture before the job's own geometry, as a filter chain. */
@@ -197,7 +201,7 @@ static nvt_status try_filter(nvt_video_params *video, const char *chain, const A
     nvt_geometry_reset(video, *filtered, (*filtered)->sample_aspect_ratio);
     video->ignores_fields = true;
     video->interlaced = video->both_fields = false;
-    nvt_message_add(changes, "ran the filter serially, on the CPU");
+    nvt_change_add(changes, NVT_CHANGE_NOTE, NVT_NO_STREAM, "ran the filter serially, on the CPU");
     return NVT_OK;
 }
 
