@@ -62,9 +62,6 @@ nvt_status nvt_job_prepare(nvt_job_state *j, nvt_error *err)
     j->packet = av_packet_alloc();
     nvt_status status = j->packet ? nvt_job_spec_parse(j->settings, &j->spec, err) : nvt_no_memory(err);
     j->spec.tracks.lenient = j->in_folder;
-    status = nvt_job_check_strict(j, err);
-    if (status != NVT_OK)
-        return status;
     if (status == NVT_OK)
         status = nvt_container_choose(j->settings, &j->container, err);
     if (status == NVT_OK)
@@ -90,8 +87,9 @@ nvt_status nvt_job_prepare(nvt_job_state *j, nvt_error *err)
         nvt_change_add(&j->changes, NVT_CHANGE_NOTE, NVT_NO_STREAM, "%s", j->input->info.remark);
     nvt_ladder_fit(&j->ladder, &j->video_params, &j->changes);
     configure_rungs(j);
-    if (j->spec.run.shard.count || j->settings->dry_run)
-        return NVT_OK;
+    status = nvt_job_check_strict(j, err);
+    if (status != NVT_OK || j->spec.run.shard.count || j->settings->dry_run)
+        return status;
     status = nvt_ladder_output_open(&j->output, j->input, &j->ladder, err);
     nvt_track_context tracks = nvt_job_track_context(j);
     return status == NVT_OK ? nvt_tracks_prepare(&tracks, err) : status;
