@@ -100,6 +100,14 @@ test_rows_that_are_missing_under_nvdec() {
     said 'stream 0 \(video\) is damaged at 0.[01] s'
 }
 
+test_hole_before_the_last_pictures_that_are_stored() {
+    clip in.mkv 0.4 -an -x264-params b-adapt=0
+    local at
+    at=$(ffprobe -v error -show_entries packet=pos -of csv=p=0 in.mkv | grep . | tail -1)
+    poke in.mkv $((${at%,} - 3)) '\0\0\0\0'
+    job 3 in.mkv out.mp4
+}
+
 test_cut_file_on_a_pipe() {
     clip in.mkv 1.2 -g 10
     job 0 - out.mp4 <in.mkv

@@ -421,17 +421,21 @@ static bool chain_end_is_lost(reader *r, unit_end_fn *unit_end, int64_t from)
     }
 }
 
+/* A hole in the last cluster has no packet behind it to show a gap. */
 static bool matroska_end_is_lost(reader *r)
 {
-    int64_t at = 0, last = 0, content = 0, end = matroska_segment_end(r, &at);
+    int64_t at = 0, content = 0, blocks = 0, cluster_end = 0, last;
+    int64_t end = matroska_segment_end(r, &at);
     uint32_t id;
-    if (!end)
+    for (int64_t next; at < FFMIN(end, r->size) && (next = ebml_end(r, at, &id, &content)) > at; at = next) {
+        if (id == MATROSKA_CLUSTER) {
+            blocks = content;
+            cluster_end = next;
+        }
+    }
+    if (cluster_end == INT64_MAX)
         return false;
-    walk(r, matroska_end, at, FFMIN(end, r->size), &last);
-    end = ebml_end(r, last, &id, &content);
-    if (id != MATROSKA_CLUSTER || end == INT64_MAX)
-        return false;
-    return end > r->size || walk(r, matroska_end, content, end, &last) + FILLER < end;
+    return cluster_end > r->size || walk(r, matroska_end, blocks, cluster_end, &last) + FILLER < cluster_end;
 }
 
 bool nvt_framing_end_is_lost(const nvt_framing *framing, int64_t last)
