@@ -7,7 +7,7 @@ if ! nvtranscode devices --json 2>/dev/null | grep -q '"uuid"' || [[ ! -f ${NVT_
     return 0
 fi
 card=$(nvtranscode devices --json | grep -o '"name": *"[^"]*"' | head -1 | cut -d'"' -f4)
-what="real ${card#NVIDIA }" quality=quality=${NVT_BENCH_QUALITY:-26.3}
+what="real ${card#NVIDIA }" quality=quality=${NVT_BENCH_QUALITY:-27}
 raw=(-f rawvideo -pix_fmt nv12 -s 1920x1080 -r 30 -i clip.nv12)
 presets=(ultrafast superfast veryfast faster medium)
 
