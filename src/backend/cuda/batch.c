@@ -213,9 +213,8 @@ static void await_sizes(nvt_cuda_coder *coder, nvt_cuda_picture **pictures, int 
     int macroblocks = coder->plan.sequence.columns * coder->plan.sequence.rows;
     nvt_finish_event(&coder->launcher, nvt_cuda_done(coder, pictures[0]->batch));
     for (int i = 0; i < count; i++)
-        sizes[i] = coder->plan.verified
-                       ? nvt_access_unit_estimate(pictures[i], nvt_cuda_result(coder, pictures[i]), macroblocks)
-                       : pictures[i]->prefix_size + nvt_cuda_result(coder, pictures[i])->bytes;
+        sizes[i] =
+            nvt_access_unit_size(pictures[i], nvt_cuda_result(coder, pictures[i]), macroblocks, coder->plan.verified);
 }
 
 /* Tells rate control of the batch after the settled ones, which ends by @p end. False if it must be coded again. */

@@ -248,10 +248,12 @@ size_t nvt_access_unit_bound(const nvt_cuda_picture *picture, const nvt_slice_re
     return NVT_CUDA_MAX_PREFIX + 2 * (size_t)result->bytes + least_slice_size(result, 0) + picture->least_size;
 }
 
-size_t nvt_access_unit_estimate(const nvt_cuda_picture *picture, const nvt_slice_result *result, int macroblocks)
+size_t nvt_access_unit_size(const nvt_cuda_picture *picture, const nvt_slice_result *result, int macroblocks,
+                            bool ample)
 {
     /* Escapes are rare, but for the zeros that a run of skipped macroblocks makes. */
-    size_t size = result->bytes + result->bytes / 1024 + (size_t)nvt_min((int)result->bytes / 2, 8 + macroblocks / 256);
+    size_t escapes = result->bytes / 1024 + (size_t)nvt_min((int)result->bytes / 2, 8 + macroblocks / 256);
+    size_t size = result->bytes + (ample ? escapes : 0);
     size_t least = least_slice_size(result, macroblocks) + 2;
     return picture->prefix_size + (size > least ? size : least);
 }

@@ -27,8 +27,9 @@ void nvt_write_prefix(nvt_header_state *state, const nvt_settings *settings, nvt
 /** The most that nvt_write_access_unit() can write. */
 size_t nvt_access_unit_bound(const nvt_cuda_picture *picture, const nvt_slice_result *result);
 
-/** What it will write, or a little more, leaving out filler. */
-size_t nvt_access_unit_estimate(const nvt_cuda_picture *picture, const nvt_slice_result *result, int macroblocks);
+/** What it will write, leaving out filler, and with or without ample room for emulation prevention. */
+size_t nvt_access_unit_size(const nvt_cuda_picture *picture, const nvt_slice_result *result, int macroblocks,
+                            bool ample);
 
 size_t nvt_write_access_unit(const nvt_cuda_picture *picture, const nvt_slice_result *result, int macroblocks,
                              const uint8_t *slice_data, uint8_t *data);

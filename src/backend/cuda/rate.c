@@ -188,26 +188,28 @@ void nvt_rate_set_qps(const nvt_rate *rate, const nvt_cuda_picture *picture, nvt
 /* Raises the QP of each picture that the buffer could not supply, and of those before it that drained it. */
 static bool mend_underflow(const nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *sizes, int count)
 {
-    double size = buffer_size(rate->settings), held = size * rate->fullness, spent = 0;
-    bool raised = false;
+    double size = buffer_size(rate->settings), held = size * rate->fullness, spent = 0, lacking = 0,
+           rises[NVT_MAX_TASKS] = {0};
     for (int i = 0, since_full = 0; i < count; i++) {
         double bits = 8.0 * (double)sizes[i];
         spent += bits;
         held -= bits;
-        for (int k = since_full; k <= i && held < 0; k++) {
-            double rise = 1 + log2(spent / fmax(spent + held, 1)) / rate->slope;
-            /* The slope may be much steeper than it is thought to be, so a long way is gone in several tries. */
-            double qp = fmin(base_qp(pictures[k]) + fmin(rise, 4), HIGHEST_QP);
-            raised |= qp > base_qp(pictures[k]);
-            pictures[k]->base_qp = (int)lround(qp * NVT_QP_UNIT);
-        }
-        spent += fmin(held, 0);
+        lacking -= fmin(held, 0);
+        /* The slope may be much steeper than it is thought to be, so a long way is gone in several tries. */
+        for (int k = since_full; k <= i && held < 0; k++)
+            rises[k] = fmax(rises[k], fmin(0.5 + log2(spent / fmax(spent - lacking, 1)) / rate->slope, 4));
         held = fmax(held, 0) + inflow(rate->settings);
         if (held >= size) {
             held = size;
-            spent = 0;
+            spent = lacking = 0;
             since_full = i + 1;
         }
+    }
+    bool raised = false;
+    for (int i = 0; i < count; i++) {
+        int qp = (int)lround(fmin(base_qp(pictures[i]) + rises[i], HIGHEST_QP) * NVT_QP_UNIT);
+        raised |= qp > pictures[i]->base_qp;
+        pictures[i]->base_qp = qp;
     }
     return raised;
 }
