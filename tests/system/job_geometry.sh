@@ -42,6 +42,7 @@ test_rotate_follows_the_files_own_rotation() {
 }
 
 test_shapes() {
+    slow_case "it runs seven jobs"
     still in.mp4 "${x264[@]}"
     like scale=128:96 in.mp4 out.mp4 --size 192x96 --shape contain
     has size=128x96
@@ -70,6 +71,7 @@ test_black_bars() {
 }
 
 test_a_long_film_is_sampled_for_bars() {
+    slow_case "it needs a long film"
     ff -f lavfi -i "$(picture 0.4 25 640x272)" -vf pad=640:480:0:104 "${x264[@]}" scope.ts
     ff -f lavfi -i "$(picture 0.4 25 640x352)" -vf pad=640:480:0:64 "${x264[@]}" tall.ts
     { printf 'file scope.ts\n%.0s' {1..300} && printf 'file tall.ts\n%.0s' {1..3} && printf 'file scope.ts\n%.0s' {1..40}; } >list

@@ -44,6 +44,7 @@ test_a_palette_that_is_sent_once() {
 }
 
 test_jpeg_tables_that_are_sent_once() {
+    slow_case "it rewrites thirty pictures"
     local i
     video 'whole%02d.jpg' -q:v 4 -huffman default -pix_fmt yuvj420p
     ff -f lavfi -i "$(picture 6 5 $small)" -q:v 12 -huffman default -pix_fmt yuvj420p 'coarse%02d.jpg'
@@ -110,6 +111,7 @@ test_the_version_of_x264() {
 }
 
 test_interlaced_pictures_have_their_neighbours() {
+    slow_case "it runs ten jobs"
     local weave=(-f lavfi -i "$(picture 6 10 $small),format=yuv420p,interlace=lowpass=off" -r 5 -g 5 -flags +ilme+ildct)
     ff "${weave[@]}" -c:v mpeg2video -q:v 2 -bf 2 -sc_threshold 1000000000 open.mkv
     ff "${weave[@]}" "${x264[@]}" closed.mp4
@@ -136,6 +138,7 @@ test_a_low_rate_has_no_frame_twice() {
 }
 
 test_what_cannot_start_in_mid_stream_is_decoded_from_the_start() {
+    slow_case "it runs six jobs"
     video refresh.mp4 "${x264[@]}" -bf 0 -x264-params intra-refresh=1
     starts_anywhere refresh.mp4 4.2 21 1
     ff -f lavfi -i "color=d=6:r=5:s=$small,drawbox=w=8:h=8:c=red:t=fill[a];color=white:s=8x8:r=5[b];

@@ -22,6 +22,7 @@ near() {
 }
 
 test_uploads() {
+    slow_case "it runs the recipe twice"
     ff -f lavfi -i "$(picture 0.6 60)" -f lavfi -i 'sine=d=0.6,pan=5.1|c0=c0|c1=c0|c2=c0' "${x264[@]}" \
         -metadata location=+48.85+002.35/ upload.mov
     ff -f lavfi -i color=white:s=32x32 -frames:v 1 logo.png
@@ -39,6 +40,7 @@ test_uploads() {
 }
 
 test_a_disc_and_a_broadcast() {
+    slow_case "it runs four recipes"
     ff -f lavfi -i "$(picture 1 24000/1001 192x96)" -pix_fmt yuv420p film.y4m
     printf '1\n00:00:00,500 --> 00:00:00,510\nToo brief for any frame\n' >forced.srt
     ff -i film.y4m -i forced.srt -vf pad=192:160:0:32,telecine,setfield=tff -c:v mpeg2video -q:v 2 -flags +ilme+ildct \
@@ -57,6 +59,7 @@ test_a_disc_and_a_broadcast() {
 }
 
 test_a_render() {
+    slow_case "it encodes 1080p"
     mkdir render
     ff -f lavfi -i color=white:s=144x108:d=0.12:r=25 render/%04d.png
     ff -f lavfi -i "$(beeps 0.125)" mix.wav
