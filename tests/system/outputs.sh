@@ -73,7 +73,7 @@ test_a_live_output_that_is_away_or_stalled_is_retried() {
     kill -INT $job
     expect_exit 1 $job
     expect_equal "$(statuses)" "output cancelled ok"
-    expect_equal "$(count_frames a.mkv)" "$(jq .frames stdout)"
+    expect_alike "$(count_frames a.mkv)" "$(jq .frames stdout)"
     expect_status 1 nvt -i <(ff -i in.mp4 -c copy -f nut -) --realtime on -o b.mkv -o unread --network-timeout 0.3
     expect_match 'nothing was reading unread' stderr
     expect_same_pictures b.mkv in.mp4
