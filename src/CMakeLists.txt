@@ -17,7 +17,7 @@ if(NVT_WITH_JOBS)
         target_link_libraries(nvt_layers PUBLIC PkgConfig::EBUR128)
     endif()
     if(AVFILTER_FOUND) # only its headers: it is loaded at run time
-        set_source_files_properties(transcode/video/user_filter.c PROPERTIES
+        set_source_files_properties(transcode/common/filter_graph.c PROPERTIES
             COMPILE_DEFINITIONS NVT_HAS_AVFILTER INCLUDE_DIRECTORIES "${AVFILTER_INCLUDE_DIRS}")
     endif()
     if(ASS_FOUND)

@@ -209,6 +209,68 @@ test_loudness_from_a_pipe() {
     within "$peak" -9 -1 "the peak"
 }
 
+needs_filters() {
+    grep -q avfilter_graph_alloc "$NVT_BUILD/libnvtranscode.so" || skip "this build has no libavfilter"
+}
+
+test_audio_filter() {
+    needs_filters
+    film
+    job 0 film.mkv out.mkv --audio-filter asetrate=88200,apad=whole_dur=2 --audio-tracks en,ja
+    expect_equal "$(heard out.mkv 0 atempo=0.5)/$(heard out.mkv 1 atempo=0.5)/$(cat stderr)" "6 0 0 0/14 0 0 0/"
+    # AAC would else be copied. The chain's clock is the output's, though MPEG-TS begins at 1.4 s.
+    recording in.ts 4 500
+    local mute="volume=0:enable='lt(t,1)'" chain
+    job 0 in.ts out.mp4 --audio-filter "$mute" --start 1 --duration 2
+    expect_equal "$(heard out.mp4)" "0 5"
+    for chain in "atrim=1:2/0 5" "adelay=1000:all=1/0 5 5 5 5" "atempo=2/5 5"; do
+        job 0 in.ts out.mp4 --audio-filter "${chain%/*}"
+        expect_equal "$(heard out.mp4)$(cat stderr)" "${chain#*/}" "what ${chain%/*} gave"
+    done
+    job 0 in.ts out.mp4 --audio-filter "$mute" --work-dir work --shard 0/1
+    expect_status 0 nvtranscode join --work-dir work -o joined.mp4
+    expect_equal "$(heard joined.mp4)" "0 5 5 5"
+    job 0 in.ts out.mp4 --audio-filter "volume=0:enable='gt(t,1)'" --work-dir work
+    expect_equal "$(heard out.mp4)" "5 0 0 0"
+}
+
+test_audio_filter_comes_before_channels_and_loudness() {
+    needs_filters
+    sounds in.mkv 2 '0.3*sin(2*PI*300*t)|0|0|0|0|0.01*sin(2*PI*700*t)'
+    job 0 in.mkv out.mp4 --audio-filter 'pan=stereo|c0=c5|c1=c5' --audio-channels 1 --loudness -16
+    expect_equal "$(streams out.mp4 a stream=channels) / $(heard out.mp4)" "1 / 7 7"
+    levelled out.mp4
+    job 0 in.mkv out.mp4 --audio-filter 'pan=stereo|c0=c0|c1=c0,aresample=32000'
+    expect_equal "$(streams out.mp4 a stream=sample_rate,channels) / $(heard out.mp4)$(cat stderr)" "32000,2 / 3 3"
+}
+
+test_audio_filter_across_gaps_and_changes() {
+    needs_filters
+    # loudnorm holds three seconds back, and only counts samples.
+    ff -f lavfi -i "$(picture 15 1 64x48)" -f lavfi -i sine=500:d=15:r=8000:samples_per_frame=200 \
+        -af "aselect='lt(t,1)+between(t,2,3)+gt(t,14)'" "${x264[@]}" -c:a pcm_s16le gaps.mkv
+    job 0 gaps.mkv out.mkv --audio-filter loudnorm,aresample=8000
+    expect_equal "$(heard out.mkv)$(cat stderr)" "5 0 5 0 0 0 0 0 0 0 0 0 0 0 5"
+    recording first.ts 1 300 -ac 1 -ar 22050
+    recording second.ts 1 700 -af 'pan=stereo|c1=c0'
+    cat first.ts second.ts >in.ts
+    job 0 in.ts out.mp4 --audio-filter 'pan=mono|c0=c1'
+    expect_equal "$(heard out.mp4)" "3 7"
+}
+
+test_audio_filter_that_is_wrong() {
+    needs_filters
+    recording in.mp4 0.2 500
+    local chain
+    for chain in 'loud/Filter not found|Invalid' 'asplit/must take one audio track' 'hflip/must take one audio track' 'apad/does not end'; do
+        job 2 in.mp4 out.mp4 --audio-filter "${chain%/*}"
+        said "audio-filter=${chain%/*}: .*(${chain#*/})"
+    done
+    job 2 in.mp4 out.mp4 --audio-filter anull --audio copy
+    said 'audio-filter is for audio that is encoded'
+    [[ ! -e out.mp4 ]] || fail "it left an output"
+}
+
 test_the_manual_s_examples() {
     film
     cue film.de.srt Hallo

@@ -73,7 +73,10 @@ static nvt_status parse_loudness(const char *text, double *loudness, nvt_error *
 
 static nvt_status check_together(const nvt_settings *s, const nvt_track_spec *spec, nvt_error *err)
 {
-    const char *changing = spec->loudness ? "loudness" : spec->channels ? "audio-channels" : NULL;
+    const char *changing = spec->filter     ? "audio-filter"
+                           : spec->loudness ? "loudness"
+                           : spec->channels ? "audio-channels"
+                                            : NULL;
     if (changing && s->audio == NVT_AUDIO_COPY)
         return nvt_fail(err, NVT_ERR_INVALID, "%s is for audio that is encoded; leave it out, or set audio to auto",
                         changing);
@@ -90,7 +93,8 @@ static nvt_status check_together(const nvt_settings *s, const nvt_track_spec *sp
 
 nvt_status nvt_track_spec_parse(const nvt_settings *s, nvt_track_spec *spec, nvt_error *err)
 {
-    *spec = (nvt_track_spec){.channels = s->audio_channels == NVT_AUTO ? 0 : s->audio_channels};
+    *spec = (nvt_track_spec){.filter = *s->audio_filter ? s->audio_filter : NULL,
+                             .channels = s->audio_channels == NVT_AUTO ? 0 : s->audio_channels};
     nvt_status status = parse_choice("audio-tracks", s->audio_tracks, &spec->audio, err);
     if (status == NVT_OK)
         status = parse_choice("subtitles", s->subtitles, &spec->subtitles, err);

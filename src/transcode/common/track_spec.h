@@ -19,9 +19,10 @@ typedef struct nvt_track_choice {
 
 typedef struct nvt_track_spec {
     nvt_track_choice audio, subtitles;
-    int channels;    /* the most that a track keeps; 0 for no limit */
-    double loudness; /* LUFS; 0 leaves it alone */
-    bool lenient;    /* a chosen track may be missing, as it will be from some files of a folder */
+    const char *filter; /* a chain of libavfilter's, or NULL */
+    int channels;       /* the most that a track keeps; 0 for no limit */
+    double loudness;    /* LUFS; 0 leaves it alone */
+    bool lenient;       /* a chosen track may be missing, as it will be from some files of a folder */
 } nvt_track_spec;
 
 typedef struct nvt_track_name {

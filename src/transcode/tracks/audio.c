@@ -5,7 +5,7 @@
 #include "transcode/common/url.h"
 #include "transcode/input/audio_frames.h"
 #include "transcode/tracks/audio_copy.h"
-#include "transcode/tracks/audio_encoder.h"
+#include "transcode/tracks/audio_filter.h"
 
 #include <libavutil/avstring.h>
 
@@ -16,7 +16,9 @@ typedef struct audio {
     nvt_audio_decoder *decoder; /* NULL for a copy that is not checked */
     nvt_audio_copier copier;
     nvt_audio_encoder *encoder; /* NULL while it is copied */
+    nvt_audio_filter *filter;   /* or NULL */
     nvt_audio_format format;    /* of the output */
+    nvt_audio_format taken;     /* the most of the input that is kept for encoding */
     bool copies;                /* it began so */
     bool unfit;                 /* the present packet is not in that format */
     bool decoded, told;
@@ -84,16 +86,22 @@ static nvt_status watch_copy(audio *a, nvt_audio_format now, bool settled, nvt_e
     return NVT_OK;
 }
 
+/* A filter may pick any of the channels. */
+static nvt_audio_format worth_taking(const audio *a, nvt_audio_format sound)
+{
+    return nvt_audio_encoder_fit(a->format.codec, sound, a->filter ? 0 : a->track->context->spec->channels);
+}
+
 static nvt_status watch_encoding(audio *a, nvt_audio_format now, nvt_error *err)
 {
-    nvt_audio_format needed = nvt_audio_encoder_fit(a->format.codec, now, a->track->context->spec->channels);
+    nvt_audio_format needed = worth_taking(a, now);
     if (a->told || a->track->context->measures ||
-        (needed.channels <= a->format.channels && needed.rate <= a->format.rate))
+        (needed.channels <= a->taken.channels && needed.rate <= a->taken.rate))
         return NVT_OK;
     if (a->track->context->may_start_over)
         return start_over(a, err);
     nvt_log(NVT_LOG_NOTICE, "the audio of %s has %d channels at %d Hz from %.1f s; keeping %d at %d Hz", a->track->name,
-            now.channels, now.rate, seconds(a), a->format.channels, a->format.rate);
+            now.channels, now.rate, seconds(a), a->taken.channels, a->taken.rate);
     a->told = true;
     return NVT_OK;
 }
@@ -101,6 +109,13 @@ static nvt_status watch_encoding(audio *a, nvt_audio_format now, nvt_error *err)
 static bool in_range(const audio *a)
 {
     return a->time >= 0 && a->time < a->track->end;
+}
+
+static nvt_status encode(audio *a, AVFrame *frame, nvt_error *err)
+{
+    int64_t time = frame ? nvt_microseconds(frame->pts, a->track->in->time_base) : AV_NOPTS_VALUE;
+    return a->filter ? nvt_audio_filter_send(a->filter, frame, time, a->encoder, err)
+                     : nvt_audio_encoder_send(a->encoder, frame, time, err);
 }
 
 static nvt_status take_frame(void *user, AVFrame *frame, nvt_error *err)
@@ -114,7 +129,7 @@ static nvt_status take_frame(void *user, AVFrame *frame, nvt_error *err)
         status = watch_copy(a, now, settled, err);
     else if (in_range(a) && !a->copies && settled)
         status = watch_encoding(a, now, err);
-    return status == NVT_OK && a->encoder ? nvt_audio_encoder_send(a->encoder, frame, err) : status;
+    return status == NVT_OK && a->encoder ? encode(a, frame, err) : status;
 }
 
 static nvt_status take(nvt_track *t, AVPacket *packet, nvt_error *err)
@@ -133,7 +148,7 @@ static nvt_status take(nvt_track *t, AVPacket *packet, nvt_error *err)
     if (status != NVT_OK && status != NVT_DAMAGED)
         return status;
     if (a->encoder)
-        return packet ? NVT_OK : nvt_audio_encoder_send(a->encoder, NULL, err);
+        return packet ? NVT_OK : encode(a, NULL, err);
     return packet && !a->unfit ? nvt_audio_copier_send(&a->copier, t, packet, err) : NVT_OK;
 }
 
@@ -142,15 +157,21 @@ static void close_audio(nvt_track *t)
     audio *a = t->state;
     nvt_audio_decoder_close(&a->decoder);
     nvt_audio_copier_close(&a->copier);
+    nvt_audio_filter_close(&a->filter);
     nvt_audio_encoder_close(&a->encoder);
     free(a);
+}
+
+static bool is_asked_to_encode(const nvt_track_context *c)
+{
+    return c->settings->audio != NVT_AUDIO_AUTO || c->settings->audio_bitrate > 0 || c->spec->loudness ||
+           c->spec->filter;
 }
 
 static bool should_copy(const nvt_track_context *c, const AVCodecParameters *in)
 {
     const nvt_container *container = c->container;
-    if (c->settings->audio != NVT_AUDIO_AUTO || c->settings->audio_bitrate > 0 || c->spec->loudness ||
-        (c->spec->channels && nvt_av_channels(in) > c->spec->channels))
+    if (is_asked_to_encode(c) || (c->spec->channels && nvt_av_channels(in) > c->spec->channels))
         return false;
     /* MP4 and FLV define MP3 only at the higher rates. */
     if (in->codec_id == AV_CODEC_ID_MP3 && in->sample_rate != 44100 && in->sample_rate != 48000 &&
@@ -183,8 +204,12 @@ static nvt_status open_encoding(audio *a, enum AVCodecID codec, const nvt_stream
                        "dropped %s, audio (%s) that cannot be decoded", t->name, avcodec_get_name(sound.codec));
         return NVT_OK;
     }
+    nvt_audio_format decoded = sound;
+    nvt_status status = c->spec->filter ? nvt_audio_filter_open(t, &sound, &a->filter, err) : NVT_OK;
     a->format = nvt_audio_encoder_fit(codec, sound, c->spec->channels);
-    nvt_status status = nvt_audio_encoder_open(t, a->format, c->settings->audio_bitrate, &a->encoder, err);
+    a->taken = worth_taking(a, decoded);
+    if (status == NVT_OK)
+        status = nvt_audio_encoder_open(t, a->format, c->settings->audio_bitrate, &a->encoder, err);
     if (status != NVT_OK)
         return status;
     if (a->format.channels < sound.channels)
@@ -193,7 +218,7 @@ static nvt_status open_encoding(audio *a, enum AVCodecID codec, const nvt_stream
     /* A program that sends samples expects them to be encoded. */
     bool samples =
         nvt_url_kind_of(c->settings->input) == NVT_URL_CALLER && av_get_exact_bits_per_sample(sound.codec) > 0;
-    if (c->settings->audio == NVT_AUDIO_AUTO && !c->settings->audio_bitrate && !c->spec->loudness && !samples)
+    if (!is_asked_to_encode(c) && !samples)
         nvt_change_add(c->changes, NVT_CHANGE_AUDIO, nvt_track_stream(t), "encoded %s audio as %s",
                        facts->varies ? "changing" : avcodec_get_name(sound.codec), avcodec_get_name(codec));
     const AVCodecContext *encoder = nvt_audio_encoder_context(a->encoder);

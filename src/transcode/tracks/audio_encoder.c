@@ -11,10 +11,6 @@
 
 enum { MAX_CHANNELS = 8, RATE_PER_CHANNEL = 64000, MIN_RATE = 96000, ANY_FRAME_SIZE = 1024, ADTS_HEADER = 7 };
 
-/* For how long an error in the input's times must last. A live output cannot wait long for its sound. */
-#define PATIENCE (3 * NVT_SECOND)
-#define LIVE_PATIENCE NVT_SECOND
-
 struct nvt_audio_encoder {
     nvt_track *track;
     AVCodecContext *encoder;
@@ -81,13 +77,12 @@ static nvt_status encode(nvt_audio_encoder *r, const AVFrame *frame, nvt_error *
     return status != NVT_OK || result == AVERROR(EAGAIN) || result == AVERROR_EOF ? status : check(result, err);
 }
 
-/* Damaged input can decode to values that the encoder refuses. */
-static void tame(AVFrame *frame)
+void nvt_audio_tame(AVFrame *frame)
 {
     bool planar = frame->format == AV_SAMPLE_FMT_FLTP;
     int channels = nvt_av_channels(frame), count = frame->nb_samples * (planar ? 1 : channels);
     for (int plane = 0; plane < (planar ? channels : frame->format == AV_SAMPLE_FMT_FLT); plane++)
-        for (float *sample = (float *)frame->data[plane], *end = sample + count; sample < end; sample++)
+        for (float *sample = (float *)frame->extended_data[plane], *end = sample + count; sample < end; sample++)
             *sample = *sample > -16 && *sample < 16 ? *sample : 0;
 }
 
@@ -112,7 +107,7 @@ static nvt_status encode_fifo(nvt_audio_encoder *r, int least, nvt_error *err)
         av_audio_fifo_peek(r->fifo, (void **)r->samples->data, r->samples->nb_samples);
         av_audio_fifo_drain(r->fifo, count);
         r->samples->pts = r->position - waiting;
-        tame(r->samples);
+        nvt_audio_tame(r->samples);
         if (r->leveller && !nvt_leveller_run(r->leveller, r->samples, count))
             return nvt_no_memory(err);
         r->samples->nb_samples = count;
@@ -183,16 +178,23 @@ static nvt_status drain_resampler(nvt_audio_encoder *r, nvt_error *err)
     return status;
 }
 
-static nvt_status take_frame(nvt_audio_encoder *r, AVFrame *frame, nvt_error *err)
+/* Beyond eight, the first count as 7.1 and the rest as speakers that no mix has. */
+uint64_t nvt_audio_speakers(int channels)
+{
+    return channels <= MAX_CHANNELS ? nvt_av_default_mask(channels)
+                                    : AV_CH_LAYOUT_7POINT1 | ((UINT64_C(1) << (channels - MAX_CHANNELS)) - 1) << 18;
+}
+
+void nvt_audio_name_speakers(AVFrame *frame)
 {
     int channels = nvt_av_channels(frame);
-    if (!nvt_av_has_native_order(frame) && channels < 64) {
-        /* Beyond eight, the first count as 7.1 and the rest as speakers that no mix has. */
-        uint64_t mask = channels <= MAX_CHANNELS
-                            ? nvt_av_default_mask(channels)
-                            : AV_CH_LAYOUT_7POINT1 | ((UINT64_C(1) << (channels - MAX_CHANNELS)) - 1) << 18;
-        nvt_av_set_channels(frame, mask);
-    }
+    if (!nvt_av_has_native_order(frame) && channels <= NVT_MAX_SPEAKERS)
+        nvt_av_set_channels(frame, nvt_audio_speakers(channels));
+}
+
+static nvt_status take_frame(nvt_audio_encoder *r, AVFrame *frame, nvt_error *err)
+{
+    nvt_audio_name_speakers(frame);
     nvt_status status = NVT_OK;
     int result = resample(r, frame);
     if (result < 0) { /* the rate or the channels have changed */
@@ -214,10 +216,9 @@ static nvt_status finish(nvt_audio_encoder *r, nvt_error *err)
     return status == NVT_OK ? encode(r, NULL, err) : status;
 }
 
-nvt_status nvt_audio_encoder_send(nvt_audio_encoder *r, AVFrame *frame, nvt_error *err)
+nvt_status nvt_audio_encoder_send(nvt_audio_encoder *r, AVFrame *frame, int64_t time, nvt_error *err)
 {
     const nvt_track *t = r->track;
-    int64_t time = frame ? nvt_microseconds(frame->pts, t->in->time_base) : AV_NOPTS_VALUE;
     if (frame && r->position == AV_NOPTS_VALUE) {
         int64_t copied = r->copied == INT64_MIN ? 0 : r->copied + frame_size(r);
         time = time == AV_NOPTS_VALUE ? t->origin + nvt_microseconds(copied, r->encoder->time_base) : time;
@@ -317,7 +318,7 @@ nvt_status nvt_audio_encoder_open(nvt_track *t, nvt_audio_format format, int64_t
     r->position = AV_NOPTS_VALUE;
     r->copied = t->out ? t->last_dts : INT64_MIN;
     r->adts = t->out && format.codec == AV_CODEC_ID_AAC && !t->in->codecpar->extradata_size;
-    r->sync.patience = t->context->live ? LIVE_PATIENCE : PATIENCE;
+    r->sync.patience = nvt_audio_patience(t);
     nvt_status status = open_codec(r, format, bit_rate, err);
     if (status == NVT_OK) {
         r->resampler = swr_alloc();

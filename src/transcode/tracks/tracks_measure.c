@@ -75,8 +75,8 @@ static nvt_status measure(nvt_tracks *all, AVPacket *packet, nvt_error *err)
 nvt_status nvt_tracks_prepare(const nvt_track_context *given, nvt_error *err)
 {
     const nvt_track_spec *spec = given->spec;
-    if (!spec->loudness && spec->audio.mode != NVT_CHOOSE_LIST && spec->subtitles.mode != NVT_CHOOSE_LIST &&
-        !*given->settings->add_audio && !*given->settings->add_subtitles)
+    if (!spec->loudness && !spec->filter && spec->audio.mode != NVT_CHOOSE_LIST &&
+        spec->subtitles.mode != NVT_CHOOSE_LIST && !*given->settings->add_audio && !*given->settings->add_subtitles)
         return NVT_OK;
     AVPacket *packet = av_packet_alloc();
     nvt_status status = packet ? NVT_OK : nvt_no_memory(err);
