@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: tests/bench/run.sh [--repeats N] [--results FOLDER] [--docs] [cuda] [gpu] [simulated] [software]
+# Usage: tests/bench/run.sh [--repeats N] [--results FOLDER] [--docs] [cuda] [efforts] [gpu] [simulated] [software]
 # Measures us and the peers in one run, and writes a table and a chart into the results folder (build/bench). A part that
 # is not named, or cannot run here, keeps its earlier results. --docs also records the parts in results/, and makes
 # the table and the chart of docs/performance.md from all that is recorded there.
@@ -13,12 +13,12 @@ while (($#)); do
     --repeats) repeats=${2?} && shift ;;
     --results) results=${2?} && shift ;;
     --docs) docs=true ;;
-    cuda | gpu | simulated | software | none) parts+=("$1") ;;
+    cuda | efforts | gpu | simulated | software | none) parts+=("$1") ;;
     *) sed -n '2,5s/^# //p' "$0" >&2 && exit 2 ;;
     esac
     shift
 done
-((${#parts[@]})) || parts=(cuda gpu simulated software)
+((${#parts[@]})) || parts=(cuda efforts gpu simulated software)
 mkdir -p "$results"
 results=$(cd "$results" && pwd)
 scratch=$(mktemp -d)
@@ -58,7 +58,22 @@ footage() {
     "${ffmpeg[@]}" -stream_loop $(($4 - 1)) -i "once-$1" -c copy "$1"
 }
 
+# find_card: sets card to the first real GPU's name, or says that the part is skipped.
+find_card() {
+    card=$(nvtranscode devices --json 2>/dev/null | grep -o '"name": *"[^"]*"' | head -1 | cut -d'"' -f4 | sed 's/^NVIDIA //') || true
+    [[ -n $card ]] || { echo "skipped the part $part: there is no GPU" >&2 && return 1; }
+}
+
+# camera_clip: makes what "${raw[@]}" reads of NVT_BENCH_FOOTAGE, which names a second or two of 1080p camera footage.
+camera_clip() {
+    [[ -f ${NVT_BENCH_FOOTAGE:-} ]] || { echo "skipped the part $part: it needs NVT_BENCH_FOOTAGE" >&2 && return 1; }
+    "${ffmpeg[@]}" -i "$NVT_BENCH_FOOTAGE" -frames:v 64 -s 1920x1080 -pix_fmt nv12 -f rawvideo clip.nv12
+    nvtranscode -q -y --backend cuda -i demo: --duration 0.1 --size 360p -o warm.mp4 # so that the kernels are compiled
+}
+
 ffmpeg=(ffmpeg -v error -nostdin -y)
+# shellcheck disable=SC2034 # for the parts
+raw=(-f rawvideo -pix_fmt nv12 -s 1920x1080 -r 30 -i clip.nv12)
 # shellcheck disable=SC2034 # for the parts
 nvdec=(-hwaccel cuda -hwaccel_output_format cuda -threads 1 -extra_hw_frames 12)
 
@@ -69,7 +84,7 @@ for part in "${parts[@]}"; do
     source "$here/parts/$part.sh"
     [[ ! -s rows ]] || cp rows "$results/$part.tsv"
     if $docs && [[ -s rows ]]; then cp rows "$here/results/$part.tsv"; fi
-    if $docs && [[ $part == cuda && -s rows ]]; then cp "$results/efforts.txt" "$here/results"; fi
+    if $docs && [[ $part == efforts && -s rows ]]; then cp "$results/efforts.txt" "$here/results"; fi
 done
 
 if $docs; then measured=("$here"/results/*.tsv); else measured=("$results"/*.tsv); fi
@@ -78,6 +93,6 @@ cat "${measured[@]}" | awk -F'\t' -f "$here/chart.awk" >"$results/performance.sv
 if $docs; then
     page=$here/../../docs/performance.md
     cp "$results/performance.svg" "${page%.md}.svg"
-    awk -F'\t' -f "$here/efforts.awk" "$here/results/efforts.txt" >"${page%/*}/efforts.svg"
+    [[ ! -e $here/results/efforts.txt ]] || awk -F'\t' -f "$here/efforts.awk" "$here/results/efforts.txt" >"${page%/*}/efforts.svg"
     sed -i -e '/^<!-- table -->$/,/^<!-- end -->$/{/^<!--/!d}' -e "/^<!-- table -->\$/r $results/table.md" "$page"
 fi

@@ -1,12 +1,8 @@
 # shellcheck shell=bash disable=SC2154 # run.sh sources this
 # A real GPU, with the stand-in for NVENC alone. In token mode that reads each surface on the device and takes no time.
 
-if ! nvtranscode devices --json 2>/dev/null | grep -q '"uuid"'; then
-    echo "skipped the GPU's rows: there is no GPU" >&2
-    return 0
-fi
-card=$(nvtranscode devices --json | grep -o '"name": *"[^"]*"' | head -1 | cut -d'"' -f4)
-what="real ${card#NVIDIA }, token encoder"
+find_card || return 0
+what="real $card, token encoder"
 on_gpu=(simulate --real-cuda --cards l40 --set NVSIM_TOKEN=1)
 
 # per_second FRAMES COMMAND...: for a peer, without its start-up. FRAMES in the command stands for their number.
@@ -74,4 +70,4 @@ row "One H.264 file to 720p, NVDEC only" "$what" frames/s nvdec.ours FFmpeg file
 row "One H.264 file to three rungs" "$what" frames/s ladder.ours FFmpeg ladder.peer
 row "First start to first packet" "$what" s start.ours FFmpeg start.peer
 row "Frame to packet, 99th percentile" "$what" ms latency.ours
-row "Scaling to 360p, against swscale" "real ${card#NVIDIA }, lossless stand-in" dB scaling.ours FFmpeg scaling.peer
+row "Scaling to 360p, against swscale" "real $card, lossless stand-in" dB scaling.ours FFmpeg scaling.peer
