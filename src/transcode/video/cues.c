@@ -137,7 +137,9 @@ static nvt_status open_decoder(const cue_reader *r, nvt_cues *c, nvt_error *err)
         return nvt_no_memory(err);
     c->decoder->pkt_timebase = r->stream->time_base;
     AVDictionary *options = NULL;
-    av_dict_set(&options, "sub_text_format", "ass", 0); /* FFmpeg 4 would put the times into the text */
+#if LIBAVCODEC_VERSION_MAJOR < 59
+    av_dict_set(&options, "sub_text_format", "ass", 0); /* else the times would be in the text */
+#endif
     int code = kind ? avcodec_open2(c->decoder, kind, &options) : AVERROR_DECODER_NOT_FOUND;
     av_dict_free(&options);
     if (code < 0)
