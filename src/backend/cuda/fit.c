@@ -86,9 +86,10 @@ void nvt_cuda_choose(nvt_settings *s)
     s->temporal_aq = adaptive && s->lookahead > 0 && s->temporal_aq != 0;
     if (s->b_ref == NVT_BREF_AUTO)
         s->b_ref = s->bframes > 1 && s->refs != 2 ? NVT_BREF_MIDDLE : NVT_BREF_OFF;
-    /* As for NVENC when it is given no bitrate: about what ordinary footage needs. */
+    /* As for NVENC when it is given no bitrate: about what ordinary footage needs, which is more for each pixel of a
+     * small picture. */
     if (s->bitrate == 0 && (s->rate_control == NVT_RC_VBR || s->rate_control == NVT_RC_CBR))
-        s->bitrate = llround(0.1 * s->size.width * s->size.height * s->frame_rate.num / s->frame_rate.den);
+        s->bitrate = llround(fmax(0.1 * s->size.width * s->size.height * s->frame_rate.num / s->frame_rate.den, 1e6));
 }
 
 static void fit_references(nvt_fitting *fit)
