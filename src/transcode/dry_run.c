@@ -21,12 +21,17 @@ static nvt_status check_outputs(const nvt_settings *s, nvt_error *err)
 static nvt_status describe_video(const nvt_job_state *j, char *text, size_t size, nvt_error *err)
 {
     nvt_status status = NVT_OK;
-    for (int i = 0; i < j->ladder.count && status == NVT_OK; i++) {
+    if (nvt_ladder_copy(&j->ladder))
+        av_strlcatf(text, size, "a copy of the video%s", j->encoded.count ? ", " : "");
+    for (int i = 0; i < j->encoded.count && status == NVT_OK; i++) {
         nvt_settings rung = j->rungs[i];
         status = nvt_settings_resolve(&rung, err);
         av_strlcatf(text, size, "%s%dx%d", i ? ", " : "", rung.size.width, rung.size.height);
+        if (j->encoded.rungs[i].step > 1)
+            av_strlcatf(text, size, "@%.5g", (double)rung.frame_rate.num / rung.frame_rate.den);
     }
-    av_strlcatf(text, size, " %s", nvt_codec_name(j->settings->codec));
+    if (j->encoded.count)
+        av_strlcatf(text, size, " %s", nvt_codec_name(j->settings->codec));
     return status;
 }
 

@@ -16,10 +16,17 @@ enum { MAX_STARTS = 4 };
 
 static nvt_status begin_pass(nvt_job_state *j, int first, int count, nvt_error *err)
 {
+    int streams[NVT_MAX_RUNGS];
+    for (int i = 0; i < count; i++)
+        streams[i] = j->encoded.rungs[first + i].index;
+    if (first == 0 && nvt_ladder_copy(&j->ladder))
+        streams[count++] = nvt_ladder_copy(&j->ladder)->index;
     nvt_status status = NVT_OK;
     for (int i = 0; i < count && status == NVT_OK; i++)
-        status = j->video->ops->describe(j->video, i, j->output.stream_list->streams[first + i], err);
-    return status == NVT_OK ? nvt_ladder_output_begin_pass(&j->output, first, count, &j->video_params, err) : status;
+        status = j->video->ops->describe(j->video, i, j->output.stream_list->streams[streams[i]], err);
+    return status == NVT_OK
+               ? nvt_ladder_output_begin_pass(&j->output, streams, count, first == 0, &j->video_params, err)
+               : status;
 }
 
 static void report_size(nvt_job_state *j)
@@ -183,9 +190,9 @@ static nvt_status run_pass(nvt_job_state *j, int *left, nvt_error *err)
         status = nvt_job_open_video(j, *left, &first, err);
     if (status != NVT_OK)
         return status;
-    j->done_before = 1 - (double)*left / j->ladder.count;
-    j->share = (double)(*left - first) / j->ladder.count;
-    int count = *left - first;
+    int count = *left - first, all = j->encoded.count;
+    j->done_before = all ? 1 - (double)*left / all : 0;
+    j->share = all ? (double)count / all : 1;
     *left = first;
     nvt_report placed = j->report;
     j->video->ops->report(j->video, &placed);
@@ -245,22 +252,25 @@ static nvt_status start_over(nvt_job_state *j, nvt_error *err)
 
 static nvt_status run_passes(nvt_job_state *j, nvt_error *err)
 {
-    nvt_status status = NVT_OK;
-    for (int left = j->ladder.count, starts = 1; left > 0 && status == NVT_OK;) {
+    nvt_status status;
+    int left = j->encoded.count, starts = 1;
+    bool again;
+    do {
         status = run_pass(j, &left, err);
         j->uncuttable |= status == NVT_UNCUTTABLE;
         end_pass(j);
+        again = status == NVT_TRACKS_CHANGED || status == NVT_START_OVER || status == NVT_UNCUTTABLE;
+        if (!again)
+            continue;
         if (status == NVT_TRACKS_CHANGED)
             nvt_log(NVT_LOG_NOTICE, "%s: starting over, since %s", j->report.input, err->message);
-        else if (status != NVT_START_OVER && status != NVT_UNCUTTABLE)
-            continue;
         if (++starts > MAX_STARTS)
             return nvt_fail(err, NVT_ERR_DEVICE, "GPUs failed %d times; check the driver, or set backend to software",
                             MAX_STARTS);
         j->shuns_gpus = starts == MAX_STARTS && status == NVT_START_OVER && j->settings->backend == NVT_BACKEND_AUTO;
-        left = j->ladder.count;
+        left = j->encoded.count;
         status = start_over(j, err);
-    }
+    } while (status == NVT_OK && (left > 0 || again));
     return status;
 }
 

@@ -5,6 +5,8 @@
 #include "transcode/common/caller_frame.h"
 #include "transcode/common/exchange.h"
 #include "transcode/job_state.h"
+#include "transcode/output/output.h"
+#include "transcode/video/copy_path.h"
 #include "transcode/workdir/workdir.h"
 
 nvt_status nvt_job_open_input(nvt_job_state *j, nvt_error *err)
@@ -18,14 +20,56 @@ nvt_status nvt_job_open_input(nvt_job_state *j, nvt_error *err)
     return status == NVT_OK ? nvt_probe_video(&j->spec.input, j->input, &j->probe, err) : status;
 }
 
+static nvt_status check_copy_output(const nvt_job_state *j, int index, nvt_error *err)
+{
+    const nvt_video_params *video = &j->video_params;
+    enum AVCodecID codec = j->input->video->codecpar->codec_id;
+    const char *name = avcodec_get_name(codec);
+    nvt_settings own = nvt_output_settings(j->settings, index);
+    nvt_container container;
+    nvt_status status = nvt_container_of(&own, &container, err);
+    if (status != NVT_OK || (!j->ladder.rungs[0].copy && !nvt_output_takes_ladder(own.output, &container)))
+        return status;
+    if (!nvt_container_carries(&container, codec))
+        return nvt_fail(err, NVT_ERR_INPUT, "%s cannot hold the %s video of %s; give the rung copy a size instead",
+                        container.name, name, j->input->info.name);
+    if (container.segment > 0 && codec != nvt_av_codec_id(own.codec))
+        return nvt_fail(err, NVT_ERR_INPUT,
+                        "%s has %s video, and the rungs of %s need one codec; set codec to %s, or give the rung copy "
+                        "a size instead",
+                        j->input->info.name, name, container.name, name);
+    if (video->crop.width || ((video->transpose || video->flip_x || video->flip_y) && !container.rotation))
+        return nvt_fail(err, NVT_ERR_INPUT,
+                        "%s is %s for display, which its copy in %s would not be; give the rung copy a size instead",
+                        j->input->info.name, video->crop.width ? "cropped" : "turned", container.name);
+    return NVT_OK;
+}
+
+static nvt_status check_copy(nvt_job_state *j, nvt_error *err)
+{
+    const char *idle = j->spec.stills.poster       ? "poster"
+                       : j->spec.stills.thumbnails ? "thumbnails"
+                       : j->spec.run.work_dir      ? "work-dir"
+                                                   : NULL;
+    if (idle && !j->encoded.count)
+        return nvt_fail(err, NVT_ERR_INVALID,
+                        "%s needs a rung that is encoded; add one that is no larger than the input", idle);
+    nvt_status status = nvt_copy_check(j->input, err);
+    for (int i = 0; i < nvt_output_count(j->settings) && status == NVT_OK; i++)
+        status = check_copy_output(j, i, err);
+    return status;
+}
+
 static void configure_rungs(nvt_job_state *j)
 {
     const nvt_settings *s = j->settings;
-    j->video_params.segment = j->container.segment;
-    j->segment = j->container.segment > 0 ? j->container.segment : j->ladder.named ? j->spec.output.segment : 0;
-    for (int i = 0; i < j->ladder.count; i++) {
+    if (!j->video_params.keeps_key_frames) {
+        j->video_params.segment = j->container.segment;
+        j->segment = j->container.segment > 0 ? j->container.segment : j->ladder.named ? j->spec.output.segment : 0;
+    }
+    for (int i = 0; i < j->encoded.count; i++) {
         nvt_settings *rung = &j->rungs[i];
-        *rung = nvt_ladder_configure(&j->ladder, i, s, &j->video_params, j->segment);
+        *rung = nvt_ladder_configure(&j->encoded, i, s, &j->video_params, j->segment);
         if ((j->live || j->container.live) && !NVT_ASKED(s, realtime) && s->realtime == NVT_REALTIME_OFF)
             NVT_DEMAND(rung, realtime, NVT_REALTIME_ON);
         if ((s->backend == NVT_BACKEND_NVENC || s->backend == NVT_BACKEND_CUDA) && !s->size.width)
@@ -86,6 +130,12 @@ nvt_status nvt_job_prepare(nvt_job_state *j, nvt_error *err)
     if (j->input->info.remark && *j->input->info.remark)
         nvt_change_add(&j->changes, NVT_CHANGE_NOTE, NVT_NO_STREAM, "%s", j->input->info.remark);
     nvt_ladder_fit(&j->ladder, &j->video_params, &j->changes);
+    j->encoded = nvt_ladder_encoded(&j->ladder);
+    status = nvt_ladder_align(&j->ladder, j->spec.output.segment, &j->video_params, err);
+    if (status == NVT_OK && nvt_ladder_copy(&j->ladder))
+        status = check_copy(j, err);
+    if (status != NVT_OK)
+        return status;
     configure_rungs(j);
     status = nvt_job_check_strict(j, err);
     if (status != NVT_OK || j->spec.run.shard.count || j->settings->dry_run)
@@ -113,6 +163,7 @@ static nvt_pipeline_params pipeline_params(nvt_job_state *j, int first, int coun
                                          : NULL,
                      .take = nvt_ladder_output_take,
                      .user = &j->output},
+        .rungs = j->encoded.rungs + first,
         .live = j->live,
         .decoder =
             j->shuns_gpus && j->spec.run.decoder == NVT_DECODER_AUTO ? NVT_DECODER_SOFTWARE : j->spec.run.decoder,
@@ -122,6 +173,7 @@ static nvt_pipeline_params pipeline_params(nvt_job_state *j, int first, int coun
                         : nvt_video_time(video_params->origin + end, AV_TIME_BASE_Q, video_params->time_base,
                                          video_params->origin, &video_params->grid),
         .segment = j->segment,
+        .segmented = j->container.segment > 0,
         .fixed_headers = !j->container.header_changes,
         .can_start_over = j->can_repeat && j->container.restartable,
     };
@@ -134,7 +186,7 @@ static nvt_status open_pipeline(nvt_job_state *j, int first, int count, nvt_pipe
     if (status != NVT_ERR_UNSUPPORTED || j->rungs[0].fit_size || j->settings->size.width)
         return status;
     /* The picture may be beyond the software encoder too. */
-    for (int i = 0; i < j->ladder.count; i++)
+    for (int i = 0; i < j->encoded.count; i++)
         NVT_DEMAND(&j->rungs[i], fit_size, 1);
     return nvt_pipeline_open(&params, pipeline, err);
 }
@@ -147,7 +199,7 @@ static nvt_status open_rungs(nvt_job_state *j, int left, int *first, nvt_pipelin
         int passes = (left + room - 1) / room, count = (left + passes - 1) / passes;
         if (tried && count >= tried)
             return NVT_ERR_SESSION_LIMIT;
-        if (passes > 1 && left == j->ladder.count)
+        if (passes > 1 && left == j->encoded.count)
             nvt_log(NVT_LOG_NOTICE, "the driver allows %d sessions, so the ladder of %d takes %d passes", room, left,
                     passes);
         *first = left - count;
@@ -162,13 +214,15 @@ nvt_status nvt_job_open_video(nvt_job_state *j, int left, int *first, nvt_error 
 {
     *first = 0;
     nvt_pipeline *pipeline = NULL;
-    nvt_status status = j->spec.run.join ? NVT_OK : open_rungs(j, left, first, &pipeline, err);
+    nvt_status status = j->spec.run.join || !left ? NVT_OK : open_rungs(j, left, first, &pipeline, err);
     nvt_chunks_params params = {pipeline_params(j, *first, left - *first), j->input, &j->version, j->probe.duration,
                                 *first};
-    if (status == NVT_OK && !j->uncuttable)
+    if (status == NVT_OK && left && !j->uncuttable)
         status = nvt_chunks_open(&params, &pipeline, &j->video, err);
-    if (status == NVT_OK && !j->video)
+    if (status == NVT_OK && left && !j->video)
         status = nvt_serial_open(&pipeline, &j->video_params, &j->video, err);
     nvt_pipeline_close(&pipeline);
+    if (status == NVT_OK && *first == 0 && nvt_ladder_copy(&j->ladder) && !j->spec.run.shard.count)
+        status = nvt_copy_open(&params.serial, j->input, &j->probe, &j->video, err);
     return status;
 }

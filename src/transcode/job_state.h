@@ -16,8 +16,9 @@ typedef struct nvt_job_state {
     nvt_job_spec spec;
     const nvt_cancel *cancel;
     nvt_container container;
-    nvt_ladder ladder; /* the rungs that suit this input */
-    nvt_settings rungs[NVT_MAX_RUNGS];
+    nvt_ladder ladder;                 /* the rungs that suit this input */
+    nvt_ladder encoded;                /* those of them that need an encoder; a copy rung goes with the last pass */
+    nvt_settings rungs[NVT_MAX_RUNGS]; /* for each of these */
     nvt_video_params video_params;
     nvt_probe probe;
     nvt_file_version version; /* of the input, when it was first opened */
@@ -61,7 +62,8 @@ nvt_status nvt_job_open_input(nvt_job_state *j, nvt_error *err);
 /** For the present pass. */
 nvt_track_context nvt_job_track_context(nvt_job_state *j);
 
-/** Opens the video path for the last of the @p left rungs, from @p first on: as many as the session limit allows. */
+/** Opens the video path for the last of the @p left encoded rungs, from @p first on: as many as the session limit
+ * allows. */
 nvt_status nvt_job_open_video(nvt_job_state *j, int left, int *first, nvt_error *err);
 
 /* dry_run.c */

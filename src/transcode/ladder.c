@@ -2,9 +2,13 @@
 
 #include <nvtranscode/machine.h>
 
+#include "core/error.h"
 #include "encoder/capacity.h"
+#include "transcode/video/frame_rate.h"
 
 #include <math.h>
+
+enum { LONGEST_GOP = 100000 };
 
 /* By how much the rung would enlarge the picture as it is displayed. */
 static double growth(const nvt_rung *rung, const nvt_video_params *video_params)
@@ -16,10 +20,8 @@ static double growth(const nvt_rung *rung, const nvt_video_params *video_params)
     return rung->size.shorter / round(fmin(width, height));
 }
 
-void nvt_ladder_fit(nvt_ladder *ladder, const nvt_video_params *video_params, nvt_message_list *changes)
+static void leave_out_larger(nvt_ladder *ladder, const nvt_video_params *video_params, nvt_message_list *changes)
 {
-    if (!ladder->named)
-        return;
     int kept = 0, lowest = 0;
     for (int i = 1; i < ladder->count; i++)
         if (growth(&ladder->rungs[i], video_params) < growth(&ladder->rungs[lowest], video_params))
@@ -40,15 +42,61 @@ void nvt_ladder_fit(nvt_ladder *ladder, const nvt_video_params *video_params, nv
     ladder->count = kept;
 }
 
-static void set_rung(const nvt_rung *rung, nvt_settings *s)
+void nvt_ladder_fit(nvt_ladder *ladder, const nvt_video_params *video_params, nvt_message_list *changes)
 {
+    if (ladder->named)
+        leave_out_larger(ladder, video_params, changes);
+    AVRational rate = video_params->frame_rate;
+    for (int i = 0; i < ladder->count; i++) {
+        nvt_rung *rung = &ladder->rungs[i];
+        rung->index = i;
+        rung->step = rung->half ? 2 : nvt_thinning_factor(rate, rung->max_fps);
+        if (rung->step > 1 && !rung->half)
+            nvt_change_add(changes, NVT_CHANGE_FRAME_RATE, NVT_MAIN_VIDEO,
+                           "thinned %.5g frames a second to %.5g for the rung %s", av_q2d(rate),
+                           av_q2d(nvt_thinned_rate(rate, rung->step)), rung->name);
+    }
+}
+
+nvt_ladder nvt_ladder_encoded(const nvt_ladder *ladder)
+{
+    nvt_ladder encoded = {.named = ladder->named};
+    for (int i = 0; i < ladder->count; i++)
+        if (!ladder->rungs[i].copy)
+            encoded.rungs[encoded.count++] = ladder->rungs[i];
+    return encoded;
+}
+
+nvt_status nvt_ladder_align(const nvt_ladder *ladder, double segment, nvt_video_params *video_params, nvt_error *err)
+{
+    video_params->keeps_key_frames = nvt_ladder_copy(ladder);
+    int64_t shared = 1;
+    for (int i = 0; i < ladder->count && !video_params->keeps_key_frames; i++) {
+        shared *= ladder->rungs[i].step / av_gcd(shared, ladder->rungs[i].step);
+        double seconds = (double)shared / av_q2d(video_params->frame_rate);
+        if (shared > LONGEST_GOP || (shared > 1 && seconds > 1.02 * segment))
+            return nvt_fail(err, NVT_ERR_INVALID,
+                            "ladder: with %s, the rungs have a frame in common only every %.3g s, and each segment "
+                            "must start with one; choose another rate, or a longer segment",
+                            ladder->rungs[i].name, seconds);
+    }
+    video_params->shared_step = (int)shared;
+    return NVT_OK;
+}
+
+static void set_rung(const nvt_rung *rung, const nvt_video_params *video_params, nvt_settings *s)
+{
+    AVRational rate = nvt_thinned_rate(video_params->frame_rate, rung->step);
+    NVT_DEMAND(s, frame_rate, (nvt_ratio){rate.num, rate.den});
     NVT_DEMAND(s, size, rung->size);
     if (!rung->size.shorter && !rung->size.width)
         s->origin[NVT_OPT_size] = NVT_FROM_DEFAULT;
     if (!rung->bitrate)
         return;
     /* The job's quality or rate is for the rungs that have no rate of their own. Its peak keeps its proportion. */
-    if (s->bitrate && s->max_bitrate)
+    if (rung->peak)
+        NVT_DEMAND(s, max_bitrate, rung->peak);
+    else if (s->bitrate && s->max_bitrate)
         NVT_DEMAND(s, max_bitrate, FFMIN(av_rescale(rung->bitrate, s->max_bitrate, s->bitrate), NVT_MAX_BITS));
     if (NVT_ASKED(s, quality)) {
         s->quality = NVT_AUTO;
@@ -58,12 +106,20 @@ static void set_rung(const nvt_rung *rung, nvt_settings *s)
 }
 
 /* Each encoder would find scene cuts of its own, and count a GOP of its own length. */
-static void align_key_frames(const nvt_video_params *video_params, double segment, nvt_settings *s)
+static void align_key_frames(const nvt_video_params *video_params, double segment, int step, nvt_settings *s)
 {
     NVT_DEMAND(s, scenecut, 0);
-    int frames = (int)fmin(ceil(2 * segment * av_q2d(video_params->frame_rate)) + 1, 100000);
-    if (s->gop.frames == NVT_AUTO && s->gop.seconds <= 0 && !s->intra_refresh.frames && s->intra_refresh.seconds <= 0)
-        NVT_DEMAND(s, gop, (nvt_span){frames, 0});
+    if (s->intra_refresh.frames || s->intra_refresh.seconds > 0)
+        return;
+    double rate = av_q2d(video_params->frame_rate);
+    double frames = s->gop.seconds > 0 ? s->gop.seconds * rate : s->gop.frames;
+    int shared = video_params->shared_step;
+    if (video_params->keeps_key_frames)
+        NVT_DEMAND(s, gop, (nvt_span){LONGEST_GOP, 0});
+    else if (s->gop.frames == NVT_AUTO && s->gop.seconds <= 0)
+        NVT_DEMAND(s, gop, (nvt_span){(int)fmin(ceil(2 * segment * rate) + 1, LONGEST_GOP), 0});
+    else if (shared > 1 && s->gop.frames != NVT_INFINITE) /* so that it ends on a frame that all rungs have */
+        s->gop = (nvt_span){(int)fmax(1, round(fmin(frames, LONGEST_GOP) / shared)) * (shared / step), 0};
 }
 
 nvt_settings nvt_ladder_configure(const nvt_ladder *ladder, int index, const nvt_settings *job,
@@ -72,9 +128,9 @@ nvt_settings nvt_ladder_configure(const nvt_ladder *ladder, int index, const nvt
     nvt_settings s = *job;
     nvt_video_params_configure(video_params, &s);
     if (ladder->named)
-        set_rung(&ladder->rungs[index], &s);
-    if (segment > 0)
-        align_key_frames(video_params, segment, &s);
+        set_rung(&ladder->rungs[index], video_params, &s);
+    if (segment > 0 || video_params->keeps_key_frames)
+        align_key_frames(video_params, segment, ladder->rungs[index].step, &s);
     return s;
 }
 

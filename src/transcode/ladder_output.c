@@ -39,17 +39,20 @@ static nvt_status open_waiting(nvt_waiting_rung *w, const char *beside, nvt_erro
     return w->next ? check_file(nvt_packet_file_open_temporary(&w->file, beside), err) : nvt_no_memory(err);
 }
 
-nvt_status nvt_ladder_output_begin_pass(nvt_ladder_output *o, int first, int count,
+nvt_status nvt_ladder_output_begin_pass(nvt_ladder_output *o, const int *streams, int count, bool last,
                                         const nvt_video_params *video_params, nvt_error *err)
 {
-    o->first = first;
+    o->waits = !last;
+    o->leader = 0;
     o->frames = o->reached = 0;
     nvt_status status = NVT_OK;
     for (int i = 0; i < count && status == NVT_OK; i++) {
+        o->streams[i] = streams[i];
+        o->leader = streams[i] < streams[o->leader] ? i : o->leader;
         if (video_params->keep_hdr)
-            status = nvt_hdr10_to_stream(&video_params->hdr, o->stream_list->streams[first + i], err);
-        if (status == NVT_OK && first > 0)
-            status = open_waiting(&o->waiting[first + i], o->settings->output, err);
+            status = nvt_hdr10_to_stream(&video_params->hdr, o->stream_list->streams[streams[i]], err);
+        if (status == NVT_OK && o->waits)
+            status = open_waiting(&o->waiting[streams[i]], o->settings->output, err);
     }
     return status;
 }
@@ -80,7 +83,8 @@ static nvt_status write_earlier_passes(nvt_ladder_output *o, int64_t until, nvt_
 nvt_status nvt_ladder_output_take(void *output, AVPacket *packet, nvt_error *err)
 {
     nvt_ladder_output *o = output;
-    bool leads = packet->stream_index == 0;
+    bool leads = packet->stream_index == o->leader;
+    packet->stream_index = o->streams[packet->stream_index];
     if (leads) {
         int64_t reached = o->reached;
         o->reached = FFMAX(reached, packet->pts + packet->duration);
@@ -89,8 +93,8 @@ nvt_status nvt_ladder_output_take(void *output, AVPacket *packet, nvt_error *err
     }
     if (!o->sink) /* a shard only counts */
         return NVT_OK;
-    if (o->first > 0)
-        return check_file(nvt_packet_file_add(&o->waiting[o->first + packet->stream_index].file, packet), err);
+    if (o->waits)
+        return check_file(nvt_packet_file_add(&o->waiting[packet->stream_index].file, packet), err);
     nvt_status status = leads ? write_earlier_passes(o, packet->dts, err) : NVT_OK;
     return status == NVT_OK ? nvt_sink_write(o->sink, packet, err) : status;
 }

@@ -22,17 +22,19 @@ typedef struct nvt_ladder_output {
     nvt_sink *sink;
     AVFormatContext *stream_list; /* a stream for each rung, then the tracks */
     int rungs;
-    int first; /* the present pass's first rung; the pass that has rung 0 is the last */
+    int streams[NVT_MAX_RUNGS]; /* of the present pass's rungs */
+    int leader;                 /* the one among them that comes first in the ladder */
+    bool waits;                 /* the pass is not the last */
     nvt_waiting_rung waiting[NVT_MAX_RUNGS];
-    _Atomic int64_t frames, reached; /* of the pass's first rung; the latter in its time base */
+    _Atomic int64_t frames, reached; /* of the leader; the latter in its time base */
 } nvt_ladder_output;
 
 /** Refuses an output that cannot be written. */
 nvt_status nvt_ladder_output_open(nvt_ladder_output *output, const nvt_input *input, const nvt_ladder *ladder,
                                   nvt_error *err);
 
-/** Begins a pass over the rungs from @p first on, whose streams in the stream list have been described. */
-nvt_status nvt_ladder_output_begin_pass(nvt_ladder_output *output, int first, int count,
+/** Begins a pass over the rungs with these streams in the stream list, which have been described. */
+nvt_status nvt_ladder_output_begin_pass(nvt_ladder_output *output, const int *streams, int count, bool last,
                                         const nvt_video_params *video_params, nvt_error *err);
 
 /** The nvt_take_fn for that pass's encoders. */

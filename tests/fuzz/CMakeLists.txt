@@ -16,7 +16,7 @@ if(NVT_FUZZ)
         ${src}/transcode/common/track_spec.c ${src}/transcode/common/language.c
         ${src}/transcode/input/framing.c ${src}/transcode/input/payload.c ${src}/transcode/input/audio_frames.c
         ${src}/bitstream/syntax.c ${src}/transcode/common/decoder_state.c ${src}/transcode/common/random_access.c
-        ${src}/transcode/ladder.c ${src}/transcode/common/message_list.c
+        ${src}/transcode/ladder.c ${src}/transcode/common/ladder_spec.c ${src}/transcode/common/message_list.c
         ${src}/transcode/common/url.c ${src}/transcode/common/network.c
         ${src}/transcode/output/codec_string.c ${src}/transcode/output/dash.c ${src}/transcode/output/earlier_run.c
         ${src}/transcode/output/hls.c ${src}/transcode/output/rendition.c ${src}/transcode/output/sample_entry.c

@@ -54,6 +54,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         CHECK(!nvt_decoder_state_allows_fields(&state) || codec.codec_id != AV_CODEC_ID_MJPEG);
         check_priming(&state, packet);
         nvt_decoder_state_note(&state, packet);
+        nvt_parameter_sets sets;
+        if ((codec.codec_id == AV_CODEC_ID_H264 || codec.codec_id == AV_CODEC_ID_HEVC) &&
+            nvt_decoder_state_sets(&state, &sets))
+            CHECK(sets.size > 0 && sets.size <= sizeof sets.data);
     }
     nvt_decoder_state_free(&state);
     av_packet_free(&extradata);

@@ -42,7 +42,7 @@ static void set_grid(const nvt_pipeline_params *serial, nvt_chunk_plan *plan)
     if (serial->segment > 0) {
         plan->grid = serial->segment;
         plan->early = 1e-7;
-    } else if (s.gop.frames > 0 && s.gop.frames != NVT_INFINITE) {
+    } else if (s.gop.frames > 0 && s.gop.frames != NVT_INFINITE && !serial->video_params->keeps_key_frames) {
         plan->grid = s.gop.frames * frame;
         plan->early = frame / 2;
     }

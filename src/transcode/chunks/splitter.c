@@ -1,5 +1,7 @@
 #include "transcode/chunks/splitter.h"
 
+#include "transcode/video/frame_rate.h"
+
 #include <math.h>
 
 enum { MAX_REORDER = 32, MAX_LEAD_BYTES = 128 << 20 };
@@ -39,7 +41,11 @@ static double seconds(const nvt_splitter *s, int64_t ticks)
 
 static double cell_of(const nvt_splitter *s, int64_t time)
 {
-    return floor((seconds(s, time - s->first) + s->plan->early) / s->plan->grid);
+    const nvt_video_params *video = s->serial->video_params;
+    int64_t since = video->shared_step > 1
+                        ? nvt_shared_time(video, nvt_output_time(video, time) - nvt_output_time(video, s->first))
+                        : time - s->first;
+    return floor((seconds(s, since) + s->plan->early) / s->plan->grid);
 }
 
 /* The time of the picture that is shown before the next packet's; NONE if those around it leave any doubt. */

@@ -326,6 +326,48 @@ bool nvt_decoder_state_prime(const nvt_decoder_state *s, const AVPacket *packet,
            add_side_data(primed, AV_PKT_DATA_NEW_EXTRADATA, s->extradata_is_new ? s->extradata : NULL);
 }
 
+/* avcC and hvcC hold arrays of units, each unit after its size. */
+static void find_in_record(nvt_codec codec, const uint8_t *record, size_t size, header_fn *found, void *user)
+{
+    enum { AVCC_ARRAYS = 5, HVCC_ARRAYS = 23 };
+    const bool hevc = codec == NVT_HEVC;
+    const size_t head = hevc ? 3 : 1;
+    size_t at = hevc ? HVCC_ARRAYS : AVCC_ARRAYS;
+    for (int i = 0; at + head <= size && i < (hevc ? record[HVCC_ARRAYS - 1] : 2); i++) {
+        int count = hevc ? AV_RB16(record + at + 1) : i == 0 ? record[at] & 31 : record[at];
+        size_t first = at += head;
+        for (; count > 0 && at + 2 <= size; count--)
+            at += 2 + (size_t)AV_RB16(record + at);
+        find_in_nal_units((nvt_nal_reader){codec, record + first, record + FFMIN(at, size), 2}, found, user);
+    }
+}
+
+bool nvt_decoder_state_sets(const nvt_decoder_state *s, nvt_parameter_sets *sets)
+{
+    nvt_codec codec = s->codec == AV_CODEC_ID_H264 ? NVT_H264 : NVT_HEVC;
+    nvt_decoder_state all = {.codec = s->codec};
+    const uint8_t *extradata = s->extradata ? s->extradata->data : NULL;
+    size_t size = s->extradata ? (size_t)s->extradata->size : 0;
+    if (nvt_length_size(s->codec, extradata, size))
+        find_in_record(codec, extradata, size, keep_header, &all);
+    else if (size)
+        find_in_nal_units((nvt_nal_reader){codec, extradata, extradata + size, 0}, keep_header, &all);
+    for (const kept_header *h = s->headers; h && h < s->headers + s->header_count; h++)
+        keep_header(&all, (found_header){h->rank, h->id, h->parent, h->bytes->data, (size_t)h->bytes->size});
+
+    uint8_t units[NVT_MAX_HEADERS];
+    nvt_writer writer = {.data = units, .codec = codec};
+    bool fits = !all.out_of_memory;
+    for (size_t i = 0; i < all.header_count && all.headers[i].rank <= PICTURE_SET && fits; i++) {
+        const AVBufferRef *bytes = all.headers[i].bytes;
+        fits = writer.size + MAX_FRAMING + (size_t)bytes->size <= sizeof units;
+        if (fits)
+            nvt_put_nal(&writer, bytes->data, (size_t)bytes->size);
+    }
+    nvt_decoder_state_free(&all);
+    return fits && nvt_parameter_sets_find(codec, units, writer.size, sets);
+}
+
 static bool extradata_allows_fields(const uint8_t *data, size_t size)
 {
     enum { AVCC_FIRST_SET = 6 };

@@ -13,6 +13,7 @@
 #define NVT_TRANSCODE_COMMON_DECODER_STATE_H
 
 #include "bitstream/nal.h"
+#include "bitstream/parameter_sets.h"
 #include "core/av_packet.h"
 
 /** Zeroed, it can be freed. Running out of memory is remembered, and told when a packet is primed. */
@@ -49,6 +50,9 @@ bool nvt_decoder_state_may_change(const nvt_decoder_state *state);
 
 /** Whether the stream's headers allow interlaced pictures, as far as H.264 and MPEG-2 tell. */
 bool nvt_decoder_state_allows_fields(const nvt_decoder_state *state);
+
+/** The parameter sets of H.264 or HEVC that are in force. False unless they are complete, and fit. */
+bool nvt_decoder_state_sets(const nvt_decoder_state *state, nvt_parameter_sets *sets);
 
 /** Walks an H.264 or HEVC packet as a decoder in this state would. */
 nvt_nal_reader nvt_decoder_state_units(const nvt_decoder_state *state, const AVPacket *packet);

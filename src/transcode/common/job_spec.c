@@ -48,68 +48,6 @@ static nvt_status parse_shard(const char *text, nvt_shard *shard, nvt_error *err
                     MAX_SHARDS);
 }
 
-static nvt_status parse_rung(const char *text, size_t length, nvt_rung *rung, nvt_error *err)
-{
-    char word[sizeof rung->name] = "";
-    size_t used = 0;
-    for (size_t i = 0; i < length && used + 1 < sizeof word; i++)
-        if (!av_isspace(text[i]))
-            word[used++] = text[i];
-    char *rate = strchr(word, ':');
-    if (rate)
-        *rate++ = '\0';
-    if (used + 1 == sizeof word || !nvt_parse_size(word, &rung->size) || !(rung->size.shorter || rung->size.width) ||
-        (rate &&
-         (!nvt_parse_rate(rate, &rung->bitrate) || rung->bitrate < NVT_MIN_BITS || rung->bitrate > NVT_MAX_BITS)))
-        return nvt_fail(
-            err, NVT_ERR_INVALID,
-            "ladder: '%.*s' is not a rung; write a size with or without a bitrate, as in 1080p,720p:3M,640x360",
-            (int)FFMIN(length, 80), text);
-    if (rung->size.shorter)
-        snprintf(rung->name, sizeof rung->name, "%dp", rung->size.shorter);
-    else
-        snprintf(rung->name, sizeof rung->name, "%dx%d", rung->size.width, rung->size.height);
-    return NVT_OK;
-}
-
-static nvt_status name_apart(nvt_ladder *ladder, nvt_error *err)
-{
-    for (int i = 0; i < ladder->count; i++) {
-        nvt_rung *rung = &ladder->rungs[i];
-        bool twin = false;
-        for (int k = 0; k < ladder->count; k++) {
-            const nvt_rung *other = &ladder->rungs[k];
-            if (k == i || memcmp(&other->size, &rung->size, sizeof rung->size) != 0)
-                continue;
-            if (other->bitrate / 1000 == rung->bitrate / 1000)
-                return nvt_fail(err, NVT_ERR_INVALID, "ladder has %s twice; give each another bitrate", rung->name);
-            twin = true;
-        }
-        if (twin && rung->bitrate)
-            av_strlcatf(rung->name, sizeof rung->name, "-%lldk", (long long)rung->bitrate / 1000);
-    }
-    return NVT_OK;
-}
-
-static nvt_status parse_ladder(const nvt_settings *s, nvt_ladder *ladder, nvt_error *err)
-{
-    *ladder = (nvt_ladder){.named = *s->ladder, .count = !*s->ladder};
-    if (!ladder->named)
-        return NVT_OK;
-    if (NVT_ASKED(s, size) && (s->size.width || s->size.shorter))
-        return nvt_fail(err, NVT_ERR_INVALID, "size does not go with ladder, whose rungs have their own; leave it out");
-    for (const char *at = s->ladder;; at++) {
-        if (ladder->count == NVT_MAX_RUNGS)
-            return nvt_fail(err, NVT_ERR_INVALID, "ladder has more than %d rungs; split it over several jobs",
-                            NVT_MAX_RUNGS);
-        size_t length = strcspn(at, ",");
-        nvt_status status = parse_rung(at, length, &ladder->rungs[ladder->count++], err);
-        at += length;
-        if (status != NVT_OK || !*at)
-            return status == NVT_OK ? name_apart(ladder, err) : status;
-    }
-}
-
 nvt_status nvt_run_spec_parse(const nvt_settings *s, nvt_run_spec *run, nvt_error *err)
 {
     *run = (nvt_run_spec){
@@ -274,5 +212,5 @@ nvt_status nvt_job_spec_parse(const nvt_settings *s, nvt_job_spec *spec, nvt_err
         status = parse_stills(s, &spec->stills, err);
     if (spec->picture.stateful)
         spec->run.decoder = NVT_DECODER_SOFTWARE;
-    return status == NVT_OK ? parse_ladder(s, &spec->ladder, err) : status;
+    return status == NVT_OK ? nvt_ladder_parse(s, &spec->ladder, err) : status;
 }

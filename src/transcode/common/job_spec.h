@@ -8,11 +8,10 @@
 
 #include "convert/converter.h"
 #include "core/settings.h"
+#include "transcode/common/ladder_spec.h"
 #include "transcode/common/track_spec.h"
 
 #include <libavcodec/avcodec.h>
-
-#define NVT_MAX_RUNGS 32
 
 /** Seconds. If the first picture of a segment would come later than this, the one before is repeated to start it. */
 #define NVT_LATEST_IDR 0.4
@@ -58,19 +57,6 @@ typedef struct nvt_stills_spec {
     const char *thumbnails; /* their index; NULL for none */
     int64_t interval;       /* microseconds */
 } nvt_stills_spec;
-
-typedef struct nvt_rung {
-    char name[40]; /* "720p"; "720p-3000k" where two have one size */
-    nvt_size size;
-    int64_t bitrate; /* bits a second; 0 for the job's own rate or quality */
-} nvt_rung;
-
-/** The encodings that a job makes: the rungs of "ladder", or else just one. */
-typedef struct nvt_ladder {
-    bool named; /* there is a "ladder" */
-    int count;
-    nvt_rung rungs[NVT_MAX_RUNGS];
-} nvt_ladder;
 
 typedef struct nvt_output_spec {
     const char *name;

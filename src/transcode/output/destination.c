@@ -70,6 +70,14 @@ static char *name_for(const char *pattern, const nvt_sink_params *params, int ru
     return params->rung_names ? av_strireplace(pattern, NVT_RUNG_MARK, params->rung_names[rung]) : av_strdup(pattern);
 }
 
+static bool has_copy_rung(const nvt_sink_params *params)
+{
+    for (int i = 0; params->rung_names && i < params->rungs; i++)
+        if (strcmp(params->rung_names[i], NVT_COPY_RUNG) == 0)
+            return true;
+    return false;
+}
+
 static nvt_status name_output(nvt_destination *d, const nvt_destination_params *given, int index, nvt_error *err)
 {
     const nvt_sink_params *params = &given->sink;
@@ -81,6 +89,7 @@ static nvt_status name_output(nvt_destination *d, const nvt_destination_params *
         .live_input = params->live_input,
         .retried = given->retried,
         .makes_folders = *d->settings.ladder,
+        .keeps_key_frames = has_copy_rung(params),
         .rungs = d->rungs / d->count,
         .name = name_for(d->settings.output, params, index),
     };

@@ -228,11 +228,16 @@ static int place(nvt_segmenter *s, AVPacket *packet, bool ending)
     if (s->number < 0)
         s->number = number_at(s, packet->pts);
     int64_t number = number_at(s, packet->pts);
-    bool due = number > s->number && (!is_video(s) || (packet->flags & AV_PKT_FLAG_KEY));
+    bool may_start = !is_video(s) || (packet->flags & AV_PKT_FLAG_KEY);
+    bool due = may_start && (number > s->number || packet->pts == s->cut_at);
     if (due && is_short_tail(s) && !ending)
         return 0;
     s->first_placed = true;
     int changed = s->fragments ? nvt_sample_entry_fit(&s->entry, packet) : nvt_sample_entry_update(&s->entry, packet);
+    if (changed > 0 && !may_start) /* a copied stream may renew a set anywhere, and then carries it */
+        return 0;
+    if (changed > 0)
+        s->cut_at = packet->pts;
     if (changed < 0 || (!changed && (!due || (is_short_tail(s) && number == s->number + 1))))
         return changed;
     s->number = FFMAX(number, s->number);

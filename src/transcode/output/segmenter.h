@@ -22,6 +22,7 @@ struct nvt_segmenter {
     int64_t grid;   /* the PTS that segments are counted from; AV_NOPTS_VALUE for the first */
     nvt_segment_fn *store;
     void *user;
+    int64_t cut_at; /* the PTS of a key frame that starts a segment though none is due; the owner may move it */
 
     AVFormatContext *format;
     int header; /* the number of the latest initialisation segment */

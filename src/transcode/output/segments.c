@@ -39,7 +39,9 @@ typedef struct segment_output {
     nvt_presentation presentation;
     stream_state *streams;
     int count;
-    int error; /* the first, after which nothing more is stored */
+    int64_t keys;    /* of the first rung */
+    double last_key; /* seconds */
+    int error;       /* the first, after which nothing more is stored */
 } segment_output;
 
 static char *folder_for(const nvt_output *output, const char *playlist)
@@ -182,11 +184,13 @@ static bool needs_mp4(const nvt_output *output)
     return opus || output->container->fragments;
 }
 
-/* The longest that a segment can get, rounded: it ends with the first picture after its time is up. */
+/* The longest that a segment can get, rounded: it ends with the first picture of all rungs after its time is up. */
 static int live_target(const nvt_output *output)
 {
     double segment = output->container->segment, longest = segment + NVT_LATEST_IDR;
     AVRational rate = output->stream_list->streams[0]->avg_frame_rate;
+    for (int i = 1; i < output->rungs && !output->keeps_key_frames; i++)
+        rate = av_gcd_q(rate, output->stream_list->streams[i]->avg_frame_rate, INT_MAX, rate);
     if (rate.num > 0 && rate.den > 0)
         longest = fmax(longest, ceil(segment * av_q2d(rate) - 1e-6) / av_q2d(rate));
     return (int)av_clipd(round(longest), 1, 1e9);
@@ -265,6 +269,7 @@ static nvt_status start(nvt_output *output, nvt_error *err)
                             .fragments = needs_mp4(output),
                             .origin = NVT_SEGMENT_ORIGIN * (int64_t)AV_TIME_BASE - output->resumption.time,
                             .grid = i < p->rungs ? output->resumption.first_pts : 0,
+                            .cut_at = AV_NOPTS_VALUE,
                             .store = store,
                             .user = output};
     }
@@ -355,6 +360,23 @@ static bool is_playable(const segment_output *state)
     return has_all_rungs(state);
 }
 
+/* A segment may run on for as long as the input's key frames lie apart, which is known before a playlist is shown. */
+static void allow_for_key_frames(segment_output *state, const AVPacket *key)
+{
+    nvt_presentation *p = &state->presentation;
+    double time = (double)key->pts * av_q2d(p->stream_list->streams[0]->time_base);
+    if (state->keys++ > 0 && !state->published)
+        p->target = FFMAX(p->target, (int)lround(fmin(p->segment + time - state->last_key, 1e9)));
+    state->last_key = time;
+}
+
+/* Where the copy rung changes its parameter sets, and so its segment, the others follow and keep its numbers. */
+static void share_cut(segment_output *state, const nvt_segmenter *from)
+{
+    for (int i = 0; i < state->presentation.rungs; i++)
+        state->streams[i].segmenter.cut_at = FFMAX(state->streams[i].segmenter.cut_at, from->cut_at);
+}
+
 static nvt_status write_packet(nvt_output *output, AVPacket *packet, nvt_error *err)
 {
     segment_output *state = output->state;
@@ -363,7 +385,12 @@ static nvt_status write_packet(nvt_output *output, AVPacket *packet, nvt_error *
         nvt_webvtt_add(&stream->cues, packet, stream->segmenter.rendition->stream->time_base);
         return NVT_OK;
     }
+    if (output->keeps_key_frames && output->live_input && packet->stream_index == 0 &&
+        (packet->flags & AV_PKT_FLAG_KEY))
+        allow_for_key_frames(state, packet);
     int code = nvt_segmenter_write(&stream->segmenter, packet);
+    if (output->keeps_key_frames)
+        share_cut(state, &stream->segmenter);
     if (code >= 0 && output->live_input && state->changed && is_playable(state)) {
         code = store_media_playlists(state);
         if (code >= 0)

@@ -176,19 +176,22 @@ static nvt_status refusal(group_member *m, nvt_status status, const nvt_error *o
     return nvt_pass_error(err, has_cause ? &m->error : own);
 }
 
-nvt_status nvt_encoder_group_send(nvt_encoder_group *group, nvt_frame *frame, nvt_error *err)
+nvt_status nvt_encoder_group_send(nvt_encoder_group *group, int index, nvt_frame *frame, nvt_error *err)
 {
-    for (int i = 0; i < group->params.count; i++) {
-        group_member *m = &group->members[i];
-        if (frame->props.pts <= m->sent || m->draining)
-            continue;
-        nvt_error own;
-        nvt_status status = nvt_encoder_send(m->encoder, frame, NVT_FOREVER, &own);
-        if (status != NVT_OK)
-            return refusal(m, status, &own, err);
-        m->sent = frame->props.pts;
-    }
+    group_member *m = &group->members[index];
+    if (frame->props.pts <= m->sent || m->draining)
+        return NVT_OK;
+    nvt_error own;
+    nvt_status status = nvt_encoder_send(m->encoder, frame, NVT_FOREVER, &own);
+    if (status != NVT_OK)
+        return refusal(m, status, &own, err);
+    m->sent = frame->props.pts;
     return NVT_OK;
+}
+
+int64_t nvt_encoder_group_sent(const nvt_encoder_group *group, int index)
+{
+    return group->members[index].sent;
 }
 
 nvt_status nvt_encoder_group_finish(nvt_encoder_group *group, nvt_error *err)

@@ -1,5 +1,5 @@
 /** @file
- *  Encoders that are all given the same frames, each with a thread that hands on its packets.
+ *  The encoders of one stream of frames, each with a thread that hands on its packets.
  *
  *  An encoder whose session fails replaces it by itself. Send or finish then gives NVT_REPLAY: resume the group, and
  *  send all frames after its `written` time again. Each encoder passes over those that it has. One thread at a time. */
@@ -30,8 +30,11 @@ typedef struct nvt_encoder_group_params {
 
 nvt_status nvt_encoder_group_open(const nvt_encoder_group_params *params, nvt_encoder_group **group, nvt_error *err);
 
-/** Waits for room. */
-nvt_status nvt_encoder_group_send(nvt_encoder_group *group, nvt_frame *frame, nvt_error *err);
+/** To one of the encoders. Waits for room. */
+nvt_status nvt_encoder_group_send(nvt_encoder_group *group, int index, nvt_frame *frame, nvt_error *err);
+
+/** The PTS of the last frame that it has, or INT64_MIN. */
+int64_t nvt_encoder_group_sent(const nvt_encoder_group *group, int index);
 
 /** Waits until all packets are handed on. */
 nvt_status nvt_encoder_group_finish(nvt_encoder_group *group, nvt_error *err);

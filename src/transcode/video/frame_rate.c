@@ -51,16 +51,11 @@ void nvt_frame_rate_of_input(nvt_video_params *video, const nvt_probe *probe)
                                           : av_mul_q(video->stored_rate, (AVRational){1 + video->both_fields, 1});
 }
 
-/* 0/1 if the rate is not too high. A phone's mean rate stands for the common one that it is nearest to. */
+/* 0/1 if the rate is not too high. */
 static AVRational thin(AVRational rate, AVRational most)
 {
-    int factor = most.num ? (int)ceil(av_q2d(rate) / av_q2d(most) / 1.02) : 1;
-    if (factor <= 1)
-        return (AVRational){0, 1};
-    AVRational whole = {(int)lround(av_q2d(rate)), 1}, slower = av_mul_q(whole, (AVRational){1000, 1001});
-    if (fabs(av_q2d(whole) / av_q2d(rate) - 1) < 0.01)
-        rate = av_nearer_q(rate, slower, whole) > 0 ? slower : whole;
-    return av_div_q(rate, (AVRational){factor, 1});
+    int factor = nvt_thinning_factor(rate, most);
+    return factor > 1 ? nvt_thinned_rate(rate, factor) : (AVRational){0, 1};
 }
 
 void nvt_frame_rate_decide(nvt_video_params *video, const nvt_picture_spec *spec, AVRational input_base,
@@ -90,7 +85,14 @@ int64_t nvt_repeat_time(const nvt_video_params *video, int64_t first, int64_t ti
     if (video->segment <= 0)
         return until;
     int64_t length = FFMAX(1, llround(fmin(video->segment, 1e9) * NVT_SECOND));
-    int64_t number = av_rescale_q_rnd(time - first, video->time_base, AV_TIME_BASE_Q, AV_ROUND_DOWN) / length + 1;
-    int64_t start = first + av_rescale_q_rnd(number * length, AV_TIME_BASE_Q, video->time_base, AV_ROUND_UP);
+    int64_t shared = nvt_shared_time(video, time - first);
+    int64_t number = av_rescale_q_rnd(shared, video->time_base, AV_TIME_BASE_Q, AV_ROUND_DOWN) / length + 1;
+    int64_t start = av_rescale_q_rnd(number * length, AV_TIME_BASE_Q, video->time_base, AV_ROUND_UP);
+    if (video->shared_step > 1) {
+        AVRational step = av_div_q((AVRational){video->shared_step, 1}, video->frame_rate);
+        start = av_rescale_q_rnd(av_rescale_q_rnd(start, video->time_base, step, AV_ROUND_UP), step, video->time_base,
+                                 AV_ROUND_UP);
+    }
+    start += first;
     return start > time && (double)(until - start) * av_q2d(video->time_base) > NVT_LATEST_IDR ? start : until;
 }

@@ -10,12 +10,39 @@
 
 #include "transcode/video/video_params.h"
 
+#include <math.h>
+
 /** Sets the origin, and the rates of the input and of its deinterlaced pictures. */
 void nvt_frame_rate_of_input(nvt_video_params *video, const nvt_probe *probe);
 
 /** Then sets the output's rate, the time base, the grid and the offset, as `legacy_times` allows. */
 void nvt_frame_rate_decide(nvt_video_params *video, const nvt_picture_spec *spec, AVRational input_base,
                            const nvt_probe *probe, nvt_message_list *changes);
+
+/** The whole factor by which a rate is thinned so as not to be over 2% above @p most. */
+static inline int nvt_thinning_factor(AVRational rate, AVRational most)
+{
+    return most.num ? (int)fmax(1, ceil(av_q2d(rate) / av_q2d(most) / 1.02)) : 1;
+}
+
+/** The rate that is left. A phone's mean rate stands for the common one that it is nearest to. */
+static inline AVRational nvt_thinned_rate(AVRational rate, int factor)
+{
+    AVRational whole = {(int)lround(av_q2d(rate)), 1}, slower = av_mul_q(whole, (AVRational){1000, 1001});
+    if (factor > 1 && fabs(av_q2d(whole) / av_q2d(rate) - 1) < 0.01)
+        rate = av_nearer_q(rate, slower, whole) > 0 ? slower : whole;
+    return av_div_q(rate, (AVRational){factor, 1});
+}
+
+/** The time of the last frame that all rungs have, at or before a frame's. Both count from the first frame. */
+static inline int64_t nvt_shared_time(const nvt_video_params *video, int64_t time)
+{
+    if (video->shared_step <= 1)
+        return time;
+    AVRational period = av_inv_q(video->frame_rate);
+    int64_t number = av_rescale_q(time, video->time_base, period);
+    return FFMIN(time, av_rescale_q_rnd(number - number % video->shared_step, period, video->time_base, AV_ROUND_UP));
+}
 
 /** When a picture that is shown from @p time has to be repeated to start a segment, or else @p until.
  *  @p first is the PTS that segments are counted from. */

@@ -10,6 +10,7 @@
 #include "transcode/video/filter_chain.h"
 #include "transcode/video/frame_rate.h"
 #include "transcode/video/gpu_return.h"
+#include "transcode/video/key_frames.h"
 #include "transcode/video/side_data.h"
 
 #include <math.h>
@@ -21,7 +22,6 @@ struct nvt_pipeline {
     nvt_frame_source *source;
     nvt_filter_chain *filters;
     nvt_filter_target target;
-    nvt_side_data_carrier side_data;
     nvt_encoder_group *encoder_group;
     nvt_placement placement; /* of the first encoder */
 
@@ -35,8 +35,7 @@ struct nvt_pipeline {
     nvt_decoder_placement decoding;
     const nvt_gpu *suspect; /* that the decoder or a filter failed on in the last pump(), or NULL */
 
-    int64_t first;        /* the PTS that segments are counted from, or INT64_MIN before the first frame */
-    int64_t segment;      /* the number of the latest frame's segment, or INT64_MIN */
+    nvt_key_frames keys;
     int64_t waited;       /* microseconds, for the encoders */
     int64_t requested;    /* the PTS of the last key frame that the caller requested, or INT64_MIN */
     bool flagged;         /* the caller sent the present picture as an IDR */
@@ -46,6 +45,8 @@ struct nvt_pipeline {
     bool finished;        /* the range is complete */
     bool gap;             /* a recovery lost pictures */
     nvt_error error;      /* once set, the answer to every feed */
+
+    nvt_side_data_carrier side_data[]; /* for each encoder, since they may take different frames */
 };
 
 /* Leaves it NULL for the CPU. */
@@ -122,27 +123,10 @@ static nvt_status open_source(nvt_pipeline *p, nvt_error *err)
     }
 }
 
-static int64_t segment_of(const nvt_pipeline *p, int64_t time)
-{
-    int64_t length = FFMAX(1, llround(fmin(p->params.segment, 1e9) * NVT_SECOND));
-    return av_rescale_q_rnd(time - p->first, p->params.video_params->time_base, AV_TIME_BASE_Q, AV_ROUND_DOWN) / length;
-}
-
-static bool starts_segment(nvt_pipeline *p, int64_t time)
-{
-    if (p->first == INT64_MIN)
-        p->first = time;
-    if (p->params.segment <= 0)
-        return false;
-    int64_t before = p->segment;
-    p->segment = segment_of(p, time);
-    return p->segment != before;
-}
-
 /* Of the next new frame. Where key frames keep no fixed places, any frame will do. */
 static bool is_key_frame_due(const nvt_pipeline *p, bool starts_segment)
 {
-    if (p->params.segment > 0)
+    if (p->params.segment > 0 || p->params.video_params->keeps_key_frames)
         return starts_segment;
     nvt_settings s = nvt_encoder_settings(nvt_encoder_group_encoder(p->encoder_group, 0));
     return s.gop.frames <= 0 || s.gop.frames == NVT_INFINITE || s.scenecut == 1 || p->frames % s.gop.frames == 0;
@@ -177,15 +161,35 @@ static void meet_requests(nvt_pipeline *p, nvt_exchange *exchange, int64_t time)
     if (nvt_exchange_take_key_request(exchange))
         p->requested = time;
     for (int i = 0; i < p->params.encoders.count; i++) {
-        int64_t bitrate = nvt_exchange_take_bitrate(exchange, i);
+        int rung = p->params.rungs[i].index;
+        int64_t bitrate = nvt_exchange_take_bitrate(exchange, rung);
         nvt_error cause;
         nvt_status status =
             bitrate ? nvt_encoder_set_bitrate(nvt_encoder_group_encoder(p->encoder_group, i), bitrate, &cause) : NVT_OK;
         if (status == NVT_AGAIN)
-            nvt_exchange_set_bitrate(exchange, i, bitrate, NULL);
+            nvt_exchange_set_bitrate(exchange, rung, bitrate, NULL);
         else if (status != NVT_OK)
-            nvt_log(NVT_LOG_WARNING, "rung %d keeps its bitrate: %s", i, cause.message);
+            nvt_log(NVT_LOG_WARNING, "rung %d keeps its bitrate: %s", rung, cause.message);
     }
+}
+
+/* To each rung that takes it. */
+static nvt_status send_frame(nvt_pipeline *p, nvt_frame *frame, bool repeat_hdr, nvt_error *err)
+{
+    int64_t time = frame->props.pts, duration = frame->props.duration;
+    int64_t period = nvt_frame_time(p->params.video_params, 1);
+    nvt_status status = NVT_OK;
+    for (int i = 0; i < p->params.encoders.count && status == NVT_OK; i++) {
+        int step = p->params.rungs[i].step;
+        int64_t sent = nvt_encoder_group_sent(p->encoder_group, i);
+        if (time > sent && !(frame->props.flags & NVT_FRAME_IDR) && !nvt_key_frames_is_due(&p->keys, step, sent, time))
+            continue;
+        nvt_frame_set_time(frame, time, duration + (step - 1) * period);
+        status = nvt_side_data_attach(&p->side_data[i], frame, repeat_hdr, err);
+        if (status == NVT_OK)
+            status = nvt_encoder_group_send(p->encoder_group, i, frame, err);
+    }
+    return status;
 }
 
 /* The frames' consumer. */
@@ -197,34 +201,40 @@ static nvt_status encode(void *pipeline, nvt_frame *frame, nvt_error *err)
         return NVT_END;
     int64_t time = frame->props.pts;
     bool ends_preroll = given->range.preroll && time == nvt_output_time(given->video_params, given->range.from);
-    bool first_of_segment = starts_segment(p, time);
+    bool first_of_segment = nvt_key_frames_next(&p->keys, time);
     if (given->spec->settings->exchange && time > p->latest)
         meet_requests(p, given->spec->settings->exchange, time);
     bool asked = time == p->requested || (p->flagged && p->copies == 1);
     nvt_frame_set_flags(frame, first_of_segment || ends_preroll || asked ? NVT_FRAME_IDR : 0);
     /* After a failure each rung resumes at a frame of its own, which must have the HDR data. */
-    nvt_status status = nvt_side_data_attach(&p->side_data, frame, p->recovered || p->gpu_return, err);
+    bool repeat_hdr = p->recovered || p->gpu_return;
     int64_t start = nvt_now();
+    nvt_status status = return_to_gpu(p, time, first_of_segment, err);
     if (status == NVT_OK)
-        status = return_to_gpu(p, time, first_of_segment, err);
-    if (status == NVT_OK)
-        status = nvt_encoder_group_send(p->encoder_group, frame, err);
+        status = send_frame(p, frame, repeat_hdr, err);
     p->waited += nvt_now() - start;
     p->consumer_failed = status != NVT_OK;
     return status;
 }
 
+static void begin_range(nvt_pipeline *p, int64_t first)
+{
+    nvt_key_frames_start(&p->keys, p->params.video_params, p->params.segment, first);
+    for (int i = 0; i < p->params.encoders.count; i++)
+        nvt_side_data_reset(&p->side_data[i], p->params.video_params);
+}
+
 nvt_status nvt_pipeline_open(const nvt_pipeline_params *params, nvt_pipeline **pipeline, nvt_error *err)
 {
-    nvt_pipeline *p = *pipeline = calloc(1, sizeof *p);
+    nvt_pipeline *p = *pipeline = calloc(1, sizeof *p + (size_t)params->encoders.count * sizeof *p->side_data);
     if (!p)
         return nvt_no_memory(err);
     p->params = *params;
     p->guard = (nvt_guard){.timeout = params->spec->settings->hang_timeout, .cancel = params->encoders.cancel};
-    p->first = p->segment = p->latest = p->requested = INT64_MIN;
+    p->latest = p->requested = INT64_MIN;
     p->return_at = INT64_MAX;
     nvt_guard_enter(&p->guard);
-    nvt_side_data_reset(&p->side_data, params->video_params);
+    begin_range(p, INT64_MIN);
     nvt_status status = nvt_filter_chain_create(nvt_filters, encode, p, &p->filters, err);
     if (status == NVT_OK)
         status = nvt_encoder_group_open(&p->params.encoders, &p->encoder_group, err);
@@ -247,15 +257,15 @@ const nvt_encoder_group *nvt_pipeline_encoder_group(const nvt_pipeline *pipeline
 static nvt_status filter(nvt_pipeline *p, const nvt_source_picture *picture, nvt_error *err)
 {
     nvt_filter_setup setup = {p->params.video_params, p->target,
-                              p->decoding.context ? p->decoding.context : picture->context, p->first};
-    if (!picture->second_field)
-        nvt_side_data_collect(&p->side_data, picture->decoded);
+                              p->decoding.context ? p->decoding.context : picture->context, p->keys.first};
+    for (int i = 0; i < p->params.encoders.count && !picture->second_field; i++)
+        nvt_side_data_collect(&p->side_data[i], picture->decoded);
     const nvt_caller_frame *held = nvt_caller_frame_in(picture->decoded->buf[0]);
     p->flagged = held && !picture->second_field && held->props.flags & NVT_FRAME_IDR;
     p->copies = 0;
     p->consumer_failed = false;
     /* At a low rate, all of a short input can fall before the second frame. */
-    bool no_frame_yet = p->first == INT64_MIN || nvt_output_time(setup.video, picture->until) <= p->first;
+    bool no_frame_yet = setup.first == INT64_MIN || nvt_output_time(setup.video, picture->until) <= setup.first;
     nvt_status status = nvt_filter_chain_run(p->filters, &setup, picture, picture->last && no_frame_yet, err);
     if (may_pass(status) && setup.context && !p->consumer_failed) {
         p->suspect = nvt_context_gpu(setup.context);
@@ -292,7 +302,8 @@ static nvt_status rewind_decoder(nvt_pipeline *p, nvt_error *err)
 {
     nvt_filter_chain_clear(p->filters);
     nvt_frame_source_drop(p->source);
-    nvt_side_data_drop_captions(&p->side_data);
+    for (int i = 0; i < p->params.encoders.count; i++)
+        nvt_side_data_drop_captions(&p->side_data[i]);
     nvt_status status;
     do {
         nvt_context *context;
@@ -316,7 +327,7 @@ static nvt_status replay(nvt_pipeline *p, nvt_error *err)
     /* A decoder that starts in mid-stream would lose all up to the next key frame, and there may be none. */
     if (!source.can_rewind && (!source.on_gpu || nvt_decoder_placement_trusts(&p->decoding, p->decoding.gpu)))
         return NVT_OK;
-    p->segment = written == INT64_MIN ? INT64_MIN : segment_of(p, written);
+    nvt_key_frames_rewind(&p->keys, written);
     return rewind_decoder(p, err);
 }
 
@@ -374,6 +385,8 @@ nvt_status nvt_pipeline_feed(nvt_pipeline *p, AVPacket *packet, nvt_error *err)
             av_packet_unref(packet);
         return p->finished ? NVT_END : nvt_pass_error(err, &p->error);
     }
+    if (packet)
+        nvt_key_frames_see(&p->keys, packet, p->params.stream->time_base);
     nvt_status status = nvt_frame_source_send(p->source, packet, &p->error);
     nvt_guard_enter(&p->guard);
     for (bool again = status == NVT_OK; again; again &= status == NVT_OK) {
@@ -398,10 +411,8 @@ nvt_status nvt_pipeline_restart(nvt_pipeline *p, const nvt_pipeline_params *para
     if (!at_idr || !nvt_frame_source_jump(p->source, params->range, params->decoder_state))
         nvt_frame_source_close(&p->source);
     p->params = *params;
-    p->first = nvt_output_time(params->video_params, first);
-    p->segment = INT64_MIN;
+    begin_range(p, nvt_output_time(params->video_params, first));
     p->finished = false;
-    nvt_side_data_reset(&p->side_data, params->video_params);
     nvt_status status = nvt_encoder_group_rearm(p->encoder_group, &p->params.encoders, err);
     if (status == NVT_OK && !p->source)
         status = open_source(p, err);

@@ -21,12 +21,14 @@ typedef struct nvt_pipeline_params {
     const AVStream *stream;
     const nvt_decoder_state *decoder_state; /* before the first packet */
     nvt_encoder_group_params encoders;
+    const nvt_rung *rungs; /* one for each encoder */
     bool live;
     int decoder;         /* NVT_DECODER_AUTO and so on */
     int decoder_threads; /* or 0 */
 
     nvt_time_range range; /* a preroll is encoded too, and an IDR follows it */
     double segment;       /* seconds between IDRs that all rungs share, from the first frame; or 0 */
+    bool segmented;       /* an output is HLS or DASH */
 
     bool fixed_headers;  /* other parameter sets cannot follow the first */
     bool can_start_over; /* the caller can redo the range when the pipeline cannot go on */

@@ -48,7 +48,9 @@ typedef struct nvt_video_params {
     AVRational stored_rate; /* of the input */
     AVRational picture_rate; /* after deinterlacing and the filter */
     AVRational frame_rate;   /* of the output */
-    double segment; /* seconds, if the output is cut into segments, which a still picture must not outlast; else 0 */
+    double segment;  /* seconds, if the output is cut into segments, which a still picture must not outlast; else 0 */
+    int shared_step; /* every rung has one in so many frames, which alone can start a segment; or 0 */
+    bool keeps_key_frames; /* the rungs have theirs where the input does */
     bool constant_rate;
     nvt_time_grid grid;
     int64_t rate_offset; /* ticks added to a picture's time before it is rounded to a frame of the constant rate */
