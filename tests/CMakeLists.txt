@@ -41,7 +41,9 @@ nvt_add_programs(unit nvt_layers)
 nvt_add_programs(system nvtranscode)
 nvt_add_programs(tools nvtranscode)
 nvt_add_programs(bench nvtranscode)
-target_include_directories(tools_compare PRIVATE ${PROJECT_SOURCE_DIR}/src) # for av_compat.h
+foreach(name camera compare viewer)
+    target_include_directories(tools_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src) # for av_compat.h
+endforeach()
 
 file(GLOB scripts CONFIGURE_DEPENDS system/*.sh)
 foreach(script IN LISTS scripts)

@@ -94,9 +94,10 @@ static bool needs_more(const nvt_job_state *j)
 static nvt_status read_packet(nvt_job_state *j, nvt_error *err)
 {
     int64_t asked_at = nvt_now();
-    nvt_status status = nvt_input_read(j->input, j->packet, err);
+    nvt_status status =
+        j->filler ? nvt_filler_read(j->filler, j->packet, err) : nvt_input_read(j->input, j->packet, err);
     j->waited += nvt_now() - asked_at;
-    if (status != NVT_OK || j->packet->stream_index != j->input->video->index)
+    if (status != NVT_OK || j->packet->stream_index != j->input->video->index || nvt_filler_is_filling(j->filler))
         return status;
     int64_t time = nvt_microseconds(j->packet->dts, j->input->video->time_base);
     time = time == AV_NOPTS_VALUE ? j->input->timestamps.now : time;
@@ -230,6 +231,7 @@ static void end_pass(nvt_job_state *j)
     nvt_video_path_close(&j->video);
     j->told = j->tracks ? strlen(j->changes.text) : j->told;
     nvt_tracks_close(&j->tracks);
+    nvt_filler_close(&j->filler);
     nvt_input_close(&j->input);
 }
 

@@ -109,7 +109,13 @@ nvt_status nvt_job_prepare(nvt_job_state *j, nvt_error *err)
     if (status == NVT_OK)
         status = nvt_container_choose(j->settings, &j->container, err);
     if (status == NVT_OK)
+        status = nvt_filler_create(&j->spec, j->cancel, &j->filler, err);
+    if (status == NVT_OK)
         status = nvt_job_open_input(j, err);
+    if (status == NVT_OK && j->input->info.fills)
+        status = nvt_filler_start(j->filler, j->input, &j->probe, err);
+    else
+        nvt_filler_close(&j->filler);
     if (status == NVT_OK)
         status = nvt_video_params_make(&j->spec, nvt_workdir_has_legacy_times(j->spec.run.work_dir), j->input,
                                        &j->probe, &j->video_params, &j->changes, err);

@@ -6,6 +6,7 @@
 #ifndef NVT_TRANSCODE_JOB_STATE_H
 #define NVT_TRANSCODE_JOB_STATE_H
 
+#include "transcode/filler/filler.h"
 #include "transcode/input/file_version.h"
 #include "transcode/ladder_output.h"
 #include "transcode/tracks/tracks.h"
@@ -33,6 +34,7 @@ typedef struct nvt_job_state {
 
     /* Of the present pass. */
     nvt_input *input;
+    nvt_filler *filler; /* or NULL; a live input has one pass */
     nvt_video_path *video;
     nvt_tracks *tracks;
     AVPacket *packet;

@@ -23,10 +23,13 @@ typedef struct descriptor {
 /* False if cancelled while the descriptor was not ready, and still not after the grace. */
 static bool wait_for(const descriptor *stream, short event, int grace_ms)
 {
-    struct pollfd polled[] = {{stream->fd, event, 0}, {stream->cancel ? stream->cancel->fd : -1, POLLIN, 0}};
+    const nvt_cancel *parent = stream->cancel ? stream->cancel->parent : NULL;
+    struct pollfd polled[] = {{stream->fd, event, 0},
+                              {stream->cancel ? stream->cancel->fd : -1, POLLIN, 0},
+                              {parent ? parent->fd : -1, POLLIN, 0}};
     for (;;) {
         bool cancelled = nvt_cancelled(stream->cancel);
-        int ready = poll(polled, cancelled ? 1 : 2, cancelled ? grace_ms : -1);
+        int ready = poll(polled, cancelled ? 1 : 3, cancelled ? grace_ms : -1);
         if (ready == 0)
             return false;
         if (ready < 0 ? errno != EINTR : polled[0].revents != 0)

@@ -63,6 +63,11 @@ nvt_status nvt_run_spec_parse(const nvt_settings *s, nvt_run_spec *run, nvt_erro
     return parse_shard(s->shard, &run->shard, err);
 }
 
+bool nvt_fills_lost_input(const nvt_settings *s)
+{
+    return *s->when_input_lost && av_strcasecmp(s->when_input_lost, "skip") != 0;
+}
+
 static nvt_status check_values(const nvt_settings *s, nvt_error *err)
 {
     if (!*s->input || !*s->output)
@@ -79,6 +84,8 @@ static nvt_status check_values(const nvt_settings *s, nvt_error *err)
     if (s->audio_bitrate > 0 && (s->audio == NVT_AUDIO_COPY || s->audio == NVT_AUDIO_NONE))
         return nvt_fail(err, NVT_ERR_INVALID,
                         "audio-bitrate is for audio that is encoded; leave it out, or set audio to aac or opus");
+    if (nvt_fills_lost_input(s) && s->audio == NVT_AUDIO_COPY)
+        return nvt_fail(err, NVT_ERR_INVALID, "when-input-lost adds silence, which a copy cannot; set audio to auto");
     return nvt_settings_check(s, err);
 }
 
@@ -159,8 +166,9 @@ static nvt_status parse_picture(const nvt_settings *s, nvt_picture_spec *p, nvt_
 
 nvt_settings nvt_settings_for_side_input(const nvt_settings *settings, const char *name)
 {
-    static const nvt_option_id own[] = {NVT_OPT_input_size, NVT_OPT_input_format, NVT_OPT_frame_rate, NVT_OPT_images,
-                                        NVT_OPT_realtime,   NVT_OPT_start,        NVT_OPT_duration};
+    static const nvt_option_id own[] = {NVT_OPT_input_size, NVT_OPT_input_format,   NVT_OPT_frame_rate,
+                                        NVT_OPT_images,     NVT_OPT_realtime,       NVT_OPT_start,
+                                        NVT_OPT_duration,   NVT_OPT_when_input_lost};
     nvt_settings side = *settings, baseline = nvt_settings_baseline();
     for (size_t i = 0; i < NVT_COUNT(own); i++)
         nvt_settings_copy(&side, &baseline, own[i]);

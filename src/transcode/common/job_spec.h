@@ -99,6 +99,9 @@ nvt_status nvt_run_spec_parse(const nvt_settings *settings, nvt_run_spec *run, n
 /** For opening a further file of a job, which is neither raw nor a folder of pictures. */
 nvt_settings nvt_settings_for_side_input(const nvt_settings *settings, const char *name);
 
+/** Whether "when-input-lost" puts anything in the place of a live input that is away. */
+bool nvt_fills_lost_input(const nvt_settings *settings);
+
 static inline enum AVCodecID nvt_av_codec_id(nvt_codec codec)
 {
     return codec == NVT_H264 ? AV_CODEC_ID_H264 : codec == NVT_HEVC ? AV_CODEC_ID_HEVC : AV_CODEC_ID_AV1;

@@ -230,13 +230,15 @@ static nvt_status take(nvt_input *in, AVPacket *packet, nvt_error *err)
     return NVT_OK;
 }
 
-static nvt_status fetch(nvt_input *in, AVPacket *packet, nvt_error *err)
+static nvt_status fetch(nvt_input *in, int64_t deadline, AVPacket *packet, nvt_error *err)
 {
     while (!in->ended) {
         if (nvt_cancelled(in->cancel))
             return nvt_fail(err, NVT_ERR_CANCELLED, "the job was stopped");
         nvt_error cause;
-        nvt_status status = nvt_router_read(&in->router, packet, &cause);
+        nvt_status status = nvt_router_read(&in->router, deadline, packet, &cause);
+        if (status == NVT_AGAIN)
+            return status;
         if (status == NVT_OK) {
             status = take(in, packet, err);
             if (status != NVT_OK || !is_script(in, packet))
@@ -254,8 +256,13 @@ static nvt_status fetch(nvt_input *in, AVPacket *packet, nvt_error *err)
 
 nvt_status nvt_input_read(nvt_input *in, AVPacket *packet, nvt_error *err)
 {
+    return nvt_input_read_until(in, NVT_NEVER, packet, err);
+}
+
+nvt_status nvt_input_read_until(nvt_input *in, int64_t deadline, AVPacket *packet, nvt_error *err)
+{
     if (!in->ahead.count)
-        return fetch(in, packet, err);
+        return fetch(in, deadline, packet, err);
     nvt_packet_queue_take(&in->ahead, packet);
     return NVT_OK;
 }
@@ -264,7 +271,7 @@ nvt_status nvt_input_peek(nvt_input *in, size_t *index, const AVPacket **packet,
 {
     do {
         if (*index == in->ahead.count) {
-            nvt_status status = nvt_packet_queue_full(&in->ahead) ? NVT_END : fetch(in, in->packet, err);
+            nvt_status status = nvt_packet_queue_full(&in->ahead) ? NVT_END : fetch(in, NVT_NEVER, in->packet, err);
             if (status != NVT_OK)
                 return status;
             if (!nvt_packet_queue_add(&in->ahead, in->packet))

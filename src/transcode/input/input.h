@@ -48,6 +48,9 @@ void nvt_input_tell_losses(const nvt_input *input, nvt_message_list *losses);
 /** Fills a blank packet. NVT_END also where the rest cannot be read, which damage detection then tells. */
 nvt_status nvt_input_read(nvt_input *input, AVPacket *packet, nvt_error *err);
 
+/** Likewise, but with info.fills NVT_AGAIN once the deadline has passed. */
+nvt_status nvt_input_read_until(nvt_input *input, int64_t deadline, AVPacket *packet, nvt_error *err);
+
 /** Lends the first video packet at or after place *index among the packets still to be read, and sets *index behind it.
  *  NVT_END also when that lies too far ahead to be kept. */
 nvt_status nvt_input_peek(nvt_input *input, size_t *index, const AVPacket **packet, nvt_error *err);

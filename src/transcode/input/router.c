@@ -61,19 +61,20 @@ static bool may_replace(const nvt_router *r, int newcomer, int target)
 }
 
 /* Adds one to those ahead. */
-static bool read_ahead(nvt_router *r)
+static bool read_ahead(nvt_router *r, int64_t deadline)
 {
     if (r->end.status != NVT_OK)
         return false;
     AVPacket *packet = av_packet_alloc();
     bool resumed;
-    nvt_status status = packet ? nvt_source_read(r->source, packet, &resumed, &r->end) : nvt_no_memory(&r->end);
+    nvt_status status =
+        packet ? nvt_source_read_until(r->source, deadline, packet, &resumed, &r->end) : nvt_no_memory(&r->end);
     if (status == NVT_DAMAGED)
         packet->stream_index = -1;
     if (status == NVT_OK || status == NVT_DAMAGED)
         status = nvt_packet_queue_add(&r->ahead, packet) ? NVT_OK : nvt_no_memory(&r->end);
     av_packet_free(&packet);
-    r->end.status = status;
+    r->end.status = status == NVT_AGAIN ? NVT_OK : status;
     return status == NVT_OK;
 }
 
@@ -86,7 +87,7 @@ static int keep_stopped(nvt_router *r, bool *candidates, int count)
     int64_t start = nvt_packet_time(first, stream), seen[NVT_MAX_STREAMS] = {0};
     bool lasts = false;
     for (size_t i = 1; count && i < MAX_LOOK_AHEAD; i++) {
-        if (i == r->ahead.count && (nvt_packet_queue_full(&r->ahead) || !read_ahead(r)))
+        if (i == r->ahead.count && (nvt_packet_queue_full(&r->ahead) || !read_ahead(r, NVT_NEVER)))
             break;
         const AVPacket *packet = nvt_packet_queue_at(&r->ahead, i)->packet;
         if (packet->stream_index < 0 || packet->pos <= first->pos)
@@ -209,15 +210,15 @@ static void hand_on(nvt_router *r, AVPacket *packet)
     route->time = time != AV_NOPTS_VALUE ? time : route->time;
 }
 
-nvt_status nvt_router_read(nvt_router *r, AVPacket *packet, nvt_error *err)
+nvt_status nvt_router_read(nvt_router *r, int64_t deadline, AVPacket *packet, nvt_error *err)
 {
     bool resumed;
     if (!r->active)
-        return nvt_source_read(r->source, packet, &resumed, err);
+        return nvt_source_read_until(r->source, deadline, packet, &resumed, err);
     nvt_status status = NVT_OK;
     while (status == NVT_OK && !take_late_packet(r, packet)) {
-        if (!r->ahead.count && !read_ahead(r))
-            return nvt_pass_error(err, &r->end);
+        if (!r->ahead.count && !read_ahead(r, deadline))
+            return r->end.status == NVT_OK ? NVT_AGAIN : nvt_pass_error(err, &r->end);
         const AVPacket *next = nvt_packet_queue_at(&r->ahead, 0)->packet;
         if (next->stream_index < 0) {
             nvt_packet_queue_drop(&r->ahead, 1);

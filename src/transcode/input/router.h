@@ -50,8 +50,8 @@ typedef struct nvt_router {
 
 void nvt_router_init(nvt_router *router, nvt_source *source, nvt_late_packets_fn *fetch, void *user);
 
-/** As nvt_source_read(). */
-nvt_status nvt_router_read(nvt_router *router, AVPacket *packet, nvt_error *err);
+/** As nvt_source_read_until(). */
+nvt_status nvt_router_read(nvt_router *router, int64_t deadline, AVPacket *packet, nvt_error *err);
 
 /** Whether a stream of the demuxer has been found to go on with another. */
 bool nvt_router_is_merged(const nvt_router *router, int stream);

@@ -2,11 +2,13 @@
 
 #include "core/error.h"
 #include "core/log.h"
+#include "transcode/common/job_spec.h"
 #include "transcode/common/url.h"
 #include "transcode/input/caller_input.h"
 #include "transcode/input/demo.h"
 #include "transcode/input/demuxer.h"
 #include "transcode/input/images.h"
+#include "transcode/input/read_thread.h"
 #include "transcode/input/splice.h"
 
 #include <libavutil/avstring.h>
@@ -24,7 +26,7 @@ struct nvt_source {
     bool from_caller;
     nvt_images images;
     nvt_demuxer demuxer;
-    nvt_splice splice; /* has streams if a dropped connection is to be retried */
+    nvt_splice splice; /* has streams if a dropped connection is to be retried, or with info.fills */
     nvt_retry retry;
     nvt_reply_start *reply_start; /* of the HTTP reply that ended last */
     int64_t opened;
@@ -32,6 +34,11 @@ struct nvt_source {
     int failures;
     int64_t packet_end; /* the position after the last packet */
     bool ended, told_of_limit;
+
+    /* With info.fills. While the thread reads, its caller uses nothing but the splice's streams. */
+    nvt_read_thread *thread;
+    AVPacket *fetched;
+    nvt_cancel closing; /* or the job is cancelled */
 };
 
 static bool is_format(const nvt_demuxer *demuxer, const char *names)
@@ -83,11 +90,13 @@ static nvt_status open_demuxer(nvt_source *source, nvt_error *err)
     source->info.seekable = demuxer->seekable && !source->info.live;
     source->info.fd = demuxer->seekable && !demuxer->scheme ? demuxer->fd : -1;
     source->packet_end = -1;
-    if (!source->info.live || !demuxer->scheme)
+    source->info.fills = source->info.live && source->closing.fd >= 0;
+    if (!source->info.live || (!demuxer->scheme && !source->info.fills))
         return NVT_OK;
     if (!nvt_splice_start(&source->splice, demuxer->format))
         return nvt_no_memory(err);
     source->splice.may_repeat = is_format(demuxer, "hls");
+    source->splice.follows_audio = source->info.fills;
     source->info.format = source->splice.streams;
     return NVT_OK;
 }
@@ -105,6 +114,13 @@ static nvt_status open_source(nvt_source *source, const nvt_cancel *cancel, nvt_
     source->info.name = source->shown;
     source->info.fd = -1;
     source->info.head = source->demuxer.head;
+    if (nvt_fills_lost_input(&source->settings)) {
+        nvt_status status = nvt_cancel_init(&source->closing, err);
+        if (status != NVT_OK)
+            return status;
+        source->closing.parent = cancel;
+        cancel = &source->closing;
+    }
     source->demuxer =
         (nvt_demuxer){.settings = &source->settings, .shown = source->shown, .watch.cancel = cancel, .fd = -1};
     source->from_caller = kind == NVT_URL_CALLER;
@@ -132,7 +148,7 @@ nvt_status nvt_source_open(const nvt_settings *settings, const nvt_cancel *cance
     if (!made)
         return nvt_no_memory(err);
     made->settings = *settings;
-    made->demuxer.fd = -1;
+    made->demuxer.fd = made->closing.fd = -1;
     made->name = strdup(settings->input);
     made->tls_ca = strdup(settings->tls_ca);
     if (made->name)
@@ -275,7 +291,7 @@ static nvt_status handle_failure(nvt_source *source, int code, nvt_error *err)
         return nvt_demuxer_fail(demuxer, code, err);
     if ((code == AVERROR(EAGAIN) || code == AVERROR_INVALIDDATA) && ++source->failures < MAX_FAILURES)
         return code == AVERROR(EAGAIN) ? NVT_AGAIN : NVT_DAMAGED;
-    if (source->splice.streams)
+    if (source->splice.streams && demuxer->scheme)
         return end_connection(source, code, err);
     if (code == AVERROR_EOF && demuxer->parts.failed + demuxer->parts.lost > 0) {
         demuxer->parts.lost += demuxer->parts.failed;
@@ -288,8 +304,8 @@ static nvt_status handle_failure(nvt_source *source, int code, nvt_error *err)
     return nvt_demuxer_fail(demuxer, code, err);
 }
 
-/* NVT_AGAIN if there is nothing to hand on yet. */
-static nvt_status read_once(nvt_source *source, AVPacket *packet, bool *resumed, nvt_error *err)
+/* All that may block. NVT_AGAIN if there is no packet yet. */
+static nvt_status fetch(nvt_source *source, AVPacket *packet, nvt_error *err)
 {
     if (nvt_cancelled(source->demuxer.watch.cancel))
         return nvt_fail(err, NVT_ERR_CANCELLED, "cancelled");
@@ -304,35 +320,64 @@ static nvt_status read_once(nvt_source *source, AVPacket *packet, bool *resumed,
     /* A live stream is not taken up at the byte where it broke off. */
     if (source->splice.streams && is_web_stream(&source->demuxer))
         source->demuxer.web.patience = outruns_clock(source) ? source->settings.reconnect : 0;
-    if (source->from_caller) {
-        nvt_status status = nvt_caller_input_read(&source->settings, source->demuxer.watch.cancel, packet, err);
-        if (status != NVT_OK)
-            return status;
-    } else if (source->demo) {
+    if (source->from_caller)
+        return nvt_caller_input_read(&source->settings, source->demuxer.watch.cancel, packet, err);
+    if (source->demo) {
         int code = nvt_demo_packet(source->demo_position++, packet);
-        if (code < 0)
-            return code == AVERROR_EOF ? NVT_END : nvt_no_memory(err);
-    } else {
-        int code = nvt_demuxer_read(&source->demuxer, packet);
-        if (code < 0)
-            return handle_failure(source, code, err);
-        source->failures = 0;
-        source->packet_end = source->demuxer.io ? avio_tell(source->demuxer.io) : -1;
+        return code >= 0 ? NVT_OK : code == AVERROR_EOF ? NVT_END : nvt_no_memory(err);
     }
-    if (source->splice.streams ? nvt_splice_packet(&source->splice, packet, resumed) : wanted(source, packet))
+    int code = nvt_demuxer_read(&source->demuxer, packet);
+    if (code < 0)
+        return handle_failure(source, code, err);
+    source->failures = 0;
+    source->packet_end = source->demuxer.io ? avio_tell(source->demuxer.io) : -1;
+    return NVT_OK;
+}
+
+static nvt_status fetch_on_thread(void *user, nvt_error *err)
+{
+    nvt_source *source = user;
+    return fetch(source, source->fetched, err);
+}
+
+static nvt_status start_thread(nvt_source *source, nvt_error *err)
+{
+    source->fetched = av_packet_alloc();
+    return source->fetched ? nvt_read_thread_start(fetch_on_thread, source, &source->thread, err) : nvt_no_memory(err);
+}
+
+static nvt_status admit(nvt_source *source, AVPacket *packet, bool *resumed)
+{
+    if (source->images.format ||
+        (source->splice.streams ? nvt_splice_packet(&source->splice, packet, resumed) : wanted(source, packet)))
         return NVT_OK;
     av_packet_unref(packet);
     return NVT_AGAIN;
 }
 
-nvt_status nvt_source_read(nvt_source *source, AVPacket *packet, bool *resumed, nvt_error *err)
+nvt_status nvt_source_read_until(nvt_source *source, int64_t deadline, AVPacket *packet, bool *resumed, nvt_error *err)
 {
     *resumed = false;
-    nvt_status status = NVT_AGAIN;
-    while (status == NVT_AGAIN)
-        status = read_once(source, packet, resumed, err);
+    nvt_status status = source->info.fills && !source->fetched ? start_thread(source, err) : NVT_OK;
+    if (status != NVT_OK)
+        return status;
+    do {
+        if (!source->thread)
+            status = fetch(source, packet, err);
+        else if (nvt_read_thread_await(source->thread, deadline, &status, err))
+            av_packet_move_ref(packet, source->fetched);
+        else
+            return NVT_AGAIN;
+        if (status == NVT_OK)
+            status = admit(source, packet, resumed);
+    } while (status == NVT_AGAIN);
     source->ended |= status != NVT_OK && status != NVT_DAMAGED;
     return status;
+}
+
+nvt_status nvt_source_read(nvt_source *source, AVPacket *packet, bool *resumed, nvt_error *err)
+{
+    return nvt_source_read_until(source, NVT_NEVER, packet, resumed, err);
 }
 
 nvt_status nvt_source_seek(nvt_source *source, int stream, int64_t time, nvt_error *err)
@@ -361,7 +406,12 @@ void nvt_source_close(nvt_source **source)
     nvt_source *closing = *source;
     if (!closing)
         return;
+    if (closing->thread)
+        nvt_cancel_set(&closing->closing);
+    nvt_read_thread_stop(&closing->thread);
+    av_packet_free(&closing->fetched);
     nvt_demuxer_close(&closing->demuxer);
+    nvt_cancel_destroy(&closing->closing);
     avformat_free_context(closing->splice.streams);
     avformat_free_context(closing->demo);
     nvt_images_close(&closing->images);

@@ -20,6 +20,7 @@ typedef struct nvt_source_info {
     AVFormatContext *format;
     const char *name;    /* fit to be shown */
     bool live;           /* it comes at its own pace and has no known end */
+    bool fills;          /* it is live, "when-input-lost" is to fill its absences, and reads keep to a deadline */
     bool seekable;       /* it can also be opened again, for another pass or chunk */
     int fd;              /* of a regular file, for pread(); else -1 */
     const uint8_t *head; /* the first NVT_HEAD_SIZE bytes, filled up with zeros */
@@ -40,6 +41,9 @@ const nvt_source_info *nvt_source_describe(const nvt_source *source);
  *          unreadable was passed over and reading may go on; NVT_ERR_INPUT if the rest cannot be read;
  *          NVT_ERR_CANCELLED. */
 nvt_status nvt_source_read(nvt_source *source, AVPacket *packet, bool *resumed, nvt_error *err);
+
+/** Likewise, but with info.fills NVT_AGAIN once the deadline has passed. The next call takes up that read. */
+nvt_status nvt_source_read_until(nvt_source *source, int64_t deadline, AVPacket *packet, bool *resumed, nvt_error *err);
 
 /** Goes to the key frame at or before @p time, in that stream's time base, as well as the container can. */
 nvt_status nvt_source_seek(nvt_source *source, int stream, int64_t time, nvt_error *err);

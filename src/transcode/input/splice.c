@@ -1,6 +1,8 @@
 #include "transcode/input/splice.h"
 
 #include "core/log.h"
+#include "transcode/common/av_compat.h"
+#include "transcode/common/packet_marks.h"
 #include "transcode/common/stream_list.h"
 
 /* Times further back than this have jumped or wrapped, and are not merely out of order. */
@@ -27,6 +29,12 @@ bool nvt_splice_start(nvt_splice *splice, const AVFormatContext *from)
     return true;
 }
 
+static bool can_go_on(const nvt_splice *splice, const AVCodecParameters *ours, const AVCodecParameters *theirs)
+{
+    return ours->codec_id == theirs->codec_id || (splice->follows_audio && ours->codec_type == AVMEDIA_TYPE_AUDIO &&
+                                                  theirs->codec_type == AVMEDIA_TYPE_AUDIO);
+}
+
 bool nvt_splice_resume(nvt_splice *splice, const AVFormatContext *from)
 {
     bool video = false;
@@ -36,7 +44,7 @@ bool nvt_splice_resume(nvt_splice *splice, const AVFormatContext *from)
         const AVStream *stream = splice->streams->streams[ours];
         unsigned i = 0;
         while (i < from->nb_streams &&
-               (splice->map[i] >= 0 || from->streams[i]->codecpar->codec_id != stream->codecpar->codec_id))
+               (splice->map[i] >= 0 || !can_go_on(splice, stream->codecpar, from->streams[i]->codecpar)))
             i++;
         if (i < from->nb_streams) {
             splice->map[i] = (int)ours;
@@ -48,22 +56,36 @@ bool nvt_splice_resume(nvt_splice *splice, const AVFormatContext *from)
         splice->joining[ours] = true;
     }
     splice->from = from;
-    splice->needs_key = true;
+    splice->needs_key = splice->reconnected = true;
     return video;
 }
 
-static void attach_extradata(AVPacket *packet, const AVCodecParameters *now, const AVCodecParameters *first)
+static void attach_extradata(AVPacket *packet, const AVCodecParameters *now, const AVCodecParameters *first,
+                             bool *renewed)
 {
     int size = now->extradata_size;
     if (size == 0 || av_packet_get_side_data(packet, AV_PKT_DATA_NEW_EXTRADATA, NULL))
         return;
     /* Video gets its own in any case, since the connection in between may have had others. */
-    if (now->codec_type != AVMEDIA_TYPE_VIDEO && size == first->extradata_size &&
+    if (now->codec_type != AVMEDIA_TYPE_VIDEO && !*renewed && size == first->extradata_size &&
         memcmp(now->extradata, first->extradata, size) == 0)
         return;
     uint8_t *data = av_packet_new_side_data(packet, AV_PKT_DATA_NEW_EXTRADATA, size);
     if (data)
         memcpy(data, now->extradata, size);
+    *renewed = true;
+}
+
+static void attach_audio_parameters(AVPacket *packet, const AVCodecParameters *now)
+{
+    nvt_audio_parameters *p = (nvt_audio_parameters *)av_packet_new_side_data(packet, NVT_PKT_DATA_AUDIO_PARAMETERS,
+                                                                              sizeof *p + now->extradata_size);
+    if (!p)
+        return;
+    *p = (nvt_audio_parameters){now->codec_id,    now->sample_rate,           nvt_av_channels(now),
+                                now->block_align, now->bits_per_coded_sample, now->extradata_size};
+    if (now->extradata_size)
+        memcpy(p->extradata, now->extradata, now->extradata_size);
 }
 
 static void track_end(nvt_splice *splice, const AVPacket *packet, const AVStream *stream)
@@ -102,6 +124,10 @@ bool nvt_splice_packet(nvt_splice *splice, AVPacket *packet, bool *resumed)
     if (index < 0 || splice->streams->streams[index]->discard >= AVDISCARD_ALL)
         return false;
     const AVStream *from = splice->from->streams[packet->stream_index], *to = splice->streams->streams[index];
+    /* By RTSP the first picture comes with no time, and the stream is said to start with the second. */
+    if (splice->needs_key && packet->pts == AV_NOPTS_VALUE && packet->dts == AV_NOPTS_VALUE &&
+        from->start_time != AV_NOPTS_VALUE)
+        packet->pts = av_sat_sub64(from->start_time, packet->duration);
     int64_t stamp = packet->pts == AV_NOPTS_VALUE ? packet->dts : packet->pts;
     int64_t time = stamp == AV_NOPTS_VALUE ? 0 : av_rescale_q(stamp, from->time_base, AV_TIME_BASE_Q);
     int64_t dts = packet->dts == AV_NOPTS_VALUE ? time : av_rescale_q(packet->dts, from->time_base, AV_TIME_BASE_Q);
@@ -122,8 +148,10 @@ bool nvt_splice_packet(nvt_splice *splice, AVPacket *packet, bool *resumed)
         if (old && !jumped)
             return false;
         splice->joining[index] = false;
-        attach_extradata(packet, from->codecpar, to->codecpar);
+        attach_extradata(packet, from->codecpar, to->codecpar, &splice->renewed[index]);
     }
+    if (splice->follows_audio && splice->reconnected && to->codecpar->codec_type == AVMEDIA_TYPE_AUDIO)
+        attach_audio_parameters(packet, from->codecpar);
     splice->reached[index] = dts;
     if (key)
         splice->keys[splice->key_count++ % NVT_KNOWN_KEYS] = (nvt_key_frame){time, packet->size};

@@ -17,7 +17,9 @@ typedef struct nvt_splice {
     const AVFormatContext *from;   /* the present connection */
     int map[NVT_MAX_STREAMS];      /* from its streams to ours, or -1 */
     bool joining[NVT_MAX_STREAMS]; /* this stream of ours has had no packet from it yet */
-    bool needs_key;
+    bool renewed[NVT_MAX_STREAMS]; /* it has been given other extradata than its first */
+    bool follows_audio;            /* the owner sets it: audio may come back in any codec, and then says which */
+    bool needs_key, reconnected;
     int64_t shift, boundary, end; /* microseconds: added to its times; where it took over; how far the video has come */
 
     /* A playlist that is opened again begins some segments before its end, which may have been read already. */

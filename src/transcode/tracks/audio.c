@@ -2,6 +2,7 @@
  * Copied packets are decoded too, since only that shows such a change, or damage. */
 #include "core/error.h"
 #include "core/log.h"
+#include "transcode/common/packet_marks.h"
 #include "transcode/common/url.h"
 #include "transcode/input/audio_frames.h"
 #include "transcode/tracks/audio_copy.h"
@@ -132,12 +133,35 @@ static nvt_status take_frame(void *user, AVFrame *frame, nvt_error *err)
     return status == NVT_OK && a->encoder ? encode(a, frame, err) : status;
 }
 
+static nvt_status take_silence(audio *a, const AVPacket *packet, nvt_error *err)
+{
+    AVRational from = a->track->in->time_base, to = {1, a->format.rate};
+    int count = (int)(av_rescale_q(packet->pts + packet->duration, from, to) - av_rescale_q(packet->pts, from, to));
+    if (count <= 0)
+        return NVT_OK;
+    AVFrame *frame = av_frame_alloc();
+    if (!frame)
+        return nvt_no_memory(err);
+    frame->format = AV_SAMPLE_FMT_S16;
+    frame->sample_rate = a->format.rate;
+    frame->nb_samples = count;
+    frame->pts = packet->pts;
+    nvt_av_set_channels(frame, a->format.mask);
+    nvt_status status = av_frame_get_buffer(frame, 0) < 0 ? nvt_no_memory(err) : NVT_OK;
+    if (status == NVT_OK) {
+        av_samples_set_silence(frame->data, 0, count, a->format.channels, frame->format);
+        status = encode(a, frame, err);
+    }
+    av_frame_free(&frame);
+    return status;
+}
+
 static nvt_status take(nvt_track *t, AVPacket *packet, nvt_error *err)
 {
     audio *a = t->state;
     int64_t time = packet ? nvt_packet_time(packet, t->in) : AV_NOPTS_VALUE;
     if (packet && !packet->size)
-        return NVT_OK;
+        return a->encoder && (packet->flags & NVT_PKT_FLAG_SILENCE) ? take_silence(a, packet, err) : NVT_OK;
     a->time = time != AV_NOPTS_VALUE ? time - t->origin : a->time;
     a->unfit = false;
     nvt_status status = a->decoder ? nvt_audio_decoder_send(a->decoder, packet, err) : NVT_OK;
@@ -165,7 +189,7 @@ static void close_audio(nvt_track *t)
 static bool is_asked_to_encode(const nvt_track_context *c)
 {
     return c->settings->audio != NVT_AUDIO_AUTO || c->settings->audio_bitrate > 0 || c->spec->loudness ||
-           c->spec->filter;
+           c->spec->filter || c->input->info.fills;
 }
 
 static bool should_copy(const nvt_track_context *c, const AVCodecParameters *in)

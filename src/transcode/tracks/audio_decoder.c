@@ -1,6 +1,7 @@
 #include "transcode/tracks/audio_decoder.h"
 
 #include "core/error.h"
+#include "transcode/common/packet_marks.h"
 #include "transcode/input/audio_frames.h"
 
 enum { SETTLING_FRAMES = 4, LEADING_PACKETS = 3 };
@@ -9,7 +10,8 @@ struct nvt_audio_decoder {
     AVCodecContext *codec;
     AVFrame *frame;
     AVPacket *part;
-    AVPacket *rest; /* the start of a frame that the next packet completes */
+    AVPacket *rest;               /* the start of a frame that the next packet completes */
+    nvt_audio_parameters *stated; /* by the latest packet that had any */
     nvt_audio_consumer *consumer;
     void *user;
     bool broadcast;
@@ -145,10 +147,50 @@ static bool is_other_codec(const nvt_audio_decoder *d, const AVPacket *packet)
     return codec && !nvt_audio_same_family(codec, d->codec->codec_id);
 }
 
+static AVCodecContext *open_stated(const nvt_audio_parameters *stated, AVRational time_base)
+{
+    AVCodecParameters *p = avcodec_parameters_alloc();
+    AVCodecContext *codec = NULL;
+    if (p && (p->extradata = av_mallocz(stated->extradata_size + AV_INPUT_BUFFER_PADDING_SIZE))) {
+        p->codec_type = AVMEDIA_TYPE_AUDIO;
+        p->codec_id = stated->codec;
+        p->sample_rate = stated->rate;
+        nvt_av_set_channels(p, nvt_av_default_mask(stated->channels));
+        p->block_align = stated->block_align;
+        p->bits_per_coded_sample = stated->bits_per_coded_sample;
+        memcpy(p->extradata, stated->extradata, p->extradata_size = stated->extradata_size);
+        codec = open_codec(stated->codec, p, time_base);
+    }
+    avcodec_parameters_free(&p);
+    return codec;
+}
+
+/* False if the packet states audio that cannot be decoded. */
+static bool follow_parameters(nvt_audio_decoder *d, const AVPacket *packet)
+{
+    size_t size;
+    const uint8_t *data = av_packet_get_side_data(packet, NVT_PKT_DATA_AUDIO_PARAMETERS, &size);
+    if (!data || (d->stated && size == sizeof *d->stated + d->stated->extradata_size && !memcmp(data, d->stated, size)))
+        return true;
+    AVCodecContext *codec = open_stated((const nvt_audio_parameters *)data, d->codec->pkt_timebase);
+    if (!codec)
+        return false;
+    avcodec_free_context(&d->codec);
+    d->codec = codec;
+    av_free(d->stated);
+    d->stated = av_memdup(data, size);
+    av_packet_unref(d->rest);
+    d->recut = false;
+    d->broadcast &= nvt_audio_has_headers(codec->codec_id);
+    return true;
+}
+
 nvt_status nvt_audio_decoder_send(nvt_audio_decoder *d, const AVPacket *packet, nvt_error *err)
 {
     if (packet && !packet->size)
         return NVT_OK;
+    if (packet && !follow_parameters(d, packet))
+        return NVT_DAMAGED;
     d->failed = false;
     d->recut |= packet && d->broadcast && is_other_codec(d, packet);
     nvt_status status = packet && d->recut ? decode_recut(d, packet, err) : decode(d, packet, err);
@@ -182,6 +224,7 @@ void nvt_audio_decoder_close(nvt_audio_decoder **decoder)
     av_frame_free(&d->frame);
     av_packet_free(&d->part);
     av_packet_free(&d->rest);
+    av_free(d->stated);
     free(d);
     *decoder = NULL;
 }

@@ -39,20 +39,27 @@ static bool to_rgba(const AVFrame *from, AVFrame *to)
     return done;
 }
 
-nvt_status nvt_watermark_load(const nvt_job_spec *spec, const nvt_cancel *cancel, AVFrame **picture, nvt_error *err)
+nvt_status nvt_picture_load(const nvt_settings *settings, const char *file, const nvt_cancel *cancel, AVFrame **picture,
+                            nvt_error *err)
 {
-    nvt_settings settings = nvt_settings_for_side_input(spec->settings, spec->picture.watermark.file);
+    nvt_settings side = nvt_settings_for_side_input(settings, file);
     nvt_input *input = NULL;
     nvt_probe probe = {0};
-    nvt_error cause;
     *picture = av_frame_alloc();
-    nvt_status status = *picture ? nvt_input_open(&settings, cancel, &input, &cause) : nvt_no_memory(&cause);
+    nvt_status status = *picture ? nvt_input_open(&side, cancel, &input, err) : nvt_no_memory(err);
     if (status == NVT_OK)
-        status = nvt_probe_video(&(nvt_input_spec){.duration = INT64_MAX}, input, &probe, &cause);
+        status = nvt_probe_video(&(nvt_input_spec){.duration = INT64_MAX}, input, &probe, err);
     if (status == NVT_OK && !to_rgba(probe.picture, *picture))
-        status = nvt_fail(&cause, NVT_ERR_INPUT, "its pixels cannot be converted");
+        status = nvt_fail(err, NVT_ERR_INPUT, "its pixels cannot be converted");
     av_frame_free(&probe.picture);
     nvt_input_close(&input);
+    return status;
+}
+
+nvt_status nvt_watermark_load(const nvt_job_spec *spec, const nvt_cancel *cancel, AVFrame **picture, nvt_error *err)
+{
+    nvt_error cause;
+    nvt_status status = nvt_picture_load(spec->settings, spec->picture.watermark.file, cancel, picture, &cause);
     return status == NVT_OK ? NVT_OK
                             : nvt_fail(err, status, "watermark needs a picture, such as a PNG: %s", cause.message);
 }

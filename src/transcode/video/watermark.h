@@ -8,6 +8,10 @@
 #include "transcode/common/job_spec.h"
 
 /** Decodes the file's first picture into RGBA that is multiplied by its alpha, for the caller to free. */
+nvt_status nvt_picture_load(const nvt_settings *settings, const char *file, const nvt_cancel *cancel, AVFrame **picture,
+                            nvt_error *err);
+
+/** That, for the option's file. */
 nvt_status nvt_watermark_load(const nvt_job_spec *spec, const nvt_cancel *cancel, AVFrame **picture, nvt_error *err);
 
 /** Draws it for frames of that size and shape of pixel, on a canvas for the caller to free. False if memory ran out. */

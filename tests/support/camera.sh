@@ -1,0 +1,62 @@
+# shellcheck shell=bash
+# The tools "camera" and "viewer", and what must hold between them. Source it after streams.sh.
+
+# start_camera PORT KEY=VALUE...: the numbers that it sends are added to the file sent. Sets camera.
+start_camera() {
+    tools_camera "port=$1" "${@:2}" >>sent &
+    camera=$!
+    wait_until 30 is_bound "$1"
+}
+
+stop_camera() {
+    kill -KILL "$camera"
+    wait "$camera" 2>/dev/null || true
+}
+
+# watch FILE: into the file seen.
+watch() {
+    tools_viewer "$1" >seen || fail "$1 does not decode whole"
+}
+
+# expect_steady RATE: each picture that was seen follows the one before in time, and the sound has no hole.
+expect_steady() {
+    awk -v period="$((1000 / $1))" '
+        $1 == "picture" && count++ && ($2 - last < period / 2000 || $2 - last > period * 3.5 / 1000) || $1 == "hole" { if (bad++ < 10) print }
+        $1 == "picture" { last = $2 }
+        END { exit bad || !count }' seen >&2 || fail "the picture or the sound has a gap"
+}
+
+# expect_in_sync RATE BEEPS: at least that many were heard, each within 40 ms of the picture that starts its second.
+# Numbers lose their high bits, so the rate must be a power of two. A beep that the input came back in starts late.
+expect_in_sync() {
+    awk -v rate="$1" -v least="$2" '
+        NR == FNR && $1 == "picture" {
+            if ($3 % rate == 0 && $3 != number) second[int($2 * 25)] = $2
+            if ($3 != number + 1) for (i = -1; i <= 4; i++) joined[int($2 * 25) + i]
+            number = $3
+        }
+        NR > FNR && $1 == "beep" && !(int($2 * 25) in joined) {
+            near = 0
+            for (i = int($2 * 25) - 1; i <= int($2 * 25) + 1; i++) near += i in second && (second[i] - $2) ^ 2 <= 0.04 ^ 2
+            if (!near && $2 < pictured) { print; bad = 1 }
+            heard += near > 0
+        }
+        NR == FNR && $1 == "end" { pictured = $2 - 0.1 }
+        END { exit bad || heard < least }' seen seen >&2 || fail "the sound is not in sync, or is missing"
+}
+
+# scenes: what was seen in turn, of "camera" (rising numbers), "held", "black" and "red"; then "+" if a beep was in it.
+scenes() {
+    awk 'NR == FNR && $1 == "picture" {
+            kind = $5 > 200 ? "red" : $3 == 0 ? "black" : $3 == number ? "held" : $3 == number + 1 || !moving ? "camera" : "jump"
+            if (kind != kinds[count]) { kinds[++count] = kind; starts[count] = $2 }
+            moving = kind == "camera"
+            number = $3
+            last = $2
+        }
+        NR > FNR && $1 == "beep" && $2 < last - 0.2 {
+            for (i = count; i > 1 && starts[i] > $2; i--) continue
+            if ($2 > starts[i] + (kinds[i] == "camera" ? 0.3 : 1)) beeps[i] = "+" # the sound may outlast the picture
+        }
+        END { for (i = 1; i <= count; i++) printf "%s%s%s", (i > 1 ? " " : ""), kinds[i], beeps[i] }' seen seen
+}
