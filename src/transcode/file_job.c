@@ -150,6 +150,8 @@ static nvt_status feed(nvt_job_state *j, nvt_error *err)
 static nvt_status complete_output(nvt_job_state *j, bool stopped, nvt_error *err)
 {
     nvt_status status = nvt_tracks_advance(j->tracks, stopped || j->live ? written(j) : INT64_MAX, err);
+    while (status == NVT_OK && j->filler && nvt_filler_drain(j->filler, j->packet))
+        status = nvt_tracks_send(j->tracks, j->packet, err);
     if (status == NVT_OK)
         status = nvt_tracks_finish(j->tracks, &j->losses, err);
     if (status == NVT_OK && !j->output.frames && !stopped)

@@ -60,3 +60,16 @@ scenes() {
         }
         END { for (i = 1; i <= count; i++) printf "%s%s%s", (i > 1 ? " " : ""), kinds[i], beeps[i] }' seen seen
 }
+
+# expect_flat FILE SLACK: the least of its last quarter exceeds the most of its second by no more than that.
+expect_flat() {
+    expect_lines 8 "$1"
+    awk -v slack="$2" '{ value[NR] = $1 }
+        END {
+            late = value[NR - 1]
+            for (i = int(NR / 4); i <= NR / 2; i++) early = value[i] > early ? value[i] : early
+            for (i = int(NR * 3 / 4); i < NR; i++) late = value[i] < late ? value[i] : late
+            print FILENAME ": " early " early, " late " late"
+            exit late > early + slack
+        }' "$1" || fail "$1 grows"
+}

@@ -6,6 +6,8 @@
 source "$(dirname "$0")/../support/test.sh"
 # shellcheck source=../support/streams.sh
 source "$(dirname "$0")/../support/streams.sh"
+# shellcheck source=../support/camera.sh
+source "$(dirname "$0")/../support/camera.sh"
 
 PERIOD=8 # seconds from picture to picture; a longer pause would count as a jump of the clock
 TS_WRAP=95443.7176889
@@ -48,19 +50,6 @@ run() {
     wait $ts || fail "the MPEG-TS output is wrong"
     wait $flv || fail "the FLV output is wrong"
     [[ $(rounds short long) == short ]] || expect_flat memory 1024
-}
-
-# expect_flat FILE SLACK: the least of its last quarter exceeds the most of its second by no more than that.
-expect_flat() {
-    expect_lines 8 "$1"
-    awk -v slack="$2" '{ value[NR] = $1 }
-        END {
-            late = value[NR - 1]
-            for (i = int(NR / 4); i <= NR / 2; i++) early = value[i] > early ? value[i] : early
-            for (i = int(NR * 3 / 4); i < NR; i++) late = value[i] < late ? value[i] : late
-            print FILENAME ": " early " early, " late " late"
-            exit late > early + slack
-        }' "$1" || fail "$1 grows"
 }
 
 days() {

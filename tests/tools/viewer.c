@@ -91,7 +91,7 @@ int main(int argc, char **argv)
     bool whole = true;
     for (; av_read_frame(input, packet) >= 0; av_packet_unref(packet))
         for (int i = 0; i < 2; i++)
-            whole &= packet->stream_index != streams[i] || decode(decoders[i], packet, frame);
+            whole &= !decoders[i] || packet->stream_index != streams[i] || decode(decoders[i], packet, frame);
     for (int i = 0; i < 2; i++) {
         whole &= !decoders[i] || decode(decoders[i], NULL, frame);
         avcodec_free_context(&decoders[i]);

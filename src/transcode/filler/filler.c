@@ -296,6 +296,15 @@ nvt_status nvt_filler_read(nvt_filler *f, AVPacket *packet, nvt_error *err)
     return status;
 }
 
+bool nvt_filler_drain(nvt_filler *f, AVPacket *packet)
+{
+    f->away = true;
+    if (!fill_tracks(f) || !f->ready.count)
+        return false;
+    nvt_packet_queue_take(&f->ready, packet);
+    return true;
+}
+
 bool nvt_filler_is_filling(const nvt_filler *f)
 {
     return f && f->away;

@@ -20,6 +20,10 @@ nvt_status nvt_filler_start(nvt_filler *filler, nvt_input *input, const nvt_prob
 /** As nvt_input_read(). */
 nvt_status nvt_filler_read(nvt_filler *filler, AVPacket *packet, nvt_error *err);
 
+/** After the last read: fills a blank packet with sound that is still due, or silence up to the end of the picture.
+ *  False when there is no more. */
+bool nvt_filler_drain(nvt_filler *filler, AVPacket *packet);
+
 /** Whether the latest picture stood in for the input's. */
 bool nvt_filler_is_filling(const nvt_filler *filler);
 
