@@ -4,6 +4,8 @@
 source "$(dirname "$0")/../support/test.sh"
 # shellcheck source=../support/streams.sh
 source "$(dirname "$0")/../support/streams.sh"
+# shellcheck source=../support/browser.sh
+source "$(dirname "$0")/../support/browser.sh"
 
 RUNGS=144p,108p,90p,72p
 
@@ -157,23 +159,6 @@ test_a_window_keeps_only_recent_segments() {
     expect_files a-dash stream0-init.mp4 stream0-000{06..12}.m4s
 }
 
-# browse PAGE: until it has asked for its result, which is then in access.log.
-browse() {
-    local port
-    port=$(free_port)
-    rm -f commands access.log
-    serve_files "$port"
-    mkfifo commands # it stays open for as long as a debugger might send some
-    chromium --headless --no-sandbox --disable-gpu --user-data-dir="$PWD/profile" --no-proxy-server --mute-audio \
-        --disable-background-networking --host-resolver-rules='MAP * ~NOTFOUND, EXCLUDE 127.0.0.1' \
-        --autoplay-policy=no-user-gesture-required --remote-debugging-pipe "http://127.0.0.1:$port/$1" \
-        >chromium.log 2>&1 3<>commands 4>/dev/null &
-    wait_until 180 grep -q 'GET /result' access.log
-    kill $!
-    wait $! || true
-    stop_nginx
-}
-
 # At full length hls.js plays it, and moves to another rung with each segment. At the short one Chromium's own player
 # does, and picks the rungs, so that no package from npm is needed.
 test_hls_plays_in_a_browser() {
@@ -191,25 +176,6 @@ test_hls_plays_in_a_browser() {
     browse player.html
     if grep -q 'result?unsupported' access.log; then skip "this Chromium has no HLS player of its own"; fi
     expect_match "result\\?heights=$heights&stalls=$(rounds '[0-9]+' 0)&holes=0&errors=&seconds=$seconds " access.log
-}
-
-test_hls_js_and_dash_js_play_shared_segments_with_their_tracks() {
-    slow_case "it starts a browser"
-    needs ffmpeg jq chromium npm
-    npm install --silent --no-audit --no-fund --ignore-scripts --prefix . hls.js@1.5.20 dashjs@4.7.4 ||
-        skip "the players cannot be fetched"
-    make_clip in.mp4 6 320x180 30000/1001
-    ff -f lavfi -i sine=f=880:r=16000:d=6 dub.wav
-    printf '1\n00:00:01,000 --> 00:00:02,500\n%s\n\n2\n00:00:03,500 --> 00:00:05,000\n%s\n' one two >film.en.srt
-    sed 's/one/eins/; s/two/zwei/' film.en.srt >film.de.srt
-    nvt -i in.mp4 -o film.m3u8 -o film.mpd --segment-format cmaf --ladder 180p,90p --segment 1 --bframes 2 \
-        --add-audio de=dub.wav --add-subtitles film.en.srt --add-subtitles film.de.srt
-    cp "$NVT_SOURCE/tests/support/tracks_player.html" .
-    local name
-    for name in film.m3u8 film.mpd; do
-        browse "tracks_player.html#$name"
-        expect_match 'result\?heights=90,180&audio=de&cues=eins@1,zwei@3.5&errors=&seconds=6 ' access.log
-    done
 }
 
 run_tests "$@"

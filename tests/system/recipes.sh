@@ -1,5 +1,13 @@
 #!/usr/bin/env bash
 # The recipes of docs/picture.md as they are printed, and the stills.
+# shellcheck source=../support/streams.sh
+source "$(dirname "$0")/../support/streams.sh"
+# shellcheck source=../support/browser.sh
+source "$(dirname "$0")/../support/browser.sh"
+# shellcheck source=../support/formats.sh
+source "$(dirname "$0")/../support/formats.sh"
+# shellcheck source=../support/ladders.sh
+source "$(dirname "$0")/../support/ladders.sh"
 # shellcheck source=../support/chunks.sh
 source "$(dirname "$0")/../support/chunks.sh"
 
@@ -36,6 +44,54 @@ test_uploads() {
         near "$(grey_of clip.mp4 12:12:172:124)" 255 "the logo"
         near "$(grey_of clip.jpg 12:12:172:124)" 255 "the poster's logo"
         sim=(--cards l40)
+    done
+}
+
+# film SECONDS RATE: its grey level rises by 20 a second, which tells a picture's time. The dub has another pitch.
+film() {
+    ff -f lavfi -i "color=s=32x18:d=$1:r=$2,format=yuv420p,geq=16+20*T:128:128,scale=1280x720:flags=neighbor" \
+        -f lavfi -i "sine=f=500:r=16000:d=$1" "${x264[@]}" -c:a aac -aac_coder fast -metadata:s:a language=eng film.mov
+    ff -f lavfi -i "sine=f=1000:r=16000:d=$1" dub.wav
+    printf '1\n00:00:01,000 --> 00:00:02,500\none\n\n2\n00:00:05,500 --> 00:00:07,000\ntwo\n' >film.en.srt
+    sed 's/one/eins/; s/two/zwei/' film.en.srt >film.de.srt
+}
+
+test_a_film_for_the_web() {
+    slow_case "it encodes 720p twice"
+    film 7.2 5
+    local sim i
+    for _ in software simulated; do
+        recipe film.mov
+        expect_files web film.m3u8 film.mpd film-cmaf seek.vtt seek-1.jpg
+        expect_valid_hls web/film.m3u8
+        expect_equal "$(grep -oE 'x[0-9]+,FRAME-RATE=[0-9.]+|LANGUAGE="..' web/film.m3u8 | sed 's/.*"//; s/,.*=/@/' | xargs)" \
+            "en de en de x720@5.000 x480@2.500 x360@2.500"
+        expect_equal "$(grep -oE 'frameRate="[0-9/]+|lang="..' web/film.mpd | sed 's/.*"//' | xargs)" "5/1 5/2 5/2 en de en de"
+        for i in 0 1 2; do
+            expect_equal "$(lengths web/film-cmaf/stream$i.m3u8)" "4.000 3.200"
+        done
+        cat web/film-cmaf/stream2-{init.mp4,*.m4s} >low.mp4
+        expect_equal "$(count_frames low.mp4)" 18
+        expect_match '^00:00:05.500 --> 00:00:07.000' web/film-cmaf/stream6-*.vtt
+        expect_match '^zwei' web/film-cmaf/stream6-*.vtt
+        near "$(grey_of web/seek-1.jpg 64:64:200:8)" 116 "the thumbnail of the fifth second"
+        sim=(--cards l40)
+    done
+}
+
+test_hls_js_and_dash_js_play_the_film_and_switch_rung_audio_and_subtitles() {
+    slow_case "it starts a browser"
+    needs chromium npm
+    npm install --silent --no-audit --no-fund --ignore-scripts --prefix . hls.js@1.5.20 dashjs@4.7.4 ||
+        skip "the players cannot be fetched"
+    film 8 10
+    recipe film.mov
+    cp "$NVT_SOURCE/tests/support/tracks_player.html" .
+    local name
+    for name in film.m3u8 film.mpd; do
+        browse "tracks_player.html#web/$name"
+        expect_equal "$(grep -m 1 -o 'result?[^ ]*' access.log)" \
+            'result?heights=360,720&tones=500,1000&cues=one@1-2.5,zwei@5.5-7&errors=&seconds=8' "the result for $name"
     done
 }
 

@@ -147,6 +147,8 @@ static void print_audio(const nvt_presentation *p, const nvt_rendition *r, AVBPr
     int index = r->stream->index, disposition = r->stream->disposition;
     av_bprintf(out, "    <AdaptationSet id=\"%d\" contentType=\"audio\" segmentAlignment=\"true\" startWithSAP=\"1\"",
                index - p->rungs + 1);
+    if (index == nvt_default_audio(p)) /* dash.js goes by this and then by the bitrate, not by the role */
+        av_bprintf(out, " selectionPriority=\"2\"");
     print_language_and_label(r, out);
     if (disposition & AV_DISPOSITION_VISUAL_IMPAIRED)
         print_descriptor(out, "Accessibility", "urn:mpeg:dash:role:2011", "description");
