@@ -13,9 +13,9 @@ TEST(an_encoder_that_holds_back_more_than_it_said_does_not_stall)
     static int warnings;
     nvt_set_log(count_warnings, &warnings);
     nvt_encoder *encoder = test_encoder_on("software", "input-size=64x64 lookahead=20");
-    pthread_mutex_lock(&encoder->instance->lock);
+    nvt_instance_lock(encoder->instance);
     encoder->instance->runner->limits.depth = 6;
-    pthread_mutex_unlock(&encoder->instance->lock);
+    nvt_instance_unlock(encoder->instance);
     test_stream instance = {0};
     test_stream_feed(&instance, encoder, 0, 20);
     test_stream_drain(&instance, encoder);
