@@ -1,5 +1,6 @@
 #include "arguments.h"
 
+#include "ffmpeg_flags.h"
 #include "terminal.h"
 
 #include <stdio.h>
@@ -37,7 +38,8 @@ static bool is_standard_output(const char *name)
 static bool set_option(arguments *args, const char *name, const char *value)
 {
     if (strcmp(name, "input") == 0 && args->input) {
-        terminal_error("the input is given twice; a run has one input, which may be a folder");
+        terminal_error("the input is given twice; a run has one input, which may be a folder, and add-audio, "
+                       "add-subtitles and watermark take further files");
         return false;
     }
     if (strcmp(name, "input") == 0)
@@ -59,8 +61,11 @@ static bool refuse_option(const arguments *args, const char *name)
 {
     nvt_error err;
     char value[64];
+    const char *advice = ffmpeg_flag_advice(name, strlen(name));
     if (find_option(name))
         terminal_error("%s is for programs that use the library's encoder; see --help all", name);
+    else if (advice)
+        terminal_error("unknown option '%s'; %s", name, advice);
     else if (nvt_config_get(args->config, name, value, sizeof value, &err) != NVT_OK)
         terminal_error("%s", err.message);
     else
@@ -114,6 +119,20 @@ static const char *long_name(const char *word)
     return NULL;
 }
 
+static void refuse_flag(const char *flag, int length)
+{
+    const char *advice = ffmpeg_flag_advice(flag + 1, (size_t)length - 1);
+    char name[80];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(flag + 1, ":="), flag + 1);
+    const nvt_option *own = find_option(name);
+    if (advice)
+        terminal_error("unknown option '%.*s', which is FFmpeg's; %s", length, flag, advice);
+    else if (own && (own->flags & NVT_OPTION_JOB))
+        terminal_error("unknown option '%.*s'; write --%s, with two dashes", length, flag, name);
+    else
+        terminal_error("unknown option '%.*s'; most have two dashes, see --help", length, flag);
+}
+
 static bool parse_word(argument_parser *words)
 {
     const char *word = *words->next++;
@@ -130,7 +149,10 @@ static bool parse_word(argument_parser *words)
     if (address)
         length = (int)(address - word) + 3;
     if (word[0] == '-' && word[1])
-        terminal_error("unknown option '%.*s'; most have two dashes, see --help", length, word);
+        refuse_flag(word, length);
+    else if (words->args->input && !words->args->output)
+        terminal_error("unexpected '%.*s'; for an output, write -o %.*s%s", length, word, length, word,
+                       word[length] ? "..." : "");
     else
         terminal_error("unexpected '%.*s'; name the input with -i and the output with -o, see --help", length, word);
     return false;

@@ -14,6 +14,11 @@ enum { MAX_STARTS = 4 };
 #define MAX_AUDIO_LAG (3 * NVT_MAX_PAUSE) /* behind the video, in the order of a file's packets */
 #define MAX_LIVE_AUDIO_LAG (2 * NVT_SECOND)
 
+static void count_time(nvt_job_state *j, nvt_stage stage)
+{
+    nvt_stage_ended(&j->times, stage, &j->mark);
+}
+
 static nvt_status begin_pass(nvt_job_state *j, int first, int count, nvt_error *err)
 {
     int streams[NVT_MAX_RUNGS];
@@ -93,10 +98,9 @@ static bool needs_more(const nvt_job_state *j)
 
 static nvt_status read_packet(nvt_job_state *j, nvt_error *err)
 {
-    int64_t asked_at = nvt_now();
     nvt_status status =
         j->filler ? nvt_filler_read(j->filler, j->packet, err) : nvt_input_read(j->input, j->packet, err);
-    j->waited += nvt_now() - asked_at;
+    j->waited += nvt_stage_ended(&j->times, NVT_STAGE_INPUT, &j->mark);
     if (status != NVT_OK || j->packet->stream_index != j->input->video->index || nvt_filler_is_filling(j->filler))
         return status;
     int64_t time = nvt_microseconds(j->packet->dts, j->input->video->time_base);
@@ -121,7 +125,11 @@ static nvt_status feed_video(nvt_job_state *j, nvt_error *err)
     int64_t time = nvt_packet_time(j->packet, j->input->video);
     time = time == AV_NOPTS_VALUE ? written(j) : time - j->video_params.origin;
     nvt_status status = j->tracks ? nvt_tracks_advance(j->tracks, time, err) : NVT_OK;
-    return status == NVT_OK ? j->video->ops->feed(j->video, j->packet, err) : status;
+    count_time(j, NVT_STAGE_TRACKS);
+    if (status == NVT_OK)
+        status = j->video->ops->feed(j->video, j->packet, err);
+    count_time(j, NVT_STAGE_VIDEO);
+    return status;
 }
 
 /* Until the input or the range ends. */
@@ -142,7 +150,9 @@ static nvt_status feed(nvt_job_state *j, nvt_error *err)
         av_packet_unref(j->packet);
         video_done |= status == NVT_END;
         status = status == NVT_END ? NVT_OK : status;
+        count_time(j, NVT_STAGE_TRACKS);
         nvt_job_report_progress(j);
+        j->mark = nvt_now(); /* the caller's time is no stage's */
     }
     return status;
 }
@@ -154,6 +164,7 @@ static nvt_status complete_output(nvt_job_state *j, bool stopped, nvt_error *err
         status = nvt_tracks_send(j->tracks, j->packet, err);
     if (status == NVT_OK)
         status = nvt_tracks_finish(j->tracks, &j->losses, err);
+    count_time(j, NVT_STAGE_TRACKS);
     if (status == NVT_OK && !j->output.frames && !stopped)
         return nvt_fail(err, NVT_ERR_INPUT, "%s has no picture %s", j->input->info.name,
                         j->spec.input.start > 0 || j->spec.input.duration != INT64_MAX
@@ -165,6 +176,7 @@ static nvt_status complete_output(nvt_job_state *j, bool stopped, nvt_error *err
         status = nvt_ladder_output_finish(&j->output, !stopped || (j->live && j->output.frames), err);
     if (status == NVT_OK && j->video_params.stills && (!stopped || j->live))
         status = nvt_stills_write(j->video_params.stills, j->settings, err);
+    count_time(j, NVT_STAGE_OUTPUT);
     /* A live stream is expected to ride out a drop, but exit 0 for a file promises all of it. */
     if (status == NVT_OK && !j->live && nvt_sink_gaps(j->output.sink) > 0)
         nvt_message_add(&j->losses, "what was being sent when the connection dropped");
@@ -178,6 +190,7 @@ static nvt_status run_shard(nvt_job_state *j, nvt_error *err)
     j->output.frames = j->output.reached = 0;
     while ((status = j->video->ops->step(j->video, err)) == NVT_OK)
         nvt_job_report_progress(j);
+    count_time(j, NVT_STAGE_VIDEO);
     if (status != NVT_END)
         return status;
     return nvt_cancelled(j->cancel) ? NVT_ERR_CANCELLED
@@ -200,6 +213,7 @@ static nvt_status run_pass(nvt_job_state *j, int *left, nvt_error *err)
     nvt_report placed = j->report;
     j->video->ops->report(j->video, &placed);
     nvt_monitor_backend(j->output.monitor, nvt_backend_named(placed.backend));
+    count_time(j, NVT_STAGE_START);
     if (j->spec.run.shard.count)
         return run_shard(j, err);
     status = begin_pass(j, first, count, err);
@@ -208,6 +222,7 @@ static nvt_status run_pass(nvt_job_state *j, int *left, nvt_error *err)
     if (status != NVT_OK)
         return status;
 
+    count_time(j, NVT_STAGE_START);
     nvt_status fed = feed(j, err);
     bool stopped = fed == NVT_ERR_CANCELLED;
     if (nvt_exchange_abandoned(j->settings->exchange))
@@ -215,6 +230,7 @@ static nvt_status run_pass(nvt_job_state *j, int *left, nvt_error *err)
     if (fed != NVT_OK && fed != NVT_END && !(stopped && first == 0))
         return fed;
     status = j->video->ops->feed(j->video, NULL, err);
+    count_time(j, NVT_STAGE_VIDEO);
     /* A recording that is stopped while its GPU hangs keeps what was encoded. */
     stopped |= status == NVT_ERR_CANCELLED;
     if (status != NVT_END && !(status == NVT_ERR_CANCELLED && j->live && first == 0))
@@ -306,6 +322,8 @@ nvt_status nvt_file_job_run(const nvt_config *config, bool in_folder, const nvt_
     if (status == NVT_OK)
         status = j.settings->dry_run ? nvt_job_dry_run(&j, &outcome) : run_passes(&j, &outcome);
     clean_up(&j);
+    if (j.report.frames > 0 && (status >= 0 || status == NVT_ERR_CANCELLED))
+        nvt_job_explain_speed(&j);
     const char *name;
     for (int i = 0; status == NVT_OK && !j.settings->dry_run && !j.spec.run.shard.count &&
                     (name = nvt_settings_item(j.settings, NVT_OPT_output, i));

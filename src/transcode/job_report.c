@@ -7,7 +7,7 @@
 
 nvt_status nvt_job_report_begin(nvt_job_state *j, nvt_error *err)
 {
-    j->started = j->reported = nvt_now();
+    j->started = j->reported = j->mark = nvt_now();
     char *input = j->shown_input = nvt_url_redact(j->settings->input);
     char *output = j->shown_output = nvt_url_redact(*j->settings->shard ? j->settings->work_dir : j->settings->output);
     j->report = (nvt_report){.input = input ? input : "",

@@ -112,6 +112,8 @@ nvt_status nvt_job_prepare(nvt_job_state *j, nvt_error *err)
         status = nvt_filler_create(&j->spec, j->cancel, &j->filler, err);
     if (status == NVT_OK)
         status = nvt_job_open_input(j, err);
+    if (status == NVT_OK)
+        nvt_job_explain_input(j);
     if (status == NVT_OK && j->input->info.fills)
         status = nvt_filler_start(j->filler, j->input, &j->probe, err);
     else
@@ -170,6 +172,7 @@ static nvt_pipeline_params pipeline_params(nvt_job_state *j, int first, int coun
                      .take = nvt_ladder_output_take,
                      .user = &j->output},
         .rungs = j->encoded.rungs + first,
+        .times = &j->times,
         .live = j->live,
         .decoder =
             j->shuns_gpus && j->spec.run.decoder == NVT_DECODER_AUTO ? NVT_DECODER_SOFTWARE : j->spec.run.decoder,
@@ -221,6 +224,8 @@ nvt_status nvt_job_open_video(nvt_job_state *j, int left, int *first, nvt_error 
     *first = 0;
     nvt_pipeline *pipeline = NULL;
     nvt_status status = j->spec.run.join || !left ? NVT_OK : open_rungs(j, left, first, &pipeline, err);
+    if (status == NVT_OK && pipeline)
+        nvt_job_explain_pipeline(j, pipeline, *first, left - *first);
     nvt_chunks_params params = {pipeline_params(j, *first, left - *first), j->input, &j->version, j->probe.duration,
                                 *first};
     if (status == NVT_OK && left && !j->uncuttable)

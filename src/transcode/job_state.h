@@ -41,6 +41,9 @@ typedef struct nvt_job_state {
     double done_before; /* the fraction of all the work that earlier passes did */
     double share;       /* the fraction that this one does */
 
+    nvt_stage_times times;
+    int64_t mark; /* up to when the job's thread has counted its time into those */
+
     nvt_message_list changes, losses;
     int video_stream; /* its index, for the changes */
     size_t told;      /* the length of the changes that have been logged */
@@ -72,6 +75,15 @@ nvt_status nvt_job_open_video(nvt_job_state *j, int left, int *first, nvt_error 
 
 /** In place of the passes. With NVT_OK, @p err holds what the job would do. */
 nvt_status nvt_job_dry_run(nvt_job_state *j, nvt_error *err);
+
+/* job_explain.c */
+
+void nvt_job_explain_input(const nvt_job_state *j);
+
+/** @param first the first of its encoded rungs. */
+void nvt_job_explain_pipeline(const nvt_job_state *j, const nvt_pipeline *pipeline, int first, int count);
+
+void nvt_job_explain_speed(const nvt_job_state *j);
 
 /* job_report.c */
 

@@ -95,8 +95,13 @@ nvt_status nvt_ladder_output_take(void *output, AVPacket *packet, nvt_error *err
         return NVT_OK;
     if (o->waits)
         return check_file(nvt_packet_file_add(&o->waiting[packet->stream_index].file, packet), err);
+    int64_t start = nvt_now();
     nvt_status status = leads ? write_earlier_passes(o, packet->dts, err) : NVT_OK;
-    return status == NVT_OK ? nvt_sink_write(o->sink, packet, err) : status;
+    if (status == NVT_OK)
+        status = nvt_sink_write(o->sink, packet, err);
+    if (leads)
+        o->writing += nvt_now() - start;
+    return status;
 }
 
 nvt_status nvt_ladder_output_finish(nvt_ladder_output *o, bool whole, nvt_error *err)

@@ -27,6 +27,7 @@ typedef struct nvt_ladder_output {
     bool waits;                 /* the pass is not the last */
     nvt_waiting_rung waiting[NVT_MAX_RUNGS];
     _Atomic int64_t frames, reached; /* of the leader; the latter in its time base */
+    _Atomic int64_t writing;         /* microseconds in which the leader's packets were being written */
 } nvt_ladder_output;
 
 /** Refuses an output that cannot be written. */

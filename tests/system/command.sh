@@ -41,7 +41,7 @@ test_wrong_usage() {
     refused "nearest is 'bitrate'" -i demo: -o a.mp4 --bitrat 5M
     refused 'needs a value' -i demo: -o a.mp4 --codec
     refused 'h264\|hevc\|av1' -i demo: -o a.mp4 --codec=vp9
-    refused 'two dashes' -i demo: -o a.mp4 -c:v h264_nvenc
+    refused 'most have two dashes' -i demo: -o a.mp4 -strange 1
     refused "unexpected 'rtmp://'" -i demo: rtmp://127.0.0.1/live/key
     refused twice -i demo: -i demo: -o a.mp4
     refused 'library' -i demo: -o a.mp4 --time-base 1/25
@@ -53,6 +53,21 @@ test_wrong_usage() {
     refused 'cannot write to ftp' -i demo: -o ftp://127.0.0.1/a.ts
     refused 'cannot share' -i demo: -o - --json
     refused 'no built-in preset' presets quickest
+}
+
+test_ffmpegs_flags_get_our_spelling() {
+    local pair
+    for pair in -c:v=codec -crf=quality --crf=quality -b:v=bitrate -b:a:0=audio-bitrate -vf=filter -ss=start \
+        -map=audio-tracks -preset=preset -profile:v=profile; do
+        refused "write.* --${pair#*=}\\b" -i demo: -o a.mp4 "${pair%=*}" 1
+    done
+    refused 'write -o a.mp4' -i demo: a.mp4
+    nvtranscode --help all >stdout
+    grep -oE -- '--[a-z][a-z-]+' "$NVT_SOURCE/src/cli/ffmpeg_flags.c" >flags
+    expect_lines 30 flags
+    while read -r pair; do
+        expect_match "--(\[no-\])?${pair#--}( |\$)" stdout
+    done <flags
 }
 
 test_forms_of_flags() {

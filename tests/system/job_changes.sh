@@ -42,4 +42,21 @@ test_progress_as_json() {
     expect_equal "$(tail -1 stderr | jq -c '[.input, .frames, (.position * 10 | round), (.duration * 10 | round)]')" '["in.mp4",10,4,4]'
 }
 
+test_verbose_tells_streams_choices_and_the_limit() {
+    clip in.mkv 0.2 -map 0 -map 1 -map 1 -map 1 -c:a:1 flac -metadata:s:a:1 language=jpn
+    job 0 in.mkv out.mp4 --audio-tracks 1,2
+    expect_no_match 'stream 0|decoder:|limited' stderr
+    job 0 in.mkv out.mp4 --audio-tracks 1,2 --verbose
+    said 'stream 0: Video: h264.* 192x144.* 25 frames a second'
+    said 'stream 2: Audio: flac.*jpn'
+    said 'decoder: the CPU, as asked'
+    said 'encoder: software \(as asked\); h264 \(the default\).* quality 18 \(as asked\)'
+    said 'in one piece: the input is short'
+    said 'stream 1: copying it, since MP4 holds it'
+    said "stream 2: encoding it as aac, since the container's players"
+    said 'stream 3: leaving it out.* audio-tracks'
+    expect_equal "$(tail -n 1 stderr | grep -oE '[0-9]+%' | awk '{ sum += $1 } END { print (sum >= 96 && sum <= 104) }')" 1
+    said 'the speed was limited by the '
+}
+
 run_tests "$@"

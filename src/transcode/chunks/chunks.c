@@ -1,6 +1,7 @@
 #include "transcode/chunks/chunks.h"
 
 #include "core/error.h"
+#include "core/log.h"
 #include "transcode/chunks/autoscale.h"
 #include "transcode/chunks/producer.h"
 #include "transcode/chunks/stitcher.h"
@@ -19,26 +20,43 @@ typedef struct nvt_chunks {
     int64_t reached; /* the DTS up to which the output is due, in the video's time base */
 } nvt_chunks;
 
-static bool may_be_cut(const nvt_chunks_params *p)
+/* Why the input cannot be cut without a work folder, or NULL. */
+static const char *against_cutting(const nvt_chunks_params *p)
 {
     const nvt_job_spec *spec = p->serial.spec;
     size_t index = 0;
     const AVPacket *packet;
-    /* A boundary that does not hold means starting over; and a URL would be fetched twice. */
-    return p->serial.can_start_over && !spec->picture.stateful &&
-           (spec->run.parallel != NVT_AUTO || nvt_url_kind_of(spec->input.name) == NVT_URL_FILE) &&
-           nvt_random_access_known(p->serial.stream->codecpar->codec_id) &&
-           nvt_input_peek(p->input, &index, &packet, NULL) == NVT_OK && packet->pts != AV_NOPTS_VALUE;
+    if (spec->run.parallel == 1)
+        return "parallel is 1";
+    if (!p->serial.can_start_over) /* as a boundary that does not hold would need */
+        return "the input cannot be read again, or the output written again";
+    if (spec->picture.stateful)
+        return "a filter needs all pictures in order";
+    if (spec->run.parallel == NVT_AUTO && nvt_url_kind_of(spec->input.name) != NVT_URL_FILE)
+        return "the input would be fetched twice";
+    if (!nvt_random_access_known(p->serial.stream->codecpar->codec_id))
+        return "the input's codec cannot be cut";
+    bool timed = nvt_input_peek(p->input, &index, &packet, NULL) == NVT_OK && packet->pts != AV_NOPTS_VALUE;
+    return timed ? NULL : "the input's packets have no times";
 }
 
 static bool make_plan(const nvt_chunks_params *p, const nvt_pipeline *pipeline, nvt_chunk_plan *plan)
 {
     const nvt_run_spec *run = &p->serial.spec->run;
-    if (!run->work_dir && (run->parallel == 1 || !may_be_cut(p)))
-        return false;
+    const char *against = run->work_dir ? NULL : against_cutting(p);
     int64_t bytes = (int64_t)((double)p->input->info.format->bit_rate / 8 * p->duration);
-    return nvt_chunk_plan_make(&p->serial, p->duration, bytes, plan) &&
-           (!plan->tapers || nvt_autoscale_pays(&p->serial, pipeline));
+    if (!against && !nvt_chunk_plan_make(&p->serial, p->duration, bytes, plan))
+        against = "the input is short, or the settings ask for a steady stream";
+    if (!against && plan->tapers && !nvt_autoscale_pays(&p->serial, pipeline))
+        against = "a second encoder would be no faster here";
+    if (against)
+        nvt_log(NVT_LOG_INFO, "in one piece: %s", against);
+    else
+        nvt_log(NVT_LOG_INFO, "in chunks of about %.0f s: %s", plan->length,
+                plan->tapers    ? "further engines or decoders can then share the work"
+                : run->work_dir ? "work-dir is set"
+                                : "parallel is set");
+    return !against;
 }
 
 static nvt_status prepare_join(nvt_chunks *c, nvt_error *err)

@@ -192,16 +192,20 @@ static bool is_asked_to_encode(const nvt_track_context *c)
            c->spec->filter || c->input->info.fills;
 }
 
-static bool should_copy(const nvt_track_context *c, const AVCodecParameters *in)
+/* Why it is not copied, or NULL. */
+static const char *against_copy(const nvt_track_context *c, const AVCodecParameters *in, const nvt_stream_facts *facts)
 {
     const nvt_container *container = c->container;
-    if (is_asked_to_encode(c) || (c->spec->channels && nvt_av_channels(in) > c->spec->channels))
-        return false;
+    if (is_asked_to_encode(c))
+        return "an option changes the sound";
+    if (c->spec->channels && nvt_av_channels(in) > c->spec->channels)
+        return "it has more channels than audio-channels";
     /* MP4 and FLV define MP3 only at the higher rates. */
-    if (in->codec_id == AV_CODEC_ID_MP3 && in->sample_rate != 44100 && in->sample_rate != 48000 &&
-        strcmp(container->format->name, "matroska") != 0)
-        return false;
-    return nvt_container_plays(container, in);
+    bool slow_mp3 = in->codec_id == AV_CODEC_ID_MP3 && in->sample_rate != 44100 && in->sample_rate != 48000 &&
+                    strcmp(container->format->name, "matroska") != 0;
+    if (slow_mp3 || !nvt_container_plays(container, in))
+        return "the container's players would not take it as it is";
+    return facts->varies ? "its format changes on the way" : NULL;
 }
 
 /* Lossless codecs never change, and decoding the largest of them would hold up a GPU. */
@@ -267,6 +271,10 @@ nvt_status nvt_audio_open(nvt_track *t, const nvt_stream_facts *facts, nvt_error
     a->track = t;
     t->take = take;
     t->close = close_audio;
-    bool copies = mode == NVT_AUDIO_COPY || (should_copy(c, in) && !facts->varies);
-    return copies ? open_copy(a, err) : open_encoding(a, codec, facts, err);
+    const char *against = mode == NVT_AUDIO_COPY ? NULL : against_copy(c, in, facts);
+    if (against && !c->measures)
+        nvt_log(NVT_LOG_INFO, "%s: encoding it as %s, since %s", t->name, avcodec_get_name(codec), against);
+    else if (!against)
+        nvt_log(NVT_LOG_INFO, "%s: copying it, since %s holds it", t->name, c->container->name);
+    return against ? open_encoding(a, codec, facts, err) : open_copy(a, err);
 }

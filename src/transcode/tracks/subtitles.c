@@ -1,5 +1,6 @@
 /* Copies a subtitle track, or converts its text to what the container takes. */
 #include "core/error.h"
+#include "core/log.h"
 #include "transcode/tracks/track.h"
 
 #include <libavutil/avstring.h>
@@ -194,6 +195,7 @@ nvt_status nvt_subtitles_open(nvt_track *t, nvt_error *err)
     const nvt_container *container = setup->container;
     enum AVCodecID codec = t->in->codecpar->codec_id;
     if (nvt_container_carries(container, codec)) {
+        nvt_log(NVT_LOG_INFO, "%s: copying it, since %s holds it", t->name, container->name);
         t->take = copy;
         return nvt_track_add_stream(t, setup->stream_list, NULL, milliseconds, err);
     }

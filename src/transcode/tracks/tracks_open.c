@@ -1,4 +1,5 @@
 #include "core/error.h"
+#include "core/log.h"
 #include "transcode/common/stream_list.h"
 #include "transcode/tracks/selection.h"
 #include "transcode/tracks/tags.h"
@@ -264,9 +265,14 @@ static nvt_status settle_choice(nvt_tracks *all, track_kind *k, nvt_error *err)
                        selection->missing, silent ? ", and kept its default one" : "");
     for (int i = 0; i < selection->chosen_count; i++)
         k->slots[selection->chosen[i]]->chosen = true;
-    for (int i = 0; i < selection->own; i++)
-        if (!k->slots[i]->chosen)
-            nvt_input_leave_out(all->context.input, k->slots[i]->track.in->index);
+    for (int i = 0; i < selection->own; i++) {
+        if (k->slots[i]->chosen)
+            continue;
+        nvt_input_leave_out(all->context.input, k->slots[i]->track.in->index);
+        if (!all->context.measures)
+            nvt_log(NVT_LOG_INFO, "%s: leaving it out, since it is not among the chosen %s", k->slots[i]->track.name,
+                    k->choice->option);
+    }
     return NVT_OK;
 }
 

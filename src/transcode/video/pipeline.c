@@ -36,6 +36,7 @@ struct nvt_pipeline {
     const nvt_gpu *suspect; /* that the decoder or a filter failed on in the last pump(), or NULL */
 
     nvt_key_frames keys;
+    int64_t mark;         /* up to when its time has been counted */
     int64_t waited;       /* microseconds, for the encoders */
     int64_t requested;    /* the PTS of the last key frame that the caller requested, or INT64_MIN */
     bool flagged;         /* the caller sent the present picture as an IDR */
@@ -208,11 +209,11 @@ static nvt_status encode(void *pipeline, nvt_frame *frame, nvt_error *err)
     nvt_frame_set_flags(frame, first_of_segment || ends_preroll || asked ? NVT_FRAME_IDR : 0);
     /* After a failure each rung resumes at a frame of its own, which must have the HDR data. */
     bool repeat_hdr = p->recovered || p->gpu_return;
-    int64_t start = nvt_now();
+    nvt_stage_ended(given->times, NVT_STAGE_FILTERS, &p->mark);
     nvt_status status = return_to_gpu(p, time, first_of_segment, err);
     if (status == NVT_OK)
         status = send_frame(p, frame, repeat_hdr, err);
-    p->waited += nvt_now() - start;
+    p->waited += nvt_stage_ended(given->times, NVT_STAGE_ENCODER, &p->mark);
     p->consumer_failed = status != NVT_OK;
     return status;
 }
@@ -282,10 +283,12 @@ static nvt_status pump(nvt_pipeline *p, nvt_error *err)
 {
     nvt_status status = NVT_OK;
     p->suspect = NULL;
+    p->mark = nvt_now();
     while (status == NVT_OK) {
         nvt_source_picture picture;
         nvt_frame_source_release_before(p->source, nvt_encoder_group_written(p->encoder_group));
         status = nvt_frame_source_receive(p->source, &picture, err);
+        nvt_stage_ended(p->params.times, NVT_STAGE_DECODER, &p->mark);
         if (status == NVT_OK)
             status = filter(p, &picture, err);
         else if ((may_pass(status) || status == NVT_ERR_UNSUPPORTED) && nvt_pipeline_outcome(p).on_gpu)
@@ -294,6 +297,7 @@ static nvt_status pump(nvt_pipeline *p, nvt_error *err)
     if (status != NVT_END)
         return status == NVT_AGAIN ? NVT_OK : status;
     status = nvt_encoder_group_finish(p->encoder_group, err);
+    nvt_stage_ended(p->params.times, NVT_STAGE_ENCODER, &p->mark);
     p->finished = status == NVT_OK;
     return p->finished ? NVT_END : status;
 }

@@ -6,6 +6,7 @@
 #ifndef NVT_TRANSCODE_VIDEO_PIPELINE_H
 #define NVT_TRANSCODE_VIDEO_PIPELINE_H
 
+#include "transcode/common/stage_times.h"
 #include "transcode/video/encoder_group.h"
 #include "transcode/video/frame_source.h"
 
@@ -21,7 +22,8 @@ typedef struct nvt_pipeline_params {
     const AVStream *stream;
     const nvt_decoder_state *decoder_state; /* before the first packet */
     nvt_encoder_group_params encoders;
-    const nvt_rung *rungs; /* one for each encoder */
+    const nvt_rung *rungs;  /* one for each encoder */
+    nvt_stage_times *times; /* it adds to the decoder's, the filters' and the encoder's */
     bool live;
     int decoder;         /* NVT_DECODER_AUTO and so on */
     int decoder_threads; /* or 0 */
