@@ -76,7 +76,10 @@ static nvt_status find_videos(walk *state, char *root, const nvt_cancel *cancel,
     if (!fits)
         return nvt_no_memory(err);
     if (state->scan->count == 0)
-        return nvt_fail(err, NVT_ERR_INPUT, "no file under %s is named like a video, such as .mp4 or .mkv", root);
+        return nvt_fail(
+            err, NVT_ERR_INPUT,
+            "no file under %s is named like a video, such as .mp4 or .mkv; to make a video of pictures, set images",
+            root);
     if (state->others > 0)
         nvt_log(NVT_LOG_NOTICE, "passed over %zu %s not named like a video", state->others,
                 state->others == 1 ? "file that is" : "files that are");

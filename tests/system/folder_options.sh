@@ -22,10 +22,11 @@ library() {
 
 # shrink STATUS [OPTION...]: the manual's recipe, as it is printed.
 shrink() {
-    local recipe
+    local recipe start=()
+    [[ ! -v sim ]] || start=(simulate "${sim[@]}")
     recipe=$(grep -A1 '^nvtranscode -i films/ -o smaller/' "$NVT_SOURCE/docs/command.md" | tr -d '\\\n')
     # shellcheck disable=SC2086 # several words
-    expect_status "$1" $recipe "${@:2}"
+    expect_status "$1" "${start[@]}" $recipe "${@:2}"
 }
 
 listing() {
@@ -56,6 +57,15 @@ test_shrinking_a_library() {
     shrink 0
     said '0 written, 7 there already'
     expect_equal "$(listing smaller ' %i %C@')" "$before" "the files after a second run"
+}
+
+test_shrinking_a_library_on_a_gpu() {
+    slow_case "it repeats the case above"
+    local sim=(--cards l40)
+    test_shrinking_a_library
+    rm -r smaller
+    shrink 0
+    said 'wrote smaller/old/tape.mkv.*nvenc'
 }
 
 test_output_that_is_larger_and_has_the_same_name() {

@@ -118,6 +118,10 @@ test_subtitles_as_people_save_them() {
     iconv -f utf-8 -t latin1 plain.srt >old.srt
     job 1 in.mp4 out.mkv --add-subtitles old.srt
     said 'old.srt is not UTF-8 or UTF-16.*save it as UTF-8'
+    printf '\xfe\xff' >wide.vtt
+    printf 'WEBVTT\n\n00:00.100 --> 00:00.200\nHello\n' | iconv -t utf-16be >>wide.vtt
+    job 1 in.mp4 out.mkv --add-subtitles wide.vtt
+    said 'saved? (it )?as UTF-8'
     echo 'Just some notes.' >notes.srt
     job 1 in.mp4 out.mkv --add-subtitles notes.srt
     said 'notes.srt (cannot be read as subtitles|holds no cue)'

@@ -8,6 +8,8 @@ source "$(dirname "$0")/../support/jobs.sh"
 source "$(dirname "$0")/../support/formats.sh"
 # shellcheck source=../support/ladders.sh
 source "$(dirname "$0")/../support/ladders.sh"
+# shellcheck source=../support/camera.sh
+source "$(dirname "$0")/../support/camera.sh"
 
 KEYS='0.000 0.280 1.160 1.400'
 
@@ -103,6 +105,43 @@ test_a_camera_comes_back_at_another_size() {
     expect_equal "$(key_times a-hls/stream1.m3u8)" "0.000 0.600 1.200 1.600 2.200 2.800"
     expect_equal "$(lengths a-hls/stream1.m3u8)" "1.200 0.400 0.600 1.000"
     expect_alike "$(checksums recording.mp4)" "$(checksums 192x144.flv && checksums 128x96.flv)" "the recording"
+}
+
+# has_segments COUNT
+has_segments() {
+    [[ -e a-hls/stream1.m3u8 ]] && (($(grep -c EXTINF a-hls/stream1.m3u8) >= $1))
+}
+
+# more_segments COUNT: waits for them.
+more_segments() {
+    wait_until 90 has_segments $(($(grep -c EXTINF a-hls/stream1.m3u8) + $1))
+}
+
+test_the_copy_of_a_camera_is_filled_while_it_is_away() {
+    slow_case "it waits for a camera"
+    local port job rung
+    port=$(free_port)
+    start_camera "$port" rate=16 bframes=2
+    nvtranscode "${QUICK[@]}" -i "rtsp://127.0.0.1:$port/" -o a.m3u8 -o '{rung}.mp4' --ladder copy,48p --segment 1 \
+        --preset live --reconnect none --when-input-lost black 2>stderr &
+    job=$!
+    wait_until 90 has_segments 2
+    stop_camera
+    more_segments 3
+    start_camera "$port" rate=16 size=144x96
+    wait_until 90 grep -q 'changes to 144x96' stderr
+    more_segments 2
+    kill -INT $job
+    expect_exit 130 $job
+    expect_valid_hls a.m3u8
+    expect_alike "$(lengths a-hls/stream1.m3u8)" "$(lengths a-hls/stream0.m3u8)" "the segments"
+    expect_alike "$(key_times 48p.mp4)" "$(key_times copy.mp4)" "the key frames"
+    for rung in copy 48p; do
+        watch $rung.mp4
+        expect_steady 16
+        # The camera may stop before it has sent its last B-frames.
+        [[ $(scenes) =~ ^camera\+(\ jump)?\ black\ camera\+$ ]] || fail "the scenes of $rung are: $(scenes)"
+    done
 }
 
 test_what_cannot_be_copied_is_refused() {

@@ -31,6 +31,7 @@ near() {
 
 test_uploads() {
     slow_case "it runs the recipe twice"
+    needs jq
     ff -f lavfi -i "$(picture 0.6 60)" -f lavfi -i 'sine=d=0.6,pan=5.1|c0=c0|c1=c0|c2=c0' "${x264[@]}" \
         -metadata location=+48.85+002.35/ upload.mov
     ff -f lavfi -i color=white:s=32x32 -frames:v 1 logo.png
@@ -40,6 +41,10 @@ test_uploads() {
         same clip.mp4
         has frames=18 size=192x144
         expect_no_match '48\.85' clip.mp4
+        expect_equal "$(grep '^{' stderr | tail -n 1 | jq .frames)" 18 "the frames in the last line of progress"
+        expect_equal "$(jq -r '.changes[].kind' stdout | sort -u | xargs)" "audio frame-rate"
+        ffmpeg -nostdin -i clip.mp4 -vn -af ebur128 -f null - 2>meter
+        expect_match 'I: +-(15\.[5-9]|16\.[0-5]) LUFS$' meter
         expect_equal "$(ffprobe -v error -select_streams a -show_entries stream=channels -of csv=p=0 clip.mp4)" 2
         near "$(grey_of clip.mp4 12:12:172:124)" 255 "the logo"
         near "$(grey_of clip.jpg 12:12:172:124)" 255 "the poster's logo"
@@ -95,10 +100,17 @@ test_hls_js_and_dash_js_play_the_film_and_switch_rung_audio_and_subtitles() {
     done
 }
 
+# lettered FILE: the frames, from 1, whose foot is far from that of film.y4m.
+lettered() {
+    local foot=settb=1,setpts=N,crop=64:12:64:82
+    ff -i "$1" -i film.y4m -lavfi "[0:v]${foot}[a];[1:v]${foot}[b];[a][b]psnr=feet" -f null -
+    awk '{ split($3, error, ":") } error[2] > 100 { print NR }' feet | xargs
+}
+
 test_a_disc_and_a_broadcast() {
     slow_case "it runs four recipes"
     ff -f lavfi -i "$(picture 1 24000/1001 192x96)" -pix_fmt yuv420p film.y4m
-    printf '1\n00:00:00,500 --> 00:00:00,510\nToo brief for any frame\n' >forced.srt
+    printf '1\n00:00:00,500 --> 00:00:00,700\nWhat the aliens say\n' >forced.srt
     ff -i film.y4m -i forced.srt -vf pad=192:160:0:32,telecine,setfield=tff -c:v mpeg2video -q:v 2 -flags +ilme+ildct \
         -disposition:s forced disc.mkv
     ff -f lavfi -i "$(picture 0.4 50)" -pix_fmt yuv420p match.y4m -vf format=yuv420p,interlace=lowpass=off -r 25 \
@@ -108,6 +120,7 @@ test_a_disc_and_a_broadcast() {
         recipe disc.mkv
         same --min-psnr 24 --video-only --any-times film.y4m film.mkv
         has size=192x96
+        expect_equal "$(lettered film.mkv)" "13 14 15 16 17" "the frames that have the subtitle"
         recipe match.ts
         same --min-psnr 24 match.y4m match.mp4
         sim=(--cards l40)

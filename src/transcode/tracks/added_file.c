@@ -62,7 +62,9 @@ static nvt_status check_text(nvt_added_file *f, const AVStream *stream, nvt_erro
     }
     av_packet_free(&packet);
     if (status == NVT_END && !cues)
-        return nvt_fail(err, NVT_ERR_INPUT, "%s holds no cue that can be read; check its times' format", f->name);
+        return nvt_fail(err, NVT_ERR_INPUT,
+                        "%s holds no cue that can be read; save it as UTF-8, and check the format of its times",
+                        f->name);
     return status == NVT_END ? NVT_OK : status;
 }
 

@@ -197,7 +197,7 @@ static const char *against_copy(const nvt_track_context *c, const AVCodecParamet
 {
     const nvt_container *container = c->container;
     if (is_asked_to_encode(c))
-        return "an option changes the sound";
+        return "an option calls for that";
     if (c->spec->channels && nvt_av_channels(in) > c->spec->channels)
         return "it has more channels than audio-channels";
     /* MP4 and FLV define MP3 only at the higher rates. */
