@@ -58,6 +58,16 @@ test_chunks_and_a_resume_give_the_same_frames() {
     expect_thinned 2 144p@half.mp4
 }
 
+test_a_thinned_rung_loses_no_frame_with_a_gpu() {
+    slow_case "it is a rarer case"
+    local sim=(--cards 'l40,l40' --fault nvEncLockBitstream:40:sticky)
+    clip in.mp4 2.4 -an -g 15
+    job 0 in.mp4 '{rung}.ts' --ladder 144p,132p@half --segment 1 --parallel 1
+    said 'going on'
+    expect_thinned 1 144p.ts
+    expect_thinned 2 132p@half.ts
+}
+
 test_a_thinned_rung_keeps_all_captions() {
     captioned in.h264
     job 0 in.h264 '{rung}.mp4' --ladder 144p,72p@half

@@ -170,7 +170,8 @@ static void supply_time(copy_path *c, AVPacket *packet)
     AVRational period = av_inv_q(c->params.video_params->stored_rate);
     if (packet->duration <= 0)
         packet->duration = FFMAX(1, av_rescale_q(1, period, c->params.stream->time_base));
-    c->following = packet->pts + packet->duration;
+    int64_t end = packet->pts + packet->duration;
+    c->following = packet->flags & AV_PKT_FLAG_KEY ? end : FFMAX(c->following, end);
 }
 
 /* Matroska's first packets have no DTS. */
