@@ -50,7 +50,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         fill(packet, &data, &size);
         bool access_point = nvt_is_random_access_point(&access, packet), can_start = nvt_can_start_at(&state, packet);
         CHECK((packet->flags & AV_PKT_FLAG_KEY) || (!access_point && !can_start));
-        CHECK(!nvt_decoder_state_is_needed(&state, packet) || state.palette || state.header_count);
+        CHECK(!nvt_decoder_state_is_needed(&state, packet) || nvt_decoder_state_may_change(&state));
         CHECK(!nvt_decoder_state_allows_fields(&state) || codec.codec_id != AV_CODEC_ID_MJPEG);
         check_priming(&state, packet);
         nvt_decoder_state_note(&state, packet);

@@ -4,6 +4,7 @@
 #include "transcode/input/audio_frames.h"
 #include "transcode/input/framing.h"
 #include "transcode/input/payload.h"
+#include "transcode/video/mpeg_sequence.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -25,6 +26,9 @@ static void check_framing(const uint8_t *data, size_t size)
         nvt_framing_chunks_break(&framing);
         nvt_framing_counter_skips(&framing, 256, 0, (int64_t)size);
         nvt_framing_is_join(&framing, 256, 0, (int64_t)size);
+        nvt_framing_pes_is_broken(&framing, 256, 0, (int64_t)size);
+        nvt_framing_frames_skip(&framing, 1, 0, (int64_t)size);
+        nvt_framing_has_other_stream(&framing, (bool[128]){false, true}, 0, 8);
     }
     close(fd);
 }
@@ -38,6 +42,12 @@ static void check_payload(const uint8_t *data, size_t size)
     for (size_t i = 0; i < FF_ARRAY_ELEMS(codecs); i++) {
         AVCodecParameters codec = {.codec_id = codecs[i], .extradata = config, .extradata_size = sizeof config};
         nvt_payload_inspect(&codec, data, size);
+        nvt_payload_was_key_frame(codecs[i], data, size);
+    }
+    nvt_mpeg_sequence sequence = {0};
+    for (size_t at = 0; at < size; at += size / 3 + 1) {
+        AVPacket packet = {.data = (uint8_t *)data + at, .size = (int)(size - at)};
+        CHECK(nvt_mpeg_sequence_note(&sequence, &packet, 1).aspect_at < packet.size);
     }
 }
 

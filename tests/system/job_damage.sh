@@ -90,6 +90,116 @@ test_raw_hevc_that_lacks_a_picture() {
     said 'stream 0 \(video\) lacks pictures'
 }
 
+# hevc FILE: 30 pictures in three open groups.
+hevc() {
+    ff -f lavfi -i "$(picture 1.2 25 128x96)" -c:v libx265 -preset ultrafast -pix_fmt yuv420p \
+        -x265-params log-level=none:keyint=10:min-keyint=10:bframes=3:b-adapt=0:pools=none "$1"
+}
+
+# offset FILE PATTERN N: of the Nth match.
+offset() {
+    LC_ALL=C grep -aboP "$2" "$1" | LC_ALL=C sed -n "$3s/:.*//p" | grep . || fail "$1 has no $2"
+}
+
+# position FILE STREAM N: of its Nth packet that has one; $ is the last.
+position() {
+    ffprobe -v error -select_streams "$2" -show_entries packet=pos -of csv=p=0 "$1" | grep -o '^[0-9]\+' | sed -n "$3p"
+}
+
+# hurt INPUT OFFSET BYTES WORDS: the loss to a copy with those bytes is told so.
+hurt() {
+    cp "$1" "hurt-$1"
+    poke "hurt-$1" "$2" "$3"
+    job 3 "hurt-$1" out.mkv --size 64x48
+    said "$4"
+}
+
+test_hevc_that_the_decoder_makes_up_or_passes_over() {
+    hevc in.hevc
+    job 0 in.hevc out.mp4
+    head -c $(($(position in.hevc v 12) - 40)) in.hevc >cut.hevc
+    job 3 cut.hevc out.mp4
+    said 'cut off in its last picture'
+    # Another level in the first SPS makes the second key frame a fresh start, which its leading pictures do not survive.
+    hurt in.hevc $(($(offset in.hevc '\x00\x00\x01\x42\x01' 1) + 20)) '\74' 'at least [1-3] pictures? did not decode'
+    hurt in.hevc $(($(offset in.hevc '\x00\x00\x01[\x26\x28]\x01' 1) + 2)) '\125' 'stream 0 \(video\) is .*damaged'
+    # Neither a start between key frames is a loss, nor one at a key frame with leading pictures.
+    tail -c +$(($(position in.hevc v 3) + 9)) in.hevc >late.hevc
+    job 0 late.hevc out.mp4
+    reported frames 20
+}
+
+test_broken_headers_in_a_transport_stream() {
+    clip in.ts 1.2 -g 10 -pes_payload_size 400
+    local at n
+    for at in v/1 v/6 v/$ a/1 a/3; do
+        n=$(position in.ts "${at%/*}" "${at#*/}")
+        tail -c +$((n + 1)) in.ts >rest
+        hurt in.ts $((n + $(offset rest '\x00\x00\x01[\xc0\xe0]' 1))) '\1' 'stream . \('"${at%/*}"'.*damaged'
+    done
+    hurt in.ts $(($(position in.ts v 1) + 2)) '\100' 'stream 0 \(video\) is .*damaged' # another PID
+    hurt in.ts $(($(offset in.ts '\x00\x00\x01\x65' 1) + 3)) '\155' 'stream 0 \(video\) is .*damaged'
+}
+
+test_broken_headers_in_asf() {
+    clip in.wmv 0.8 -c:v wmv2 -bf 0 -q:v 2 -c:a wmav2 -ac 2
+    hurt in.wmv "$(offset in.wmv '\x91\x07\xdc\xb7' 2)" '\0' 'does not list' # the sound's description
+    # The number of the frame that a packet goes on with.
+    local at
+    at=$(($(position in.wmv v 8) + 3200))
+    tail -c +$((at + 1)) in.wmv >rest
+    hurt in.wmv $((at + $(offset rest '[\x01\x81][\x01-\x20][\s\S]{2}\x00\x00\x08' 1))) '\3' 'stream 0 \(video\) is .*damaged'
+}
+
+test_audio_whose_headers_are_damaged() {
+    clip in.mkv 0.2 -c:a libvorbis
+    poke in.mkv $(($(offset in.mkv '\x05vorbis' 1) + 8)) noise
+    job 3 in.mkv out.mp4
+    said 'stream 1, whose headers are damaged'
+}
+
+test_nut_with_and_without_an_index() {
+    clip in.nut 0.8 -g 10 -c:a pcm_s16le -write_index 0
+    job 0 in.nut out.mp4
+    reported frames 20
+    hurt in.nut $(($(offset in.nut 'NK\xe4\xad' 1) + 10)) '\177' 'stream 0 \(video\) is .*damaged'
+    truncate -s -2 in.nut
+    job 3 in.nut out.mp4
+}
+
+test_a_mark_at_the_end_is_no_damage() {
+    ff -f lavfi -i color=d=0.12:s=720x576 -f lavfi -i sine=d=0.12:r=48000 -c:v mpeg2video in.gxf \
+        -s 64x48 -an -f mpjpeg in.mpjpeg
+    local input
+    for input in in.gxf in.mpjpeg; do
+        job 0 $input out.mp4 --size 64x48
+        reported frames 3
+        truncate -s -30 $input
+        job 3 $input out.mp4 --size 64x48
+    done
+}
+
+test_mpeg2_keeps_every_picture_where_its_headers_change() {
+    local mpeg2=(-c:v mpeg2video -bf 2 -g 6 -q:v 2 -pix_fmt yuv420p -sc_threshold 1000000000) at
+    ff -f lavfi -i "$(picture 0.8)" "${mpeg2[@]}" -aspect 4:3 whole.m2v
+    ff -f lavfi -i "$(picture 0.4 25 256x192)" "${mpeg2[@]}" -aspect 4:3 larger.m2v
+    cat whole.m2v larger.m2v whole.m2v >sizes.m2v
+    job 0 sizes.m2v out.mp4
+    reported frames 50
+    # The second group alone is 16:9. It is open, like the third.
+    cp whole.m2v in.m2v
+    at=$(offset in.m2v '\x00\x00\x01\xb3' 2)
+    poke in.m2v $((at + 7)) '\63'
+    job 0 in.m2v out.mp4
+    reported frames 20
+    said 'changes its shape at 0.2 s'
+    hurt whole.m2v $((at + 4)) '\13' 'did not decode' # its width
+    sim=(--cards l40)
+    job 0 sizes.m2v out.mp4
+    reported frames 50
+    reported decoder nvdec
+}
+
 test_rows_that_are_missing_under_nvdec() {
     ff -f lavfi -i "$(picture 0.4)" -c:v mpeg2video -q:v 2 -pix_fmt yuv420p in.mov
     local at

@@ -83,6 +83,25 @@ test_parameter_sets_that_changed_in_band() {
     starts_anywhere in.mp4 5 25 '[1-9]'
 }
 
+test_parameter_sets_that_changed_far_into_a_file() {
+    changing_headers >in.h264
+    ff -r 5 -i in.h264 -c copy in.mkv
+    ff -i in.mkv -c copy -movflags +faststart near.mp4
+    pictures serial near.mp4
+    # Its one chunk is moved on by 512 MiB, behind a hole that takes no room.
+    local table media
+    table=$(LC_ALL=C grep -abo stco near.mp4 | cut -d: -f1)
+    media=$(($(LC_ALL=C grep -abo mdat near.mp4 | cut -d: -f1) - 4))
+    expect_equal "$(od -An -tu1 -j $((table + 8)) -N 5 near.mp4 | xargs)" "0 0 0 1 0" "the table of chunks"
+    head -c $((media + 8)) near.mp4 >far.mp4
+    poke far.mp4 $((table + 12)) '\40'
+    poke far.mp4 "$media" '\40'
+    truncate -s +512M far.mp4
+    tail -c +$((media + 9)) near.mp4 >>far.mp4
+    pictures started far.mp4 --start 5
+    tail -n 5 serial | cmp - started
+}
+
 test_new_extradata() {
     ff -f lavfi -i "$(picture 2 5 $small)" "${x264[@]}" -bf 0 -g 5 first.flv
     ff -f lavfi -i "$(picture 4 5 $small)" -vf vflip "${x264[@]}" -bf 0 -g 5 -coder ac -output_ts_offset 2 \

@@ -264,9 +264,20 @@ static bool outlasts(const nvt_decoder_state *s, const AVPacket *packet, bool on
     return false;
 }
 
+static void note_rank(void *ranks, found_header h)
+{
+    *(unsigned *)ranks |= 1U << h.rank;
+}
+
 bool nvt_decoder_state_is_needed(const nvt_decoder_state *s, const AVPacket *packet)
 {
-    return (s->palette && !av_packet_get_side_data(packet, AV_PKT_DATA_PALETTE, NULL)) || outlasts(s, packet, true);
+    unsigned own = 0, needed = has_nal_units(s->codec)         ? 1U << SEQUENCE_SET | 1U << PICTURE_SET
+                               : has_start_codes(s->codec)     ? 1U << SEQUENCE_SET
+                               : s->codec == AV_CODEC_ID_MJPEG ? 1U << JPEG_QUANTISERS
+                                                               : 0;
+    find_headers(s, packet, note_rank, &own);
+    return (needed & ~own) || (s->palette && !av_packet_get_side_data(packet, AV_PKT_DATA_PALETTE, NULL)) ||
+           outlasts(s, packet, true);
 }
 
 bool nvt_decoder_state_may_change(const nvt_decoder_state *s)

@@ -42,7 +42,7 @@ void nvt_decoder_state_note(nvt_decoder_state *state, const AVPacket *packet);
  *  False if memory ran out. */
 bool nvt_decoder_state_prime(const nvt_decoder_state *state, const AVPacket *packet, AVPacket *primed);
 
-/** Whether this packet needs a palette or header that only a noted one had. */
+/** Whether this packet lacks headers or a palette of its own, so that any before it may have set them. */
 bool nvt_decoder_state_is_needed(const nvt_decoder_state *state, const AVPacket *packet);
 
 /** Whether packets of this stream could change the state at all, except by new extradata. */

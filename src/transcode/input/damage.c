@@ -2,6 +2,7 @@
 
 #include "transcode/common/av_compat.h"
 #include "transcode/input/audio_frames.h"
+#include "transcode/input/nut_end.h"
 #include "transcode/input/payload.h"
 
 #include <libavutil/avstring.h>
@@ -17,6 +18,7 @@ enum {
     MIN_SKIPS = 8,
     IVF_LENGTH = 24, /* its place in the header */
     HOLES_TOLD = 3,
+    ASF_SAMPLE = 256, /* packets, among which every stream has some */
 };
 
 #define SAME_HOLE (NVT_SECOND / 2)
@@ -203,6 +205,13 @@ static bool resumes_without_key(const nvt_damage *d, const AVPacket *packet, con
     return false;
 }
 
+static bool breaks_between(const nvt_damage *d, int stream, int64_t from, int64_t to)
+{
+    int id = d->format->streams[stream]->id;
+    return nvt_framing_breaks(&d->framing, from, to) || nvt_framing_pes_is_broken(&d->framing, id, from, to) ||
+           nvt_framing_frames_skip(&d->framing, id, from, to);
+}
+
 static void weigh_gap(nvt_damage *d, const AVPacket *packet, const nvt_hole *gap, nvt_advance step)
 {
     nvt_stream_account *s = &d->streams[packet->stream_index];
@@ -210,7 +219,7 @@ static void weigh_gap(nvt_damage *d, const AVPacket *packet, const nvt_hole *gap
     bool unkeyed = step == NVT_ADVANCE_GAP && !(video && (packet->flags & AV_PKT_FLAG_KEY));
     int64_t position = packet->pos >= 0 ? packet->pos : d->block;
     if ((video && (d->traits & COUNTED)) || (unkeyed && resumes_without_key(d, packet, gap)) ||
-        nvt_framing_breaks(&d->framing, oldest_position(s), position))
+        breaks_between(d, packet->stream_index, oldest_position(s), position))
         add_hole(&d->holes, *gap);
     s->gap_at = unkeyed ? gap->from : AV_NOPTS_VALUE;
 }
@@ -221,7 +230,7 @@ static void check_framing(nvt_damage *d, const AVPacket *packet, nvt_hole own)
     if ((d->traits & UNTIMED) && d->block > 0 && nvt_framing_breaks(&d->framing, d->block, packet->pos))
         add_hole(&d->holes, own);
     int64_t from = d->traits & TRANSPORTED ? d->key_position : d->first_position;
-    if (!d->streams[own.stream].packets && nvt_framing_breaks(&d->framing, from, packet->pos))
+    if (!d->streams[own.stream].packets && breaks_between(d, own.stream, from, packet->pos))
         add_hole(&d->holes, (nvt_hole){own.stream, FFMIN(start_time(d), own.from), own.from});
 }
 
@@ -230,12 +239,23 @@ static void inspect_picture(nvt_damage *d, const AVPacket *packet, nvt_hole own)
     if (!d->had_key && (packet->flags & AV_PKT_FLAG_KEY)) {
         d->had_key = true;
         d->key_position = packet->pos;
-        if (!d->sought && nvt_framing_start_is_lost(&d->framing, d->first_position, packet->pos))
+        if (!d->sought && (d->missed_key || nvt_framing_start_is_lost(&d->framing, d->first_position, packet->pos) ||
+                           nvt_framing_pes_is_broken(&d->framing, d->video->id, 0, packet->pos)))
             add_hole(&d->holes, (nvt_hole){own.stream, FFMIN(start_time(d), own.from), own.from});
     }
+    if (!d->had_key && (d->traits & BROADCAST))
+        d->missed_key |= nvt_payload_was_key_frame(d->video->codecpar->codec_id, packet->data, (size_t)packet->size);
     if ((d->had_key || !(d->traits & BROADCAST)) &&
         nvt_payload_inspect(d->video->codecpar, packet->data, (size_t)packet->size) == NVT_PAYLOAD_BROKEN)
         add_hole(&d->holes, own);
+}
+
+/* A frame of NUT whose stated size is wrong takes in those behind it. A larger one's size has a checksum. */
+static bool holds_other_frames(const nvt_damage *d, const AVPacket *packet)
+{
+    return d->framing.kind == NVT_FRAMING_NUT && packet->size > 0 && packet->size <= 2 * UINT16_MAX &&
+           (memmem(packet->data, (size_t)packet->size, NVT_NUT_SYNC_POINT, 8) ||
+            memmem(packet->data, (size_t)packet->size, NVT_NUT_INDEX, 8));
 }
 
 /* Encoders pad these codecs with units of filler, and a recorder that failed leaves zeros. */
@@ -269,6 +289,8 @@ void nvt_damage_packet(nvt_damage *d, const AVPacket *packet, bool carried, nvt_
     if (carried && (d->traits & TRANSPORTED))
         weigh_doubt(d, packet, gap, step);
     else if (carried && (packet->flags & AV_PKT_FLAG_CORRUPT))
+        add_hole(&d->holes, own);
+    if (holds_other_frames(d, packet))
         add_hole(&d->holes, own);
     if (stream == d->video)
         inspect_picture(d, packet, own);
@@ -395,6 +417,33 @@ static int64_t last_position(const nvt_damage *d)
     return position;
 }
 
+/* The demuxer passes over what belongs to no stream of the header's. In between, that leaves a gap. */
+static bool asf_hides_stream(const nvt_damage *d)
+{
+    bool known[128] = {0};
+    for (unsigned i = 0; i < d->format->nb_streams; i++)
+        known[d->format->streams[i]->id & 127] = true;
+    return nvt_framing_has_other_stream(&d->framing, known, d->first_position, ASF_SAMPLE) ||
+           nvt_framing_has_other_stream(&d->framing, known, last_position(d), ASF_SAMPLE);
+}
+
+static bool end_is_lost(const nvt_damage *d, int64_t size)
+{
+    int64_t time = d->streams[d->video->index].dts;
+    return nvt_framing_end_is_lost(&d->framing, last_position(d)) &&
+           !(d->framing.kind == NVT_FRAMING_NUT &&
+             nvt_nut_ends_with_frame(d->framing.fd, size, d->video->index, time == AV_NOPTS_VALUE ? 0 : time));
+}
+
+/* No gap follows a stream's last packets. */
+static void check_last_packets(nvt_damage *d, const AVStream *stream)
+{
+    const nvt_stream_account *s = &d->streams[stream->index];
+    if (s->packets && stream->codecpar->codec_type != AVMEDIA_TYPE_SUBTITLE &&
+        nvt_framing_pes_is_broken(&d->framing, stream->id, s->positions[NVT_RECENT_PACKETS - 1], INT64_MAX))
+        add_hole(&d->holes, (nvt_hole){stream->index, s->end, s->end});
+}
+
 /* Of a pipe, only if all of it was read. */
 static int64_t input_size(const nvt_damage *d)
 {
@@ -414,6 +463,7 @@ void nvt_damage_end(nvt_damage *d)
         listed += bytes;
         d->unlisted |= is_ruined(d, format->streams[i]);
         d->cut |= (d->framing.kind == NVT_FRAMING_PS || (d->traits & ANNEX_B)) && d->streams[i].unfinished;
+        check_last_packets(d, format->streams[i]);
         if (d->framing.kind == NVT_FRAMING_AVI && !d->sought)
             check_counts(d, format->streams[i], bytes);
     }
@@ -429,12 +479,12 @@ void nvt_damage_end(nvt_damage *d)
     d->cut |= ivf_falls_short(d);
     d->cut |= timed && d->missing > 1;
     d->cut |= (d->traits & TIGHT) && (d->missing > 0.01 || !stated) && stopped_short(d, size);
-    d->cut |= nvt_framing_end_is_lost(&d->framing, last_position(d));
+    d->cut |= end_is_lost(d, size);
     d->cut |= is(format, "yuv4mpegpipe") && d->position > 0 && avio_tell(format->pb) > d->position;
     if ((d->traits & COUNTED) && !d->sought && video->packets < d->video->duration)
         add_hole(&d->holes, (nvt_hole){d->video->index, time_or_start(d, video->end), format->duration});
-    d->unlisted |=
-        hides_track(d) || (!d->cut && !d->sought && nvt_framing_fragment_bytes(&d->framing) > listed + MAX_FRAMING);
+    d->unlisted |= hides_track(d) || asf_hides_stream(d) ||
+                   (!d->cut && !d->sought && nvt_framing_fragment_bytes(&d->framing) > listed + MAX_FRAMING);
 }
 
 static double seconds(const nvt_damage *d, int64_t time)

@@ -45,6 +45,7 @@ typedef struct nvt_damage {
     int64_t first_position; /* of the first packet, or -1 */
     int64_t key_position;   /* of the first key frame, or -1 */
     bool had_key;
+    bool missed_key; /* a packet before that was one, and is damaged */
 
     nvt_hole_list holes;
     nvt_hole_list doubts; /* pictures that may have lost a transport packet, which only a decoder can confirm */

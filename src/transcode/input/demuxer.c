@@ -337,6 +337,23 @@ nvt_status nvt_demuxer_open(nvt_demuxer *demuxer, double timeout, nvt_error *err
     return status;
 }
 
+/* The demuxers of these formats fail at the mark with which a whole file ends. */
+static bool is_behind_end_mark(const nvt_demuxer *demuxer)
+{
+    static const char gxf_end[] = "\0\0\0\0\1\xfb\0\0\0\x10\0\0\0\0\xe1\xe2";
+    const char *name = demuxer->format->iformat->name;
+    const uint8_t *line_end = memchr(demuxer->head, '\n', sizeof demuxer->head);
+    const uint8_t *mark = demuxer->head; /* multipart JPEG's boundary */
+    ptrdiff_t size = !strcmp(name, "mpjpeg") && line_end ? line_end + 1 - mark : 0;
+    if (!strcmp(name, "gxf")) {
+        mark = (const uint8_t *)gxf_end;
+        size = sizeof gxf_end - 1;
+    }
+    const AVIOContext *io = demuxer->io;
+    ptrdiff_t kept = io && io->eof_reached ? FFMIN(size, io->buf_end - io->buffer) : 0;
+    return kept > 0 && !memcmp(io->buf_end - kept, mark + size - kept, (size_t)kept);
+}
+
 int nvt_demuxer_read(nvt_demuxer *demuxer, AVPacket *packet)
 {
     nvt_io_watch_start(&demuxer->watch, read_limit(demuxer));
@@ -345,7 +362,9 @@ int nvt_demuxer_read(nvt_demuxer *demuxer, AVPacket *packet)
         av_packet_unref(packet);
         return AVERROR(EPERM);
     }
-    return code < 0 && demuxer->io && demuxer->io->error < 0 ? demuxer->io->error : code;
+    if (code < 0 && demuxer->io && demuxer->io->error < 0)
+        return demuxer->io->error;
+    return code < 0 && is_behind_end_mark(demuxer) ? AVERROR_EOF : code;
 }
 
 void nvt_demuxer_close(nvt_demuxer *demuxer)

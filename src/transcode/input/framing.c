@@ -1,62 +1,27 @@
 #include "transcode/input/framing.h"
 
+#include "transcode/input/framing_reader.h"
+
 #include <libavutil/crc.h>
 #include <libavutil/intreadwrite.h>
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 enum {
-    WINDOW = 4096,
-    FILLER = 32, /* equal bytes in a row, where a unit should start */
-    TS_SYNC = 0x47,
-    TS_PACKET = 188,
-    TS_PAT = 0,
+    FILLER = 32,          /* equal bytes in a row, where a unit should start */
     TS_LAST_TABLE = 0x1f, /* the PIDs up to here are reserved for tables */
     PS_SECTOR = 2048,
     PS_MAX_ZEROS = 32, /* between the packs of a Video CD */
     ASF_DATA_HEADER = 50,
+    ASF_MAX_PAYLOADS = 63,
     FLV_TAG_HEADER = 11,
+    NUT_FILE_ID = 25,
     OGG_HEADER = 27,
     OGG_LAST_PAGE = 4,
     MATROSKA_SEGMENT = 0x18538067,
     MATROSKA_CLUSTER = 0x1f43b675,
 };
 
-#define NUT_INDEX UINT64_C(0x4e58dd672f23e64e)
-
-typedef struct reader {
-    const nvt_framing *framing;
-    int64_t size; /* of the file */
-    int64_t at;   /* of the window */
-    int64_t filled;
-    uint8_t window[WINDOW];
-} reader;
-
 /* The offset behind the unit at @p at, which may lie beyond the file; 0 if no unit starts there. */
 typedef int64_t unit_end_fn(reader *r, int64_t at);
-
-static void start_reading(reader *r, const nvt_framing *framing)
-{
-    struct stat about;
-    r->framing = framing;
-    r->size = framing->fd < 0 ? NVT_HEAD_SIZE : fstat(framing->fd, &about) == 0 ? about.st_size : 0;
-    r->at = 0;
-    r->filled = NVT_HEAD_SIZE;
-    memcpy(r->window, framing->head, NVT_HEAD_SIZE);
-}
-
-/* Valid until the next call. Beyond the file there are zeros. */
-static const uint8_t *look(reader *r, int64_t at, int count)
-{
-    if (at < r->at || at > r->at + r->filled - count) {
-        ssize_t got = r->framing->fd < 0 ? 0 : pread(r->framing->fd, r->window, WINDOW, at);
-        memset(r->window + FFMAX(got, 0), 0, WINDOW - (size_t)FFMAX(got, 0));
-        r->at = at;
-        r->filled = WINDOW;
-    }
-    return r->window + (at - r->at);
-}
 
 static bool is_filler(reader *r, int64_t at)
 {
@@ -70,23 +35,6 @@ static bool is_four_cc(const uint8_t *p)
         if ((p[i] < ' ' || p[i] > '~') && p[i] != 0xa9)
             return false;
     return true;
-}
-
-/* Blu-ray's longer packets have their time stamp in front. */
-static const uint8_t *ts_packet(reader *r, int64_t at)
-{
-    return look(r, at + (r->framing->unit_size == TS_PACKET + 4 ? 4 : 0), TS_PACKET);
-}
-
-/* The demuxer counts a packet's position back from the end of its 188 bytes. */
-static int64_t ts_start(const nvt_framing *framing, int64_t position)
-{
-    return framing->unit_size > TS_PACKET + 4 ? position + framing->unit_size - TS_PACKET : position;
-}
-
-static int64_t ts_end(reader *r, int64_t at)
-{
-    return ts_packet(r, at)[0] == TS_SYNC ? at + r->framing->unit_size : 0;
 }
 
 static int64_t ps_end(reader *r, int64_t at)
@@ -147,8 +95,13 @@ static uint32_t asf_field(reader *r, int64_t *at, int type)
     return bytes == 4 ? value : value & ((1U << 8 * bytes) - 1);
 }
 
-/* One packet holds many small pictures, so the chain of its payloads counts too. */
-static int64_t asf_end(reader *r, int64_t start)
+/* A part of a frame. With a size of 0 it is several whole ones, or does not say. */
+typedef struct asf_payload {
+    uint32_t stream, frame, offset, length, frame_size;
+} asf_payload;
+
+/* Returns how many the packet at @p start holds; 0 if their chain is broken. */
+static int asf_payloads(reader *r, int64_t start, asf_payload found[ASF_MAX_PAYLOADS])
 {
     int64_t at = start, end = start + r->framing->unit_size;
     uint32_t flags = asf_field(r, &at, 1);
@@ -160,23 +113,31 @@ static int64_t asf_end(reader *r, int64_t start)
     int types = (int)asf_field(r, &at, 1);
     if (types >> 6 != 1)
         return 0;
-    for (int shift = 1; shift <= 5; shift += 2) /* sequence, padding, length */
-        asf_field(r, &at, (int)flags >> shift);
+    uint32_t length = asf_field(r, &at, (int)flags >> 5);
+    asf_field(r, &at, (int)flags >> 1); /* its number */
+    int64_t filled = (length ? start + length : end) - asf_field(r, &at, (int)flags >> 3);
     at += 6;
     int payloads = flags & 1 ? (int)asf_field(r, &at, 1) : 1;
-    for (int i = 0; i < (payloads & 0x3f); i++) {
-        if (!(asf_field(r, &at, 1) & 0x7f))
-            return 0;
-        asf_field(r, &at, types >> 4);
-        asf_field(r, &at, types >> 2);
+    for (asf_payload *p = found; p < found + (payloads & ASF_MAX_PAYLOADS); p++) {
+        p->stream = asf_field(r, &at, 1) & 0x7f;
+        p->frame = asf_field(r, &at, types >> 4);
+        p->offset = asf_field(r, &at, types >> 2);
         uint32_t replicated = asf_field(r, &at, types);
+        p->frame_size = replicated >= 8 ? AV_RL32(look(r, at, 4)) : 0;
         at += replicated;
-        uint32_t length = asf_field(r, &at, payloads >> 6);
-        at += length;
-        if (at > end || (replicated > 1 && replicated < 8) || !replicated)
+        p->length = flags & 1 ? asf_field(r, &at, payloads >> 6) : (uint32_t)FFMAX(0, FFMIN(filled, end) - at);
+        at += p->length;
+        if (!p->stream || at > end || (replicated > 1 && replicated < 8) || !replicated)
             return 0;
     }
-    return payloads & 0x3f ? end : 0;
+    return payloads & ASF_MAX_PAYLOADS;
+}
+
+/* One packet holds many small pictures, so the chain of its payloads counts too. */
+static int64_t asf_end(reader *r, int64_t start)
+{
+    asf_payload payloads[ASF_MAX_PAYLOADS];
+    return asf_payloads(r, start, payloads) ? start + r->framing->unit_size : 0;
 }
 
 /* @return INT64_MAX for an element of unknown size. */
@@ -301,12 +262,34 @@ static bool matroska_start_is_lost(reader *r, int64_t first_packet)
     return false;
 }
 
+/* The headers lead to a sync point, from which the first frame follows. */
+static bool nut_start_is_lost(reader *r, int64_t first_packet)
+{
+    int64_t at = NUT_FILE_ID;
+    for (bool synced = false; !synced;) {
+        const uint8_t *p = look(r, at, 16), *length = p + 8;
+        if (at >= first_packet || p[0] != 'N')
+            return true;
+        synced = !memcmp(p, NVT_NUT_SYNC_POINT, 8);
+        int64_t size = *length & 127;
+        while (*length++ & 128 && length < p + 13)
+            size = size << 7 | (*length & 127);
+        at += length - p + size + (size > 4096 ? 4 : 0); /* a long header's length has a checksum */
+    }
+    for (; at < first_packet; at++)
+        if (!memcmp(look(r, at, 8), NVT_NUT_SYNC_POINT, 8))
+            return true;
+    return false;
+}
+
 bool nvt_framing_start_is_lost(const nvt_framing *framing, int64_t first_packet, int64_t first_key)
 {
     reader r;
     start_reading(&r, framing);
     if (framing->kind == NVT_FRAMING_MATROSKA && framing->fd >= 0)
         return matroska_start_is_lost(&r, first_packet);
+    if (framing->kind == NVT_FRAMING_NUT && framing->fd >= 0)
+        return nut_start_is_lost(&r, first_packet);
     unit_end_fn *unit_end = packet_units(framing);
     int64_t start = framing->kind == NVT_FRAMING_ASF   ? (int64_t)AV_RL32(framing->head + 16) + ASF_DATA_HEADER
                     : framing->kind == NVT_FRAMING_FLV ? (int64_t)AV_RB32(framing->head + 5) + 4
@@ -319,41 +302,45 @@ bool nvt_framing_start_is_lost(const nvt_framing *framing, int64_t first_packet,
     return reached > framing->unit_size || (reached > 0 && (AV_RB16(ts_packet(&r, 0) + 1) & 0x1fff) <= TS_LAST_TABLE);
 }
 
-bool nvt_framing_counter_skips(const nvt_framing *framing, int pid, int64_t from, int64_t to)
+/* Writers that do not count their frames are let be. */
+static bool asf_follows(const asf_payload *last, const asf_payload *next)
 {
-    if (packet_units(framing) != ts_end || from < 0)
+    if (!last->frame_size || !next->frame_size)
+        return true;
+    uint64_t reached = (uint64_t)last->offset + last->length;
+    uint8_t step = (uint8_t)(next->frame - last->frame);
+    return next->offset ? !step && next->offset == reached && next->frame_size == last->frame_size
+                        : step <= 1 && reached == last->frame_size;
+}
+
+bool nvt_framing_frames_skip(const nvt_framing *framing, int stream, int64_t from, int64_t to)
+{
+    if (packet_units(framing) != asf_end || from < 0)
         return false;
     reader r;
     start_reading(&r, framing);
-    int counter = -1;
-    for (int64_t at = ts_start(framing, from); at < to && ts_end(&r, at); at += framing->unit_size) {
-        const uint8_t *p = ts_packet(&r, at);
-        bool starts = p[1] & 0x40, has_payload = p[3] & 0x10, announced = (p[3] & 0x20) && p[4] && (p[5] & 0x80);
-        if ((AV_RB16(p + 1) & 0x1fff) != pid || !has_payload)
-            continue;
-        if ((p[1] & 0x80) || (counter >= 0 && ((p[3] - counter) & 15) > 1 && !starts && !announced))
-            return true;
-        counter = p[3] & 15;
+    asf_payload payloads[ASF_MAX_PAYLOADS], last = {0};
+    for (int count; from <= to && (count = asf_payloads(&r, from, payloads)); from += framing->unit_size) {
+        for (const asf_payload *p = payloads; p < payloads + count; p++) {
+            if (p->stream == (uint32_t)stream && !asf_follows(&last, p))
+                return true;
+            last = p->stream == (uint32_t)stream ? *p : last;
+        }
     }
     return false;
 }
 
-bool nvt_framing_is_join(const nvt_framing *framing, int pid, int64_t from, int64_t to)
+bool nvt_framing_has_other_stream(const nvt_framing *framing, const bool known[128], int64_t from, int packets)
 {
-    if (packet_units(framing) != ts_end || from < 0)
+    if (packet_units(framing) != asf_end || from < 0)
         return false;
     reader r;
     start_reading(&r, framing);
-    bool restarted = false;
-    for (int64_t at = ts_start(framing, from); at <= ts_start(framing, to) && ts_end(&r, at);
-         at += framing->unit_size) {
-        const uint8_t *p = ts_packet(&r, at);
-        int own = AV_RB16(p + 1) & 0x1fff;
-        bool first = (p[1] & 0x40) && (p[3] & 0x1f) == 0x10;
-        if (own == pid && restarted && first)
-            return true;
-        restarted = own != pid && (restarted || (own == TS_PAT && first));
-    }
+    asf_payload payloads[ASF_MAX_PAYLOADS];
+    for (int count; packets-- > 0 && (count = asf_payloads(&r, from, payloads)); from += framing->unit_size)
+        while (count-- > 0)
+            if (!known[payloads[count].stream])
+                return true;
     return false;
 }
 
@@ -456,7 +443,7 @@ bool nvt_framing_end_is_lost(const nvt_framing *framing, int64_t last)
         return matroska_end_is_lost(&r);
     case NVT_FRAMING_NUT: {
         uint64_t index = r.size > 12 ? AV_RB64(look(&r, r.size - 12, 8)) : 0;
-        return index > (uint64_t)r.size || AV_RB64(look(&r, r.size - (int64_t)index, 8)) != NUT_INDEX;
+        return index > (uint64_t)r.size || memcmp(look(&r, r.size - (int64_t)index, 8), NVT_NUT_INDEX, 8) != 0;
     }
     case NVT_FRAMING_DV:
         return last >= 0 && framing->unit_size > 0 && (r.size - last) % framing->unit_size != 0;

@@ -6,6 +6,9 @@
 
 #include "transcode/input/source.h"
 
+#define NVT_NUT_SYNC_POINT "NK\xe4\xad\xee\xca\x45\x69"
+#define NVT_NUT_INDEX "NX\xdd\x67\x2f\x23\xe6\x4e"
+
 typedef enum nvt_framing_kind {
     NVT_FRAMING_NONE,
     NVT_FRAMING_ASF,
@@ -46,6 +49,16 @@ bool nvt_framing_counter_skips(const nvt_framing *framing, int pid, int64_t from
 
 /** MPEG-TS: whether a second recording begins here, with the counters of its tables and of @p pid at 0. */
 bool nvt_framing_is_join(const nvt_framing *framing, int pid, int64_t from, int64_t to);
+
+/** MPEG-TS: whether a PES packet of @p pid between two positions has a broken header, or one that has gone to another
+ *  PID. The demuxer passes over all of such a packet. */
+bool nvt_framing_pes_is_broken(const nvt_framing *framing, int pid, int64_t from, int64_t to);
+
+/** ASF: whether the numbers of that stream's frames skip between two positions, or their parts do not fit together. */
+bool nvt_framing_frames_skip(const nvt_framing *framing, int stream, int64_t from, int64_t to);
+
+/** ASF: whether so many packets, from a position on, hold any of a stream whose number is not known. */
+bool nvt_framing_has_other_stream(const nvt_framing *framing, const bool known[128], int64_t from, int packets);
 
 /** AVI: whether the chain breaks anywhere. It reads a little of every chunk. */
 bool nvt_framing_chunks_break(const nvt_framing *framing);

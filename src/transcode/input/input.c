@@ -112,6 +112,9 @@ void nvt_input_tell_losses(const nvt_input *in, nvt_message_list *losses)
     bool whole = in->settings->start == 0 && in->settings->duration < 0; /* the gap may lie outside a range */
     if (whole && nvt_picture_order_has_gaps(&in->order))
         nvt_message_add(losses, "stream 0 (video) lacks pictures, first behind picture %" PRId64, in->order.first_gap);
+    if (in->ended && in->settings->duration < 0 && !in->damage.cut &&
+        nvt_last_picture_is_cut(&in->last, in->video->codecpar))
+        nvt_message_add(losses, "it is cut off in its last picture");
     if (r->other_codec)
         nvt_message_add(losses, "the video after it changes from %s to %s",
                         avcodec_get_name(in->video->codecpar->codec_id), avcodec_get_name(r->other_codec));
@@ -210,6 +213,15 @@ static bool is_encrypted(const AVStream *stream, const AVPacket *packet)
            av_match_name(av_fourcc_make_string(tag, stream->codecpar->codec_tag), "encv,enca,drmi,drms");
 }
 
+/* False if memory ran out. */
+static bool note_hevc(nvt_input *in, const AVPacket *packet)
+{
+    bool raw = !strcmp(in->info.format->iformat->name, "hevc");
+    bool may_be_cut = in->video->codecpar->codec_id == AV_CODEC_ID_HEVC && (raw || in->broadcast) && !in->info.live;
+    return (!raw || nvt_picture_order_add(&in->order, packet)) &&
+           (!may_be_cut || nvt_last_picture_note(&in->last, in->video->codecpar, packet));
+}
+
 static nvt_status take(nvt_input *in, AVPacket *packet, nvt_error *err)
 {
     AVStream *stream = in->info.format->streams[packet->stream_index];
@@ -222,7 +234,7 @@ static nvt_status take(nvt_input *in, AVPacket *packet, nvt_error *err)
         return nvt_fail(err, NVT_ERR_INPUT, "%s: stream %d is encrypted; use a copy that is not", in->info.name,
                         stream->index);
     }
-    if (!strcmp(in->info.format->iformat->name, "hevc") && !nvt_picture_order_add(&in->order, packet)) {
+    if (stream == in->video && !note_hevc(in, packet)) {
         av_packet_unref(packet);
         return nvt_no_memory(err);
     }
@@ -377,6 +389,7 @@ void nvt_input_close(nvt_input **input)
     nvt_decoder_state_free(&in->skipped);
     nvt_router_free(&in->router);
     nvt_picture_order_free(&in->order);
+    nvt_last_picture_free(&in->last);
     av_packet_free(&in->packet);
     nvt_source_close(&in->source);
     free(in);

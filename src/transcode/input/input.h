@@ -6,6 +6,7 @@
 #include "transcode/common/decoder_state.h"
 #include "transcode/common/packet_queue.h"
 #include "transcode/input/damage.h"
+#include "transcode/input/last_picture.h"
 #include "transcode/input/picture_order.h"
 #include "transcode/input/router.h"
 
@@ -21,6 +22,7 @@ typedef struct nvt_input {
     nvt_timestamps timestamps;
     nvt_damage damage;
     nvt_picture_order order;
+    nvt_last_picture last;
     nvt_decoder_state skipped; /* what the video packets that were passed over would have left in a decoder */
     nvt_packet_queue ahead;
     AVPacket *packet;
@@ -42,7 +44,7 @@ void nvt_input_leave_out(nvt_input *input, int stream);
 /** Whether a stream that is declared as subtitles has so far held only FLV's script tags, which are not handed on. */
 bool nvt_input_is_scripts(const nvt_input *input, int stream);
 
-/** Adds the losses that damage does not tell: to moving streams, and from raw HEVC. */
+/** Adds the losses that damage does not tell: to moving streams, and from HEVC. */
 void nvt_input_tell_losses(const nvt_input *input, nvt_message_list *losses);
 
 /** Fills a blank packet. NVT_END also where the rest cannot be read, which damage detection then tells. */

@@ -1,8 +1,8 @@
 #include "transcode/input/payload.h"
 
-#include <libavutil/intreadwrite.h>
+#include "bitstream/nal.h"
 
-#include <stdbool.h>
+#include <libavutil/intreadwrite.h>
 
 enum {
     STRIDE = 128,   /* a zeroed sector spans several */
@@ -122,4 +122,34 @@ nvt_payload nvt_payload_inspect(const AVCodecParameters *codec, const uint8_t *d
     /* Some muxers declare lengths and then write start codes, which decoders forgive. */
     bool start_code = size > 4 && AV_RB32(data) == 1;
     return start_code ? inspect_start_codes(id, data, size) : inspect_lengths(id, prefix, data, size);
+}
+
+/* These encoders put their name only before a key frame. */
+static bool names_encoder(const nvt_nal_unit *unit)
+{
+    return unit->kind == NVT_NAL_OTHER &&
+           (memmem(unit->data, unit->size, "x264 - core ", 12) || memmem(unit->data, unit->size, "x265 (build ", 12));
+}
+
+/* An SPS alone proves nothing: a camera's recorder writes one before whatever comes first. */
+bool nvt_payload_was_key_frame(enum AVCodecID codec, const uint8_t *data, size_t size)
+{
+    enum { FIRST_IRAP = 16, LAST_IRAP = 21 };
+    if (codec == AV_CODEC_ID_MPEG1VIDEO || codec == AV_CODEC_ID_MPEG2VIDEO)
+        return memmem(data, size, "\0\0\1\xb8", 4); /* a group of pictures */
+    if (codec != AV_CODEC_ID_H264 && codec != AV_CODEC_ID_HEVC)
+        return false;
+    nvt_nal_reader units = {codec == AV_CODEC_ID_H264 ? NVT_H264 : NVT_HEVC, data, data + size, 0};
+    bool delimited = false, sps = false;
+    for (nvt_nal_unit unit; nvt_nal_next(&units, &unit);) {
+        int type = unit.data[0] >> 1 & 63;
+        if (unit.kind >= NVT_NAL_PICTURE)
+            return sps &&
+                   (units.codec == NVT_H264 ? unit.kind == NVT_NAL_IDR : type >= FIRST_IRAP && type <= LAST_IRAP);
+        if (names_encoder(&unit) || (unit.kind == NVT_NAL_DELIMITER && delimited && sps))
+            return true;
+        delimited |= unit.kind == NVT_NAL_DELIMITER && !sps;
+        sps |= unit.kind == NVT_NAL_SPS;
+    }
+    return false;
 }

@@ -14,7 +14,8 @@ static void show_earliest(nvt_picture_order *o)
     }
     if (step > o->step && !o->gaps)
         o->first_gap = o->steps + 1;
-    o->gaps += step > o->step;
+    o->gaps += step > o->step && !o->run;
+    o->run = step > o->step ? (o->run + 1) % STEPS_TO_A_GAP : 0;
     o->steps += step > 0 && step == o->step;
     o->last = o->waiting[0];
     o->has_last = true;

@@ -19,6 +19,7 @@ typedef struct nvt_picture_order {
     int last;
     int64_t step;        /* the smallest so far, or 0 */
     int64_t steps, gaps; /* how many there were of that size, and larger */
+    int run;             /* of larger ones in a row, which one hole among reordered pictures leaves */
     int64_t first_gap;   /* the pictures before it */
 } nvt_picture_order;
 

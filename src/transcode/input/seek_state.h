@@ -2,8 +2,8 @@
  *  The decoder state that a seek has jumped over.
  *
  *  Only reading can tell it for sure, so the video is read up to the landing point, by a second source and without
- *  decoding. Far into a file, or over a network, that would cost what the seek saved. There the first packet alone
- *  counts, unless it shows that the stream sends headers or a palette only once. */
+ *  decoding. Far into a file, or over a network, that costs much of what the seek saved, so there it is left out
+ *  if the key frame brings its own headers, as one that is made for random access does. */
 #ifndef NVT_TRANSCODE_INPUT_SEEK_STATE_H
 #define NVT_TRANSCODE_INPUT_SEEK_STATE_H
 

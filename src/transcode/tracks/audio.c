@@ -228,6 +228,8 @@ static nvt_status open_encoding(audio *a, enum AVCodecID codec, const nvt_stream
     nvt_audio_format sound = facts->first.codec ? facts->widest : nvt_audio_format_of(t->in->codecpar);
     a->decoder = nvt_audio_decoder_open(t->in, c->broadcast, take_frame, a);
     if (!a->decoder) {
+        if (nvt_audio_headers_are_broken(t->in->codecpar))
+            nvt_message_add(t->losses, "the audio of %s, whose headers are damaged", t->name);
         nvt_change_add(c->changes, NVT_CHANGE_DROPPED_STREAM, nvt_track_stream(t),
                        "dropped %s, audio (%s) that cannot be decoded", t->name, avcodec_get_name(sound.codec));
         return NVT_OK;

@@ -45,6 +45,15 @@ static AVCodecContext *open_codec(enum AVCodecID id, const AVCodecParameters *pa
     return codec;
 }
 
+bool nvt_audio_headers_are_broken(const AVCodecParameters *parameters)
+{
+    const AVCodec *kind = avcodec_find_decoder(parameters->codec_id);
+    AVCodecContext *codec = kind ? avcodec_alloc_context3(kind) : NULL;
+    int result = codec && avcodec_parameters_to_context(codec, parameters) >= 0 ? avcodec_open2(codec, kind, NULL) : 0;
+    avcodec_free_context(&codec);
+    return result < 0 && result != AVERROR_PATCHWELCOME && result != AVERROR(ENOSYS) && result != AVERROR_EXPERIMENTAL;
+}
+
 nvt_audio_decoder *nvt_audio_decoder_open(const AVStream *stream, bool broadcast, nvt_audio_consumer *consumer,
                                           void *user)
 {

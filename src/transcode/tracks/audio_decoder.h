@@ -22,6 +22,9 @@ typedef struct nvt_audio_decoder nvt_audio_decoder;
 /** It may take the frame's contents. */
 typedef nvt_status nvt_audio_consumer(void *user, AVFrame *frame, nvt_error *err);
 
+/** Whether there is a decoder for it, which refuses its headers as wrong. */
+bool nvt_audio_headers_are_broken(const AVCodecParameters *parameters);
+
 /** NULL if this FFmpeg cannot decode it, or memory ran out.
  *  @param broadcast whether its codec may change with no other sign than the frames' headers. */
 nvt_audio_decoder *nvt_audio_decoder_open(const AVStream *stream, bool broadcast, nvt_audio_consumer *consumer,

@@ -7,6 +7,7 @@
 #include "transcode/common/av_compat.h"
 #include "transcode/video/fields.h"
 #include "transcode/video/frame_clock.h"
+#include "transcode/video/mpeg_sequence.h"
 #include "transcode/video/nvdec.h"
 #include "transcode/video/nvdec_decoder.h"
 #include "transcode/video/picture_account.h"
@@ -32,6 +33,8 @@ typedef struct decode_run {
     bool key_hidden;    /* by an edit list */
     int64_t packet_pts; /* of the packet that it works on */
     int errors_in_a_row;
+    nvt_mpeg_sequence sequence;
+    int64_t deferred; /* the number of a packet that waits in the decoder's "edited" while the codec drains; or 0 */
 } decode_run;
 
 struct nvt_decoder {
@@ -39,7 +42,7 @@ struct nvt_decoder {
     decode_run run;
     AVCodecParameters *parameters; /* a copy, since the demuxer may rewrite the stream's */
     nvt_replay replay;
-    AVPacket *primed;
+    AVPacket *primed, *edited;
     AVFrame *field; /* one that waits for its partner */
     nvt_picture_account account;
     bool strict;   /* the codec gives up on a broken picture, the only way in which HEVC's tells of one */
@@ -153,10 +156,11 @@ nvt_status nvt_decoder_open(const nvt_decoder_params *params, nvt_decoder **deco
     d->strict = params->stream->codecpar->codec_id == AV_CODEC_ID_HEVC;
     nvt_replay_init(&d->replay, params->state, params->live);
     d->primed = av_packet_alloc();
+    d->edited = av_packet_alloc();
     d->field = av_frame_alloc();
     d->parameters = avcodec_parameters_alloc();
-    bool allocated =
-        d->primed && d->field && d->parameters && avcodec_parameters_copy(d->parameters, params->stream->codecpar) >= 0;
+    bool allocated = d->primed && d->edited && d->field && d->parameters &&
+                     avcodec_parameters_copy(d->parameters, params->stream->codecpar) >= 0;
     nvt_status status = allocated ? start(d, err) : nvt_no_memory(err);
     if (status != NVT_OK)
         nvt_decoder_close(decoder);
@@ -191,12 +195,40 @@ static bool is_leftover(const decode_run *r)
     return r->packet_pts != AV_NOPTS_VALUE && r->key_pts != AV_NOPTS_VALUE && r->packet_pts < r->key_pts;
 }
 
+static int send_packet(decode_run *r, AVPacket *packet, int64_t number)
+{
+    int result = r->nvdec.state ? nvt_nvdec_decoder_send(&r->nvdec, packet, number, r->key && !r->at_key)
+                                : nvt_av_send_tagged(r->codec, packet, number);
+    return result == AVERROR(EAGAIN) || result == AVERROR_EOF ? AVERROR_INVALIDDATA : result;
+}
+
+static int send_mpeg_packet(nvt_decoder *d, AVPacket *packet, int64_t number)
+{
+    decode_run *r = &d->run;
+    nvt_mpeg_step step = nvt_mpeg_sequence_note(&r->sequence, packet, number);
+    count_broken(d, step.lost && number >= d->judged && !(packet->flags & AV_PKT_FLAG_DISCARD));
+    av_packet_unref(d->edited);
+    if (!step.aspect_at && !step.drain)
+        return send_packet(r, packet, number);
+    if (av_packet_ref(d->edited, packet) < 0 || (step.aspect_at && !nvt_mpeg_hide_aspect(d->edited, step.aspect_at)))
+        return AVERROR(ENOMEM);
+    if (!step.drain)
+        return send_packet(r, d->edited, number);
+    r->deferred = number;
+    av_packet_unref(d->primed);
+    return nvt_mpeg_end_code(d->primed) ? send_packet(r, d->primed, number) : AVERROR(ENOMEM);
+}
+
 /* AVERROR(EAGAIN) if there is nothing to send. */
 static int feed(nvt_decoder *d)
 {
     decode_run *r = &d->run;
     r->errors_in_a_row = 0;
-    int64_t number = d->replay.next;
+    int64_t number = r->deferred;
+    r->deferred = 0;
+    if (number)
+        return send_packet(r, d->edited, number);
+    number = d->replay.next;
     d->judged = FFMAX(d->judged, number);
     AVPacket *packet = nvt_replay_advance(&d->replay);
     if (!packet) {
@@ -229,9 +261,9 @@ static int feed(nvt_decoder *d)
     }
     if (!is_leftover(r))
         nvt_picture_account_sent(&d->account, d->parameters, packet, number);
-    int result = r->nvdec.state ? nvt_nvdec_decoder_send(&r->nvdec, packet, number, r->key && !r->at_key)
-                                : nvt_av_send_tagged(r->codec, packet, number);
-    return result == AVERROR(EAGAIN) || result == AVERROR_EOF ? AVERROR_INVALIDDATA : result;
+    enum AVCodecID id = d->parameters->codec_id;
+    return id == AV_CODEC_ID_MPEG1VIDEO || id == AV_CODEC_ID_MPEG2VIDEO ? send_mpeg_packet(d, packet, number)
+                                                                        : send_packet(r, packet, number);
 }
 
 static nvt_status leave_gpu(nvt_decoder *d, int result, nvt_error *err)
@@ -312,6 +344,7 @@ static bool admit(nvt_decoder *d, AVFrame *frame)
     d->run.showing |= nvt_av_is_key(frame) || (d->run.key && tag == d->run.key);
     if (!d->run.showing || (d->base > 1 && tag < d->base))
         return false;
+    nvt_mpeg_sequence_mark(&d->run.sequence, frame, tag);
     AVRational base = d->params.stream->time_base;
     int64_t *duration = nvt_av_duration(frame);
     if (*duration <= 0)
@@ -445,7 +478,8 @@ bool nvt_decoder_checks(const nvt_decoder *d)
 
 nvt_decoder_faults nvt_decoder_count_faults(const nvt_decoder *d)
 {
-    return (nvt_decoder_faults){FFMAX(d->broken, d->account.lost), d->clock.mistimed, d->broken ? d->first_broken : -1};
+    return (nvt_decoder_faults){FFMAX(d->broken, nvt_picture_account_lost(&d->account)), d->clock.mistimed,
+                                d->broken ? d->first_broken : -1};
 }
 
 void nvt_decoder_tell_faults(nvt_decoder_faults faults, nvt_message_list *losses)
@@ -469,6 +503,7 @@ void nvt_decoder_close(nvt_decoder **decoder)
     nvt_replay_free(&d->replay);
     avcodec_parameters_free(&d->parameters);
     av_packet_free(&d->primed);
+    av_packet_free(&d->edited);
     av_frame_free(&d->field);
     nvt_context_unref(&d->params.context);
     free(d);

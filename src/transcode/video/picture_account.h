@@ -13,13 +13,17 @@
 
 /** Start it zeroed. */
 typedef struct nvt_picture_account {
-    int64_t latest; /* packet */
-    int64_t key;    /* the first packet, if its picture cannot rightly be held back */
+    int64_t latest;   /* packet */
+    int64_t key;      /* the first packet, if its picture cannot rightly be held back */
+    int64_t open_key; /* HEVC: the latest key frame's packet, if the pictures that lead it can be decoded; else 0 */
+    bool sequence_ended;
     bool showing;
     int lost;
     struct nvt_awaited_picture {
         int64_t packet; /* 0 for none */
         int64_t pts;
+        int64_t leads; /* the packet of a key frame that is shown after it, or 0 */
+        bool overdue;  /* that one has come out */
     } awaited[NVT_AWAITED_PICTURES];
 } nvt_picture_account;
 
@@ -31,5 +35,8 @@ void nvt_picture_account_decoded(nvt_picture_account *account, const AVFrame *fr
 
 /** The decoder has given its last. */
 void nvt_picture_account_end(nvt_picture_account *account);
+
+/** So far. A chunk ends before its decoder has given its last. */
+int nvt_picture_account_lost(const nvt_picture_account *account);
 
 #endif
