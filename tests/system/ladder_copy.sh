@@ -58,6 +58,7 @@ test_a_stream_that_is_joined_between_key_frames_and_has_open_groups() {
 }
 
 test_alone_and_with_a_duration() {
+    slow_case "it runs several jobs"
     uneven in.mp4
     job 0 in.mp4 '{rung}.ts' --ladder 1080p,copy --duration 0.8
     said 'left out the rung 1080p'

@@ -44,6 +44,7 @@ test_a_still_picture_is_repeated_on_a_frame_of_all_rungs() {
 }
 
 test_chunks_and_a_resume_give_the_same_frames() {
+    slow_case "it runs several jobs"
     clip in.mp4 6.4 -an -g 25
     local options=(--ladder '144p@half:300k,64p' --segment 1) name
     job 0 in.mp4 'serial-{rung}.mp4' "${options[@]}" --parallel 1
