@@ -80,7 +80,7 @@ test_lost_connections_are_counted_and_secrets_hidden() {
     wait_until 30 is_bound "$in"
     wait_until 30 is_bound "$out"
     nvtranscode -q -i "tcp://127.0.0.1:$in" -o "tcp://user:secret@127.0.0.1:$out" --name relay --backend software \
-        --preset low-latency --gop 2s &
+        --preset low-latency --audio none &
     wait_until 60 job_is '.frames_out > 0 and .outputs[0].state == "writing"'
     kill -9 "$camera" "$server"
     wait "$camera" "$server" 2>/dev/null || true

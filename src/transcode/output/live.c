@@ -221,11 +221,14 @@ static void *send_all(void *opaque)
         if (skip(output, packet))
             continue;
         pace(output, packet);
+        bool is_video = packet->stream_index == 0;
         nvt_io_watch_start(&state->watch, output->settings->network_timeout);
         int code = nvt_muxer_write(&state->muxer, packet);
         /* RTSP's muxer overlooks a write that timed out. */
-        if (code < 0 || state->watch.expired)
+        if (code < 0 || state->watch.expired) {
+            output->health->dropped += is_video;
             status = reconnect(output, code, &error);
+        }
     }
     if (status == NVT_OK)
         status = end_stream(output, &error);
