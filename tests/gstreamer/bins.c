@@ -95,8 +95,10 @@ static void encode_with_encodebin(const char *caps, const char *factory)
     GstEncodingContainerProfile *profile = gst_encoding_container_profile_new("test", NULL, container, NULL);
     GstEncodingProfile *video = (GstEncodingProfile *)gst_encoding_video_profile_new(format, NULL, NULL, 1);
     gst_encoding_profile_set_preset_name(video, factory);
+    rig_allow_leaks(true); /* GStreamer 1.22 frees neither these nor all of encodebin */
     gst_encoding_profile_set_element_properties(video,
                                                 gst_structure_from_string("element-properties,gop-size=5", NULL));
+    rig_allow_leaks(false);
     gst_encoding_container_profile_add_profile(profile, video);
 
     g_autoptr(GstElement) pipeline =
@@ -114,6 +116,11 @@ static void encode_with_encodebin(const char *caps, const char *factory)
     REQUIRE(end && GST_MESSAGE_TYPE(end) == GST_MESSAGE_EOS);
     REQUIRE_TEXT(rig_stat(encoder, "backend"), "nvenc");
     gst_element_set_state(pipeline, GST_STATE_NULL);
+    rig_allow_leaks(true);
+    gst_clear_message(&end);
+    gst_clear_object(&bin);
+    gst_clear_object(&pipeline);
+    rig_allow_leaks(false);
 }
 
 TEST(encodebin_takes_the_elements_once_they_have_a_rank)

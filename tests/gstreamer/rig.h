@@ -36,6 +36,8 @@ typedef struct Rig {
 
 /** Starts GStreamer with the tests' own registry. A warning from GLib is then fatal. */
 void rig_init(void);
+/** While it is true, what this thread allocates is no leak to the sanitizer. */
+void rig_allow_leaks(bool allowed);
 
 /** Loads GStreamer's own nvcodec plugin; the case is skipped unless that brings this element. */
 void rig_need_nvcodec(const char *element);

@@ -1,11 +1,18 @@
 /* What the sanitizers must be told about GLib, which is not built with them. */
-#include <glib.h>
+#include "rig.h"
 
 #include <dlfcn.h>
 
 #define VISIBLE __attribute__((visibility("default")))
 
 #ifdef __SANITIZE_ADDRESS__
+
+#include <sanitizer/lsan_interface.h>
+
+void rig_allow_leaks(bool allowed)
+{
+    (allowed ? __lsan_disable : __lsan_enable)();
+}
 
 /* GLib abandons its first table of quarks on purpose when it outgrows it. A pointer keeps that from being a leak. */
 VISIBLE void __sanitizer_malloc_hook(const volatile void *block, size_t size);
@@ -17,6 +24,13 @@ __attribute__((no_sanitize("address", "undefined"))) void __sanitizer_malloc_hoo
     static size_t count;
     if (size == 2048 * sizeof(char *) && count < G_N_ELEMENTS(first_of_that_size))
         first_of_that_size[count++ % G_N_ELEMENTS(first_of_that_size)] = block;
+}
+
+#else
+
+void rig_allow_leaks(bool allowed)
+{
+    (void)allowed;
 }
 
 #endif
