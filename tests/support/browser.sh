@@ -5,13 +5,9 @@
 browse() {
     local port
     port=$(free_port)
-    rm -f commands access.log
+    rm -f access.log
     serve_files "$port"
-    mkfifo commands # it stays open for as long as a debugger might send some
-    chromium --headless --no-sandbox --disable-gpu --user-data-dir="$PWD/profile" --no-proxy-server --mute-audio \
-        --disable-background-networking --host-resolver-rules='MAP * ~NOTFOUND, EXCLUDE 127.0.0.1' \
-        --autoplay-policy=no-user-gesture-required --remote-debugging-pipe "http://127.0.0.1:$port/$1" \
-        >chromium.log 2>&1 3<>commands 4>/dev/null &
+    open_browser "http://127.0.0.1:$port/$1"
     wait_until 180 grep -q 'GET /result' access.log
     kill $!
     wait $! || true

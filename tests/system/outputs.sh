@@ -80,6 +80,31 @@ test_a_live_output_that_is_away_or_stalled_is_retried() {
     expect_equal "$(probe recorded/a.flv v packet=flags | sed -n 1p | cut -c 1)" K
 }
 
+test_a_live_output_that_falls_far_behind_goes_on_from_a_key_frame() {
+    slow_case "it encodes 100 MB"
+    needs ffmpeg jq
+    local job size=$((640 * 360 * 3 / 2))
+    mkfifo feed slow.ts
+    nvtranscode --backend software --preset lossless --effort 1 --gop 7 -i feed --input-size 640x360 --realtime on --json \
+        -o slow.ts -o all.ts >stdout 2>stderr &
+    job=$!
+    { wait_until 300 test -e go && cat; } <slow.ts >got.ts &
+    exec 3>feed
+    head -c $((230 * size)) /dev/urandom >&3
+    wait_until 120 grep -q 'slow.ts does not keep up' stderr
+    : >go
+    head -c $((20 * size)) /dev/urandom >&3
+    exec 3>&-
+    expect_exit 1 $job
+    wait $!
+    expect_equal "$(statuses)" "output ok"
+    ff -xerror -i all.ts -f framecrc - | awk '!/^#/ { print $NF }' >all
+    ff -xerror -i got.ts -fps_mode passthrough -f framecrc - | awk '!/^#/ { print $NF }' >got
+    expect_equal "$(wc -l <all)/$(tail -n 14 got | xargs)" "250/$(tail -n 14 all | xargs)"
+    expect_equal "$(grep -cvxFf all got || true)" 0 "the count of pictures that are not whole"
+    (($(wc -l <got) < 200)) || fail "nothing was dropped"
+}
+
 # expect_parts COUNT: the files in parts/ hold in.ts, each picture and each packet of sound once.
 expect_parts() {
     local files=(parts/*) file sound=0

@@ -33,6 +33,11 @@ struct nvt_branch {
     double pause;
     nvt_output_start resumption;
     uint64_t keyless_rungs; /* a bit for each that waits for a key frame */
+
+    /* A recording that fails goes on from the key frame before, so that it lacks nothing that came while it had room.
+     */
+    bool keeps_backlog;
+    nvt_packet_queue backlog; /* from a key frame on; an entry's time is set once it has been written */
 };
 
 static const nvt_output *output_of(const nvt_branch *b)
@@ -73,7 +78,45 @@ nvt_status nvt_branch_create(nvt_destination_params params, nvt_branch **branch,
     params.sink.cancel = &b->cancel;
     params.retried = is_retried(b);
     status = nvt_destination_create(&params, &b->destination, err);
-    return status == NVT_OK ? open_unless_pipe(b, err) : status;
+    if (status != NVT_OK)
+        return status;
+    const nvt_container *container = output_of(b)->container;
+    b->keeps_backlog = is_retried(b) && container->format && !container->live && container->segment <= 0 &&
+                       !nvt_output_is_pipe(output_of(b)->name);
+    return open_unless_pipe(b, err);
+}
+
+static bool is_leading_key(const AVPacket *packet)
+{
+    return packet->stream_index == 0 && (packet->flags & AV_PKT_FLAG_KEY);
+}
+
+static void drop_backlog(nvt_branch *b, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const nvt_packet_queue_entry *entry = nvt_packet_queue_at(&b->backlog, i);
+        output_of(b)->health->dropped += entry->packet->stream_index == 0 && entry->time == AV_NOPTS_VALUE;
+    }
+    nvt_packet_queue_drop(&b->backlog, count);
+}
+
+static void trim_backlog(nvt_branch *b)
+{
+    size_t key = b->backlog.count;
+    while (key > 0 && !is_leading_key(nvt_packet_queue_at(&b->backlog, --key)->packet))
+        continue;
+    drop_backlog(b, key);
+}
+
+/* NULL if the packet is not kept. */
+static nvt_packet_queue_entry *add_to_backlog(nvt_branch *b, const AVPacket *packet)
+{
+    if (b->backlog.bytes > LIVE_QUEUE_BYTES || (!b->down && is_leading_key(packet)))
+        drop_backlog(b, b->backlog.count);
+    AVPacket *copy = b->keeps_backlog && (b->backlog.count || is_leading_key(packet)) ? av_packet_clone(packet) : NULL;
+    bool added = copy && nvt_packet_queue_add(&b->backlog, copy);
+    av_packet_free(&copy);
+    return added ? nvt_packet_queue_at(&b->backlog, b->backlog.count - 1) : NULL;
 }
 
 static void go_down(nvt_branch *b, const nvt_error *cause)
@@ -89,6 +132,7 @@ static void go_down(nvt_branch *b, const nvt_error *cause)
     nvt_destination_shut(b->destination);
     nvt_destination_tell(b->destination, is_retried(b) ? NVT_OUTPUT_RECONNECTING : NVT_OUTPUT_FAILED);
     b->down = true;
+    trim_backlog(b);
     /* A success that does not last starts no new round of quick tries. */
     bool lasted = nvt_now() > b->retry_at + (int64_t)(LONGEST_PAUSE * AV_TIME_BASE);
     b->pause = lasted ? FIRST_PAUSE : FFMIN(2 * b->pause, LONGEST_PAUSE);
@@ -135,19 +179,43 @@ static bool is_of_use(nvt_branch *b, const AVPacket *packet)
     return index >= b->params.rungs || !(b->keyless_rungs >> index & 1);
 }
 
-static void pass_on(nvt_branch *b, AVPacket *packet)
+/* @p kept is its entry in the backlog, or NULL. */
+static void write_packet(nvt_branch *b, AVPacket *packet, nvt_packet_queue_entry *kept)
 {
-    bool leads = packet->stream_index == 0;
-    if (leads && b->resumption.first_pts == AV_NOPTS_VALUE)
-        b->resumption.first_pts = packet->pts;
-    if (b->down && leads && (packet->flags & AV_PKT_FLAG_KEY) && nvt_now() >= b->retry_at && !nvt_cancelled(&b->cancel))
-        resume(b, packet);
     nvt_error cause;
     if (!is_of_use(b, packet))
-        output_of(b)->health->dropped += leads;
+        output_of(b)->health->dropped += packet->stream_index == 0 && !kept;
     else if (nvt_destination_write(b->destination, packet, &cause) != NVT_OK)
         go_down(b, &cause);
+    else if (kept)
+        kept->time = 0;
     av_packet_unref(packet);
+}
+
+static void resume_from_backlog(nvt_branch *b, AVPacket *blank)
+{
+    resume(b, nvt_packet_queue_at(&b->backlog, 0)->packet);
+    for (size_t i = 0; !b->down && i < b->backlog.count; i++) {
+        nvt_packet_queue_entry *entry = nvt_packet_queue_at(&b->backlog, i);
+        if (av_packet_ref(blank, entry->packet) >= 0)
+            write_packet(b, blank, entry);
+    }
+}
+
+static void pass_on(nvt_branch *b, AVPacket *packet)
+{
+    if (packet->stream_index == 0 && b->resumption.first_pts == AV_NOPTS_VALUE)
+        b->resumption.first_pts = packet->pts;
+    nvt_packet_queue_entry *kept = add_to_backlog(b, packet);
+    bool due = b->down && is_leading_key(packet) && nvt_now() >= b->retry_at && !nvt_cancelled(&b->cancel);
+    if (due && kept) {
+        av_packet_unref(packet);
+        resume_from_backlog(b, packet);
+        return;
+    }
+    if (due)
+        resume(b, packet);
+    write_packet(b, packet, kept);
 }
 
 static bool take(nvt_branch *b, AVPacket *packet)
@@ -178,6 +246,9 @@ static void *run(void *branch)
         go_down(b, &cause);
     while (packet && take(b, packet))
         pass_on(b, packet);
+    if (b->down && b->backlog.count)
+        resume_from_backlog(b, packet);
+    drop_backlog(b, b->backlog.count);
     status = packet && b->finishing && !b->down ? nvt_destination_finish(b->destination, b->whole, &cause) : NVT_OK;
     av_packet_free(&packet);
 
@@ -300,6 +371,7 @@ void nvt_branch_close(nvt_branch **branch)
         nvt_branch_stop(b, NULL);
     nvt_destination_close(&b->destination);
     nvt_packet_queue_free(&b->queue);
+    nvt_packet_queue_free(&b->backlog);
     pthread_cond_destroy(&b->changed);
     pthread_mutex_destroy(&b->lock);
     nvt_cancel_destroy(&b->cancel);
