@@ -118,16 +118,6 @@ serve_rtmp() {
         application out { live on; record all; record_path $PWD/recorded; } } }"
 }
 
-# open_browser URL: in the background.
-open_browser() {
-    rm -f commands
-    mkfifo commands # it stays open for as long as a debugger might send some
-    chromium --headless --no-sandbox --disable-gpu --user-data-dir="$PWD/profile" --no-proxy-server --mute-audio \
-        --disable-background-networking --host-resolver-rules='MAP * ~NOTFOUND, EXCLUDE 127.0.0.1' \
-        --autoplay-policy=no-user-gesture-required --remote-debugging-pipe "$1" \
-        >chromium.log 2>&1 3<>commands 4>/dev/null &
-}
-
 # has_bytes FILE COUNT
 has_bytes() {
     [[ -e $1 ]] && (($(stat -c %s "$1") >= $2))

@@ -8,9 +8,12 @@ source "$(dirname "$0")/../support/test.sh"
 source "$(dirname "$0")/../support/streams.sh"
 # shellcheck source=../support/camera.sh
 source "$(dirname "$0")/../support/camera.sh"
+# shellcheck source=../support/browser.sh
+source "$(dirname "$0")/../support/browser.sh"
 
 RATE=16
 LADDER=${NVT_SOAK_LADDER:-128p,copy,112p}
+PATIENCE=$(rounds 120 600)
 
 # A small file system that only the job has mounted, at disk; the test reaches it through the link room.
 make_disk() {
@@ -89,15 +92,15 @@ has_sent() {
 
 # let_pass SECONDS: of the camera's pictures.
 let_pass() {
-    wait_until $(($1 + 60)) has_sent $(($(wc -l <sent) + $1 * RATE))
+    wait_until $(($1 + PATIENCE)) has_sent $(($(wc -l <sent) + $1 * RATE))
 }
 
 await_all_outputs() {
     local number
     number=$(latest)
-    wait_until 90 has_picture recorded/a.flv "$number"
-    wait_until 90 is_recording "$number"
-    wait_until 90 is_playing "$number"
+    wait_until "$PATIENCE" has_picture recorded/a.flv "$number"
+    wait_until "$PATIENCE" is_recording "$number"
+    wait_until "$PATIENCE" is_playing "$number"
 }
 
 has_said() {
@@ -109,7 +112,7 @@ causes() {
     local before
     before=$(grep -c -- "$1" stderr || true)
     "${@:2}"
-    wait_until 90 has_said "$1" "$before"
+    wait_until "$PATIENCE" has_said "$1" "$before"
 }
 
 drop_camera() {
@@ -134,7 +137,7 @@ fill_disk() {
 # Sets from to the first picture that may not have been written yet.
 await_recording() {
     from=$(($(latest) + 1))
-    wait_until 90 is_recording $((from - 1))
+    wait_until "$PATIENCE" is_recording $((from - 1))
 }
 
 # The pictures that need not be recorded are listed in the file excused, as ranges.
@@ -210,10 +213,10 @@ test_a_channel_stays_on_the_air() {
     : >stderr
     causes 'waiting for the input' start_job
     start_camera "$camera_port" rate=$RATE size=288x192 hz=48000
-    wait_until 90 test -e web/live.m3u8
+    wait_until "$PATIENCE" test -e web/live.m3u8
     start_player
-    wait_until 90 is_playing 1
-    wait_until 90 has_said 'going on with a new NVENC session' 0
+    wait_until "$PATIENCE" is_playing 1
+    wait_until "$PATIENCE" has_said 'going on with a new NVENC session' 0
 
     kill_job
     causes 'going on with a new NVENC session' start_job

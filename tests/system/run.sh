@@ -97,7 +97,7 @@ test_a_crowd_of_ffmpegs_and_jobs_is_served_in_order() {
     wait_until 60 test -e first
     for job in $(seq "$jobs"); do
         if ((job % 4)); then
-            simulate nvtranscode run -q -- "${FFMPEG[@]}" "$job.mp4" &
+            simulate nvtranscode run -q -- sh -c 'echo "$0" >>started; exec "$@"' "$job" "${FFMPEG[@]}" "$job.mp4" &
         else
             simulate nvtranscode -q -i in.y4m -o "$job.mp4" --backend nvenc &
         fi
@@ -111,6 +111,27 @@ test_a_crowd_of_ffmpegs_and_jobs_is_served_in_order() {
         expect_clip "$job.mp4"
     done
     expect_equal "$(count refusals)" 0 "the count of refusals"
+    # Only the two that hold the other sessions can have come earlier and not have started yet.
+    awk '{ later = 0; for (i = 1; i < $1; i++) later += i % 4 && !(i in started); started[$1]; if (later > 2) bad = 1 }
+        END { exit bad || !NR }' started || fail "the order was $(xargs <started)"
+}
+
+is_over() {
+    (($(count sessions) + $(find . -name 'exit*' | wc -l) == $1))
+}
+
+test_without_the_queue_most_of_a_crowd_fails() {
+    machine 3
+    local job jobs
+    jobs=$(rounds 4 12)
+    for job in $(seq "$jobs"); do
+        { head -c $((192 * 128 * 90)) /dev/zero && wait_until 120 test -e end; } |
+            { simulate ffmpeg -v quiet -probesize 32 -f rawvideo -s 192x128 -i - -c:v h264_nvenc -f null - || : >"exit$job"; } &
+    done 2>/dev/null
+    wait_until 120 is_over "$jobs"
+    : >end
+    wait
+    expect_equal "$(find . -name 'exit*' | wc -l)" $((jobs - 3)) "the count of those that failed"
 }
 
 test_commands_spread_by_engines() {
