@@ -106,7 +106,7 @@ test_text_subtitles() {
         job 0 in.mkv out.mp4 --burn-subtitles $track --backend nvenc --parallel 3
         expect_equal "$(lit out.mp4 $bottom)" '4 5 6 12'
     done
-    job 2 in.mkv out.mp4 --burn-subtitles fr
+    job 1 in.mkv out.mp4 --burn-subtitles fr
     said 'it has 1 \(en, subrip\), 2 \(de, subrip\)'
     iconv -f utf-8 -t latin1 clean.srt >in.srt
     job 1 in.mp4 out.mp4 --burn-subtitles in.srt

@@ -223,7 +223,7 @@ static nvt_status tell_missing(const cue_reader *r, bool lenient, nvt_message_li
     const char *wanted = r->spec->picture.burn.forced ? "forced" : r->spec->picture.burn.track;
     nvt_selection_describe(&r->selection, others, sizeof others);
     if (!lenient)
-        return nvt_fail(err, NVT_ERR_INVALID, "burn-subtitles=%s: %s has no such subtitles; it has %s", wanted,
+        return nvt_fail(err, NVT_ERR_INPUT, "burn-subtitles=%s: %s has no such subtitles; it has %s", wanted,
                         r->input->info.name, others);
     nvt_change_add(changes, NVT_CHANGE_MISSING_TRACK, NVT_NO_STREAM, "burnt in no subtitles, since none are %s",
                    wanted);
