@@ -178,4 +178,14 @@ test_hls_plays_in_a_browser() {
     expect_match "result\\?heights=$heights&stalls=$(rounds '[0-9]+' 0)&holes=0&errors=&seconds=$seconds " access.log
 }
 
+test_the_cuda_encoders_stream_plays_in_a_browser() {
+    slow_case "it starts a browser"
+    needs ffmpeg chromium
+    make_clip in.mp4 2 150x98 15
+    simulate --cards h200 nvtranscode -q -i in.mp4 -o out.mp4 --backend cuda --quality 16
+    cp "$NVT_SOURCE/tests/support/compare_player.html" .
+    browse compare_player.html
+    expect_match 'result\?frames=30&colours=[12][0-9]{2}&difference=[0-3] ' access.log
+}
+
 run_tests "$@"
