@@ -55,7 +55,7 @@ test_white_on_hdr_is_sdr_white() {
     ff -f lavfi -i color=white:s=32x32 -frames:v 1 white.png
     local row
     for row in 'smpte2084 143' 'arib-std-b67 180'; do
-        grey in.mp4 0.2 -pix_fmt yuv420p10le -color_trc "${row% *}" -color_primaries bt2020 -colorspace bt2020nc
+        grey in.mp4 0.2 -pix_fmt yuv420p10le -vf "setparams=color_trc=${row% *}:color_primaries=bt2020:colorspace=bt2020nc"
         job 0 in.mp4 out.mp4 --codec hevc --watermark white.png --watermark-place center --watermark-width 20%
         expect_levels "${row#* } 128 128" out.mp4 0 32:32
     done
