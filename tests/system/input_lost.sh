@@ -108,6 +108,26 @@ test_a_picture_stands_in_for_a_stream_that_stalls() {
     expect_no_match 'VMAX=(1[4-9]|2)[0-9]+$' edge
 }
 
+# As from an RTMP server, which keeps its connection when another publisher takes over.
+test_new_sound_is_followed_within_one_connection() {
+    needs ffmpeg
+    local hz
+    for hz in 44100 32000; do
+        tools_camera rate=$RATE count=$((6 * RATE)) hz=$hz | ff -i - -c copy $hz.flv
+    done
+    mkfifo feed
+    start_job -i feed --realtime on --when-input-lost black
+    exec 3>feed
+    cat 44100.flv >&3
+    wait_until 90 grep -q 'filling in' stderr
+    tail -c +14 32000.flv >&3
+    exec 3>&-
+    expect_exit 0 "$job"
+    watch out.ts
+    expect_scenes '^camera\+ black camera\+'
+    expect_in_sync $RATE 10
+}
+
 test_other_codecs_are_filled_too() {
     slow_case "it waits for a camera for each codec"
     local codec

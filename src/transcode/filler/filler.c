@@ -16,9 +16,11 @@
 enum { MAX_GROUP = 3000 /* packets */, MAX_RATE = 120 };
 
 typedef struct sound_track {
-    int64_t end;  /* of what has been given; AV_NOPTS_VALUE before its first packet */
-    bool silent;  /* the last of that was silence */
-    bool filling; /* and more is to follow the picture */
+    int64_t end;        /* of what has been given; AV_NOPTS_VALUE before its first packet */
+    bool silent;        /* the last of that was silence */
+    bool filling;       /* and more is to follow the picture */
+    uint8_t *extradata; /* that came with a packet which was left out; or NULL */
+    size_t extradata_size;
 } sound_track;
 
 /* Times of the streams are in microseconds, after the shift. */
@@ -254,22 +256,45 @@ static bool take_picture(nvt_filler *f, AVPacket *packet)
     return fill_tracks(f);
 }
 
+static bool keep_extradata(sound_track *track, const AVPacket *packet)
+{
+    size_t size;
+    const uint8_t *data = av_packet_get_side_data(packet, AV_PKT_DATA_NEW_EXTRADATA, &size);
+    if (!data)
+        return true;
+    av_free(track->extradata);
+    track->extradata = av_memdup(data, track->extradata_size = size);
+    return track->extradata;
+}
+
+static bool hand_on_extradata(sound_track *track, AVPacket *packet)
+{
+    bool due = track->extradata && !av_packet_get_side_data(packet, AV_PKT_DATA_NEW_EXTRADATA, NULL);
+    uint8_t *data = due ? av_packet_new_side_data(packet, AV_PKT_DATA_NEW_EXTRADATA, track->extradata_size) : NULL;
+    if (data)
+        memcpy(data, track->extradata, track->extradata_size);
+    av_freep(&track->extradata);
+    return data || !due;
+}
+
 static bool take_other(nvt_filler *f, AVPacket *packet)
 {
     const AVStream *stream = f->input->info.format->streams[packet->stream_index];
     move_times(f, packet, stream);
     int64_t time = nvt_packet_time(packet, stream);
     sound_track *track = &f->tracks[stream->index];
+    if (f->away)
+        return keep_extradata(track, packet);
     if (stream->codecpar->codec_type != AVMEDIA_TYPE_AUDIO || time == AV_NOPTS_VALUE)
         return nvt_packet_queue_add(&f->ready, packet);
     track->filling = false;
     if (track->silent && time < track->end)
-        return true;
+        return keep_extradata(track, packet);
     if (track->silent && !add_silence(f, stream->index, time))
         return false;
     track->silent = false;
     track->end = time + nvt_microseconds(packet->duration, stream->time_base);
-    return nvt_packet_queue_add(&f->ready, packet);
+    return hand_on_extradata(track, packet) && nvt_packet_queue_add(&f->ready, packet);
 }
 
 static nvt_status step(nvt_filler *f, AVPacket *packet, nvt_error *err)
@@ -281,7 +306,7 @@ static nvt_status step(nvt_filler *f, AVPacket *packet, nvt_error *err)
         return status;
     bool done = status == NVT_AGAIN                              ? fill(f)
                 : packet->stream_index == f->input->video->index ? take_picture(f, packet)
-                                                                 : f->away || take_other(f, packet);
+                                                                 : take_other(f, packet);
     av_packet_unref(packet);
     return done ? NVT_OK : nvt_no_memory(err);
 }
@@ -317,6 +342,8 @@ void nvt_filler_close(nvt_filler **filler)
         return;
     av_frame_free(&f->image);
     av_packet_free(&f->made);
+    for (int i = 0; i < NVT_MAX_STREAMS; i++)
+        av_free(f->tracks[i].extradata);
     nvt_packet_queue_free(&f->clip);
     nvt_packet_queue_free(&f->ready);
     nvt_packet_queue_free(&f->group);
