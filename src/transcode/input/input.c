@@ -238,7 +238,10 @@ static nvt_status take(nvt_input *in, AVPacket *packet, nvt_error *err)
         av_packet_unref(packet);
         return nvt_no_memory(err);
     }
-    nvt_damage_packet(&in->damage, packet, wanted, nvt_timestamps_repair(&in->timestamps, stream, packet));
+    nvt_advance step = nvt_timestamps_repair(&in->timestamps, stream, packet);
+    /* Another publisher has taken over, with headers and a clock of its own. No time is missing. */
+    bool restarts = in->info.live && av_packet_get_side_data(packet, AV_PKT_DATA_NEW_EXTRADATA, NULL);
+    nvt_damage_packet(&in->damage, packet, wanted, restarts ? NVT_ADVANCE_EVEN : step);
     return NVT_OK;
 }
 
