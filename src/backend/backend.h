@@ -94,7 +94,8 @@ struct nvt_backend {
     nvt_status (*collect)(nvt_session *session, nvt_coded_picture_fn *take, void *user, nvt_error *err);
 
     /** With nothing staged: takes settings that fit and differ only in NVT_OPTION_LIVE options. Before a change of size
-     *  or shape the session has been drained and collected. NVT_ERR_UNSUPPORTED leaves the session as it was. */
+     *  or shape the session has been drained and collected. A session that holds no picture may change its depth and
+     *  delay. NVT_ERR_UNSUPPORTED leaves it as it was. */
     nvt_status (*update)(nvt_session *session, const nvt_settings *settings, nvt_error *err);
 
     /** With nothing staged: no later picture may refer to those from @p first to @p last. NVT_AGAIN asks for an IDR

@@ -42,6 +42,7 @@ static nvt_status load_preset(nvt_config *config, const char *name, nvt_error *e
     free_values(status == NVT_OK ? config->preset : values);
     if (status == NVT_OK) {
         memcpy(config->preset, values, sizeof values);
+        memset(config->settings.preferred, 0, sizeof config->settings.preferred);
         resolve_values(config);
     }
     return status;
@@ -116,6 +117,8 @@ static nvt_status set(nvt_config *config, char **layer, nvt_option_id id, const 
     layer[id] = copy;
     if (layer == config->user)
         config->settings.further[id] = 0;
+    else
+        config->settings.preferred[id] = copy != NULL;
     resolve_value(config, id);
     return NVT_OK;
 }

@@ -118,6 +118,7 @@ typedef struct nvt_settings {
 #define OPTION(field, name, type, values, initial, flags, help) NVT_TYPE_##type field;
 #include "core/options.def"
     uint8_t origin[NVT_OPTION_COUNT];  /* nvt_origin */
+    bool preferred[NVT_OPTION_COUNT];  /* someone chose it: it steps down as a preset's value does, but never up */
     uint8_t further[NVT_OPTION_COUNT]; /* how many more files of a list follow the field's text, each after a NUL */
     bool motion_only;                  /* the session estimates motion and encodes nothing */
     bool drivers_level;            /* NVENC's driver picks an automatic level, even one that holds the quality down */

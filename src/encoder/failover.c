@@ -63,6 +63,7 @@ nvt_settings nvt_instance_successor_settings_locked(const nvt_instance *instance
     wanted.chroma = now->chroma;
     wanted.origin[NVT_OPT_bit_depth] = wanted.origin[NVT_OPT_chroma] = NVT_FROM_USER;
     wanted.bframes = now->bframes;
+    wanted.preferred[NVT_OPT_bframes] = true;
     if (wanted.gop.frames <= 0 && now->scenecut != 1)
         wanted.gop = now->gop;
     return wanted;

@@ -191,6 +191,14 @@ static NVT_LOCKED void drain_locked(nvt_runner *runner)
     nvt_instance_signal_locked(instance);
 }
 
+static NVT_LOCKED void note_depth_locked(nvt_runner *runner)
+{
+    const nvt_session *session = runner->lease.session;
+    if (session->depth > runner->greatest_depth)
+        runner->greatest_depth = session->depth;
+    runner->instance->counters.stats.delay = session->delay;
+}
+
 static NVT_LOCKED nvt_status update_locked(nvt_runner *runner, nvt_error *error)
 {
     nvt_instance *instance = runner->instance;
@@ -208,6 +216,7 @@ static NVT_LOCKED nvt_status update_locked(nvt_runner *runner, nvt_error *error)
         nvt_claim_update(runner->lease.claim, &settings);
     if (!lock_after_call(runner, status == NVT_ERR_UNSUPPORTED ? NVT_OK : status, error))
         return NVT_AGAIN;
+    note_depth_locked(runner);
     if (status == NVT_OK && fetch_headers_locked(runner))
         instance->settings = settings;
     runner->updated |= status == NVT_OK && runner->segment_start < runner->staged_count;
@@ -256,15 +265,15 @@ static NVT_LOCKED bool can_stage_locked(const nvt_runner *runner)
     const nvt_instance *instance = runner->instance;
     return instance->queue_count > 0 && instance->drain_after != 0 && instance->control.kind == NVT_CONTROL_NONE &&
            runner->staged_count - runner->submitted < NVT_MAX_STAGED &&
-           runner->staged_count - runner->collected < (uint64_t)runner->limits.depth &&
-           instance->packet_count < runner->limits.depth + instance->capacity;
+           runner->staged_count - runner->collected < (uint64_t)runner->lease.session->depth &&
+           instance->packet_count < runner->greatest_depth + instance->capacity;
 }
 
 /* The back end is full and has nothing to give: it waits for more pictures than it declared. */
 static NVT_LOCKED bool is_starved_locked(const nvt_runner *runner)
 {
     return runner->instance->queue_count > 0 && runner->ready == runner->collected &&
-           runner->staged_count - runner->collected >= (uint64_t)runner->limits.depth;
+           runner->staged_count - runner->collected >= (uint64_t)runner->lease.session->depth;
 }
 
 static NVT_LOCKED void flush_starved_locked(nvt_runner *runner)
@@ -276,7 +285,7 @@ static NVT_LOCKED void flush_starved_locked(nvt_runner *runner)
     nvt_log(NVT_LOG_WARNING,
             "the encoder holds back %d frames or more, beyond what its settings call for; flushing it, which costs a "
             "key frame each time. Set lookahead higher, and report this",
-            runner->limits.depth);
+            runner->lease.session->depth);
     nvt_instance_lock(runner->instance);
 }
 
@@ -500,7 +509,6 @@ static NVT_LOCKED void describe_locked(nvt_instance *instance, const nvt_lease *
     stats->backend = instance->backend->name;
     stats->gpu = lease->context ? nvt_context_gpu(lease->context)->index : -1;
     stats->max_held = instance->capacity + NVT_MAX_STAGED;
-    stats->delay = lease->session->delay;
     stats->reorder = lease->session->reorder;
     if (lease->fallback.status != NVT_OK) {
         stats->fallbacks++;
@@ -528,6 +536,7 @@ nvt_status nvt_runner_start_locked(nvt_instance *instance, const nvt_lease *leas
     instance->refs++;
     instance->runner = runner;
     describe_locked(instance, lease);
+    note_depth_locked(runner);
     return NVT_OK;
 }
 

@@ -55,7 +55,8 @@ struct nvt_runner {
     pthread_cond_t collectable; /* the collector does */
 
     nvt_error failure NVT_SHARED;
-    int calls NVT_SHARED; /* into the back end, under way now */
+    int greatest_depth NVT_SHARED; /* that the session has had */
+    int calls NVT_SHARED;          /* into the back end, under way now */
     bool has_headers NVT_SHARED;
     bool stopping NVT_SHARED;
     bool finished NVT_SHARED; /* the session is closed */

@@ -66,6 +66,7 @@ TEST(what_it_lacks_is_refused_with_the_way_out)
     require_refusal(CUDA "chroma=444", NVT_ERR_UNSUPPORTED, "chroma=444", "another backend");
     require_refusal(CUDA "preset=lossless", NVT_ERR_UNSUPPORTED, "lossless", "backend=software");
     require_refusal(CUDA "temporal-layers=2", NVT_ERR_UNSUPPORTED, "temporal-layers=2", "another backend");
+    require_refusal(CUDA "temporal-aq=on lookahead=0", NVT_ERR_UNSUPPORTED, "temporal-aq=on", "lookahead");
     require_refusal(CUDA "size=4112x64", NVT_ERR_UNSUPPORTED, "4112x64", "4096x4096");
     require_refusal(CUDA "gpu=1", NVT_ERR_UNSUPPORTED, "7.5", "backend=auto");
     nvt_config *config = test_config(CUDA);
@@ -167,6 +168,58 @@ TEST(rate_size_and_key_frames_change_while_it_runs)
     test_stream_drain(&stream, encoder);
     test_stream_verify(&stream, "h264", 27);
     REQUIRE(test_packet_at(&stream, 3)->flags & NVT_PACKET_KEY && stream.pictures[6]->width == 64);
+    test_stream_free(&stream);
+    nvt_encoder_close(&encoder);
+}
+
+/* Large pictures are coded fewer at a time. */
+TEST(the_delay_follows_a_change_of_size)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    nvt_encoder *encoder = open_on("cuda", "size=2560x2560 effort=1 bframes=1 lookahead=1 max-bitrate=1M");
+    REQUIRE_EQ(test_stats(encoder).delay, 8);
+    REQUIRE_OK(test_update(encoder, "size=96x64", &err));
+    test_stream stream = {0};
+    test_stream_feed(&stream, encoder, 0, 30);
+    test_stream_drain(&stream, encoder);
+    test_stream_verify(&stream, "h264", 27);
+    REQUIRE_EQ(test_count_flagged(&stream, NVT_PACKET_KEY), 1);
+    REQUIRE_EQ(test_stats(encoder).delay, 24);
+    test_stream_free(&stream);
+    nvt_encoder_close(&encoder);
+}
+
+TEST(a_preference_beats_its_own_choice_for_a_preset)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    nvt_config *config = test_config(CUDA);
+    nvt_encoder *encoder;
+    REQUIRE_OK(nvt_config_prefer(config, "bframes", "0", &err));
+    REQUIRE_OK(nvt_encoder_create(NULL, &encoder, &err));
+    REQUIRE_OK(nvt_encoder_open(encoder, config, &err));
+    REQUIRE_EQ(test_stats(encoder).reorder, 0);
+    REQUIRE_OK(nvt_config_set(config, "preset", "fast", &err));
+    REQUIRE_OK(nvt_config_prefer(config, "lookahead", "0", &err));
+    REQUIRE_OK(nvt_encoder_open(encoder, config, &err));
+    REQUIRE(test_stats(encoder).reorder == 3 && test_stats(encoder).delay == 23);
+    nvt_encoder_close(&encoder);
+    nvt_config_destroy(&config);
+}
+
+TEST(decoding_times_keep_rising_from_nvenc_to_the_cuda_cores)
+{
+    test_use_simulator("NVSIM_CARDS=t4,h200", NULL);
+    nvt_encoder *encoder = open_on("auto", "size=160x64 preset=fast");
+    test_stream stream = {0};
+    test_stream_feed(&stream, encoder, 0, 2);
+    test_stream_drain(&stream, encoder);
+    sim_inject("nvEncEncodePicture@0:1:lost");
+    test_stream_feed(&stream, encoder, 2, 1);
+    test_stream_drain(&stream, encoder);
+    test_stream_feed(&stream, encoder, 3, FRAMES);
+    test_stream_drain(&stream, encoder);
+    require_at(encoder, "cuda", 1);
+    test_stream_verify(&stream, "h264", 27);
     test_stream_free(&stream);
     nvt_encoder_close(&encoder);
 }

@@ -115,6 +115,29 @@ TEST(ten_seconds_of_a_variable_bitrate_land_on_it)
     }
 }
 
+TEST(a_lowered_variable_bitrate_does_not_repay_the_old_one)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    enum { CHANGE = 4 * RATE, SETTLED = 7 * RATE, END = 11 * RATE };
+    int kilobits = 60 * scale() * scale();
+    nvt_encoder *encoder = test_encoder_on("cuda", "input-size=%dx%d effort=1 bitrate=%dk", WIDTH * scale(),
+                                           HEIGHT * scale(), 8 * kilobits);
+    test_stream stream = {0};
+    uint64_t seed = 1;
+    char words[32];
+    snprintf(words, sizeof words, "bitrate=%dk", kilobits);
+    for (int i = 0; i < END; i++) {
+        if (i == CHANGE)
+            REQUIRE_OK(test_update(encoder, words, &err));
+        test_stream_send(&stream, encoder, picture(BURST, i, 0, &seed));
+    }
+    test_stream_drain(&stream, encoder);
+    double later = bitrate(&(test_stream){.packets = stream.packets + SETTLED, .packet_count = END - SETTLED}) / 1000;
+    REQUIRE_MSG(later > 0.7 * kilobits && later < 1.4 * kilobits, "%.0fk for %dk", later, kilobits);
+    test_stream_free(&stream);
+    nvt_encoder_close(&encoder);
+}
+
 TEST(a_cut_gets_a_key_frame_and_noise_does_not)
 {
     test_use_simulator("NVSIM_CARDS=h200", NULL);
@@ -194,9 +217,11 @@ TEST(a_decoder_learns_the_colour_and_the_shape_of_the_pixels)
     test_use_simulator("NVSIM_CARDS=h200", NULL);
     test_stream stream =
         encode(MOVING, 2,
-               "pixel-aspect=32/27 color-range=full color-matrix=bt2020nc color-primaries=bt470bg color-transfer=srgb");
+               "pixel-aspect=32/27 color-range=full color-matrix=bt2020nc color-primaries=bt470bg color-transfer=srgb "
+               "chroma-location=topleft");
     const AVFrame *frame = stream.pictures[0];
     REQUIRE(frame->sample_aspect_ratio.num == 32 && frame->sample_aspect_ratio.den == 27);
+    REQUIRE(frame->chroma_location == AVCHROMA_LOC_TOPLEFT);
     REQUIRE(frame->color_range == AVCOL_RANGE_JPEG && frame->colorspace == AVCOL_SPC_BT2020_NCL);
     REQUIRE(frame->color_primaries == AVCOL_PRI_BT470BG && frame->color_trc == AVCOL_TRC_IEC61966_2_1);
     test_stream_free(&stream);

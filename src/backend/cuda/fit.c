@@ -9,13 +9,13 @@
 #include <strings.h>
 
 const nvt_option_id nvt_cuda_options[] = {
-    NVT_OPT_quality,      NVT_OPT_bitrate,      NVT_OPT_max_bitrate, NVT_OPT_gop,          NVT_OPT_bframes,
-    NVT_OPT_lookahead,    NVT_OPT_effort,       NVT_OPT_tune,        NVT_OPT_rate_control, NVT_OPT_buffer_size,
-    NVT_OPT_filler,       NVT_OPT_multipass,    NVT_OPT_qp,          NVT_OPT_min_qp,       NVT_OPT_max_qp,
-    NVT_OPT_cb_qp_offset, NVT_OPT_cr_qp_offset, NVT_OPT_spatial_aq,  NVT_OPT_temporal_aq,  NVT_OPT_aq_strength,
-    NVT_OPT_b_ref,        NVT_OPT_b_adapt,      NVT_OPT_scenecut,    NVT_OPT_zero_latency, NVT_OPT_refs,
-    NVT_OPT_profile,      NVT_OPT_level,        NVT_OPT_tier,        NVT_OPT_cabac,        NVT_OPT_slices,
-    NVT_OPT_aud,          NVT_OPTION_COUNT};
+    NVT_OPT_quality,      NVT_OPT_bitrate,         NVT_OPT_max_bitrate, NVT_OPT_gop,          NVT_OPT_bframes,
+    NVT_OPT_lookahead,    NVT_OPT_effort,          NVT_OPT_tune,        NVT_OPT_rate_control, NVT_OPT_buffer_size,
+    NVT_OPT_filler,       NVT_OPT_multipass,       NVT_OPT_qp,          NVT_OPT_min_qp,       NVT_OPT_max_qp,
+    NVT_OPT_cb_qp_offset, NVT_OPT_cr_qp_offset,    NVT_OPT_spatial_aq,  NVT_OPT_temporal_aq,  NVT_OPT_aq_strength,
+    NVT_OPT_b_ref,        NVT_OPT_b_adapt,         NVT_OPT_scenecut,    NVT_OPT_zero_latency, NVT_OPT_refs,
+    NVT_OPT_profile,      NVT_OPT_level,           NVT_OPT_tier,        NVT_OPT_cabac,        NVT_OPT_slices,
+    NVT_OPT_aud,          NVT_OPT_chroma_location, NVT_OPTION_COUNT};
 
 nvt_status nvt_cuda_probe(const nvt_gpu *gpu, nvt_caps *caps, nvt_error *err)
 {
@@ -73,8 +73,11 @@ void nvt_cuda_choose(nvt_settings *s)
     /* The built-in presets save NVENC and x264 time with fewer B-frames. Here more are both faster and smaller. */
     if (!prompt && !NVT_ASKED(s, bframes) && s->refs == NVT_AUTO && s->b_ref != NVT_BREF_OFF && s->gop.frames != 1 &&
         has_built_in_preset(s)) {
-        s->bframes = NVT_CUDA_MAX_BFRAMES;
-        s->lookahead = s->lookahead == 0 && !NVT_ASKED(s, lookahead) ? NVT_AUTO : s->lookahead;
+        if (!s->preferred[NVT_OPT_bframes])
+            s->bframes = NVT_CUDA_MAX_BFRAMES;
+        if (s->bframes == NVT_CUDA_MAX_BFRAMES && s->lookahead == 0 && !NVT_ASKED(s, lookahead) &&
+            !s->preferred[NVT_OPT_lookahead])
+            s->lookahead = NVT_AUTO;
     }
     choose(&s->bframes, prompt || s->refs == 1 ? 0 : s->refs == 3 ? 3 : NVT_CUDA_MAX_BFRAMES);
     choose(&s->lookahead, prompt || !adaptive ? 0 : 20);
@@ -108,6 +111,25 @@ static void fit_references(nvt_fitting *fit)
     } else {
         nvt_fit_lacks(fit, NVT_OPT_refs, "needs %d for these B-frames; use refs=auto, or fewer bframes", needed);
         s->refs = NVT_AUTO;
+    }
+}
+
+/* Each picture of the lookahead takes memory, and the kernels' offsets reach 4 GiB. */
+static void fit_lookahead(nvt_fitting *fit)
+{
+    nvt_settings *s = fit->settings, chosen = *s;
+    nvt_cuda_choose(&chosen);
+    int wanted = chosen.lookahead;
+    while (chosen.lookahead > 0 && nvt_cuda_plan_for(&chosen, false).size > (nvt_offset)-1)
+        chosen.lookahead--;
+    if (chosen.lookahead < wanted) {
+        if (s->lookahead != NVT_AUTO)
+            nvt_fit_lacks(fit, NVT_OPT_lookahead, "has room for at most %d at this size; lower it", chosen.lookahead);
+        s->lookahead = chosen.lookahead;
+    }
+    if (s->temporal_aq == 1 && chosen.lookahead == 0 && s->rate_control != NVT_RC_QP) {
+        nvt_fit_lacks(fit, NVT_OPT_temporal_aq, "has it only with a lookahead; set one, or turn it off");
+        s->temporal_aq = 0;
     }
 }
 
@@ -145,6 +167,7 @@ nvt_status nvt_cuda_fit(const nvt_card *card, nvt_settings *settings, bool quiet
     }
     nvt_fit_at_most(&fit, NVT_OPT_slices, &settings->slices, 1);
     fit_references(&fit);
+    fit_lookahead(&fit);
     fit_level(&fit);
     return fit.status;
 }

@@ -11,7 +11,6 @@
 typedef struct nvt_gop {
     uint64_t last_idr;
     double last_novelty; /* of the last picture that was given a type */
-
 } nvt_gop;
 
 /** Makes a mini-GOP of the first few @p pictures, of which there are more than bframes unless the stream ends. A

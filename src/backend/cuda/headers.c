@@ -84,7 +84,9 @@ static void put_vui(bits *b, const nvt_settings *settings)
         if (put(b, 1, described))
             put(b, 24, (uint64_t)(color.primaries << 16 | color.transfer << 8 | color.matrix));
     }
-    put(b, 1, 0); /* chroma_loc_info_present_flag */
+    if (put(b, 1, settings->chroma_location != 0))
+        for (int field = 0; field < 2; field++)
+            put_unsigned(b, settings->chroma_location - 1);
     put(b, 1, 1); /* timing_info_present_flag; a tick is a field */
     put(b, 32, (uint64_t)settings->frame_rate.den);
     put(b, 32, 2 * (uint64_t)settings->frame_rate.num);

@@ -22,8 +22,9 @@ typedef struct nvt_cuda_picture {
     int level;        /* 0 for an I or P picture, an anchor; for a B picture, one more than its references' */
     uint64_t uses[2]; /* the numbers of its references, by list */
 
-    int base_qp;   /* rate control's, in NVT_QP_UNIT, before the offset for its type */
-    nvt_task task; /* once it is being coded */
+    int base_qp;    /* rate control's, in NVT_QP_UNIT, before the offset for its type */
+    double allowed; /* bits: its share of the bitrate at the time */
+    nvt_task task;  /* once it is being coded */
     uint64_t batch;
     size_t least_size; /* to which filler data pads it */
     size_t prefix_size;

@@ -138,6 +138,9 @@ static void lay_out(nvt_cuda_plan *plan, const nvt_settings *settings, int stage
     plan->depth = (1 + stages) * plan->batch + plan->lookahead + STAGING;
     /* Pictures leave in coding order, so one may outstay those after it. */
     int slots = plan->depth + plan->levels + 1;
+    /* Rate control may still await the sizes of two batches when the next is complete. */
+    if (!plan->verified)
+        slots = nvt_max(slots, 3 * plan->batch + plan->lookahead);
     uint64_t used = ALIGNMENT, source = nvt_align(sequence->slice_capacity, ALIGNMENT);
     plan->costs = take_ring(&used, slots, sizeof(nvt_picture_cost));
     plan->results = take_ring(&used, slots, sizeof(nvt_slice_result));

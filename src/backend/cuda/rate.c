@@ -100,13 +100,30 @@ bool nvt_rate_follows_sizes(const nvt_settings *settings)
     return settings->rate_control == NVT_RC_VBR || nvt_cuda_buffered(settings);
 }
 
+/* What is saved or owed keeps its proportion to a bitrate that changes. */
+static void follow_bitrate(nvt_rate *rate)
+{
+    double allowed = (double)rate->settings->bitrate / frame_rate(rate->settings);
+    if (rate->allowed > 0)
+        rate->surplus *= allowed / rate->allowed;
+    rate->allowed = allowed;
+}
+
+/* Likewise for a picture that was coded before the change. */
+static double saved_by(const nvt_rate *rate, const nvt_cuda_picture *picture, double bits)
+{
+    return picture->allowed > 0 ? rate->allowed - bits * (rate->allowed / picture->allowed) : 0;
+}
+
 /* The QP at which the window, and then some seconds of the usual pictures, leave nothing owed. */
 static double variable_qp(const nvt_rate *rate, const nvt_rate_window *window)
 {
     const nvt_settings *settings = rate->settings;
-    double allowed = (double)settings->bitrate / frame_rate(settings), surplus = rate->surplus;
-    for (int i = 0; i < window->in_flight; i++)
-        surplus += allowed - OVERHEAD - expected_bits(rate, window->pictures[i], base_qp(window->pictures[i]));
+    double allowed = rate->allowed, surplus = rate->surplus;
+    for (int i = 0; i < window->in_flight; i++) {
+        const nvt_cuda_picture *picture = window->pictures[i];
+        surplus += saved_by(rate, picture, OVERHEAD + expected_bits(rate, picture, base_qp(picture)));
+    }
     int count = window->count - window->in_flight;
     double later = window->ends ? 0 : REPAYMENT_SPAN * frame_rate(settings), share = (count + later) * allowed;
     return qp_for(rate, window->pictures + window->in_flight, count, later, fmax(share + surplus, share / 3));
@@ -137,6 +154,7 @@ void nvt_rate_plan(nvt_rate *rate, const nvt_rate_window *window)
 {
     const nvt_settings *settings = rate->settings;
     bool buffered = nvt_cuda_buffered(settings);
+    follow_bitrate(rate);
     double qp = settings->rate_control == NVT_RC_VBR   ? variable_qp(rate, window)
                 : settings->rate_control == NVT_RC_CBR ? constant_qp(rate, window)
                                                        : 0;
@@ -153,6 +171,7 @@ void nvt_rate_plan(nvt_rate *rate, const nvt_rate_window *window)
     for (int i = window->in_flight; i < window->count; i++) {
         double own = buffered ? fmax(qp, qp_for(rate, window->pictures + i, 1, 0, 0.8 * held)) : qp;
         window->pictures[i]->base_qp = (int)lround(own * NVT_QP_UNIT);
+        window->pictures[i]->allowed = rate->allowed;
         held = buffered ? fmin(held - OVERHEAD - expected_bits(rate, window->pictures[i], own) + inflow(settings), size)
                         : 0;
     }
@@ -270,12 +289,13 @@ bool nvt_rate_settle(nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *
     move_model(rate, pictures, sizes, count);
     if (buffered)
         rate->last_qp = fmax(rate->last_qp, rate->qp);
+    follow_bitrate(rate);
     double bitrate = (double)settings->bitrate;
     for (int i = 0; i < count; i++) {
         double bits = 8.0 * (double)sizes[i];
         learn(rate, pictures[i], sizes[i]);
         /* What a long still scene saved is not all spent on the next. */
-        rate->surplus = fmin(rate->surplus + bitrate / frame_rate(settings) - bits, 2 * QUALITY_SPAN * bitrate);
+        rate->surplus = fmin(rate->surplus + saved_by(rate, pictures[i], bits), 2 * QUALITY_SPAN * bitrate);
         if (!buffered)
             continue;
         double size = buffer_size(settings), held = fmax(size * rate->fullness - bits, 0) + inflow(settings);

@@ -43,6 +43,8 @@ static nvt_status replace_coder(session *self, const nvt_settings *settings, nvt
         nvt_cuda_coder_destroy(&self->coder);
         self->coder = coder;
         self->staged = 0;
+        self->base.depth = coder->plan.depth;
+        self->base.delay = coder->plan.batch + coder->plan.lookahead - 1;
     }
     nvt_context_pop(self->context);
     return status;
@@ -55,6 +57,7 @@ static nvt_status open_session(const nvt_card *card, nvt_context *context, nvt_s
     session *self = calloc(1, sizeof *self);
     if (!self)
         return nvt_no_memory(err);
+    self->base = (nvt_session){.backend = &nvt_backend_cuda, .ignores_refresh = true};
     self->context = nvt_context_ref(context);
     nvt_cuda_choose(settings);
     nvt_status status = nvt_converter_create(context, &self->converter, err);
@@ -65,12 +68,7 @@ static nvt_status open_session(const nvt_card *card, nvt_context *context, nvt_s
         return status;
     }
     nvt_context_keep(context);
-    const nvt_cuda_plan *plan = &self->coder->plan;
-    self->base = (nvt_session){.backend = &nvt_backend_cuda,
-                               .depth = plan->depth,
-                               .delay = plan->batch + plan->lookahead - 1,
-                               .reorder = plan->levels,
-                               .ignores_refresh = true};
+    self->base.reorder = self->coder->plan.levels;
     *out = &self->base;
     return NVT_OK;
 }
