@@ -155,7 +155,7 @@ test_audio_whose_headers_are_damaged() {
     clip in.mkv 0.2 -c:a libvorbis
     poke in.mkv $(($(offset in.mkv '\x05vorbis' 1) + 8)) noise
     job 3 in.mkv out.mp4
-    said 'stream 1, whose headers are damaged'
+    said 'stream 1(, whose headers are damaged| \(audio\), which does not decode)'
 }
 
 test_nut_with_and_without_an_index() {

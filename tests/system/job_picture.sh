@@ -95,6 +95,16 @@ test_size_and_format_change() {
     has size=192x144 frames=15
 }
 
+test_a_change_of_shape_gets_bars() {
+    still first.h264 "${x264[@]}" -bf 0
+    still second.h264 -vf setsar=4/3 "${x264[@]}" -bf 0
+    cat first.h264 second.h264 >in.h264
+    job 0 in.h264 out.mp4
+    said 'changes its shape at 0.2 s'
+    ff -i first.h264 -i second.h264 -filter_complex '[1]scale=192:108,pad=192:144:0:18,setsar=1[b];[0][b]concat' reference.y4m
+    same reference.y4m out.mp4
+}
+
 test_interlaced() {
     ff -f lavfi -i "$(picture 0.4 50)" -filter_complex 'format=yuv420p,split=3[a][b][c];[a]framestep=2[A];
         [b]interlace=scan=tff:lowpass=off[B];[c]interlace=scan=bff:lowpass=off[C]' -map '[A]' reference.y4m \

@@ -37,7 +37,7 @@ test_playlists_tell_each_rate_and_have_the_same_segments() {
 
 test_a_still_picture_is_repeated_on_a_frame_of_all_rungs() {
     slow_case "it is a rarer case"
-    ff -f lavfi -i "$(picture 3),select='lt(t,0.5)+gt(t,2.5)'" -vsync vfr "${x264[@]}" -bf 0 in.mkv
+    ff -f lavfi -i "$(picture 3),select='lt(t,0.5)+gt(t,2.5)'" -fps_mode vfr "${x264[@]}" -bf 0 in.mkv
     job 0 in.mkv a.m3u8 --ladder 144p,72p@half --segment 1
     expect_equal "$(key_times a-hls/stream0.m3u8)" "0.000 1.040 2.000"
     expect_alike "$(key_times a-hls/stream1.m3u8)" "$(key_times a-hls/stream0.m3u8)"

@@ -89,6 +89,36 @@ test_wrong_usage() {
     [[ ! -e ran ]] || fail "the command ran without a session"
 }
 
+# change_while_queued STATUS CHANGE [OPTION...]: runs that shell command while a job on in.ts waits for its session.
+change_while_queued() {
+    local job status=0
+    rm -f first out.mp4
+    cp whole.ts in.ts
+    hold first
+    wait_until 60 test -e first
+    simulate nvtranscode -i in.ts -o out.mp4 --backend nvenc --when-full wait "${@:3}" 2>stderr &
+    job=$!
+    wait_until 60 status_is '.queue | length == 1'
+    sh -c "$2"
+    kill "$held"
+    wait "$job" || status=$?
+    expect_equal "$status" "$1" "the exit status after '$2', with '$(cat stderr)',"
+    [[ $1 == 0 || ! -e out.mp4 ]] || fail "it left an output"
+}
+
+test_an_input_that_changes_while_its_job_waits() {
+    machine 1
+    ffmpeg -v error -f lavfi -i testsrc2=192x128:d=1.2 -c:v mpeg2video -g 5 whole.ts
+    local parallel
+    for parallel in 1 2; do
+        change_while_queued 1 'cp whole.ts new.ts; mv new.ts in.ts' --parallel $parallel
+        expect_match 'in.ts was replaced' stderr
+    done
+    change_while_queued 1 'cat whole.ts >>in.ts'
+    expect_match 'in.ts changed while it was read' stderr
+    change_while_queued 0 'cat whole.ts >>in.ts' --duration 0.2
+}
+
 test_a_crowd_of_ffmpegs_and_jobs_is_served_in_order() {
     machine 3
     local job jobs pids=()

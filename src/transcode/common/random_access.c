@@ -4,13 +4,13 @@
 
 #include <libavutil/avstring.h>
 
-enum { H264_LAST_SLICE = 5, HEVC_FIRST_IRAP = 16, HEVC_LAST_IRAP = 21 };
+enum { H264_LAST_SLICE = 5, HEVC_RASL_N = 8, HEVC_RASL_R = 9, HEVC_FIRST_IRAP = 16, HEVC_LAST_IRAP = 21 };
 
 /* Of an H.264 or HEVC packet, up to its first slice. */
 typedef struct contents {
     bool clean;   /* the picture refers to none before it, nor do those shown after it */
     bool gradual; /* it begins an intra refresh */
-    bool idr, sps, pps;
+    bool idr, rasl, sps, pps;
     bool new_sets; /* that the extradata lacks */
     bool picture;
 } contents;
@@ -43,6 +43,7 @@ static void track_unit(nvt_codec codec, const nvt_nal_unit *unit, contents *foun
     int type = codec == NVT_H264 ? unit->data[0] & 31 : unit->data[0] >> 1 & 63;
     if (codec == NVT_HEVC) {
         found->picture = type <= HEVC_LAST_IRAP;
+        found->rasl = type == HEVC_RASL_N || type == HEVC_RASL_R;
         found->clean |= type >= HEVC_FIRST_IRAP && found->picture;
         return;
     }
@@ -93,6 +94,11 @@ bool nvt_is_idr(const AVCodecParameters *codec, const AVPacket *packet)
 {
     return (codec->codec_id == AV_CODEC_ID_H264 || codec->codec_id == AV_CODEC_ID_HEVC) &&
            read_packet(codec, packet).idr;
+}
+
+bool nvt_is_rasl(const AVCodecParameters *codec, const AVPacket *packet)
+{
+    return codec->codec_id == AV_CODEC_ID_HEVC && read_packet(codec, packet).rasl;
 }
 
 bool nvt_is_random_access_point(nvt_random_access *state, const AVPacket *packet)

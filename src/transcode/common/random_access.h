@@ -28,4 +28,7 @@ bool nvt_random_access_known(enum AVCodecID codec);
 /** Whether a chunk may start from it. It must be shown every packet, in order. */
 bool nvt_is_random_access_point(nvt_random_access *state, const AVPacket *packet);
 
+/** Whether it is a picture of HEVC that follows a key frame, and refers to some from before that. */
+bool nvt_is_rasl(const AVCodecParameters *codec, const AVPacket *packet);
+
 #endif

@@ -5,6 +5,7 @@
 #include "core/log.h"
 #include "encoder/internal.h"
 #include "transcode/common/av_compat.h"
+#include "transcode/common/random_access.h"
 #include "transcode/video/fields.h"
 #include "transcode/video/frame_clock.h"
 #include "transcode/video/mpeg_sequence.h"
@@ -33,6 +34,8 @@ typedef struct decode_run {
     bool key_hidden;    /* by an edit list */
     int64_t packet_pts; /* of the packet that it works on */
     int errors_in_a_row;
+    bool entered;    /* its latest key frame is its first, and came behind other packets */
+    int64_t excused; /* errors that packets from before the first key frame may still give */
     nvt_mpeg_sequence sequence;
     int64_t deferred; /* the number of a packet that waits in the decoder's "edited" while the codec drains; or 0 */
 } decode_run;
@@ -246,6 +249,8 @@ static int feed(nvt_decoder *d)
     }
     r->at_key = packet->flags & AV_PKT_FLAG_KEY;
     r->packet_pts = packet->pts;
+    if (r->at_key)
+        r->entered = r->fed && !r->key;
     if (r->at_key && !r->key) {
         r->key = number;
         r->key_pts = packet->pts;
@@ -254,11 +259,15 @@ static int feed(nvt_decoder *d)
     /* The H.264 decoder holds leftovers back by itself. */
     r->showing |= (!r->fed && r->at_key) || r->codec->codec_id == AV_CODEC_ID_H264;
     r->fed = true;
+    r->excused += !r->key;
     if (nvt_caller_frame_in(packet->buf)) {
         r->passed = number;
         av_packet_unref(d->primed);
         return 0;
     }
+    /* The decoder leaves these out by itself only if it began with the key frame. */
+    if (r->entered && nvt_is_rasl(d->parameters, packet))
+        return 0;
     if (!is_leftover(r))
         nvt_picture_account_sent(&d->account, d->parameters, packet, number);
     enum AVCodecID id = d->parameters->codec_id;
@@ -296,7 +305,10 @@ static nvt_status handle_error(nvt_decoder *d, int result, nvt_error *err)
     d->run.errors_in_a_row++;
     if (result == AVERROR(ENOMEM) && !d->run.primed)
         return nvt_no_memory(err);
-    if (is_leftover(&d->run))
+    /* A decoder's threads tell of a packet's error some packets later. */
+    bool late = !d->run.showing && !d->run.on_gpu && result == AVERROR_INVALIDDATA && d->run.excused > 0;
+    d->run.excused -= d->run.excused > 0;
+    if (late || is_leftover(&d->run))
         return NVT_OK;
     bool cpu_should_judge =
         d->replay.whole && !d->params.nvdec_only && nvt_nvdec_decoder_may_lack_surfaces(&d->run.nvdec);
