@@ -12,9 +12,10 @@
 #include <unistd.h>
 
 enum {
-    DOUBT_PACKETS = 8,  /* after one marked corrupt, in which a gap in time confirms it */
-    MAX_FRAMING = 128,  /* bytes between two packets of a container that packs them tightly */
-    MAX_HELD_BACK = 32, /* packets by which a parser may delay another */
+    DOUBT_PACKETS = 8,     /* after one marked corrupt, in which a gap in time confirms it */
+    MAX_FRAMING = 128,     /* bytes between two packets of a container that packs them tightly */
+    MAX_HELD_BACK = 32,    /* packets by which a parser may delay another */
+    MAX_HELD_BYTES = 8192, /* of one that it may delay for longer */
     MIN_SKIPS = 8,
     IVF_LENGTH = 24, /* its place in the header */
     HOLES_TOLD = 3,
@@ -119,27 +120,56 @@ static int64_t time_or_start(const nvt_damage *d, int64_t time)
     return time == AV_NOPTS_VALUE ? start_time(d) : time;
 }
 
+static void add_gaps(nvt_hole_list *holes, const nvt_skip *skip)
+{
+    for (int i = 0; skip->left > 0 && i < FFMIN(skip->gaps.count, NVT_MAX_HOLES); i++)
+        add_hole(holes, skip->gaps.kept[i]);
+}
+
+/* A parser holds its stream's last packet before a pause for as long as that lasts. So a skip that may be one is kept
+ * open, in place of the oldest. */
 static void settle_skipped_bytes(nvt_damage *d)
 {
-    for (int i = 0; d->skipped > 0 && i < FFMIN(d->gaps_since.count, NVT_MAX_HOLES); i++)
-        add_hole(&d->holes, d->gaps_since.kept[i]);
-    d->skipped = d->packets_since = d->gaps_since.count = 0;
+    nvt_skip *open = &d->open_skips[d->next_open % NVT_OPEN_SKIPS];
+    if (d->skip.left > 0 && d->skip.gaps.count && d->holds_back && d->skip.left <= MAX_HELD_BYTES) {
+        add_gaps(&d->holes, open);
+        *open = d->skip;
+        d->next_open++;
+    } else {
+        add_gaps(&d->holes, &d->skip);
+    }
+    d->skip.left = d->skip.age = d->skip.gaps.count = 0;
+}
+
+static void fill_skip(nvt_skip *skip, const AVPacket *late)
+{
+    if (late->pos >= skip->from - MAX_FRAMING && late->pos < skip->to)
+        skip->left -= late->size + MAX_FRAMING;
 }
 
 /* Parsers hold packets back, so bytes that seem to have been skipped may still come; and a file may have unused space,
- * so time must be missing too. */
+ * so time must be missing too. Of several skips at a time, the largest is followed. */
 static void find_skipped_bytes(nvt_damage *d, const AVPacket *packet, const nvt_hole *gap)
 {
+    nvt_skip *skip = &d->skip;
     if (d->position > 0 && packet->pos > d->position + MAX_FRAMING) {
-        d->skipped += packet->pos - d->position;
         d->skips++;
+        if (packet->pos - d->position > skip->left) {
+            skip->from = d->position;
+            skip->to = packet->pos;
+            skip->left = skip->to - skip->from;
+            skip->age = 0;
+        }
     } else if (packet->pos >= 0 && packet->pos < d->block) {
-        d->skipped -= packet->size + MAX_FRAMING;
         d->skips--;
+        d->holds_back = true;
+        fill_skip(skip, packet);
+        for (int i = 0; i < NVT_OPEN_SKIPS; i++)
+            fill_skip(&d->open_skips[i], packet);
     }
     if (gap)
-        add_hole(&d->gaps_since, *gap);
-    if (d->skipped <= 0 || ++d->packets_since >= MAX_HELD_BACK)
+        add_hole(&skip->gaps, *gap);
+    if (skip->left <= 0 || ++skip->age >= MAX_HELD_BACK)
         settle_skipped_bytes(d);
 }
 
@@ -324,6 +354,7 @@ void nvt_damage_unreadable(nvt_damage *d)
 void nvt_damage_forgive(nvt_damage *d)
 {
     d->holes.count = d->doubts.count = 0;
+    memset(d->open_skips, 0, sizeof d->open_skips);
     for (int i = 0; i < NVT_MAX_STREAMS; i++)
         d->streams[i].doubted = 0;
 }
@@ -457,6 +488,8 @@ void nvt_damage_end(nvt_damage *d)
     AVFormatContext *format = d->format;
     int64_t size = input_size(d), listed = 0, reached = AV_NOPTS_VALUE;
     settle_skipped_bytes(d);
+    for (int i = 0; i < NVT_OPEN_SKIPS; i++)
+        add_gaps(&d->holes, &d->open_skips[i]);
     for (unsigned i = 0; i < FFMIN(format->nb_streams, NVT_MAX_STREAMS); i++) {
         reached = FFMAX(reached, d->streams[i].shown_until);
         int64_t bytes = d->traits & INDEXED ? check_index(d, format->streams[i], size) : 0;

@@ -13,6 +13,7 @@
 #include "transcode/input/timestamps.h"
 
 #define NVT_MAX_HOLES 16
+#define NVT_OPEN_SKIPS 8
 #define NVT_RECENT_PACKETS 4
 
 typedef struct nvt_hole {
@@ -24,6 +25,14 @@ typedef struct nvt_hole_list {
     int count; /* may exceed those that are kept */
     nvt_hole kept[NVT_MAX_HOLES];
 } nvt_hole_list;
+
+/** Bytes between two packets. */
+typedef struct nvt_skip {
+    int64_t from, to;
+    int64_t left;       /* that no packet accounts for yet */
+    int age;            /* in packets */
+    nvt_hole_list gaps; /* in time, since then */
+} nvt_skip;
 
 typedef struct nvt_stream_account {
     int64_t packets, bytes;                /* 0 unless the job carries it */
@@ -55,10 +64,10 @@ typedef struct nvt_damage {
     int64_t wanted;       /* from the input's start; holes beyond are outside the job's range */
 
     int64_t block, position; /* in bytes, the start and the end of the furthest packet */
-    int64_t skipped;         /* bytes that no packet accounts for yet */
-    int packets_since;       /* those bytes were skipped */
-    nvt_hole_list gaps_since;
-    int64_t skips; /* how often bytes were passed over */
+    nvt_skip skip, open_skips[NVT_OPEN_SKIPS];
+    unsigned next_open;
+    bool holds_back; /* some packet has come behind a later one */
+    int64_t skips;   /* how often bytes were passed over */
 
     nvt_stream_account streams[NVT_MAX_STREAMS];
 } nvt_damage;
