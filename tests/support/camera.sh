@@ -27,8 +27,8 @@ expect_steady() {
 }
 
 # expect_in_sync RATE BEEPS: at least that many were heard, each within 40 ms of the picture that starts its second.
-# Numbers lose their high bits, so the rate must be a power of two. A beep that the input came back in starts late,
-# and one before the first picture or after the last has none to go with.
+# Numbers lose their high bits, so the rate must be a power of two. A beep that the sound began or came back in
+# starts late, and one before the first picture or after the last has none to go with.
 expect_in_sync() {
     awk -v rate="$1" -v least="$2" '
         NR == FNR && $1 == "picture" {
@@ -37,7 +37,8 @@ expect_in_sync() {
             number = $3
             if (!pictures++) first = $2
         }
-        NR > FNR && $1 == "beep" && $2 >= first && !(int($2 * 25) in joined) {
+        NR == FNR && $1 == "sound" { sounded = $2 + 0.1 }
+        NR > FNR && $1 == "beep" && $2 >= first && $2 > sounded && !(int($2 * 25) in joined) {
             near = 0
             for (i = int($2 * 25) - 1; i <= int($2 * 25) + 1; i++) near += i in second && (second[i] - $2) ^ 2 <= 0.04 ^ 2
             if (!near && $2 < pictured) { print; bad = 1 }

@@ -2,6 +2,7 @@
  * Decodes what has come of the tool "camera", and prints these lines, with times in seconds as the container has them:
  *
  *   picture TIME NUMBER WIDTH RED    RED is Cr in the middle, 128 for grey
+ *   sound TIME                       where it begins
  *   beep TIME
  *   hole TIME LENGTH                 in the sound
  *   end TIME TIME                    of the picture, and of the sound
@@ -36,6 +37,8 @@ static void see(const AVFrame *picture, double time)
 /* AAC decodes to planes of floats. */
 static void hear(const AVFrame *samples, double time)
 {
+    if (isnan(ends[1]))
+        printf("sound %.3f\n", time);
     if (fabs(time - ends[1]) > SHORTEST_HOLE)
         printf("hole %.3f %.3f\n", ends[1], time - ends[1]);
     for (int i = 0; i < samples->nb_samples; i++) {
