@@ -84,17 +84,19 @@ int main(int argc, char **argv)
     input->correct_ts_overflow = 0;
     if (argc != 2 || avformat_open_input(&input, argv[1], NULL, NULL) < 0 || avformat_find_stream_info(input, NULL) < 0)
         return 1;
-    const int streams[] = {av_find_best_stream(input, AVMEDIA_TYPE_VIDEO, -1, -1, NULL, 0),
-                           av_find_best_stream(input, AVMEDIA_TYPE_AUDIO, -1, -1, NULL, 0)};
-    AVCodecContext *decoders[2] = {0};
-    for (int i = 0; i < 2; i++)
-        decoders[i] = streams[i] >= 0 ? open_decoder(input->streams[streams[i]]) : NULL;
+    AVCodecContext *decoders[2] = {0}; /* by AVMediaType; sound may lie further in than the probe looks */
     AVPacket *packet = av_packet_alloc();
     AVFrame *frame = av_frame_alloc();
     bool whole = true;
-    for (; av_read_frame(input, packet) >= 0; av_packet_unref(packet))
-        for (int i = 0; i < 2; i++)
-            whole &= !decoders[i] || packet->stream_index != streams[i] || decode(decoders[i], packet, frame);
+    for (; av_read_frame(input, packet) >= 0; av_packet_unref(packet)) {
+        const AVStream *stream = input->streams[packet->stream_index];
+        enum AVMediaType type = stream->codecpar->codec_type;
+        if (type != AVMEDIA_TYPE_VIDEO && type != AVMEDIA_TYPE_AUDIO)
+            continue;
+        if (!decoders[type])
+            decoders[type] = open_decoder(stream);
+        whole &= decode(decoders[type], packet, frame);
+    }
     for (int i = 0; i < 2; i++) {
         whole &= !decoders[i] || decode(decoders[i], NULL, frame);
         avcodec_free_context(&decoders[i]);
