@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(nvtranscode VERSION 0.2.0 LANGUAGES C DESCRIPTION "NVENC encoding that knows the machine")
+project(nvtranscode VERSION 0.2.0 LANGUAGES C DESCRIPTION "Video encoding on NVIDIA GPUs, with or without NVENC")
 
 option(NVT_WITH_JOBS "Transcode files and URLs, which needs libavformat and libswresample" ON)
 option(NVT_WITH_GSTREAMER "Build the GStreamer plugin, if GStreamer is found" ${PROJECT_IS_TOP_LEVEL})

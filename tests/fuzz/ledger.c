@@ -57,7 +57,7 @@ static void write_records(const uint8_t *data, size_t size)
 static void check_sums(const nvt_snapshot *snapshot, const nvt_record *self)
 {
     static const nvt_session_limit session_limit = {
-        .card_count = 2, .cards = {{1, NVT_CARD_LIMITED, NULL}, {2, NVT_CARD_UNLIMITED, NULL}}};
+        .card_count = 2, .cards = {{1, NVT_CARD_LIMITED, NULL, NULL}, {2, NVT_CARD_UNLIMITED, NULL, NULL}}};
     nvt_queue_state queue_state = nvt_accounting_queue_state(snapshot, &session_limit, self);
     CHECK(queue_state.open <= queue_state.taken && (size_t)queue_state.taken <= snapshot->count &&
           queue_state.promised >= 0);
