@@ -231,7 +231,13 @@ test_audio_filter() {
         job 0 in.ts out.mp4 --audio-filter "${chain%/*}"
         expect_equal "$(heard out.mp4)$(cat stderr)" "${chain#*/}" "what ${chain%/*} gave"
     done
-    job 0 in.ts out.mp4 --audio-filter "$mute" --work-dir work --shard 0/1
+}
+
+test_audio_filter_with_a_work_folder() {
+    slow_case "it runs three jobs"
+    needs_filters
+    recording in.ts 4 500
+    job 0 in.ts out.mp4 --audio-filter "volume=0:enable='lt(t,1)'" --work-dir work --shard 0/1
     expect_status 0 nvtranscode join --work-dir work -o joined.mp4
     expect_equal "$(heard joined.mp4)" "0 5 5 5"
     job 0 in.ts out.mp4 --audio-filter "volume=0:enable='gt(t,1)'" --work-dir work
@@ -249,6 +255,7 @@ test_audio_filter_comes_before_channels_and_loudness() {
 }
 
 test_audio_filter_across_gaps_and_changes() {
+    slow_case "it filters a long track"
     needs_filters
     # loudnorm holds three seconds back, and only counts samples.
     ff -f lavfi -i "$(picture 15 1 64x48)" -f lavfi -i sine=500:d=15:r=8000:samples_per_frame=200 \

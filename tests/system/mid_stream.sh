@@ -84,6 +84,7 @@ test_parameter_sets_that_changed_in_band() {
 }
 
 test_parameter_sets_that_changed_far_into_a_file() {
+    slow_case "it rewrites a stream picture by picture"
     changing_headers >in.h264
     ff -r 5 -i in.h264 -c copy in.mkv
     ff -i in.mkv -c copy -movflags +faststart near.mp4

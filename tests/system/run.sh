@@ -107,6 +107,7 @@ change_while_queued() {
 }
 
 test_an_input_that_changes_while_its_job_waits() {
+    slow_case "it queues four jobs"
     machine 1
     ffmpeg -v error -f lavfi -i testsrc2=192x128:d=1.2 -c:v mpeg2video -g 5 whole.ts
     local parallel

@@ -385,7 +385,7 @@ bool nvt_framing_chunks_break(const nvt_framing *framing)
     reader r;
     start_reading(&r, framing);
     int64_t last, end = FFMIN(r.size, nvt_framing_stated_size(framing));
-    return walk(&r, avi_end, 0, end, &last) + 8 < end;
+    return walk(&r, avi_end, 0, end, &last) < end - 8;
 }
 
 static bool chain_end_is_lost(reader *r, unit_end_fn *unit_end, int64_t from)
@@ -422,7 +422,7 @@ static bool matroska_end_is_lost(reader *r)
     }
     if (cluster_end == INT64_MAX)
         return false;
-    return cluster_end > r->size || walk(r, matroska_end, blocks, cluster_end, &last) + FILLER < cluster_end;
+    return cluster_end > r->size || walk(r, matroska_end, blocks, cluster_end, &last) < cluster_end - FILLER;
 }
 
 bool nvt_framing_end_is_lost(const nvt_framing *framing, int64_t last)
