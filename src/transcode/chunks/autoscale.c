@@ -4,6 +4,8 @@
 
 #include <libavutil/cpu.h>
 
+#include <float.h>
+
 enum {
     SPARE_SLOTS = 1,        /* for a program that does not queue */
     DECODERS_TO_ENGINE = 3, /* with fewer an NVDEC engine idles between pictures */
@@ -15,7 +17,7 @@ enum {
 
 #define STARVED 0.1 /* of its time that a worker waits for its encoders, below which decoding is the limit */
 #define SATURATED 0.25
-#define JOB_MEMORY (8.0 * (1 << 30)) /* the most that a 1080p job takes of a GPU unasked; larger pictures get more */
+#define JOB_MEMORY (8.0 * (1 << 30)) /* the most that a 1080p job on CUDA cores takes unasked; larger ones get more */
 
 /* All zeros for a GPU that the settings rule out. */
 static nvt_capacity capacity_at(const nvt_settings *s, int backend, int gpu)
@@ -204,7 +206,8 @@ static void estimate_memory(nvt_autoscale *a, const nvt_pipeline *pipeline)
 {
     const nvt_pipeline_params *serial = a->serial;
     double pixels = (double)serial->video_params->stored_width * serial->video_params->stored_height;
-    a->job_memory = JOB_MEMORY * FFMAX(1, pixels / (1920 * 1080));
+    /* A GPU that encodes on its CUDA cores has models beside it. NVENC's ladders need every decoder that fits. */
+    a->job_memory = a->first.backend == NVT_BACKEND_CUDA ? JOB_MEMORY * FFMAX(1, pixels / (1920 * 1080)) : DBL_MAX;
     a->worker_memory = DECODER_SURFACES * pixels * 3 / 2;
     for (int i = 0; i < serial->encoders.count; i++) {
         nvt_settings rung = settings_of(pipeline, i);
