@@ -7,7 +7,7 @@ mpeg2=(-c:v mpeg2video -q:v 2 -flags +ilme+ildct -pix_fmt yuv420p -g 6 -bf 2)
 
 test_each_field_becomes_a_frame() {
     local order
-    ff -f lavfi -i "$(picture 1.2 50)" -pix_fmt yuv420p reference.y4m
+    ff -f lavfi -i "$(picture 1.2 50 192x160)" -pix_fmt yuv420p reference.y4m
     for order in tff bff; do
         ff -i reference.y4m -vf interlace=scan=$order:lowpass=off -r 25 "${mpeg2[@]}" in.mkv
         job 0 in.mkv out.mp4 --deinterlace field --parallel 1
@@ -36,7 +36,7 @@ has_film() {
 }
 
 test_inverse_telecine_across_breaks_in_the_cadence() {
-    ff -f lavfi -i "$(picture 2.5 24000/1001)" -pix_fmt yuv420p film.y4m
+    ff -f lavfi -i "$(picture 2.5 24000/1001 192x160)" -pix_fmt yuv420p film.y4m
     local first
     for first in top bottom; do
         ff -i film.y4m -filter_complex "split=3[a][b][c];[a]trim=end_frame=14,telecine=${first}[A];

@@ -30,12 +30,22 @@ test_nvdec_for_the_software_encoder() {
 }
 
 test_shaping_on_the_gpu() {
-    ff -f lavfi -i "$(picture 0.4 50)" -filter_complex 'format=yuv420p,split[a][b];[a]framestep=2,crop=160:96:16:24[A];
+    ff -f lavfi -i "$(picture 0.4 50 192x160)" -filter_complex 'format=yuv420p,split[a][b];[a]framestep=2,crop=160:96:16:32[A];
         [b]interlace=lowpass=off[B]' -map '[A]' reference.y4m \
         -map '[B]' -c:v mpeg2video -q:v 2 -flags +ilme+ildct -pix_fmt yuv420p in.ts
     job 0 in.ts out.mp4 --backend nvenc --decoder nvdec --crop 160x96
     same --min-psnr 24 reference.y4m out.mp4
     expect_equal "$(count device_to_host_bytes)" 0 "the bytes read back"
+}
+
+test_mpeg2_with_a_row_that_nvdec_is_not_told_of_goes_to_the_cpu() {
+    local row words
+    for row in '144 +ildct software' '160 +ildct nvdec' '144 -ildct nvdec'; do
+        read -ra words <<<"$row"
+        ff -f lavfi -i "$(picture 0.2 25 "192x${words[0]}")" -c:v mpeg2video -q:v 2 -flags "${words[1]}" -pix_fmt yuv420p in.ts
+        faithful in.ts out.mp4 --deinterlace off
+        reported decoder "${words[2]}"
+    done
 }
 
 test_cropping_in_the_bitstream() {

@@ -132,7 +132,7 @@ test_the_version_of_x264() {
 
 test_interlaced_pictures_have_their_neighbours() {
     slow_case "it runs ten jobs"
-    local weave=(-f lavfi -i "$(picture 6 10 $small),format=yuv420p,interlace=lowpass=off" -r 5 -g 5 -flags +ilme+ildct)
+    local weave=(-f lavfi -i "$(picture 6 10 64x64),format=yuv420p,interlace=lowpass=off" -r 5 -g 5 -flags +ilme+ildct)
     ff "${weave[@]}" -c:v mpeg2video -q:v 2 -bf 2 -sc_threshold 1000000000 open.mkv
     ff "${weave[@]}" "${x264[@]}" closed.mp4
     starts_anywhere open.mkv 4 20 '[2-9]'
@@ -140,7 +140,7 @@ test_interlaced_pictures_have_their_neighbours() {
     pictures cut closed.mp4 --duration 2
     head -n 10 serial | cmp - cut
     # Only the headers betray that this one will turn interlaced.
-    ff -f lavfi -i "$(picture 1 5 $small)" "${x264[@]}" -bf 0 -x264-params fake-interlaced=1 first.h264
+    ff -f lavfi -i "$(picture 1 5 64x64)" "${x264[@]}" -bf 0 -x264-params fake-interlaced=1 first.h264
     ff "${weave[@]}" "${x264[@]}" -bf 0 second.h264
     ff -r 5 -i 'concat:first.h264|second.h264' -c copy mixed.mkv
     starts_anywhere mixed.mkv 4 20 '[2-9]'

@@ -113,7 +113,7 @@ test_a_disc_and_a_broadcast() {
     printf '1\n00:00:00,500 --> 00:00:00,700\nWhat the aliens say\n' >forced.srt
     ff -i film.y4m -i forced.srt -vf pad=192:160:0:32,telecine,setfield=tff -c:v mpeg2video -q:v 2 -flags +ilme+ildct \
         -disposition:s forced disc.mkv
-    ff -f lavfi -i "$(picture 0.4 50)" -pix_fmt yuv420p match.y4m -vf format=yuv420p,interlace=lowpass=off -r 25 \
+    ff -f lavfi -i "$(picture 0.4 50 192x160)" -pix_fmt yuv420p match.y4m -vf format=yuv420p,interlace=lowpass=off -r 25 \
         -c:v mpeg2video -q:v 2 -flags +ilme+ildct match.ts
     local sim
     for _ in software simulated; do
