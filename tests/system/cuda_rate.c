@@ -1,5 +1,6 @@
 /* The CUDA back end's rate control, key frames and headers, by what its packets really hold. */
 #include "support/backends.h"
+#include "support/sim.h"
 
 #include <libavcodec/avcodec.h>
 
@@ -190,6 +191,48 @@ TEST(under_low_latency_each_packet_comes_before_the_next_frame)
     }
     test_stream_verify(&stream, "h264", 25);
     test_stream_free(&stream);
+    nvt_encoder_close(&encoder);
+}
+
+/* A pan over a texture, with a camera's noise: the bits of P pictures fall much faster with the QP than an IDR's. */
+static nvt_frame *pan(int index, uint64_t *seed)
+{
+    nvt_frame *frame = test_picture(NVT_FORMAT_NV12, 2 * WIDTH, 2 * HEIGHT, 0);
+    const nvt_image *image = nvt_frame_image(frame);
+    for (int y = 0; y < image->height; y++)
+        for (int x = 0; x < image->width; x++) {
+            uint64_t level = test_random(seed) % 12;
+            for (int shift = 1; shift < 5; shift++) {
+                uint64_t cell = 1 + (uint64_t)(((x + index) >> shift) * 1000 + (y >> shift)) * 0x9e3779b97f4a7c15;
+                level += test_random(&cell) % (uint64_t)(12 * shift);
+            }
+            image->planes[0][y * image->strides[0] + x] = (uint8_t)(64 + level);
+        }
+    nvt_frame_set_time(frame, index, 1);
+    return frame;
+}
+
+/* Each further try would add a picture's time to the delay. */
+TEST(under_low_latency_later_key_frames_fit_the_buffer_at_the_first_try)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    nvt_encoder *encoder =
+        test_encoder_on("cuda", "input-size=%dx%d preset=low-latency bitrate=150k gop=20", 2 * WIDTH, 2 * HEIGHT);
+    int64_t launches[81];
+    uint64_t seed = 1;
+    for (int i = 0; i <= 80; i++) {
+        const nvt_packet *packet;
+        nvt_frame *frame = pan(i, &seed);
+        launches[i] = -sim_count("kernel_launches");
+        REQUIRE_OK(nvt_encoder_send(encoder, frame, TEST_PATIENCE_MS, &err));
+        REQUIRE_OK(nvt_encoder_receive(encoder, &packet, TEST_PATIENCE_MS, &err));
+        launches[i] += sim_count("kernel_launches");
+        nvt_packet_free(&packet);
+        nvt_frame_unref(&frame);
+    }
+    for (int i = 20; i <= 80; i += 20)
+        REQUIRE_MSG(launches[i] <= launches[19], "frame %d took %d launches, and a P picture %d", i, (int)launches[i],
+                    (int)launches[19]);
     nvt_encoder_close(&encoder);
 }
 

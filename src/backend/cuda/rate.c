@@ -45,6 +45,23 @@ static double bits_at(const nvt_rate *rate, double demand, double qp)
     return demand * exp2((rate->qp - qp) * rate->slope);
 }
 
+/* To fit a small buffer, a key frame among other pictures gets a QP far from theirs, where their slope does not hold.
+ * So its demand is kept at a fixed QP, with the usual slope. */
+static bool stands_apart(const nvt_rate *rate, int class)
+{
+    return class == NVT_CLASS_I && nvt_cuda_buffered(rate->settings) && rate->settings->gop.frames != 1;
+}
+
+static double ordinary_bits_at(double demand, double qp)
+{
+    return demand * exp2((28 - qp) * USUAL_SLOPE);
+}
+
+static double class_bits_at(const nvt_rate *rate, int class, double demand, double qp)
+{
+    return stands_apart(rate, class) ? ordinary_bits_at(demand, qp) : bits_at(rate, demand, qp);
+}
+
 /* Earlier pictures speak only for about as much cost as they had: a still says nothing of the motion that follows. */
 static double known_cost(const nvt_rate *rate, const nvt_cuda_picture *picture)
 {
@@ -63,8 +80,8 @@ static double expected_bits(const nvt_rate *rate, const nvt_cuda_picture *pictur
     static const double ordinary_at_28[NVT_CLASSES] = {0.15, 0.25, 0.06, 0.03};
     int class = nvt_class_of(picture);
     double known = known_cost(rate, picture);
-    return bits_at(rate, known * rate->demand[class] / fmax(rate->cost[class], 1), qp) +
-           (cost_of(picture) - known) * ordinary_at_28[class] * exp2((28 - qp) * USUAL_SLOPE);
+    return class_bits_at(rate, class, known * rate->demand[class] / fmax(rate->cost[class], 1), qp) +
+           ordinary_bits_at((cost_of(picture) - known) * ordinary_at_28[class], qp);
 }
 
 /* The QP at which these pictures, and @p later usual ones, take @p bits. */
@@ -248,12 +265,14 @@ static void move_model(nvt_rate *rate, nvt_cuda_picture **pictures, const size_t
         actual += coded_bits(sizes[i]);
     }
     double step = qp - rate->qp;
-    if (rate->mean_count > 0 && fabs(step) >= 0.5) {
+    bool telling = count > 1 || !stands_apart(rate, nvt_class_of(pictures[0]));
+    if (telling && rate->mean_count > 0 && fabs(step) >= 0.5) {
         double seen = fmin(fmax(rate->slope - log2(actual / expected) / step, 0.125), 0.6);
         rate->slope += (seen - rate->slope) * fmin(fabs(step) / 4, 0.75) * fmin(0.1 + count / 24.0, 1);
     }
     for (int class = 0; class < NVT_CLASSES; class ++)
-        rate->demand[class] = bits_at(rate, rate->demand[class], qp);
+        if (!stands_apart(rate, class))
+            rate->demand[class] = bits_at(rate, rate->demand[class], qp);
     rate->mean_demand = bits_at(rate, rate->mean_demand, qp);
     rate->qp = qp;
 }
@@ -265,7 +284,8 @@ static void learn(nvt_rate *rate, const nvt_cuda_picture *picture, size_t size)
     double fading = class == NVT_CLASS_I ? 0.4 : nvt_cuda_buffered(rate->settings) ? 0.6 : 0.85;
     double span = rate->settings->rate_control == NVT_RC_CBR ? 0.5 : QUALITY_SPAN;
     double slowly = exp(-1 / (span * frame_rate(rate->settings)));
-    rate->demand[class] = rate->demand[class] * fading + demand;
+    rate->demand[class] =
+        rate->demand[class] * fading + coded_bits(size) / class_bits_at(rate, class, 1, base_qp(picture));
     rate->cost[class] = rate->cost[class] * fading + cost_of(picture);
     rate->count[class] = rate->count[class] * fading + 1;
     rate->mean_demand = rate->mean_demand * slowly + demand;
