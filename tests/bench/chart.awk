@@ -13,7 +13,7 @@ END {
     printf "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"820\" height=\"%d\" font-family=\"sans-serif\" font-size=\"13\">\n", bottom + 30
     print "<rect width=\"100%\" height=\"100%\" fill=\"white\"/>"
     print "<text x=\"10\" y=\"24\" font-size=\"15\" font-weight=\"bold\">Times as fast as the peer</text>"
-    print "<text x=\"10\" y=\"42\"><tspan fill=\"#1f6fb2\">■ real hardware; NVENC is always a stand-in</tspan> <tspan fill=\"#b26a00\">■ simulated</tspan></text>"
+    print "<text x=\"10\" y=\"42\"><tspan fill=\"#1f6fb2\">■ real hardware, but for NVENC</tspan> <tspan fill=\"#b26a00\">■ simulated</tspan></text>"
     for (i = 1; i <= rows; i++) {
         y = 30 + 26 * i; end = from[i] > to[i] ? from[i] : to[i]
         printf "<text x=\"%d\" y=\"%d\" text-anchor=\"end\">%s</text>\n", left - 8, y + 14, label[i]
