@@ -105,4 +105,14 @@ test_a_stream_that_is_joined_between_key_frames_starts_with_a_picture() {
         jq -e '[.streams[].start_time | tonumber] | length == 2 and max - min < 0.15' >/dev/null
 }
 
+test_an_mp4_recording_can_be_read_wherever_its_disk_filled() {
+    needs ffmpeg jq
+    tools_camera count=200 rate=16 hz=48000 >in.ts
+    local blocks
+    for blocks in 6 7 8 9 10; do
+        (ulimit -f $blocks && expect_status 1 nvt -i <(cat in.ts) --realtime on --preset live -o $blocks.mp4)
+        (($(count_frames $blocks.partial.mp4 2>/dev/null) + 0 >= 8)) || fail "$blocks KiB of a recording cannot be read"
+    done
+}
+
 run_tests "$@"

@@ -6,6 +6,8 @@
 #include "transcode/common/url.h"
 #include "transcode/output/mp4_rewrite.h"
 
+#include <libavutil/intreadwrite.h>
+
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
@@ -186,11 +188,31 @@ static void retract(nvt_output *output)
         unlink(state->path);
 }
 
+/* A full disk may leave part of a fragment's index, for which FFmpeg refuses the whole file. Part of its data is fine.
+ */
+static int cut_unfinished_box(int fd)
+{
+    struct stat about;
+    if (fstat(fd, &about) != 0)
+        return -1;
+    off_t start = 0;
+    for (uint8_t box[8]; pread(fd, box, sizeof box, start) == sizeof box; start += AV_RB32(box)) {
+        bool whole = AV_RB32(box) <= about.st_size - start;
+        if (AV_RB32(box) < sizeof box || (!whole && !memcmp(box + 4, "mdat", 4)))
+            return 0;
+        if (!whole)
+            break;
+    }
+    return start < about.st_size ? ftruncate(fd, start) : 0;
+}
+
 static void destroy(nvt_output *output)
 {
     file_output *state = output->state;
     if (state->recording && !state->finished)
         nvt_muxer_finish(&state->muxer);
+    if (state->recording && nvt_muxer_is_mp4(&state->muxer))
+        cut_unfinished_box(state->file.fd);
     struct stat about;
     if (state->recording && fstat(state->file.fd, &about) == 0 && about.st_size == 0)
         unlink(state->recording);
