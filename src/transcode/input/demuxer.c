@@ -348,6 +348,9 @@ static bool is_behind_end_mark(const nvt_demuxer *demuxer)
     if (!strcmp(name, "gxf")) {
         mark = (const uint8_t *)gxf_end;
         size = sizeof gxf_end - 1;
+    } else if (!strcmp(name, "smjpeg")) {
+        mark = (const uint8_t *)"DONE";
+        size = 4;
     }
     const AVIOContext *io = demuxer->io;
     ptrdiff_t kept = io && io->eof_reached ? FFMIN(size, io->buf_end - io->buffer) : 0;
