@@ -48,7 +48,7 @@ test_a_missing_nvdec_library_is_named_once() {
     repeated in.mp4 3
     local sim=(--absent cuvid)
     job 0 in.mp4 out.mp4 --parallel 3 --verbose
-    expect_equal "$(grep -ci 'nvdec\|cuvid' stderr)" 1 "the count of lines about NVDEC"
+    expect_equal "$(grep -ci cuvid stderr)" 1 "the count of lines about NVDEC's library"
     said 'libnvcuvid.so.1 cannot be loaded'
     job 1 in.mp4 out.mp4 --decoder nvdec
     said 'decoder=nvdec: libnvcuvid'

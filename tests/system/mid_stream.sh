@@ -171,12 +171,12 @@ test_every_codec() {
     local row words
     for row in 'mp4 libx264 -x264-params open-gop=1' 'ts libx264' 'flv libx264' 'webm libvpx' 'webm libvpx-vp9' \
         'mkv libx265 -x265-params log-level=error:min-keyint=5' 'mkv libaom-av1 -cpu-used 8' 'mp4 mpeg4 -bf 2' \
-        'ts mpeg4' 'mkv mpeg1video -bf 2' 'ts mpeg2video -bf 2' 'mov prores_ks -pix_fmt yuv422p10le' 'mkv ffv1' \
+        'ts mpeg4' 'mkv mpeg1video -bf 2 -strict unofficial' 'ts mpeg2video -bf 2' 'mov prores_ks -pix_fmt yuv422p10le' 'mkv ffv1' \
         'mov png -pix_fmt rgb24' 'avi huffyuv -pix_fmt yuv422p' 'avi mjpeg -pix_fmt yuvj420p' 'avi msmpeg4' \
         'asf wmv2' 'flv flv' 'ogg libtheora' 'mov qtrle -pix_fmt rgb24' 'avi cinepak -pix_fmt rgb24' \
         'avi msvideo1 -pix_fmt rgb555le'; do
         read -ra words <<<"$row"
-        ffmpeg -v error -h encoder="${words[1]}" 2>&1 | grep -q '^Encoder' || continue
+        ffmpeg -v error -h encoder="${words[1]}" 2>&1 | grep '^Encoder' >/dev/null || continue
         video "${words[1]}.${words[0]}" -pix_fmt yuv420p -c:v "${words[@]:1}"
         starts_anywhere "${words[1]}.${words[0]}" 4 20 '[1-9]'
         echo "$row" >>tried

@@ -14,7 +14,7 @@ TEST(an_encoder_that_holds_back_more_than_it_said_does_not_stall)
     nvt_set_log(count_warnings, &warnings);
     nvt_encoder *encoder = test_encoder_on("software", "input-size=64x64 lookahead=20");
     nvt_instance_lock(encoder->instance);
-    encoder->instance->runner->limits.depth = 6;
+    encoder->instance->runner->lease.session->depth = 6;
     nvt_instance_unlock(encoder->instance);
     test_stream instance = {0};
     test_stream_feed(&instance, encoder, 0, 20);
