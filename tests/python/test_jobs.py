@@ -133,7 +133,7 @@ def test_ctrl_c_keeps_what_is_done():
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "begun = threading.Event()\n"
         "threading.Thread(target=lambda: (begun.wait(), os.kill(os.getpid(), signal.SIGINT)), daemon=True).start()\n"
-        "nvt.transcode('demo:', 'out.mp4', size='90p', realtime=True, progress=lambda r: r['frames'] and begun.set())\n"
+        "nvt.transcode('demo:', 'out.mp4', fps=1000, progress=lambda r: r['frames'] and begun.set())\n"
     )
     assert ended.returncode == -signal.SIGINT, ended.stderr
     assert os.listdir() == ["out.partial.mp4"]

@@ -15,7 +15,7 @@ lengths() {
 
 # checksums FILE [FFMPEG_OPTION...]: of each decoded picture, at its own size.
 checksums() {
-    ff -i "file:$1" -an -fps_mode passthrough -autoscale 0 "${@:2}" -f framecrc - | awk '!/^#/ { print $6 }'
+    ff -i "file:$1" -an -fps_mode passthrough -noautoscale "${@:2}" -f framecrc - | awk '!/^#/ { print $6 }'
 }
 
 # expect_copy FILE INPUT [FFMPEG_OPTION...]: the options choose among the input's pictures.
