@@ -9,8 +9,7 @@ start_camera() {
 }
 
 stop_camera() {
-    kill -KILL "$camera"
-    wait "$camera" 2>/dev/null || true
+    kill_and_wait "$camera"
 }
 
 # watch FILE: into the file seen.

@@ -95,8 +95,7 @@ END
 }
 
 stop_nginx() {
-    kill -KILL "$nginx_pid"
-    wait "$nginx_pid" 2>/dev/null || true
+    kill_and_wait "$nginx_pid"
 }
 
 # serve_files PORT [DIRECTIVES]: the present folder, with requests in access.log.

@@ -80,6 +80,12 @@ wait_until() {
     done
 }
 
+# kill_and_wait PID: of a child.
+kill_and_wait() {
+    kill -KILL "$1"
+    wait "$1" 2>/dev/null || true
+}
+
 end_case() {
     local pid
     for pid in $(jobs -p); do

@@ -153,8 +153,7 @@ run_out_of_disk() {
 kill_job() {
     await_recording
     note_sequence
-    kill -KILL "$job"
-    wait "$job" 2>/dev/null || true
+    kill_and_wait "$job"
     let_camera_notice
     echo "$from $(latest)" >>excused
 }

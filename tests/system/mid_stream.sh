@@ -174,7 +174,8 @@ test_every_codec() {
         'ts mpeg4' 'mkv mpeg1video -bf 2 -strict unofficial' 'ts mpeg2video -bf 2' 'mov prores_ks -pix_fmt yuv422p10le' 'mkv ffv1' \
         'mov png -pix_fmt rgb24' 'avi huffyuv -pix_fmt yuv422p' 'avi mjpeg -pix_fmt yuvj420p' 'avi msmpeg4' \
         'asf wmv2' 'flv flv' 'ogg libtheora' 'mov qtrle -pix_fmt rgb24' 'avi cinepak -pix_fmt rgb24' \
-        'avi msvideo1 -pix_fmt rgb555le'; do
+        'avi msvideo1 -pix_fmt rgb555le' 'ts libx265 -x265-params log-level=error:min-keyint=5' \
+        'mp4 libx264 -pix_fmt yuv444p'; do
         read -ra words <<<"$row"
         ffmpeg -v error -h encoder="${words[1]}" 2>&1 | grep '^Encoder' >/dev/null || continue
         video "${words[1]}.${words[0]}" -pix_fmt yuv420p -c:v "${words[@]:1}"

@@ -47,7 +47,7 @@ static double bits_at(const nvt_rate *rate, double demand, double qp)
 
 /* To fit a small buffer, a key frame among other pictures gets a QP far from theirs, where their slope does not hold.
  * So its demand is kept at a fixed QP, with the usual slope. */
-static bool stands_apart(const nvt_rate *rate, int class)
+static bool has_fixed_slope(const nvt_rate *rate, int class)
 {
     return class == NVT_CLASS_I && nvt_cuda_buffered(rate->settings) && rate->settings->gop.frames != 1;
 }
@@ -59,7 +59,7 @@ static double ordinary_bits_at(double demand, double qp)
 
 static double class_bits_at(const nvt_rate *rate, int class, double demand, double qp)
 {
-    return stands_apart(rate, class) ? ordinary_bits_at(demand, qp) : bits_at(rate, demand, qp);
+    return has_fixed_slope(rate, class) ? ordinary_bits_at(demand, qp) : bits_at(rate, demand, qp);
 }
 
 /* Earlier pictures speak only for about as much cost as they had: a still says nothing of the motion that follows. */
@@ -265,13 +265,13 @@ static void move_model(nvt_rate *rate, nvt_cuda_picture **pictures, const size_t
         actual += coded_bits(sizes[i]);
     }
     double step = qp - rate->qp;
-    bool telling = count > 1 || !stands_apart(rate, nvt_class_of(pictures[0]));
-    if (telling && rate->mean_count > 0 && fabs(step) >= 0.5) {
+    bool shows_slope = count > 1 || !has_fixed_slope(rate, nvt_class_of(pictures[0]));
+    if (shows_slope && rate->mean_count > 0 && fabs(step) >= 0.5) {
         double seen = fmin(fmax(rate->slope - log2(actual / expected) / step, 0.125), 0.6);
         rate->slope += (seen - rate->slope) * fmin(fabs(step) / 4, 0.75) * fmin(0.1 + count / 24.0, 1);
     }
     for (int class = 0; class < NVT_CLASSES; class ++)
-        if (!stands_apart(rate, class))
+        if (!has_fixed_slope(rate, class))
             rate->demand[class] = bits_at(rate, rate->demand[class], qp);
     rate->mean_demand = bits_at(rate, rate->mean_demand, qp);
     rate->qp = qp;

@@ -54,6 +54,16 @@ static headers read_headers(const AVPacket *packet)
     return h;
 }
 
+bool nvt_mpeg_has_extra_macroblock_row(const AVCodecContext *codec)
+{
+    if (codec->codec_id != AV_CODEC_ID_MPEG2VIDEO || FFALIGN(codec->coded_height, 16) % 32 == 0)
+        return false;
+    /* The extension ends the extradata, so the read takes in some of its padding. */
+    AVPacket padded = {.data = codec->extradata, .size = codec->extradata_size + LONGEST_READ};
+    headers h = codec->extradata ? read_headers(&padded) : (headers){0};
+    return h.mpeg2 ? !h.progressive : codec->field_order != AV_FIELD_PROGRESSIVE;
+}
+
 static uint64_t format_of(const headers *h)
 {
     int coded_height = FFALIGN(h->height, h->mpeg2 && !h->progressive ? 32 : 16);

@@ -36,4 +36,7 @@ bool nvt_mpeg_end_code(AVPacket *packet);
 /** Sets the aspect ratio of the frame of that packet. */
 void nvt_mpeg_sequence_mark(const nvt_mpeg_sequence *sequence, AVFrame *frame, int64_t number);
 
+/** Whether the stream codes one more than its height needs, as interlaced MPEG-2 does to get an even number. */
+bool nvt_mpeg_has_extra_macroblock_row(const AVCodecContext *codec);
+
 #endif

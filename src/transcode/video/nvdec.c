@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "driver/cuda.h"
 #include "driver/guard.h"
+#include "transcode/video/mpeg_sequence.h"
 
 #include <libavutil/hwcontext.h>
 #include <libavutil/hwcontext_cuda.h>
@@ -77,25 +78,15 @@ nvt_status nvt_nvdec_device(nvt_context *context, AVBufferRef **device, nvt_erro
     return status;
 }
 
-/* An interlaced MPEG-2 sequence has an even number of macroblock rows, but FFmpeg tells NVDEC only as many as the
- * height needs. Such a stream has come out wrong on an H200, from its first P picture on. */
-static bool has_untold_row(const AVCodecContext *codec)
-{
-    enum { PROGRESSIVE_SEQUENCE = 8 };
-    if (codec->codec_id != AV_CODEC_ID_MPEG2VIDEO || (codec->coded_height + 15) / 16 % 2 == 0)
-        return false;
-    const uint8_t *extension =
-        codec->extradata_size > 6 ? memmem(codec->extradata, (size_t)codec->extradata_size - 2, "\0\0\1\xb5", 4) : NULL;
-    return extension ? !(extension[5] & PROGRESSIVE_SEQUENCE) : codec->field_order != AV_FIELD_PROGRESSIVE;
-}
-
 bool nvt_nvdec_suits(const AVCodecContext *codec, const enum AVPixelFormat *offered)
 {
     while (*offered != AV_PIX_FMT_NONE && *offered != AV_PIX_FMT_CUDA)
         offered++;
     const AVPixFmtDescriptor *format = av_pix_fmt_desc_get(codec->sw_pix_fmt);
-    if (*offered == AV_PIX_FMT_NONE || !format || format->nb_components != 3 || (format->flags & AV_PIX_FMT_FLAG_RGB) ||
-        has_untold_row(codec))
+    if (*offered == AV_PIX_FMT_NONE || !format || format->nb_components != 3 || (format->flags & AV_PIX_FMT_FLAG_RGB))
+        return false;
+    /* FFmpeg does not tell NVDEC of that row. Such a stream came out wrong on an H200, from its first P picture on. */
+    if (nvt_mpeg_has_extra_macroblock_row(codec))
         return false;
     /* NVDEC rounds an odd size up, and FFmpeg then looks for the chroma a row too early. */
     return format->log2_chroma_w == format->log2_chroma_h && !(codec->coded_width % 2) && !(codec->coded_height % 2);
