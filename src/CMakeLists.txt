@@ -25,7 +25,8 @@ if(NVT_WITH_JOBS)
         target_link_libraries(nvt_layers PUBLIC PkgConfig::ASS)
     endif()
 else()
-    target_sources(nvt_layers PRIVATE transcode/no_jobs.c transcode/video/nvdec.c)
+    # The self-test plays its clips on NVDEC.
+    target_sources(nvt_layers PRIVATE transcode/no_jobs.c transcode/video/nvdec.c transcode/video/mpeg_sequence.c)
 endif()
 
 include(${PROJECT_SOURCE_DIR}/cmake/Presets.cmake)
