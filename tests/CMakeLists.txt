@@ -41,6 +41,7 @@ nvt_add_programs(unit nvt_layers)
 nvt_add_programs(system nvtranscode)
 nvt_add_programs(tools nvtranscode)
 nvt_add_programs(bench nvtranscode)
+set_target_properties(bench_driver_start PROPERTIES LINK_LIBRARIES "${CMAKE_DL_LIBS}") # it must load nothing else
 foreach(name camera compare viewer)
     target_include_directories(tools_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src) # for av_compat.h
 endforeach()

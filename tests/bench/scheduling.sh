@@ -7,6 +7,11 @@ build=${NVT_BUILD:-$(dirname "${BASH_SOURCE[0]}")/../../build}
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 
+# median_ms COLUMN
+median_ms() {
+    cut -f "$1" "$folder/times" | sort -n | awk '{ time[NR] = $1 } END { print time[(NR + 1) / 2] * 1000 }'
+}
+
 (($#)) || set -- handover placement run
 for part; do
     export NVT_STATE_DIR=$folder/$part
@@ -17,8 +22,9 @@ for part; do
         ;;
     run)
         # shellcheck disable=SC2016 # for the inner shell
-        "$build/simulate" bash -c 'TIMEFORMAT=%3R; for _ in {1..41}; do time "$0" run true; done' "$build/nvtranscode" 2>&1 |
-            sort -n | awk 'NR == 21 { print "nvtranscode run true: median", $1 * 1000, "ms" }'
+        "$build/simulate" bash -c 'TIMEFORMAT=%3R; for _ in {1..201}; do time "$0" run true; time "$1" true; done' \
+            "$build/nvtranscode" "$build/tests/bin/bench_driver_start" 2>&1 | paste - - >"$folder/times"
+        echo "nvtranscode run true: median $(median_ms 1) ms; the driver's start alone: $(median_ms 2) ms"
         ;;
     *) echo "usage: $0 [handover] [placement] [run]" >&2 && exit 2 ;;
     esac
