@@ -4,8 +4,9 @@
 
 #include "convert/host_kernels.h"
 #include "convert/view.h"
-#include "convert/workspace.h"
 #include "core/error.h"
+#include "gpu/buffer.h"
+#include "gpu/context.h"
 #include "gpu/frame_pool.h"
 
 #include <math.h>
@@ -23,9 +24,7 @@ struct nvt_importer {
     nvt_frame_pool_params kind; /* of the pool's frames; its context is the importer's, or NULL */
     const nvt_gpu *retained;    /* whose primary context is held, or NULL */
     CUcontext primary;
-    CUevent done;
-    nvt_buffer outliers;      /* as the kernel writes them */
-    nvt_buffer outliers_here; /* their copy, where that was on a GPU */
+    nvt_buffer outliers; /* in host memory, which a kernel reaches if it is pinned */
 };
 
 nvt_status nvt_importer_create(nvt_importer **importer, nvt_error *err)
@@ -45,14 +44,10 @@ static void drop_pool(nvt_importer *importer)
     nvt_frame_pool_destroy(&importer->pool);
     if (!context || nvt_context_push_to_free(context)) {
         nvt_buffer_free(&importer->outliers);
-        nvt_buffer_free(&importer->outliers_here);
-        if (importer->done)
-            nvt_cu.cuEventDestroy(importer->done);
         if (context)
             nvt_context_pop(context);
     }
-    importer->outliers = importer->outliers_here = (nvt_buffer){0};
-    importer->done = NULL;
+    importer->outliers = (nvt_buffer){0};
     nvt_context_unref(&importer->kind.context);
 }
 
@@ -139,8 +134,12 @@ static nvt_status prepare_pool(nvt_importer *importer, const nvt_array *a, nvt_e
         cuda == (kind->context ? nvt_context_cuda(kind->context) : NULL))
         return NVT_OK;
     drop_pool(importer);
-    *kind = (nvt_frame_pool_params){NULL,      cuda ? NVT_MEMORY_CUDA : NVT_MEMORY_HOST, format, a->width, a->height,
-                                    MAX_FRAMES};
+    *kind = (nvt_frame_pool_params){.memory = cuda ? NVT_MEMORY_CUDA : NVT_MEMORY_HOST,
+                                    .format = format,
+                                    .width = a->width,
+                                    .height = a->height,
+                                    .limit = MAX_FRAMES,
+                                    .bulk = true};
     if (cuda)
         status = nvt_context_wrap(cuda, &kind->context, err);
     return status == NVT_OK ? nvt_frame_pool_create(kind, &importer->pool, err) : status;
@@ -188,49 +187,34 @@ static nvt_status check_reach(const nvt_import_params *params, nvt_error *err)
     return NVT_OK;
 }
 
-static nvt_status reserve(nvt_buffer *buffer, nvt_memory memory, size_t size, nvt_error *err)
+/* The wait is of the kind that the caller chose for its context. One that sleeps would outlast the kernel. */
+static nvt_status launch(const nvt_frame_pool_params *kind, nvt_import_params *params, CUstream stream, nvt_error *err)
 {
-    return buffer->data ? NVT_OK : nvt_buffer_allocate(buffer, memory, size, err);
-}
-
-static nvt_status launch(nvt_importer *importer, nvt_import_params *params, bool probed, CUstream stream,
-                         nvt_error *err)
-{
-    const nvt_frame_pool_params *kind = &importer->kind;
-    size_t size = 2 * (size_t)kind->height;
     nvt_status status = check_reach(params, err);
-    if (status == NVT_OK)
-        status = nvt_event_create(&importer->done, err);
-    if (status == NVT_OK && probed)
-        status = reserve(&importer->outliers, NVT_MEMORY_CUDA, size, err);
-    if (status == NVT_OK && probed)
-        status = reserve(&importer->outliers_here, NVT_MEMORY_PINNED, size, err);
-    params->outliers = probed ? importer->outliers.data : NULL;
     if (status == NVT_OK)
         status = nvt_module_launch(nvt_context_module(kind->context, NVT_MODULE_CONVERTER), NVT_KERNEL_nvt_import,
                                    params, kind->width, kind->height, stream, err);
-    if (status == NVT_OK && probed)
-        status =
-            NVT_CU(err, cuMemcpyDtoHAsync, importer->outliers_here.data, (uintptr_t)params->outliers, size, stream);
-    if (status == NVT_OK)
-        status = NVT_CU(err, cuEventRecord, importer->done, stream);
-    return status == NVT_OK ? NVT_CU(err, cuEventSynchronize, importer->done) : status;
+    return status == NVT_OK ? NVT_CU(err, cuStreamSynchronize, stream) : status;
 }
 
-/* Leaves the rows' outliers, if @p probed, in outliers_here. */
+/* Leaves the rows' outliers, if @p probed, in the importer. */
 static nvt_status run(nvt_importer *importer, const nvt_array *a, const nvt_image *image, bool probed, nvt_error *err)
 {
     nvt_import_params params = describe(a, image);
     nvt_context *context = importer->kind.context;
-    nvt_status status = context ? nvt_context_push(context, err)
-                                : reserve(&importer->outliers_here, NVT_MEMORY_HOST, 2 * (size_t)a->height, err);
-    if (status == NVT_OK && context) {
-        status = launch(importer, &params, probed, a->cuda_stream, err);
-        nvt_context_pop(context);
-    } else if (status == NVT_OK) {
-        params.outliers = probed ? importer->outliers_here.data : NULL;
+    nvt_status status = context ? nvt_context_push(context, err) : NVT_OK;
+    if (status != NVT_OK)
+        return status;
+    if (probed && !importer->outliers.data)
+        status = nvt_buffer_allocate(&importer->outliers, context ? NVT_MEMORY_PINNED : NVT_MEMORY_HOST,
+                                     2 * (size_t)a->height, err);
+    params.outliers = probed ? importer->outliers.data : NULL;
+    if (status == NVT_OK && context)
+        status = launch(&importer->kind, &params, a->cuda_stream, err);
+    else if (status == NVT_OK)
         nvt_run_on_host(&importer->threadpool, NVT_KERNEL_nvt_import, &params, a->width, a->height);
-    }
+    if (context)
+        nvt_context_pop(context);
     return status;
 }
 
@@ -268,7 +252,7 @@ nvt_status nvt_frame_import(nvt_importer *importer, const nvt_array *array, nvt_
     bool probed = has_default_range(array) && array->type != NVT_SAMPLE_UINT8;
     status = run(importer, array, &(*frame)->image, probed, err);
     if (status == NVT_OK && probed)
-        status = check_range(array, importer->outliers_here.data, err);
+        status = check_range(array, importer->outliers.data, err);
     if (status != NVT_OK)
         nvt_frame_unref(frame);
     return status;

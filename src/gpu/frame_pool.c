@@ -7,10 +7,15 @@
 
 #include <stdlib.h>
 
+enum { MAX_BULK_BYTES = 64 << 20 };
+
+/* Entries are made as an array, whose first holds the pixels of all. */
 typedef struct entry {
     nvt_frame frame;
     nvt_image image;
-    nvt_buffer buffer;
+    struct entry *first;
+    nvt_buffer buffer;  /* of the first */
+    atomic_int unfreed; /* likewise: how many of the array */
     nvt_frame_pool *pool;
     nvt_context *context; /* only while it is being made or freed, which may outlast the pool */
     struct entry *next;
@@ -50,7 +55,7 @@ nvt_status nvt_frame_pool_create(const nvt_frame_pool_params *params, nvt_frame_
     return NVT_OK;
 }
 
-static nvt_status allocate_surface(entry *item, nvt_error *err)
+static nvt_status allocate_surfaces(entry *item, int count, nvt_error *err)
 {
     int planes = nvt_format_describe(item->image.format)->planes;
     size_t width = 0, rows = 0, pitch = 0;
@@ -60,10 +65,10 @@ static nvt_status allocate_surface(entry *item, nvt_error *err)
         rows += nvt_plane_rows(&item->image, i);
     }
     CUdeviceptr address = 0;
-    nvt_status status = NVT_CU(err, cuMemAllocPitch, &address, &pitch, width, rows, 16);
+    nvt_status status = NVT_CU(err, cuMemAllocPitch, &address, &pitch, width, rows * count, 16);
     if (status != NVT_OK)
         return status;
-    item->buffer = (nvt_buffer){(uint8_t *)(uintptr_t)address, pitch * rows, NVT_MEMORY_CUDA};
+    item->buffer = (nvt_buffer){(uint8_t *)(uintptr_t)address, pitch * rows * count, NVT_MEMORY_CUDA};
     for (int i = 0; i < planes; i++)
         item->image.strides[i] = (int)pitch;
     return NVT_OK;
@@ -71,18 +76,21 @@ static nvt_status allocate_surface(entry *item, nvt_error *err)
 
 static nvt_status allocate_pixels(const nvt_frame_pool_params *params, entry *item, nvt_error *err)
 {
+    int count = item->unfreed;
     nvt_status status = params->context ? nvt_context_push(params->context, err) : NVT_OK;
     if (status != NVT_OK)
         return status;
     item->image = (nvt_image){.format = params->format, .width = params->width, .height = params->height};
     if (params->memory == NVT_MEMORY_CUDA)
-        status = allocate_surface(item, err);
+        status = allocate_surfaces(item, count, err);
     else
         status = nvt_buffer_allocate(&item->buffer, params->memory, nvt_image_measure(&item->image), err);
     if (params->context)
         nvt_context_pop(params->context);
-    if (status == NVT_OK)
-        nvt_image_place(&item->image, item->buffer.data);
+    for (int i = 0; status == NVT_OK && i < count; i++) {
+        item[i].image = item->image;
+        nvt_image_place(&item[i].image, item->buffer.data + item->buffer.size / count * i);
+    }
     return status;
 }
 
@@ -93,8 +101,10 @@ static void free_list(void *first)
     nvt_context *context = list->context;
     bool reachable = !context || nvt_context_push_to_free(context);
     while (list) {
-        entry *item = list;
-        list = item->next;
+        entry *item = list->first;
+        list = list->next;
+        if (--item->unfreed > 0)
+            continue;
         if (reachable)
             nvt_buffer_free(&item->buffer);
         free(item);
@@ -155,13 +165,26 @@ static void undo_allocation(void *args)
     free_list(((allocation *)args)->item);
 }
 
-static nvt_status create_entry(nvt_frame_pool *pool, entry **out, nvt_error *err)
+/* How many frames to allocate when all @p made are out. */
+static int growth(const nvt_frame_pool_params *params, int made)
+{
+    if (!params->bulk || params->memory != NVT_MEMORY_CUDA)
+        return 1;
+    nvt_image image = {.format = params->format, .width = params->width, .height = params->height};
+    int fitting = (int)(MAX_BULK_BYTES / nvt_image_measure(&image)), count = 3 * made < fitting ? 3 * made : fitting;
+    return count > 1 ? count : 1;
+}
+
+/* Gives one, and leaves the others idle. */
+static nvt_status create_entries(nvt_frame_pool *pool, int count, entry **out, nvt_error *err)
 {
     nvt_context *context = pool->params.context;
-    entry *item = calloc(1, sizeof *item);
+    entry *item = calloc((size_t)count, sizeof *item);
     if (!item)
         return nvt_no_memory(err);
-    item->pool = pool;
+    for (int i = 0; i < count; i++)
+        item[i] = (entry){.first = item, .pool = pool, .next = i + 1 < count ? &item[i + 1] : NULL};
+    item->unfreed = count;
     item->context = nvt_context_ref(context);
     nvt_call call = {.run = run_allocation,
                      .clean_up = undo_allocation,
@@ -172,11 +195,16 @@ static nvt_status create_entry(nvt_frame_pool *pool, entry **out, nvt_error *err
     if (status != NVT_OK && call.abandoned)
         return status;
     nvt_context_unref(&item->context);
-    if (status == NVT_OK)
-        *out = item;
-    else
+    if (status != NVT_OK) {
         free(item);
-    return status;
+        return status;
+    }
+    pthread_mutex_lock(&pool->mutex);
+    item[count - 1].next = pool->idle;
+    pool->idle = item->next;
+    pthread_mutex_unlock(&pool->mutex);
+    *out = item;
+    return NVT_OK;
 }
 
 nvt_status nvt_frame_pool_get(nvt_frame_pool *pool, nvt_frame **frame, nvt_error *err)
@@ -184,14 +212,15 @@ nvt_status nvt_frame_pool_get(nvt_frame_pool *pool, nvt_frame **frame, nvt_error
     *frame = NULL;
     pthread_mutex_lock(&pool->mutex);
     entry *item = pool->idle;
-    bool allowed = pool->out < pool->params.limit;
+    int lent = pool->out;
+    bool allowed = lent < pool->params.limit;
     pool->out += allowed;
     if (allowed && item)
         pool->idle = item->next;
     pthread_mutex_unlock(&pool->mutex);
     if (!allowed)
         return NVT_AGAIN;
-    nvt_status status = item ? NVT_OK : create_entry(pool, &item, err);
+    nvt_status status = item ? NVT_OK : create_entries(pool, growth(&pool->params, lent), &item, err);
     if (status != NVT_OK) {
         end_loan(pool, NULL);
         return status;

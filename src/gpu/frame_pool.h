@@ -14,13 +14,14 @@ typedef struct nvt_frame_pool_params {
     nvt_format format;
     int width, height;
     int limit; /* frames are allocated when first needed, up to this many */
+    bool bulk; /* for a pool that lends dozens: CUDA frames share allocations, since each costs the driver much time */
 } nvt_frame_pool_params;
 
 nvt_status nvt_frame_pool_create(const nvt_frame_pool_params *params, nvt_frame_pool **pool, nvt_error *err);
 
-/** NVT_AGAIN if all are out. A CUDA frame is one allocation with one stride, each plane starting where the one before
- *  ends, as NVENC wants it. The holder may lower image.width and image.height, and set color.
- *  It is marked complete. */
+/** NVT_AGAIN if all are out. A CUDA frame lies in one allocation with one stride, each plane starting where the one
+ * before ends, as NVENC wants it. The holder may lower image.width and image.height, and set color. It is marked
+ * complete. */
 nvt_status nvt_frame_pool_get(nvt_frame_pool *pool, nvt_frame **frame, nvt_error *err);
 
 /** Frames that are out stay valid. */

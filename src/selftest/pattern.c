@@ -69,7 +69,7 @@ nvt_status nvt_pattern_blank(nvt_context *context, nvt_memory memory, const nvt_
 {
     nvt_frame_pool *pool = NULL;
     nvt_status status = nvt_frame_pool_create(
-        &(nvt_frame_pool_params){context, memory, like->format, like->width, like->height, 1}, &pool, err);
+        &(nvt_frame_pool_params){context, memory, like->format, like->width, like->height, 1, false}, &pool, err);
     if (status == NVT_OK)
         status = nvt_frame_pool_get(pool, frame, err);
     nvt_frame_pool_destroy(&pool);

@@ -219,6 +219,32 @@ ON_BOTH(every_type_and_layout)
 ON_BOTH(ranges)
 ON_BOTH(packed_yuv)
 
+TEST(a_clip_of_frames_takes_few_allocations_and_the_last_frame_keeps_only_its_own)
+{
+    test_use_simulator(NULL);
+    fixture f = start(true);
+    nvt_frame *frames[121];
+    const int count = sizeof frames / sizeof *frames;
+    int64_t allocations = sim_count("allocations"), bytes = sim_count("live_bytes");
+    for (int i = 0; i < count; i++) {
+        memset(f.host, i, 8 * SAMPLES);
+        REQUIRE_OK(import_grey(&f, NVT_SAMPLE_UINT8, 0, 0, &frames[i], &err));
+    }
+    REQUIRE(sim_count("allocations") - allocations <= 5);
+    int64_t all = sim_count("live_bytes") - bytes;
+    for (int i = count - 1; i >= 0; i--) {
+        REQUIRE_EQ(sample(&f, frames[i], 0, 0, 0), i);
+        REQUIRE_EQ(sample(&f, frames[i], 2, WIDTH - 1, HEIGHT - 1), i);
+        if (i != 2)
+            nvt_frame_unref(&frames[i]);
+    }
+    nvt_importer_destroy(&f.importer);
+    REQUIRE(sim_count("live_bytes") - bytes < all / 10);
+    REQUIRE_EQ(sample(&f, frames[2], 1, 1, 1), 2);
+    nvt_frame_unref(&frames[2]);
+    finish(&f);
+}
+
 TEST(a_wrong_array_is_refused_before_any_kernel_reads_it)
 {
     test_use_simulator(NULL);

@@ -286,7 +286,7 @@ static nvt_status round_trip(nvt_context *context, const nvt_frame *source, nvt_
     nvt_frame *surface = NULL;
     nvt_converter *converter = NULL;
     nvt_status status = nvt_frame_pool_create(
-        &(nvt_frame_pool_params){context, NVT_MEMORY_CUDA, NVT_FORMAT_NV12, 32, 20, 1}, &pool, err);
+        &(nvt_frame_pool_params){context, NVT_MEMORY_CUDA, NVT_FORMAT_NV12, 32, 20, 1, false}, &pool, err);
     if (status == NVT_OK)
         status = nvt_frame_pool_get(pool, &surface, err);
     if (status == NVT_OK)
@@ -340,8 +340,8 @@ TEST(a_pool_lends_no_more_than_its_limit)
     nvt_context *context = context_on(0);
     nvt_frame_pool *pool;
     nvt_frame *first, *second, *third;
-    REQUIRE_OK(nvt_frame_pool_create(&(nvt_frame_pool_params){context, NVT_MEMORY_CUDA, NVT_FORMAT_P010, 100, 50, 2},
-                                     &pool, &err));
+    REQUIRE_OK(nvt_frame_pool_create(
+        &(nvt_frame_pool_params){context, NVT_MEMORY_CUDA, NVT_FORMAT_P010, 100, 50, 2, false}, &pool, &err));
     REQUIRE_OK(nvt_frame_pool_get(pool, &first, &err));
     REQUIRE_OK(nvt_frame_pool_get(pool, &second, &err));
     REQUIRE_EQ(nvt_frame_pool_get(pool, &third, NULL), NVT_AGAIN);

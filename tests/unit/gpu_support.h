@@ -41,7 +41,8 @@ static inline nvt_frame *frame_in(nvt_context *context, nvt_memory memory, nvt_f
 {
     nvt_frame_pool *pool;
     nvt_frame *frame;
-    REQUIRE_OK(nvt_frame_pool_create(&(nvt_frame_pool_params){context, memory, format, width, height, 1}, &pool, &err));
+    REQUIRE_OK(
+        nvt_frame_pool_create(&(nvt_frame_pool_params){context, memory, format, width, height, 1, false}, &pool, &err));
     REQUIRE_OK(nvt_frame_pool_get(pool, &frame, &err));
     nvt_frame_pool_destroy(&pool);
     return frame;
