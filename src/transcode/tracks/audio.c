@@ -140,16 +140,10 @@ static nvt_status take_silence(audio *a, const AVPacket *packet, nvt_error *err)
     if (count <= 0)
         return NVT_OK;
     AVFrame *frame = av_frame_alloc();
-    if (!frame)
-        return nvt_no_memory(err);
-    frame->format = AV_SAMPLE_FMT_S16;
-    frame->sample_rate = a->format.rate;
-    frame->nb_samples = count;
-    frame->pts = packet->pts;
-    nvt_av_set_channels(frame, a->format.mask);
-    nvt_status status = av_frame_get_buffer(frame, 0) < 0 ? nvt_no_memory(err) : NVT_OK;
+    nvt_sample_format format = {AV_SAMPLE_FMT_S16, a->format.rate, a->format.mask};
+    nvt_status status = frame && nvt_audio_silence(frame, format, count) ? NVT_OK : nvt_no_memory(err);
     if (status == NVT_OK) {
-        av_samples_set_silence(frame->data, 0, count, a->format.channels, frame->format);
+        frame->pts = packet->pts;
         status = encode(a, frame, err);
     }
     av_frame_free(&frame);

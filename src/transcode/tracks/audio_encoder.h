@@ -1,30 +1,12 @@
 /** @file
- *  Resamples and encodes an audio track's frames. Gaps are filled and overlaps cut, so that the count of samples keeps
- *  to the input's clock however long it runs. */
+ *  Resamples, levels and encodes an audio track's frames. */
 #ifndef NVT_TRANSCODE_TRACKS_AUDIO_ENCODER_H
 #define NVT_TRANSCODE_TRACKS_AUDIO_ENCODER_H
 
 #include "transcode/tracks/audio_decoder.h"
-#include "transcode/tracks/track.h"
-
-#define NVT_MAX_SPEAKERS 54
+#include "transcode/tracks/resampler.h"
 
 typedef struct nvt_audio_encoder nvt_audio_encoder;
-
-/** For how long an error in the input's times must last. A live output cannot wait long for its sound. */
-static inline int64_t nvt_audio_patience(const nvt_track *track)
-{
-    return track->context->live ? NVT_SECOND : 3 * NVT_SECOND;
-}
-
-/** A mask for up to NVT_MAX_SPEAKERS channels that have none. */
-uint64_t nvt_audio_speakers(int channels);
-
-/** Gives a frame such a mask if it needs one. */
-void nvt_audio_name_speakers(AVFrame *frame);
-
-/** Zeroes the floats out of all range that damaged input can decode to, and that an encoder would refuse. */
-void nvt_audio_tame(AVFrame *frame);
 
 /** What @p codec makes of such sound, losing as little as players allow.
  *  @param most channels, or 0. */
