@@ -1,7 +1,9 @@
-/* The options that name tracks: a list that is accepted is taken whole, and a language survives a container's code. */
+/* The options that name tracks: a list that is accepted is taken whole, and a language survives a container's code.
+ * Also the times of a cue. */
 #include "fuzz.h"
 
 #include "transcode/common/track_spec.h"
+#include "transcode/tracks/subtitle_file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -25,6 +27,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     s.loudness = text;
     if (fuzz_ok(nvt_track_spec_parse(&s, &spec, &err), &err))
         CHECK(spec.loudness <= 0);
+    CHECK(nvt_cue_line_start(text) >= -1);
     free(text);
     return 0;
 }

@@ -2,6 +2,8 @@
 # start, duration, fps and raw input.
 # shellcheck source=../support/jobs.sh
 source "$(dirname "$0")/../support/jobs.sh"
+# shellcheck source=../support/streams.sh
+source "$(dirname "$0")/../support/streams.sh"
 
 test_start_and_duration_are_frame_exact() {
     clip in.mp4 5 -g 20 -x264-params open-gop=1:scenecut=0
@@ -23,6 +25,18 @@ test_start_and_duration_are_frame_exact() {
     job 1 in.mp4 late.mp4 --start 1:00
     said 'no picture (in that range|at or after start)'
     [[ ! -e late.mp4 ]]
+}
+
+test_start_on_the_web() {
+    local port input
+    clip in.mp4 4 -g 20 -s 64x48
+    ff -i in.mp4 -c copy in.mkv -vf 'trim=start_frame=83:end_frame=93,setpts=PTS-STARTPTS' -c:v ffv1 -an reference.mkv
+    port=$(free_port)
+    serve_files "$port" "location /whole/ { alias $PWD/; max_ranges 0; }"
+    for input in in.mp4 in.mkv whole/in.mp4; do
+        job 0 "http://127.0.0.1:$port/$input" out.mp4 --start 3.32 --duration 0.4 --audio none
+        same --video-only reference.mkv out.mp4
+    done
 }
 
 test_fps() {

@@ -131,6 +131,20 @@ test_subtitles_as_people_save_them() {
     said 'cannot be added to MPEG-TS'
 }
 
+test_cues_that_ffmpeg_would_pass_over() {
+    still in.mp4 "${x264[@]}"
+    local one='00:00:00.100 --> 00:00:00.200\nOne\n' two='00:00:00.300 --> 00:00:00.400\nTwo\n' row
+    for row in "WEBVTT\r\r${one//\\n/\\r}\r${two//\\n/\\r}/has lines that end in CR" "WEBVTT\n$one\n$two/line 2: " \
+        "WEBVTT\n\n$one\nmore\n\n$two/line 8: " "1\n$one\n2\n${two//00:00:/00:}/line 6: " "1\n$one\n\0\n2\n$two/line 7: "; do
+        printf '%b' "${row%/*}" >cues.txt
+        job 1 in.mp4 out.mkv --add-subtitles cues.txt
+        said "cues.txt,? ${row#*/}"
+    done
+    printf '%b' "WEBVTT\n\n$one\n$one\n00:00.200 --> 00:00.300\n\n$two" >whole.vtt
+    job 0 in.mp4 out.mkv --add-subtitles whole.vtt
+    expect_equal "$(cues out.mkv 0)" "0,1 One 0,3 Two" "what a repeated and an empty cue leave"
+}
+
 test_added_file_is_never_the_output() {
     still in.mp4 "${x264[@]}"
     ff -f lavfi -i sine=d=0.2 dub.mp4

@@ -4,6 +4,7 @@
 #include "transcode/common/stream_list.h"
 #include "transcode/common/url.h"
 #include "transcode/input/timestamps.h"
+#include "transcode/tracks/subtitle_file.h"
 
 #include <libavutil/avstring.h>
 
@@ -35,37 +36,6 @@ static nvt_status open_source(nvt_added_file *f, const char *path, enum AVMediaT
             stream->discard = AVDISCARD_ALL;
     }
     return f->index >= 0 ? NVT_OK : nvt_fail(err, NVT_ERR_INPUT, "%s holds no %s", f->name, wanted);
-}
-
-static bool is_utf8(const uint8_t *text, const uint8_t *end)
-{
-    int32_t code;
-    while (text < end)
-        if (av_utf8_decode(&code, &text, end, AV_UTF8_FLAG_ACCEPT_NON_CHARACTERS) < 0)
-            return false;
-    return true;
-}
-
-/* FFmpeg reads UTF-8 and UTF-16, and passes any other encoding on as it is. */
-static nvt_status check_text(nvt_added_file *f, const AVStream *stream, nvt_error *err)
-{
-    AVPacket *packet = av_packet_alloc();
-    nvt_status status = packet ? NVT_OK : nvt_no_memory(err);
-    int cues = 0;
-    for (; status == NVT_OK && (status = nvt_added_file_read(f, packet, err)) == NVT_OK; av_packet_unref(packet)) {
-        cues++;
-        if (!is_utf8(packet->data, packet->data + packet->size))
-            status = nvt_fail(err, NVT_ERR_INPUT,
-                              "%s is not UTF-8 or UTF-16, as its cue at %.1f s shows; save it as UTF-8, for example "
-                              "with iconv -f windows-1252 -t utf-8",
-                              f->name, (double)nvt_packet_time(packet, stream) / NVT_SECOND);
-    }
-    av_packet_free(&packet);
-    if (status == NVT_END && !cues)
-        return nvt_fail(err, NVT_ERR_INPUT,
-                        "%s holds no cue that can be read; save it as UTF-8, and check the format of its times",
-                        f->name);
-    return status == NVT_END ? NVT_OK : status;
 }
 
 /* As media servers name them: film.de.srt, film.en.forced.srt. Returns the dispositions. */
@@ -120,7 +90,7 @@ nvt_status nvt_added_file_open(nvt_added_file *f, const char *value, enum AVMedi
     if (!codec || !(codec->props & AV_CODEC_PROP_TEXT_SUB) || codec->id == AV_CODEC_ID_MOV_TEXT ||
         codec->id == AV_CODEC_ID_EIA_608)
         return NVT_OK;
-    status = check_text(f, stream, err);
+    status = nvt_subtitle_file_check(f->source, stream, err);
     return status == NVT_OK ? open_source(f, path, type, settings, cancel, err) : status;
 }
 

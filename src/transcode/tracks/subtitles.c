@@ -42,7 +42,7 @@ static nvt_status write_cue(nvt_track *t, AVPacket *packet, int64_t start, int64
 
 static nvt_status copy(nvt_track *t, AVPacket *packet, nvt_error *err)
 {
-    if (!packet)
+    if (!packet || !packet->size) /* FFmpeg stops reading Matroska's WebVTT at an empty cue */
         return NVT_OK;
     return write_cue(t, packet, nvt_packet_time(packet, t->in), nvt_microseconds(packet->duration, t->in->time_base),
                      err);
