@@ -56,8 +56,9 @@ NVT_API nvt_status nvt_job_start(nvt_job *job, const nvt_job_ends *ends, nvt_err
 
 /** Queues a picture of track 0, with its time in the track's ticks, NVT_FRAME_IDR, captions and HDR data. Times must
  *  rise. A CUDA frame is read after what is on its stream now, and the first one's context is the encoders'; it must
- * outlive the job. Ownership: on NVT_OK the job has its own reference, which it keeps until the picture's packets are
- * made.
+ *  outlive the job.
+ *  Ownership: on NVT_OK the job has its own reference, which it keeps until the picture's packets are made and it takes
+ *             a later picture. So never wait for a frame to come back before you send the next.
  *  @return NVT_AGAIN if the queue stayed full; NVT_END if the job needs no more, as after "duration"; or its error. */
 NVT_API nvt_status nvt_job_send_frame(nvt_job *job, nvt_frame *frame, int timeout_ms, nvt_error *err);
 

@@ -196,6 +196,33 @@ TEST(frames_survive_the_loss_of_the_only_gpu)
     lose_a_gpu("NVSIM_CARDS=l40", NULL);
 }
 
+static atomic_int frames_held;
+
+static void give_back(void *picture)
+{
+    nvt_frame_unref(&(nvt_frame *){picture});
+    frames_held--;
+}
+
+TEST(frames_come_back_as_the_job_goes_on_and_those_that_it_leaves_out_at_once)
+{
+    enum { COUNT = 360, FROM = 120, STEP = 10, POOL = 100 };
+    test_use_simulator("NVSIM_CARDS=l40,l40", "NVSIM_LEVEL=driver", NULL);
+    run r;
+    start(&r, CALLERS "effort=2 quality=18 lookahead=12 start=4 max-fps=3", sending(1));
+    sim_inject("nvEncLockBitstream:6:lost");
+    for (int i = 0; i < COUNT; i++) {
+        nvt_frame *frame, *picture = test_picture(NVT_FORMAT_NV12, TEST_WIDTH, TEST_HEIGHT, i);
+        REQUIRE_OK(nvt_frame_wrap(nvt_frame_image(picture), give_back, picture, &frame, &err));
+        REQUIRE_MSG(++frames_held <= POOL, "at frame %d", i);
+        REQUIRE_EQ(try_frame(&r, frame), NVT_OK);
+    }
+    finish(&r);
+    require_pictures(&r.tracks[0], FROM, (COUNT - FROM) / STEP);
+    REQUIRE_EQ(sim_count("faults"), 1);
+    end(&r);
+}
+
 TEST(cuda_frames_are_read_after_their_stream_and_never_visit_the_host)
 {
     enum { COUNT = 12 };

@@ -17,9 +17,10 @@ typedef struct contents {
 
 bool nvt_random_access_known(enum AVCodecID codec)
 {
-    static const enum AVCodecID known[] = {AV_CODEC_ID_H264, AV_CODEC_ID_HEVC,       AV_CODEC_ID_AV1,   AV_CODEC_ID_VP8,
-                                           AV_CODEC_ID_VP9,  AV_CODEC_ID_MPEG2VIDEO, AV_CODEC_ID_MPEG4, AV_CODEC_ID_PNG,
-                                           AV_CODEC_ID_FFV1, AV_CODEC_ID_MPEG1VIDEO};
+    static const enum AVCodecID known[] = {
+        AV_CODEC_ID_H264,           AV_CODEC_ID_HEVC,  AV_CODEC_ID_AV1, AV_CODEC_ID_VP8,  AV_CODEC_ID_VP9,
+        AV_CODEC_ID_MPEG2VIDEO,     AV_CODEC_ID_MPEG4, AV_CODEC_ID_PNG, AV_CODEC_ID_FFV1, AV_CODEC_ID_MPEG1VIDEO,
+        AV_CODEC_ID_WRAPPED_AVFRAME};
     for (size_t i = 0; i < FF_ARRAY_ELEMS(known); i++)
         if (codec == known[i])
             return true;

@@ -175,6 +175,12 @@ void nvt_decoder_release_before(nvt_decoder *d, int64_t time)
     nvt_replay_release_before(&d->replay, FFMIN(time, d->given));
 }
 
+void nvt_decoder_forget(nvt_decoder *d, const AVFrame *frame)
+{
+    if (nvt_caller_frame_in(frame->buf[0]))
+        nvt_replay_forget(&d->replay, nvt_av_tag(frame));
+}
+
 nvt_status nvt_decoder_send(nvt_decoder *d, AVPacket *packet, nvt_error *err)
 {
     d->ended = !packet;
@@ -240,6 +246,8 @@ static int feed(nvt_decoder *d)
         r->flushed = true;
         return r->nvdec.state ? nvt_nvdec_decoder_send(&r->nvdec, NULL, 0, false) : avcodec_send_packet(r->codec, NULL);
     }
+    if (!packet->size) /* it was forgotten */
+        return 0;
     if (!r->primed) {
         av_packet_unref(d->primed);
         if (!nvt_decoder_state_prime(&d->replay.state, packet, d->primed))

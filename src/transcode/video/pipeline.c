@@ -268,6 +268,8 @@ static nvt_status filter(nvt_pipeline *p, const nvt_source_picture *picture, nvt
     /* At a low rate, all of a short input can fall before the second frame. */
     bool no_frame_yet = setup.first == INT64_MIN || nvt_output_time(setup.video, picture->until) <= setup.first;
     nvt_status status = nvt_filter_chain_run(p->filters, &setup, picture, picture->last && no_frame_yet, err);
+    if (status == NVT_OK && !p->copies)
+        nvt_frame_source_forget(p->source);
     if (may_pass(status) && setup.context && !p->consumer_failed) {
         p->suspect = nvt_context_gpu(setup.context);
         if (picture->context && picture->context != setup.context) /* either GPU may be the one */

@@ -80,6 +80,15 @@ void nvt_replay_release_before(nvt_replay *r, int64_t time)
     }
 }
 
+void nvt_replay_forget(nvt_replay *r, int64_t number)
+{
+    const nvt_packet_queue_entry *entry = nvt_replay_find(r, number);
+    if (!entry)
+        return;
+    r->packets.bytes -= (size_t)entry->packet->size;
+    av_packet_unref(entry->packet);
+}
+
 void nvt_replay_cut(nvt_replay *r)
 {
     drop_before(r, r->next);

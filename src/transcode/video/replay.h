@@ -41,6 +41,9 @@ void nvt_replay_set_time(nvt_replay *replay, int64_t number, int64_t time);
 /** Frees the packets before the last key frame at or before that time. */
 void nvt_replay_release_before(nvt_replay *replay, int64_t time);
 
+/** Empties a decoded packet that no rewind will need, nor any other packet. It keeps its number. */
+void nvt_replay_forget(nvt_replay *replay, int64_t number);
+
 /** Frees the packets that have been decoded, needed or not. */
 void nvt_replay_cut(nvt_replay *replay);
 
