@@ -6,6 +6,7 @@
 
 #define IMPORTER "nvtranscode.importer"
 #define FRAME "nvtranscode.frame"
+#define FAR_BEYOND_FULL_SCALE 16 /* a loud mix stays below it */
 
 static PyObject *tuple_of(const int64_t *numbers, int count)
 {
@@ -143,12 +144,19 @@ static PyObject *interleave(PyObject *module, PyObject *args)
         return NULL;
     PyObject *bytes = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)sizeof(float) * count * channels);
     char *to = bytes ? PyBytes_AsString(bytes) : NULL;
+    int far_out = 0;
     for (int i = 0; to && i < count * channels; i++) {
         float value =
             load_sample((const char *)(uintptr_t)address + i / channels * step + i % channels * channel_step, type);
         memcpy(to + i * sizeof value, &value, sizeof value);
+        far_out += fabsf(value) > FAR_BEYOND_FULL_SCALE;
     }
-    return bytes;
+    if (far_out <= count * channels / 20) /* as for pictures */
+        return bytes;
+    Py_XDECREF(bytes);
+    return native_raise(
+        &(nvt_error){NVT_ERR_INVALID,
+                     "the sound's floats go far beyond -1 to 1; scale them to that range, or give 16-bit integers"});
 }
 
 PyMethodDef native_array_methods[] = {

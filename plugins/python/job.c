@@ -10,6 +10,8 @@ enum { MOMENT_MS = 50 };
 typedef struct job {
     nvt_job *job;    /* NULL once closed */
     PyObject *hooks; /* has report(), write() and read(); held from the start until the close */
+    /* A signal's exception can hide from Python that a call was made, so making it again does nothing. */
+    long long next_frame, next_sample; /* the least that a send may start with */
 } job;
 
 static void close_job(job *j)
@@ -130,8 +132,9 @@ static PyObject *job_start(PyObject *module, PyObject *args)
     if (!PyArg_ParseTuple(args, "O&O(ppp)iii", to_job, &j, &hooks, &writes, &seeks, &reads, &ends.track_count,
                           &tracks[1].sample_rate, &tracks[1].channels))
         return NULL;
-    Py_INCREF(hooks);
-    ends.user = j->hooks = hooks;
+    if (j->hooks)
+        Py_RETURN_NONE;
+    ends.user = hooks;
     ends.write = writes ? on_write : NULL;
     ends.seekable = seeks;
     ends.read = reads ? on_read : NULL;
@@ -140,14 +143,15 @@ static PyObject *job_start(PyObject *module, PyObject *args)
     UNLOCKED(status = nvt_job_start(j->job, &ends, &err));
     if (status != NVT_OK)
         return native_raise(&err);
+    Py_INCREF(hooks);
+    j->hooks = hooks;
     Py_RETURN_NONE;
 }
 
-/* False asks for the same call again. */
 static PyObject *answer(nvt_status status, nvt_error *err)
 {
     if (status >= 0 && status != NVT_DAMAGED)
-        return PyBool_FromLong(status != NVT_AGAIN);
+        return PyUnicode_FromString(status == NVT_AGAIN ? "again" : status == NVT_END ? "end" : "ok");
     if (status == NVT_DAMAGED)
         *err = (nvt_error){status, "part of the input was lost"};
     return native_raise(err);
@@ -163,9 +167,12 @@ static PyObject *job_send_frame(PyObject *module, PyObject *args)
     if (!frame)
         return NULL;
     nvt_error err;
+    if (number < j->next_frame)
+        return answer(NVT_OK, &err);
     nvt_status status;
     nvt_frame_set_time(frame, number, 1);
     UNLOCKED(status = nvt_job_send_frame(j->job, frame, MOMENT_MS, &err));
+    j->next_frame = number + (status == NVT_OK);
     return answer(status, &err);
 }
 
@@ -181,8 +188,11 @@ static PyObject *job_send_audio(PyObject *module, PyObject *args)
     packet.size = (size_t)size;
     packet.pts = first;
     nvt_error err;
+    if (first < j->next_sample)
+        return answer(NVT_OK, &err);
     nvt_status status;
     UNLOCKED(status = nvt_job_send_packet(j->job, 1, &packet, MOMENT_MS, &err));
+    j->next_sample = first + (status == NVT_OK);
     return answer(status, &err);
 }
 

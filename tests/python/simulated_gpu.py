@@ -1,17 +1,21 @@
 """Tensors in CUDA memory, on the simulated driver. Run by name, under simulate."""
 
+import contextlib
 import ctypes
+import sys
 import time
 from ctypes import byref, c_char_p, c_int32, c_int64, c_size_t, c_uint8, c_uint16, c_uint64, c_void_p
+from types import SimpleNamespace
 
 import numpy as np
 import nvtranscode as nvt
 import pytest
-from videos import FINE, assert_shows, bars
+from videos import FINE, HEIGHT, assert_shows, bars
 
 cuda = ctypes.CDLL("libcuda.so.1")
 new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, c_void_p, c_char_p, c_void_p)(("PyCapsule_New", ctypes.pythonapi))
 DLTENSOR = b"dltensor"
+PITCH = 512  # of a narrow picture in CUDA memory
 
 
 def call(name, *arguments):
@@ -134,3 +138,31 @@ def test_a_writer_that_is_dropped_gives_its_session_back():
 def test_floats_that_run_to_255_are_refused():
     with Tensor(0, bars(2).astype("f4"), 2, (0, 1, 2, 3)) as tensor, pytest.raises(ValueError, match="255"):
         nvt.write_video("out.mp4", tensor)
+
+
+def test_a_long_video_takes_no_more_memory_than_a_short_one():
+    with Tensor(0, bars(), 1, (0, 1, 2, 3)) as tensor, nvt.Writer("out.mp4", lookahead=0, **FINE) as video:
+        before = count("live_bytes")
+        video.write([tensor] * 300)
+        assert count("live_bytes") - before < 150 * 3 * HEIGHT * PITCH
+
+
+def test_a_tensor_is_exported_with_its_own_gpu_current(monkeypatch):
+    class TorchTensor(Tensor):
+        device = 1
+
+        def __dlpack__(self, stream):
+            assert current == [0, 1]
+            return super().__dlpack__(stream)
+
+    @contextlib.contextmanager
+    def device(index):
+        current.append(index)
+        yield
+        current.pop()
+
+    current = [0]
+    monkeypatch.setitem(sys.modules, "torch", SimpleNamespace(Tensor=TorchTensor, cuda=SimpleNamespace(device=device)))
+    with TorchTensor(1, bars(2), 1, (0, 1, 2, 3)) as tensor:
+        nvt.write_video("out.mp4", tensor, **FINE)
+    assert_shows("out.mp4", bars(2))

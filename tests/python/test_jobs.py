@@ -3,11 +3,13 @@
 import concurrent.futures
 import errno
 import io
+import itertools
 import json
 import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import nvtranscode as nvt
@@ -160,3 +162,76 @@ def test_a_forked_child_is_told_and_harms_nothing():
     )
     assert (ended.returncode, os.listdir()) == (0, ["out.mp4"]), ended.stderr
     assert "multiprocessing.get_context('spawn')" in ended.stderr
+
+
+def test_a_writer_goes_on_after_an_interrupt(monkeypatch):
+    """Python sees a signal as a call into the library returns, which is when the log is passed on."""
+
+    def interrupt():
+        monkeypatch.setattr(nvt._process, "pass_on_log", pass_on_log)
+        raise KeyboardInterrupt
+
+    pass_on_log, clip = nvt._process.pass_on_log, bars(4)
+    with nvt.Writer("out.mp4", sample_rate=8000, **FINE) as video:
+        video.write_audio([0.0] * 800)
+        for write, part in (video.write, clip[0]), (video.write_audio, [0.0] * 800), (video.write, clip[1]):
+            monkeypatch.setattr(nvt._process, "pass_on_log", interrupt)
+            with pytest.raises(KeyboardInterrupt):
+                write(part)
+        video.write(clip[2:])
+    assert_shows("out.mp4", clip)
+    assert float(streams("out.mp4")[1]["duration"]) == pytest.approx(0.2, abs=0.01)
+
+
+def test_a_signal_s_handler_may_close_the_writer():
+    ended = python(
+        WRITER + "import signal, sys\n"
+        "send = nvt._native.job_send_frame\n"
+        "def signalled(*arguments):\n"
+        "    nvt._native.job_send_frame = send\n"
+        "    send(*arguments), signal.raise_signal(signal.SIGTERM)\n"
+        "signal.signal(signal.SIGTERM, lambda *_: sys.exit(video.close()))\n"
+        "video.write(frame)\n"
+        "nvt._native.job_send_frame = signalled\n"
+        "video.write(frame)\n"
+    )
+    assert (ended.returncode, streams("out.mp4")[0]["nb_frames"]) == (0, "2"), ended.stderr
+
+
+def test_abort_ends_a_write_that_waits():
+    def frames():
+        while True:
+            taken.append(time.monotonic())
+            yield bars()
+
+    os.mkfifo("unread.ts")
+    video, taken = nvt.Writer("unread.ts"), []
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        writing = pool.submit(video.write, frames())
+        while len(taken) < 2 or time.monotonic() < taken[-1] + 0.1:
+            time.sleep(0.01)
+        video.abort()
+        with pytest.raises(nvt.Error, match="closed"):
+            writing.result()
+
+
+@pytest.mark.parametrize("sound", [{}, {"audio_samples": [0.0] * 8000, "sample_rate": 8000}], ids=["silent", "sound"])
+def test_a_duration_ends_a_generator_that_would_not(sound):
+    def frames():
+        yield from itertools.repeat(bars(), 5000)
+        pytest.fail("it was read to its end")
+
+    nvt.write_video("out.mp4", frames(), fps=10, start=0.1 + 0.2 - 0.3, duration=0.5, **sound, **FINE)
+    assert {round(float(stream["duration"]), 1) for stream in streams("out.mp4")} == {0.5}
+
+
+def test_files_that_cannot_serve_are_refused():
+    class Full(io.RawIOBase):
+        def write(self, data):
+            return None  # as a full pipe that does not block
+
+    with pytest.raises(nvt.Error, match="file object.*blocks"):
+        nvt.write_video(Full(), bars(2), format=None)
+    with pytest.raises(nvt.WrongTypeError, match="output is a BytesIO"):
+        nvt.transcode("demo:", io.BytesIO(), format="mp4", duration=0.1)
+    assert os.listdir() == []

@@ -21,6 +21,16 @@ class OnlyDlpack:
         self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
 
 
+class Bfloat16:
+    """As NumPy shows JAX's."""
+
+    dtype = "bfloat16"
+
+    def __init__(self, floats):
+        self.bits = (floats.view("u4") + 0x8000 >> 16).astype("u2")
+        self.__array_interface__ = {**self.bits.__array_interface__, "typestr": "<V2"}
+
+
 @pytest.mark.parametrize("order", ["rgb", "bgr"])
 @pytest.mark.parametrize("layout", AXES)
 def test_every_type_layout_and_order(layout, order):
@@ -63,8 +73,10 @@ def test_frames_of_other_kinds():
 
 
 def test_grey():
-    grey = bars(5)[..., 1]
-    nvt.write_video("out.mp4", [grey[:2], grey[2], grey[3, ..., None], PIL.Image.fromarray(grey[4])], **FINE)
+    grey = bars(7)[..., 1]
+    floats = (grey / 255).astype("f4")
+    images = [PIL.Image.fromarray(grey[4]), PIL.Image.fromarray(floats[5])]
+    nvt.write_video("out.mp4", [grey[:2], grey[2], grey[3, ..., None], images, Bfloat16(floats[6])], **FINE)
     assert_shows("out.mp4", grey[..., None])
 
 
@@ -115,6 +127,11 @@ def test_a_layout_settles_a_shape(layout):
         (np.zeros((2, 64, 64, 5), "u1"), {}, ValueError, "no picture or clip; expected T×H×W×C"),
         (np.zeros((2, 2, 64, 64, 3), "u1"), {}, ValueError, "no picture or clip"),
         (bars(2), {"layout": "tchw"}, ValueError, "in the layout tchw"),
+        (bars()[0], {"layout": "tchw"}, ValueError, "in the layout tchw"),
+        (bars()[0, ..., :2], {}, ValueError, "no picture or clip"),
+        (bars(2).astype("u2") * 4, {}, ValueError, "far above"),
+        (PIL.Image.fromarray(bars()[0, ..., 1].astype("u2") * 257), {}, ValueError, "0 to 65535"),
+        (bars(2), {"progress": True}, TypeError, "expected a function"),
         (bars(2), {"layout": "nhwc"}, ValueError, "expected one of 'thwc'"),
         (bars(2).astype(bool), {}, TypeError, "type bool; expected uint8"),
         (bars(2).astype(">f4"), {}, TypeError, "machine's byte order"),

@@ -65,6 +65,8 @@ def test_sound_that_never_comes():
     [
         (beeps(1), None, "no sample_rate"),
         (beeps(1), -1, "expected samples a second"),
+        (beeps(1), "fast", "expected samples a second"),
+        (beeps(1) * 32767, RATE, "far beyond -1 to 1"),
         (beeps(9), RATE, "up to 8 channels"),
         (beeps(1).astype("i4"), RATE, "floats from -1 to 1, or 16-bit"),
         ("sound.wav", RATE, "is a str"),
@@ -81,3 +83,14 @@ def test_the_channels_may_not_change():
     with pytest.raises(ValueError, match="3 channels; expected 2"), nvt.Writer("out.mp4", sample_rate=RATE) as video:
         video.write_audio(beeps(2))
         video.write_audio(beeps(3))
+
+
+def test_more_sound_before_the_first_frame_than_a_job_queues(monkeypatch):
+    long = np.broadcast_to(np.float32(0), (46 * RATE, 8))  # 67 MiB
+    with nvt.Writer("out.mp4", sample_rate=RATE, audio="none", **FINE) as video:
+        video.write_audio(long)
+        monkeypatch.setattr(nvt._writer, "_BYTES_BEFORE_FRAMES", 1 << 26)
+        with pytest.raises(ValueError, match="write a frame first"):
+            video.write_audio(long)
+        video.write(bars(2))
+    assert video.report["frames"] == 2

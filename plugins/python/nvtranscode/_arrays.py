@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import struct
 import sys
 from collections.abc import Sequence
@@ -17,6 +18,7 @@ _DLPACK_KINDS = {0: "i", 1: "u", 2: "f", 4: "B", 5: "c", 6: "b"}
 _DLPACK_HOST = (1, 3)
 _DLPACK_CUDA = (2, 13)
 _LEGACY_DEFAULT_STREAM = 1
+_PLAIN_MODES = ("RGB", "RGBA", "L", "F", "I", "I;16", "I;16L", "I;16B")  # of PIL, which would clip the deep ones
 _BUFFER_KINDS = {**dict.fromkeys("BHILQc", "u"), **dict.fromkeys("bhilq", "i"), **dict.fromkeys("efd", "f")}
 _FOREIGN_ORDER = ">" if sys.byteorder == "little" else "<"
 
@@ -48,10 +50,12 @@ def packed_strides(shape: Sequence[int], size: int) -> tuple[int, ...]:
 
 
 def _from_interface(source: Any) -> Array:
-    if getattr(source, "mode", "RGB") not in ("RGB", "RGBA", "L") and hasattr(source, "convert"):
+    if getattr(source, "mode", "RGB") not in _PLAIN_MODES and hasattr(source, "convert"):
         source = source.convert("RGB")  # a PIL image, whose numbers may be places in a palette
     interface = source.__array_interface__
     data, shape, kind = interface["data"], tuple(interface["shape"]), interface["typestr"].lstrip("|=<>")
+    if kind == "V2" and str(getattr(source, "dtype", "")) == "bfloat16":  # NumPy has no letter for it
+        kind = "B2"
     if interface["typestr"].startswith(_FOREIGN_ORDER) or kind not in SAMPLE_TYPES:
         return Array(source, 0, shape, (), interface["typestr"], None)
     if isinstance(data, tuple):
@@ -63,14 +67,26 @@ def _from_interface(source: Any) -> Array:
     return Array((source, data), address, shape, tuple(strides), kind, None)
 
 
+def _its_gpu_current(source: Any) -> Any:
+    """PyTorch and CuPy go by the current GPU's stream, and a newer PyTorch refuses a tensor on another GPU."""
+    torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
+    if torch and isinstance(source, torch.Tensor):
+        return torch.cuda.device(source.device)
+    return source.device if cupy and isinstance(source, cupy.ndarray) else contextlib.nullcontext()
+
+
 def _from_dlpack(source: Any) -> Array:
     if getattr(source, "requires_grad", False):
         source = source.detach()
     device, index = source.__dlpack_device__()
     if device not in _DLPACK_HOST + _DLPACK_CUDA:
         raise WrongTypeError(f"the array is neither on the host nor on a CUDA GPU (DLPack device {device}); move it")
-    # The producer makes that stream wait for the work that is still writing the array.
-    capsule = source.__dlpack__(stream=_LEGACY_DEFAULT_STREAM) if device in _DLPACK_CUDA else source.__dlpack__()
+    if device in _DLPACK_CUDA:
+        # The producer makes that stream wait for the work that is still writing the array.
+        with _its_gpu_current(source):
+            capsule = source.__dlpack__(stream=_LEGACY_DEFAULT_STREAM)
+    else:
+        capsule = source.__dlpack__()
     address, shape, steps, code, size = _native.read_dlpack(capsule)
     strides = packed_strides(shape, size) if steps is None else tuple(step * size for step in steps)
     gpu = int(index) if device in _DLPACK_CUDA else None

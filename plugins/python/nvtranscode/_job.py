@@ -6,6 +6,8 @@ import atexit
 import collections
 import contextlib
 import difflib
+import errno
+import io
 import json
 import os
 import threading
@@ -13,7 +15,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from . import _native, _process
-from ._errors import DamagedError, Error, InvalidError, from_status
+from ._errors import DamagedError, Error, InvalidError, WrongTypeError, from_status
 
 CALLER = "caller:"
 Report = dict[str, Any]
@@ -30,8 +32,10 @@ def _text(name: str, value: Any) -> bytes:
     elif isinstance(value, (list, tuple)):
         is_size = name in ("size", "max-resolution", "input-size", "crop")
         return (b"x" if is_size else b",").join(_text(name, part) for part in value)
-    elif isinstance(value, float) and value.is_integer():
-        value = int(value)
+    elif isinstance(value, float):
+        value = f"{value:.9f}".rstrip("0").rstrip(".")
+    elif not isinstance(value, os.PathLike) and (hasattr(value, "read") or hasattr(value, "write")):
+        raise WrongTypeError(f"{name} is a {type(value).__name__}; expected a name, not an open file")
     text = os.fsencode(value if isinstance(value, (bytes, os.PathLike)) else str(value))
     if b"\0" in text:
         raise InvalidError(f"{name} holds a NUL character")
@@ -76,7 +80,9 @@ class _Hooks:
                 self.end = max(self.end, self.start + offset + len(data))
             while data:
                 written = self.file.write(data)  # an unbuffered file may take a part
-                data = data[written:] if isinstance(written, int) else b""
+                if written == 0 or (written is None and isinstance(self.file, io.RawIOBase)):
+                    raise BlockingIOError(errno.EAGAIN, "it takes no more for now; give one that blocks")
+                data = data[written:] if type(written) is int else b""
         except BaseException as error:
             self.failure = error
             return None
@@ -96,12 +102,15 @@ class Job:
 
     def __init__(self, options: Mapping[str, Any], progress: Progress | None, file: Any = None) -> None:
         _process.enter()
+        if progress is not None and not callable(progress):
+            raise WrongTypeError(f"progress is {progress!r}; expected a function that takes a report")
         self._hooks = _Hooks(file)
         self._progress = progress
         # Like the command, and unlike a server, a script would rather wait for a session than fail.
         self._handle = _native.job_create(list(_settings({"when_full": "wait", **options})))
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()  # a signal's handler may close it
         self._closed = False
+        self.ended = False  # it takes no more, as after its duration
         _open_jobs.add(self)
 
     @property
@@ -117,18 +126,21 @@ class Job:
     def _call(self, call: Callable[..., Any], *args: Any) -> Any:
         with self._lock:
             if self._closed:
-                raise from_status("state", "the job was closed, since Python is ending")
+                raise from_status("state", "the writer was closed meanwhile, or Python is ending")
             return call(self._handle, *args)
 
-    def _repeat(self, call: Callable[..., bool], *args: Any) -> None:
-        done = False
-        while not done:
+    def _repeat(self, call: Callable[..., str], *args: Any) -> None:
+        answer = "again"
+        while answer == "again":
             try:
-                done = self._call(call, *args)
+                answer = self._call(call, *args)
+                self.ended |= answer == "end"
             except Error as error:
                 error.report = self.reports[-1] if self.reports else None
                 if isinstance(error, DamagedError):
                     error.args = ("; ".join(each["message"] for each in self.reports if each["status"] == "damaged"),)
+                if self._hooks.failure:
+                    error.args = (f"cannot write to the file object: {self._hooks.failure}",)
                 raise error from self._hooks.failure
             finally:
                 _process.pass_on_log()

@@ -83,7 +83,7 @@ class PictureReader:
         layouts = (self._layout,) if self._layout else _LAYOUTS
         ways = {2: ["hw"], 3: [way.replace("t", "") for way in layouts], 4: list(layouts)}.get(len(shape), [])
         ways = [way for way in dict.fromkeys(ways) if "c" not in way or shape[way.index("c")] in _CHANNEL_COUNTS]
-        if len(shape) == 3 and not ways:
+        if len(shape) == 3 and not ways and min(shape[1:]) > max(_CHANNEL_COUNTS):
             return "thw"
 
         def size(way: str) -> tuple[int, int]:

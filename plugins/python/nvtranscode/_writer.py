@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _thread
+import contextlib
 import io
 import os
 import threading
@@ -21,6 +22,8 @@ Output = Union[str, "os.PathLike[str]", IO[bytes]]
 
 # A job must know its tracks before it starts, so this many frames wait for the first sound to show its channels.
 _FRAMES_BEFORE_SOUND = 32
+# Nor can it start without a picture, so this much sound may wait for the first.
+_BYTES_BEFORE_FRAMES = 1 << 30
 _CONTAINERS = ("mp4", "mkv", "mov", "webm", "ts", "flv")
 
 # An importer that has worked on a GPU keeps the kernels loaded in that context, so that the next video starts at once.
@@ -37,6 +40,13 @@ def _rate(fps: Any) -> Fraction:
     television = Fraction(round(rate) * 1000, 1001)
     near = rate.denominator > 1 and abs(rate - television) < rate / 5000
     return television if near else rate.limit_denominator(100000)
+
+
+def _sample_rate(rate: Any) -> int:
+    with contextlib.suppress(TypeError, ValueError, OverflowError):
+        if rate == int(rate) and 0 < rate < 2**31:
+            return int(rate)
+    raise InvalidError(f"sample_rate is {rate!r}; expected samples a second, such as 48000")
 
 
 def _size(size: Any) -> tuple[int, int] | None:
@@ -84,22 +94,20 @@ class Writer:
         progress: Progress | None = None,
         **options: Any,
     ) -> None:
-        if sample_rate is not None and not (sample_rate == int(sample_rate) and 0 < sample_rate < 2**31):
-            raise InvalidError(f"sample_rate is {sample_rate!r}; expected samples a second, such as 48000")
         self.report: Report | None = None
         self._rate = _rate(options.pop("frame_rate", fps))
-        self._sample_rate = int(sample_rate or 0)
+        self._sample_rate = 0 if sample_rate is None else _sample_rate(sample_rate)
         deep = str(options.get("bit_depth")) == "10"
         self._reader = PictureReader(layout, channel_order, value_range, _size(options.pop("input_size", None)), deep)
 
         file = output if hasattr(output, "write") else None
         if isinstance(file, io.TextIOBase) or (
-            file is None and not isinstance(output, (str, bytes, os.PathLike, list))
+            file is None and not isinstance(output, (str, bytes, os.PathLike, list, tuple))
         ):
             raise WrongTypeError(f"output is a {type(output).__name__}; expected a path, a URL or a binary file object")
-        if file is not None:
+        if file is not None and options.get("format") is None:
             extension = str(getattr(file, "name", "")).rpartition(".")[2].lower()
-            options.setdefault("format", extension if extension in _CONTAINERS else "mp4")
+            options["format"] = extension if extension in _CONTAINERS else "mp4"
         options.update(input=CALLER, output=output if file is None else CALLER, frame_rate=self._rate)
         self._job = Job(options, progress, file)
         # The collector can run on any thread and under any lock, so a dropped writer ends on a thread of its own.
@@ -108,10 +116,10 @@ class Writer:
         self._importer = _native.importer_create()
         self._lock = threading.RLock()
         self._open = True
-        self._started = False
         self._channels = 0  # of the audio track, once it is known
-        self._early: list[object] = []  # frames from before the start
-        self._frames = 0  # sent to the job
+        self._unsent_frames: list[tuple[object, int]] = []  # each with its number
+        self._unsent_sound: list[tuple[bytes, int]] = []  # each with its first sample's
+        self._frames = 0  # taken so far
         self._samples = 0  # likewise
 
     def write(self, frames: Any) -> None:
@@ -119,6 +127,8 @@ class Writer:
         self._check_open()
         for picture in self._reader.pictures(frames):
             self._write_picture(picture)
+            if self._job.ended:
+                return
 
     def write_audio(self, samples: Any) -> None:
         """Takes the next sound: floats or 16-bit integers, alone or with up to 8 channels on either axis."""
@@ -133,9 +143,9 @@ class Writer:
             if not self._open:
                 return
             try:
-                if not self._frames and not self._early:
+                if not self._frames:
                     raise InvalidError("there are no frames; expected at least one")
-                self._start()
+                self._send()
                 self._job.drain()
                 self._job.wait()
                 self.report = self._job.reports[-1]
@@ -146,11 +156,11 @@ class Writer:
         """Ends at once, and leaves no file. After ``close`` it does nothing."""
         if _process.is_forked():
             return
+        self._open = False
+        self._job.close()  # which frees the lock of a thread that waits for the job
         with self._lock:
-            self._open = False
-            self._early.clear()
+            self._unsent_frames, self._unsent_sound = [], []
             self._when_dropped.detach()
-            self._job.close()
             self._importer = None
 
     def __enter__(self) -> Writer:
@@ -169,28 +179,30 @@ class Writer:
         if not self._open:
             raise from_status("state", "the writer is closed; make another")
 
-    def _start(self) -> None:
-        if not self._started:
-            self._job.start(2 if self._channels else 1, self._sample_rate, self._channels)
-            self._started = True
-        while self._early:
-            self._job.send_frame(self._early[0], self._frames)
-            self._early.pop(0)
-            self._frames += 1
+    def _send(self) -> None:
+        """After an exception it may be called again: the job passes over what it has had."""
+        self._job.start(2 if self._channels else 1, self._sample_rate, self._channels)
+        for frame, number in self._unsent_frames:
+            self._job.send_frame(frame, number)
+        for floats, first in self._unsent_sound:
+            self._job.send_audio(floats, first)
+        self._unsent_frames, self._unsent_sound = [], []
 
     def _write_picture(self, picture: Picture) -> None:
         with self._lock:
             self._check_open()
-            self._early.append(_native.import_picture(self._importer, picture))
+            frame = _native.import_picture(self._importer, picture)
+            self._frames += 1
+            self._unsent_frames.append((frame, self._frames - 1))
             if picture.gpu >= 0 and picture.gpu not in _warm:
                 importer = _native.importer_create()
                 _native.import_picture(importer, picture._replace(width=1, height=1, black=0, white=1))
                 _warm[picture.gpu] = importer
             if self._sample_rate and not self._channels:
-                if len(self._early) < _FRAMES_BEFORE_SOUND:
+                if self._frames < _FRAMES_BEFORE_SOUND:
                     return
                 self._channels = 2
-            self._start()
+            self._send()
 
     def _read_sound(self, samples: Any) -> Sound:
         if not self._sample_rate:
@@ -211,9 +223,13 @@ class Writer:
             count = min(step, end - at)
             with self._lock:
                 self._check_open()
-                self._start()
-                self._job.send_audio(sound.interleave(at, count, self._channels), self._samples)
+                if not self._frames and 4 * self._channels * self._samples > _BYTES_BEFORE_FRAMES:
+                    raise InvalidError("1 GiB of sound has come before any frame; write a frame first")
+                floats = sound.interleave(at, count, self._channels)
                 self._samples += count
+                self._unsent_sound.append((floats, self._samples - count))
+                if self._frames:
+                    self._send()
 
     def _write_both(self, frames: Any, samples: Any) -> None:
         """In step, so that neither piles up."""
@@ -222,6 +238,8 @@ class Writer:
             self._write_picture(picture)
             due = int(self._frames * self._sample_rate / self._rate)
             self._write_sound(sound, self._samples, min(due, sound.length))
+            if self._job.ended:
+                return
         if self._frames:
             self._write_sound(sound, self._samples, sound.length)
 

@@ -78,11 +78,12 @@ NVT_INLINE void nvt_import_span(const nvt_import_params *p, const nvt_import_cha
     }
 }
 
-/* Models overshoot their range by tenths. Infinity says nothing of it. */
+/* Models overshoot their range by tenths, and lights go further. Infinity says nothing of it. */
 NVT_INLINE int nvt_import_outlier(const nvt_import_params *p, const nvt_import_channel *c, int x, int y)
 {
     float share = nvt_import_level(p, c, p->type, nvt_min(x, c->to.width - 1), y) / p->levels.max;
-    return share < -0.4F && share > -1e30F ? 1 : share > 4 && share < 1e30F ? 256 : 0;
+    float most = p->type < NVT_F16 ? 1.4F : 4; /* ten bits reach 4 */
+    return share < -0.4F && share > -1e30F ? 1 : share > most && share < 1e30F ? 256 : 0;
 }
 
 NVT_INLINE void nvt_import_probe(const nvt_import_params *p, int y)
