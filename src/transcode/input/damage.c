@@ -89,9 +89,10 @@ void nvt_damage_init(nvt_damage *d, const nvt_source_info *info, const AVStream 
     }
 }
 
+/* A stated duration is that of the longest stream. */
 bool nvt_damage_needs_all(const nvt_damage *d)
 {
-    return d->traits & TIGHT;
+    return d->traits & (TIGHT | TIMED);
 }
 
 static void add_hole(nvt_hole_list *list, nvt_hole hole)
@@ -359,6 +360,14 @@ void nvt_damage_forgive(nvt_damage *d)
         d->streams[i].doubted = 0;
 }
 
+void nvt_damage_leave_out(nvt_damage *d, int stream)
+{
+    nvt_stream_account *s = &d->streams[stream];
+    s->packets = s->bytes = 0;
+    s->unfinished = false;
+    s->left_out = true;
+}
+
 /* Whether more follows the last packet that was read than the tables with which a file may end. */
 static bool stopped_short(const nvt_damage *d, int64_t size)
 {
@@ -423,7 +432,7 @@ static bool is_ruined(const nvt_damage *d, AVStream *stream)
     if (d->framing.kind == NVT_FRAMING_MP4)
         return !p->codec_id && !p->codec_tag && !avformat_index_get_entries_count(stream);
     return d->framing.kind == NVT_FRAMING_ASF && !d->sought && p->codec_type == AVMEDIA_TYPE_AUDIO &&
-           stream->discard < AVDISCARD_ALL && !d->streams[stream->index].packets;
+           !d->streams[stream->index].left_out && !d->streams[stream->index].packets;
 }
 
 /* Its header holds the number of frames, or from some writers their length in ticks. Only with a frame to each tick

@@ -40,6 +40,7 @@ typedef struct nvt_stream_account {
     int64_t shown_until;                   /* the end of all its packets, in order of display */
     int64_t dts;                           /* the highest, in the stream's time base */
     int64_t positions[NVT_RECENT_PACKETS]; /* of its latest packets, the oldest first; -1 for none */
+    bool left_out;                         /* the job does not carry it */
     bool unfinished;                       /* its latest packet is only the start of a frame */
     int doubted;                           /* packets left in which a gap would confirm one marked corrupt */
     int64_t gap_at;                        /* where its latest gap began, or AV_NOPTS_VALUE */
@@ -88,6 +89,9 @@ void nvt_damage_unreadable(nvt_damage *damage);
 
 /** What was found so far lies before the job's range. */
 void nvt_damage_forgive(nvt_damage *damage);
+
+/** The job does not carry this stream, though some of its packets may have been counted. */
+void nvt_damage_leave_out(nvt_damage *damage, int stream);
 
 /** At the end of an input that is not live. */
 void nvt_damage_end(nvt_damage *damage);

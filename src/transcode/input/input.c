@@ -160,6 +160,7 @@ static void discard_if_unwanted(const nvt_input *in, AVStream *stream)
 void nvt_input_leave_out(nvt_input *in, int stream)
 {
     in->left_out[stream] = true;
+    nvt_damage_leave_out(&in->damage, stream);
     if (!in->router.active && !nvt_damage_needs_all(&in->damage) && (unsigned)stream < in->info.format->nb_streams)
         in->info.format->streams[stream]->discard = AVDISCARD_ALL;
 }
@@ -186,8 +187,11 @@ nvt_status nvt_input_open(const nvt_settings *settings, const nvt_cancel *cancel
     AVFormatContext *format = in->info.format;
     in->broadcast = av_match_name(format->iformat->name, "mpegts,mpeg,hls");
     nvt_router_init(&in->router, in->source, in->info.seekable ? fetch_late_packets : NULL, in);
-    for (unsigned i = 0; i < format->nb_streams && !in->router.active; i++)
+    for (unsigned i = 0; i < format->nb_streams && !in->router.active; i++) {
         discard_if_unwanted(in, format->streams[i]);
+        if (!nvt_input_wants(in, format->streams[i]))
+            nvt_damage_leave_out(&in->damage, (int)i);
+    }
     return NVT_OK;
 }
 
