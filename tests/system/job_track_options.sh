@@ -51,6 +51,29 @@ test_track_that_is_not_there() {
     expect_equal "$(heard out/film.mkv) $(tracks out/film.mkv a) $(tracks out/film.mkv s)" "5 1,ger "
 }
 
+# It must be longer than what is read before the tracks are chosen.
+test_a_track_that_is_left_out_is_no_loss() {
+    ff -f lavfi -i "$(picture 2 25 64x48)" -f lavfi -i sine=300:d=2 -f lavfi -i sine=700:d=4 -map 0 -map 1 -map 2 \
+        -c:v mpeg4 -c:a mp2 in.mov
+    ff -i in.mov -map 0 -c copy in.asf
+    local input
+    for input in in.mov in.asf; do
+        job 0 $input out.mkv --audio-tracks 1
+        expect_equal "$(heard out.mkv)" "3 3"
+    done
+    job 0 in.asf out.mkv --audio none
+    head -c $(($(stat -c %s in.asf) / 4)) in.asf >cut.asf
+    job 3 cut.asf out.mkv --audio-tracks 1
+}
+
+test_languages_in_quicktime() {
+    film
+    job 0 film.mkv out.mov --add-subtitles sv=en.srt
+    expect_equal "$(streams out.mov s stream_tags=language)" "eng fra sve"
+    job 0 out.mov again.mkv --subtitles sv,fr
+    expect_equal "$(cues again.mkv 0) $(cues again.mkv 1)" "0,1 Hello 0,1 Bonjour"
+}
+
 test_choosing_a_track_that_begins_late() {
     ff -f lavfi -i "$(picture 9 25 64x48)" -f lavfi -i sine=400:d=9:r=48000 -itsoffset 8 -f lavfi -i sine=800:d=1:r=48000 \
         -map 0 -map 1 -map 2 -c:v mpeg2video -q:v 2 -c:a ac3 in.vob

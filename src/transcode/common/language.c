@@ -41,6 +41,8 @@ bool nvt_language_tag(const char *language, char tag[NVT_LANGUAGE_SIZE])
     if (!language || strlen(language) >= NVT_LANGUAGE_SIZE || !is_well_formed(language) ||
         av_strcasecmp(language, "und") == 0)
         return false;
+    if (strcmp(language, "sve") == 0) /* FFmpeg's word for QuickTime's Swedish */
+        language = "sv";
     size_t length = strspn(language, LETTERS);
     const char *rest = language + length;
     for (const char *pair = pairs; *pair && length == 3; pair += sizeof "deude") {
