@@ -56,6 +56,17 @@ test_shapes() {
     like scale=160:120,pad=160:160:0:20 in.mp4 out.mp4 --size 160x160 --shape pad --backend nvenc
 }
 
+test_shape_in_a_ladder() {
+    still in.mp4 "${x264[@]}"
+    job 0 in.mp4 '{rung}.mp4' --ladder 576x288,288x144,192x96 --shape pad
+    said 'left out the rung 576x288'
+    ff -i in.mp4 -vf pad=288:144:48:0 288x144.y4m -vf scale=128:96,pad=192:96:32:0 192x96.y4m
+    same --min-psnr 27 288x144.y4m 288x144.mp4
+    same --min-psnr 27 192x96.y4m 192x96.mp4
+    job 2 in.mp4 '{rung}.mp4' --ladder 192x96,96x96 --shape pad
+    said 'of one shape.*change 96x96'
+}
+
 test_black_bars() {
     # Dark at first, and wider for a single picture.
     ff -f lavfi -i "$(picture 2 10 160x80)" -vf "lutyuv=y=16+val/40:u=128:v=128:enable='lt(n,8)',pad=192:144:16:32,
@@ -91,6 +102,8 @@ test_a_filter_sees_the_picture_as_it_is_displayed() {
     like crop=100:60:0:0,transpose=clock turned.mp4 out.mp4 --filter crop=100:60:0:0 --rotate 90
     job 2 in.mp4 out.mp4 --filter nonsense=1
     said 'filter=nonsense=1'
+    job 1 in.mp4 out.mp4 --filter select=0
+    said 'no picture that the filter lets through'
     job 2 in.mp4 out.mp4 --filter split
     said 'one video'
     job 2 in.mp4 out.mp4 --filter negate --work-dir work
@@ -106,6 +119,8 @@ test_a_folder_of_pictures() {
     reported chunks 2
     expect_status 0 nvtranscode -i in --images -o other.mp4 --backend software --duration 0.1
     expect_no_match written stderr
+    job 1 in out.mp4 --images --poster in/shot.1.png
+    said "among the input's pictures"
     rm in/shot.{4,5}.png
     job 0 in out.mp4 --images
     said '2 are missing, the first after shot.3.png'

@@ -125,7 +125,7 @@ static nvt_status check_picture(const nvt_settings *s, const nvt_picture_spec *p
     if (limited && (*s->ladder || (NVT_ASKED(s, size) && (s->size.width || s->size.shorter))))
         return nvt_fail(err, NVT_ERR_INVALID, "max-resolution does not go with %s; leave one out",
                         *s->ladder ? "ladder" : "size");
-    if (NVT_ASKED(s, shape) && (!s->size.width || *s->ladder || limited))
+    if (NVT_ASKED(s, shape) && !*s->ladder && (!s->size.width || limited))
         return nvt_fail(err, NVT_ERR_INVALID, "shape needs a size with both sides, such as 1920x1080");
     if (NVT_ASKED(s, max_fps) && NVT_ASKED(s, fps))
         return nvt_fail(err, NVT_ERR_INVALID, "max-fps does not go with fps; leave one out");
@@ -162,6 +162,26 @@ static nvt_status parse_picture(const nvt_settings *s, nvt_picture_spec *p, nvt_
     if (status == NVT_OK)
         status = parse_percent(s->watermark_width, &p->watermark.width, err);
     return status == NVT_OK ? parse_crop(s->crop, &p->crop, err) : status;
+}
+
+/* The picture is brought into shape once, for all rungs. */
+static nvt_status parse_ladder_shape(const nvt_settings *s, nvt_job_spec *spec, nvt_error *err)
+{
+    if (!spec->ladder.named || !NVT_ASKED(s, shape) || s->shape == NVT_SHAPE_AUTO)
+        return NVT_OK;
+    if (s->shape == NVT_SHAPE_CONTAIN)
+        return nvt_fail(err, NVT_ERR_INVALID,
+                        "shape=contain does not go with ladder; rungs such as 720p keep the picture's shape");
+    nvt_size first = spec->ladder.rungs[0].size;
+    for (int i = 0; i < spec->ladder.count; i++) {
+        nvt_size size = spec->ladder.rungs[i].size;
+        if (!size.width || fabs((double)size.height * first.width / first.height - size.width) > 2)
+            return nvt_fail(err, NVT_ERR_INVALID,
+                            "shape needs rungs with both sides and of one shape, such as 1920x1080,854x480; change %s",
+                            spec->ladder.rungs[i].name);
+    }
+    spec->picture.shape = s->shape;
+    return NVT_OK;
 }
 
 nvt_settings nvt_settings_for_side_input(const nvt_settings *settings, const char *name)
@@ -220,5 +240,7 @@ nvt_status nvt_job_spec_parse(const nvt_settings *s, nvt_job_spec *spec, nvt_err
         status = parse_stills(s, &spec->stills, err);
     if (spec->picture.stateful)
         spec->run.decoder = NVT_DECODER_SOFTWARE;
-    return status == NVT_OK ? nvt_ladder_parse(s, &spec->ladder, err) : status;
+    if (status == NVT_OK)
+        status = nvt_ladder_parse(s, &spec->ladder, err);
+    return status == NVT_OK ? parse_ladder_shape(s, spec, err) : status;
 }

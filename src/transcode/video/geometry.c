@@ -182,6 +182,15 @@ static nvt_status meet_size(nvt_video_params *video, int shape, nvt_size size, n
     return status;
 }
 
+/* What the picture becomes in a rung's shape, at its own scale. Rungs larger than that would enlarge it. */
+static nvt_size in_shape_of(const nvt_video_params *video, int shape, nvt_size rung)
+{
+    double aspect = (double)rung.width / rung.height, height = video->height / fmin(av_q2d(video->pixel_aspect), 1);
+    double widening = display_aspect(video) / aspect;
+    height *= shape == NVT_SHAPE_CROP ? fmin(widening, 1) : fmax(widening, 1);
+    return (nvt_size){even(height * aspect), even(height), 0};
+}
+
 nvt_status nvt_geometry_apply(nvt_video_params *video, const nvt_job_spec *spec, nvt_rect used,
                               nvt_message_list *changes, nvt_error *err)
 {
@@ -192,6 +201,8 @@ nvt_status nvt_geometry_apply(nvt_video_params *video, const nvt_job_spec *spec,
     video->reframed = used.width || p->crop.width || video->transpose || video->flip_x || video->flip_y;
     nvt_status status = decide_crop(video, p->crop, err);
     nvt_size size = video->size = spec->ladder.named ? (nvt_size){0} : spec->settings->size;
+    if (spec->ladder.named && p->shape != NVT_SHAPE_AUTO)
+        size = in_shape_of(video, p->shape, spec->ladder.rungs[0].size);
     if (p->max_resolution.width || p->max_resolution.shorter) {
         video->size = (nvt_size){0};
         limit_resolution(video, p->max_resolution);

@@ -52,6 +52,22 @@ static nvt_status check_sheets(const char *index, int count, const nvt_settings 
     return status;
 }
 
+/* There it would replace one of them, or be taken for one by the next run. */
+static nvt_status check_apart_from_images(const char *path, const nvt_settings *settings, nvt_error *err)
+{
+    if (!path || !settings->images)
+        return NVT_OK;
+    char *folder = av_asprintf("%.*s.", (int)(av_basename(path) - path), path);
+    if (!folder)
+        return nvt_no_memory(err);
+    struct stat own, input;
+    bool among = stat(folder, &own) == 0 && stat(settings->input, &input) == 0 && own.st_dev == input.st_dev &&
+                 own.st_ino == input.st_ino;
+    av_free(folder);
+    return among ? nvt_fail(err, NVT_ERR_OUTPUT, "%s would lie among the input's pictures; name another folder", path)
+                 : NVT_OK;
+}
+
 nvt_status nvt_stills_create(const nvt_job_spec *job, double duration, nvt_stills **stills, nvt_error *err)
 {
     const nvt_stills_spec *spec = &job->stills;
@@ -62,7 +78,11 @@ nvt_status nvt_stills_create(const nvt_job_spec *job, double duration, nvt_still
     if (spec->thumbnails && count > NVT_MAX_THUMBNAILS)
         return nvt_fail(err, NVT_ERR_INVALID, "that would be more than %d thumbnails; raise thumbnail-interval",
                         NVT_MAX_THUMBNAILS);
-    nvt_status status = spec->poster ? nvt_check_output(spec->poster, job->settings, err) : NVT_OK;
+    nvt_status status = check_apart_from_images(spec->poster, job->settings, err);
+    if (status == NVT_OK)
+        status = check_apart_from_images(spec->thumbnails, job->settings, err);
+    if (status == NVT_OK && spec->poster)
+        status = nvt_check_output(spec->poster, job->settings, err);
     if (status == NVT_OK && spec->thumbnails)
         status = check_sheets(spec->thumbnails, (int)count + 1, job->settings, err);
     if (status != NVT_OK)
