@@ -8,14 +8,11 @@
 
 #include <libavutil/avstring.h>
 
-static nvt_status check_outputs(const nvt_settings *s, nvt_error *err)
+static nvt_status check_output(const char *name, const nvt_settings *s, nvt_error *err)
 {
-    nvt_status status = NVT_OK;
-    const char *name;
-    for (int i = 0; status == NVT_OK && (name = nvt_settings_item(s, NVT_OPT_output, i)); i++)
-        if (nvt_url_kind_of(name) == NVT_URL_FILE && !nvt_output_is_pipe(name) && !av_match_ext(name, "m3u8,mpd"))
-            status = nvt_check_output(name, s, err);
-    return status;
+    bool replaces = nvt_url_kind_of(name) == NVT_URL_FILE && !nvt_output_is_pipe(name) &&
+                    !(s->append && av_match_ext(name, "m3u8,mpd"));
+    return replaces ? nvt_check_output(name, s, err) : NVT_OK;
 }
 
 static nvt_status describe_video(const nvt_job_state *j, char *text, size_t size, nvt_error *err)
@@ -60,7 +57,7 @@ static nvt_status describe_tracks(nvt_job_state *j, char *text, size_t size, nvt
 nvt_status nvt_job_dry_run(nvt_job_state *j, nvt_error *err)
 {
     char contents[400] = "";
-    nvt_status status = check_outputs(j->settings, err);
+    nvt_status status = nvt_job_visit_outputs(j, check_output, err);
     if (status == NVT_OK)
         status = describe_video(j, contents, sizeof contents, err);
     if (status == NVT_OK)

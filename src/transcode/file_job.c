@@ -167,7 +167,8 @@ static nvt_status complete_output(nvt_job_state *j, bool stopped, nvt_error *err
     count_time(j, NVT_STAGE_TRACKS);
     if (status == NVT_OK && !j->output.frames && !stopped)
         return nvt_fail(err, NVT_ERR_INPUT, "%s has no picture %s", j->input->info.name,
-                        j->spec.input.start > 0 || j->spec.input.duration != INT64_MAX
+                        j->spec.picture.filter ? "that the filter lets through; change filter"
+                        : j->spec.input.start > 0 || j->spec.input.duration != INT64_MAX
                             ? "in that range; change start or duration"
                             : "that decodes; it is damaged");
     nvt_job_report_update(j);
@@ -307,6 +308,13 @@ static void clean_up(nvt_job_state *j)
     av_packet_free(&j->packet);
 }
 
+static nvt_status keep_date(const char *name, const nvt_settings *settings, nvt_error *err)
+{
+    (void)err;
+    nvt_keep_date(settings, name);
+    return NVT_OK;
+}
+
 nvt_status nvt_file_job_run(const nvt_config *config, bool in_folder, const nvt_cancel *cancel,
                             nvt_progress_fn *progress, void *user, nvt_error *err)
 {
@@ -324,11 +332,8 @@ nvt_status nvt_file_job_run(const nvt_config *config, bool in_folder, const nvt_
     clean_up(&j);
     if (j.report.frames > 0 && (status >= 0 || status == NVT_ERR_CANCELLED))
         nvt_job_explain_speed(&j);
-    const char *name;
-    for (int i = 0; status == NVT_OK && !j.settings->dry_run && !j.spec.run.shard.count &&
-                    (name = nvt_settings_item(j.settings, NVT_OPT_output, i));
-         i++)
-        nvt_keep_date(j.settings, name);
+    if (status == NVT_OK && !j.settings->dry_run && !j.spec.run.shard.count)
+        status = nvt_job_visit_outputs(&j, keep_date, &outcome);
     status = nvt_job_report_end(&j, status, &outcome);
     return status < 0 ? nvt_pass_error(err, &outcome) : status;
 }

@@ -9,6 +9,8 @@
 #include "transcode/video/copy_path.h"
 #include "transcode/workdir/workdir.h"
 
+#include <libavutil/avstring.h>
+
 nvt_status nvt_job_open_input(nvt_job_state *j, nvt_error *err)
 {
     av_frame_free(&j->probe.picture);
@@ -84,6 +86,23 @@ static void tell_unused_frame_rate(nvt_job_state *j)
     if (asked.num && fabs(own * asked.den / asked.num - 1) > 1e-4)
         nvt_change_add(&j->changes, NVT_CHANGE_FRAME_RATE, NVT_MAIN_VIDEO,
                        "kept its own %.5g frames a second: frame-rate is for raw frames, and fps converts", own);
+}
+
+nvt_status nvt_job_visit_outputs(const nvt_job_state *j,
+                                 nvt_status (*visit)(const char *name, const nvt_settings *settings, nvt_error *err),
+                                 nvt_error *err)
+{
+    nvt_status status = NVT_OK;
+    const char *pattern;
+    for (int i = 0; status == NVT_OK && (pattern = nvt_settings_item(j->settings, NVT_OPT_output, i)); i++) {
+        bool each = j->ladder.named && strstr(pattern, NVT_RUNG_MARK);
+        for (int rung = 0; status == NVT_OK && rung < (each ? j->ladder.count : 1); rung++) {
+            char *name = each ? av_strireplace(pattern, NVT_RUNG_MARK, j->ladder.rungs[rung].name) : av_strdup(pattern);
+            status = name ? visit(name, j->settings, err) : nvt_no_memory(err);
+            av_free(name);
+        }
+    }
+    return status;
 }
 
 nvt_track_context nvt_job_track_context(nvt_job_state *j)

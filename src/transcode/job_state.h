@@ -64,6 +64,11 @@ nvt_status nvt_job_prepare(nvt_job_state *j, nvt_error *err);
 
 nvt_status nvt_job_open_input(nvt_job_state *j, nvt_error *err);
 
+/** Calls @p visit with the name of each output; for one with {rung}, with each rung's. It stops at a failure. */
+nvt_status nvt_job_visit_outputs(const nvt_job_state *j,
+                                 nvt_status (*visit)(const char *name, const nvt_settings *settings, nvt_error *err),
+                                 nvt_error *err);
+
 /** For the present pass. */
 nvt_track_context nvt_job_track_context(nvt_job_state *j);
 

@@ -3,7 +3,7 @@
 #include "core/error.h"
 #include "core/log.h"
 #include "transcode/common/url.h"
-#include "transcode/output/sink.h"
+#include "transcode/output/output.h"
 
 #include <libavformat/avformat.h>
 #include <libavutil/avstring.h>
@@ -98,7 +98,7 @@ static int by_output(const void *a, const void *b)
 
 static bool keeps_name(const nvt_scan_entry *entry)
 {
-    return strcmp(av_basename(entry->input), av_basename(entry->output)) == 0;
+    return strcmp(entry->copy, entry->output) == 0;
 }
 
 /* a.avi and a.mkv would both become a.mp4, so they become a.avi.mp4 and a.mkv.mp4. False if memory ran out. */
@@ -144,6 +144,18 @@ static const char *same_extension(const nvt_settings *settings, const char *inpu
     return nvt_container_choose(&sample, NULL, NULL) == NVT_OK ? sample.format : "mkv";
 }
 
+/* An input's name is no pattern, so {time} and {rung} in it become (time) and (rung). */
+static void replace_marks(char *name)
+{
+    for (; (name = strchr(name, '{')); name++) {
+        const char *end;
+        if (av_stristart(name, NVT_TIME_MARK, &end) || av_stristart(name, NVT_RUNG_MARK, &end)) {
+            name[0] = '(';
+            name[end - name - 1] = ')';
+        }
+    }
+}
+
 static bool name_outputs(nvt_scan *scan, const nvt_settings *settings, const char *extension)
 {
     scan->output_folder_length = (size_t)length_without_slashes(settings->output) + 1;
@@ -160,6 +172,8 @@ static bool name_outputs(nvt_scan *scan, const nvt_settings *settings, const cha
             entry->output = av_strdup(copy);
         if (!entry->output)
             return false;
+        if (entry->is_video)
+            replace_marks(entry->output + scan->output_folder_length);
     }
     if (!part_twins(scan))
         return false;

@@ -101,6 +101,25 @@ test_twins_under_their_own_containers() {
     expect_equal "$(listing out '')" 'a.avi.mkv|a.mkv|a.webm.mkv|'
 }
 
+test_a_name_in_a_folder_is_no_pattern() {
+    mkdir in
+    still 'in/a{time}.mp4' "${x264[@]}"
+    cp 'in/a{time}.mp4' 'in/b{rung}.mp4'
+    job 0 in out
+    expect_equal "$(listing out '')" 'a(time).mp4|b(rung).mp4|'
+}
+
+test_dates_and_dry_run_of_a_ladder() {
+    still in.mp4 "${x264[@]}"
+    touch -d 2001-02-03 in.mp4 out.m3u8
+    job 0 in.mp4 '{rung}.mp4' --ladder 96p,48p --keep-dates
+    expect_equal "$(date -r 96p.mp4 +%F) $(date -r 48p.mp4 +%F)" "2001-02-03 2001-02-03"
+    expect_status 1 nvtranscode -i in.mp4 -o '{rung}.mp4' --ladder 72p,48p --dry-run
+    said '48p.mp4 exists'
+    expect_status 1 nvtranscode -i in.mp4 -o out.m3u8 --dry-run
+    said 'out.m3u8 exists'
+}
+
 test_one_file() {
     clip in.mkv 0.2 -c:a ac3
     touch -d 2001-02-03 in.mkv
