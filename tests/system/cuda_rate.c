@@ -139,6 +139,31 @@ TEST(a_lowered_variable_bitrate_does_not_repay_the_old_one)
     nvt_encoder_close(&encoder);
 }
 
+static double mean_psnr(const char *backend, int frame_rate)
+{
+    enum { FRAMES = 17 };
+    nvt_encoder *encoder = test_encoder_on(backend, "input-size=%dx%d frame-rate=%d", WIDTH, HEIGHT, frame_rate);
+    test_stream stream = {0};
+    test_stream_feed(&stream, encoder, 0, FRAMES);
+    test_stream_drain(&stream, encoder);
+    nvt_encoder_close(&encoder);
+    test_stream_verify(&stream, "h264", 20);
+    double sum = 0;
+    for (int i = 0; i < FRAMES; i++)
+        sum += test_psnr(stream.pictures[i], i);
+    test_stream_free(&stream);
+    return sum / FRAMES;
+}
+
+TEST(a_quality_follows_the_frame_rate_as_in_software)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    double own = mean_psnr("cuda", 8) - mean_psnr("cuda", 60);
+    double software = mean_psnr("software", 8) - mean_psnr("software", 60);
+    REQUIRE_MSG(software > 2 && fabs(own - software) < 1.5, "slow pictures gain %.1f dB, and in software %.1f", own,
+                software);
+}
+
 TEST(a_cut_gets_a_key_frame_and_noise_does_not)
 {
     test_use_simulator("NVSIM_CARDS=h200", NULL);
@@ -159,10 +184,12 @@ TEST(a_cut_gets_a_key_frame_and_noise_does_not)
 TEST(bframes_bounds_each_run_of_b_pictures)
 {
     test_use_simulator("NVSIM_CARDS=h200", NULL);
-    for (int most = 0; most <= 8; most++) {
+    for (int most = 0; most <= 9; most++) {
         char words[32] = "";
         if (most < 8)
             snprintf(words, sizeof words, "bframes=%d", most);
+        else if (most == 9)
+            strcpy(words, "refs=4");
         test_stream stream = encode(MOVING, 18, words);
         int longest = 0;
         for (int i = 0, run = 0; i < stream.picture_count; i++) {

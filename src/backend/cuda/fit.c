@@ -71,7 +71,8 @@ void nvt_cuda_choose(nvt_settings *s)
     bool prompt = s->tune == NVT_TUNE_LL || s->tune == NVT_TUNE_ULL || s->zero_latency == 1;
     bool adaptive = s->rate_control != NVT_RC_QP;
     /* The built-in presets save NVENC and x264 time with fewer B-frames. Here more are both faster and smaller. */
-    if (!prompt && !NVT_ASKED(s, bframes) && s->refs == NVT_AUTO && s->b_ref != NVT_BREF_OFF && s->gop.frames != 1 &&
+    bool any_refs = s->refs == NVT_AUTO || s->refs >= 4;
+    if (!prompt && !NVT_ASKED(s, bframes) && any_refs && s->b_ref != NVT_BREF_OFF && s->gop.frames != 1 &&
         has_built_in_preset(s)) {
         if (!s->preferred[NVT_OPT_bframes])
             s->bframes = NVT_CUDA_MAX_BFRAMES;

@@ -6,6 +6,8 @@
 
 /* Pictures after an IDR in which a scene cut gets no other. */
 enum { SHORTEST_SCENE = 8 };
+/* A decoder counts twice the pictures since an IDR, in 32 bits with a sign. */
+enum { LONGEST_GOP = 1 << 29 };
 
 /* The share of a picture that the one before it does not predict. */
 static double novelty(const nvt_cuda_picture *picture)
@@ -22,7 +24,7 @@ static bool is_cut(double before, double now)
 static bool wants_idr(const nvt_gop *gop, const nvt_settings *settings, const nvt_cuda_picture *picture, bool cut)
 {
     uint64_t age = picture->number - gop->last_idr;
-    return picture->idr || (settings->gop.frames != NVT_INFINITE && age >= (uint64_t)settings->gop.frames) ||
+    return picture->idr || age >= (uint64_t)nvt_min(settings->gop.frames, LONGEST_GOP) ||
            (cut && settings->scenecut == 1 && age >= SHORTEST_SCENE);
 }
 

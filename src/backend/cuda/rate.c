@@ -167,6 +167,13 @@ static bool sustains(const nvt_rate *rate, const nvt_rate_window *window, double
     return held >= size * fmin(0.5, rate->fullness + 0.05);
 }
 
+/* A picture that is shown for longer gets more bits, by as much as it does in software. */
+static double quality_qp(const nvt_settings *settings)
+{
+    double rate = fmin(fmax(frame_rate(settings), 1), 100);
+    return settings->quality < 0 ? 0 : settings->quality + 2.4 * log2(rate / 30);
+}
+
 void nvt_rate_plan(nvt_rate *rate, const nvt_rate_window *window)
 {
     const nvt_settings *settings = rate->settings;
@@ -180,7 +187,7 @@ void nvt_rate_plan(nvt_rate *rate, const nvt_rate_window *window)
         (1 + (window->batch - window->in_flight) / 6.0) * (rate->fullness < 1 ? USUAL_SLOPE / rate->slope : 2);
     if (rate->last_qp > 0 && nvt_rate_follows_sizes(settings))
         qp = fmax(qp, rate->last_qp - step);
-    qp = fmax(qp, settings->quality);
+    qp = fmax(qp, quality_qp(settings));
     while (buffered && qp < HIGHEST_QP && !sustains(rate, window, qp))
         qp += 0.25;
     rate->last_qp = qp;
@@ -204,7 +211,7 @@ static int of_type(nvt_qps qps, int type, int otherwise)
  * The offsets are such that a quality gives about the SSIM that it does in software. */
 static int offset_of(const nvt_rate *rate, const nvt_cuda_picture *picture)
 {
-    static const int by_class[2][NVT_CLASSES] = {{-32, 16, 56, 80}, {68, 92, 112, 112}};
+    static const int by_class[2][NVT_CLASSES] = {{-32, 16, 56, 80}, {64, 72, 84, 84}};
     return by_class[rate->settings->temporal_aq == 1][nvt_class_of(picture)];
 }
 
