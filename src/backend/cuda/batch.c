@@ -306,8 +306,10 @@ static void launch_batch(nvt_cuda_coder *coder, bool ends)
     int count = batch_size(&coder->plan, pictures, window.count - window.in_flight);
     window.batch = window.in_flight + count;
     choose_qps(coder, &window);
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
+        pictures[i]->batch_end = coder->launched + (uint64_t)count;
         give_memory(coder, pictures[i]);
+    }
     bool guessed = coder->batches == 0 && !coder->plan.live && nvt_rate_follows_sizes(&coder->settings);
     for (int trials = 0; guessed && trials < 4; trials++)
         guessed = try_first_batch(coder, &window) > 0.75;

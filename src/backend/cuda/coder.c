@@ -118,43 +118,64 @@ nvt_image nvt_cuda_coder_surface(const nvt_cuda_coder *coder, uint64_t number)
                        .strides = {sequence->pitch, sequence->pitch}};
 }
 
-static nvt_status download(nvt_cuda_coder *coder, const nvt_cuda_picture *picture, nvt_error *err)
+static nvt_status check_result(const nvt_slice_result *result, nvt_error *err)
 {
-    const nvt_slice_result *result = nvt_cuda_result(coder, picture);
-    CUstream stream = coder->streams[NVT_STREAM_COLLECT];
-    nvt_status status = NVT_CU(err, cuEventSynchronize, nvt_cuda_done(coder, picture->batch));
-    if (status != NVT_OK)
-        return status;
     if (result->stalled)
         return nvt_fail(err, NVT_ERR_DEVICE, "the GPU stopped running part of a kernel of the CUDA encoder");
     if (result->overflow)
         return nvt_fail(err, NVT_ERR_CODEC,
                         "a picture is larger than H.264 allows; raise qp or quality, and report this");
-    status = NVT_CU(err, cuMemcpyDtoHAsync, coder->slice_data, (CUdeviceptr)(coder->arena.data + picture->task.bytes),
-                    result->bytes, stream);
+    return NVT_OK;
+}
+
+/* The next slice and as many more of its batch as fit, since a wait takes longer than a slice's copy. */
+static nvt_status download(nvt_cuda_coder *coder, nvt_error *err)
+{
+    const nvt_cuda_picture *first = *nvt_cuda_order_at(coder, coder->downloaded);
+    CUstream stream = coder->streams[NVT_STREAM_COLLECT];
+    nvt_status status = NVT_CU(err, cuEventSynchronize, nvt_cuda_done(coder, first->batch));
+    uint64_t place = coder->downloaded;
+    for (size_t used = 0; status == NVT_OK && place < first->batch_end; place++) {
+        const nvt_cuda_picture *picture = *nvt_cuda_order_at(coder, place);
+        const nvt_slice_result *result = nvt_cuda_result(coder, picture);
+        if (used && used + result->bytes > coder->plan.sequence.slice_capacity)
+            break;
+        status = check_result(result, err);
+        if (status == NVT_OK)
+            status = NVT_CU(err, cuMemcpyDtoHAsync, coder->slice_data + used,
+                            (CUdeviceptr)(coder->arena.data + picture->task.bytes), result->bytes, stream);
+        used += result->bytes;
+    }
     if (status == NVT_OK)
         status = NVT_CU(err, cuEventRecord, coder->copied, stream);
-    return status == NVT_OK ? NVT_CU(err, cuEventSynchronize, coder->copied) : status;
+    if (status == NVT_OK)
+        status = NVT_CU(err, cuEventSynchronize, coder->copied);
+    if (status == NVT_OK) {
+        coder->downloaded = place;
+        coder->next_slice = coder->slice_data;
+    }
+    return status;
 }
 
 nvt_status nvt_cuda_coder_collect(nvt_cuda_coder *coder, nvt_coded_picture_fn *take, void *user, nvt_error *err)
 {
-    const nvt_cuda_picture *picture = *nvt_cuda_order_at(coder, coder->collected++);
-    const nvt_slice_result *result = nvt_cuda_result(coder, picture);
-    nvt_status status = download(coder, picture, err);
+    nvt_status status = coder->collected < coder->downloaded ? NVT_OK : download(coder, err);
     if (status != NVT_OK)
         return status;
+    const nvt_cuda_picture *picture = *nvt_cuda_order_at(coder, coder->collected++);
+    const nvt_slice_result *result = nvt_cuda_result(coder, picture);
+    const uint8_t *slice = coder->next_slice;
+    coder->next_slice += result->bytes;
     av_fast_malloc(&coder->access_unit, &coder->access_unit_size, nvt_access_unit_bound(picture, result));
     if (!coder->access_unit)
         return nvt_no_memory(err);
     int macroblocks = coder->plan.sequence.columns * coder->plan.sequence.rows;
-    nvt_coded_picture output = {
-        .id = picture->id,
-        .data = coder->access_unit,
-        .size = nvt_write_access_unit(picture, result, macroblocks, coder->slice_data, coder->access_unit),
-        .key = picture->idr,
-        .type = "PBI"[picture->type],
-        .qp = picture->task.slice_qp};
+    nvt_coded_picture output = {.id = picture->id,
+                                .data = coder->access_unit,
+                                .size = nvt_write_access_unit(picture, result, macroblocks, slice, coder->access_unit),
+                                .key = picture->idr,
+                                .type = "PBI"[picture->type],
+                                .qp = picture->task.slice_qp};
     take(user, &output);
     return NVT_OK;
 }

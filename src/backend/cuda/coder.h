@@ -57,9 +57,10 @@ typedef struct nvt_cuda_coder {
     nvt_header_state headers;
 
     /* The collector's. */
-    uint64_t collected;
+    uint64_t downloaded, collected;
     CUevent copied;
-    uint8_t *slice_data; /* pinned */
+    uint8_t *slice_data;       /* pinned: the downloaded slices, end to end */
+    const uint8_t *next_slice; /* among them */
     uint8_t *access_unit;
     unsigned access_unit_size;
 } nvt_cuda_coder;

@@ -26,7 +26,8 @@ typedef struct nvt_cuda_picture {
     double allowed; /* bits: its share of the bitrate at the time */
     nvt_task task;  /* once it is being coded */
     uint64_t batch;
-    size_t least_size; /* to which filler data pads it */
+    uint64_t batch_end; /* the place in coding order after its last picture */
+    size_t least_size;  /* to which filler data pads it */
     size_t prefix_size;
     uint8_t prefix[NVT_CUDA_MAX_PREFIX]; /* all of its access unit that comes before the slice data */
 } nvt_cuda_picture;
