@@ -4,6 +4,7 @@
 #include "transcode/input/audio_frames.h"
 #include "transcode/input/framing.h"
 #include "transcode/input/payload.h"
+#include "transcode/input/picture_file.h"
 #include "transcode/video/mpeg_sequence.h"
 
 #include <sys/mman.h>
@@ -55,6 +56,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     check_framing(data, size);
     check_payload(data, size);
+    nvt_picture_file_is_cut(AV_CODEC_ID_MJPEG, data, size);
+    nvt_picture_file_is_cut(AV_CODEC_ID_EXR, data, size);
     int frames;
     size_t at = nvt_audio_frames_find(data, size);
     CHECK(at <= size && nvt_audio_frames_span(data + at, size - at, &frames) <= size - at);

@@ -134,4 +134,17 @@ test_a_folder_of_pictures() {
     said 'needs a folder'
 }
 
+test_a_picture_that_is_cut_is_a_loss() {
+    local kind
+    for kind in jpg exr; do
+        mkdir $kind
+        still $kind/%d.$kind -s 64x48
+        echo "a trailer, as phones add" >>$kind/1.$kind
+        job 0 $kind out.mp4 --images --frame-rate 1
+        truncate -s -300 $kind/3.$kind
+        job 3 $kind out.mp4 --images --frame-rate 1
+        said 'damaged from 2.0 to 3.0 s'
+    done
+}
+
 run_tests "$@"

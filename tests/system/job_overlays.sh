@@ -89,6 +89,14 @@ needs_libass() {
         skip "this build has no libass"
 }
 
+test_a_subtitle_file_that_was_edited() {
+    needs_libass
+    job 0 probe.mp4 out.mp4 --burn-subtitles en=probe.srt --work-dir work
+    echo B >>probe.srt
+    job 1 probe.mp4 out.mp4 --burn-subtitles en=probe.srt --work-dir work
+    said 'the file of burn-subtitles has changed'
+}
+
 test_text_subtitles() {
     needs_libass
     grey in.mp4 3

@@ -237,6 +237,7 @@ test_loudness_that_peaks_forbid() {
     sounds in.mkv 3 '0.005*sin(2*PI*500*t)+0.9*eq(mod(n,48000),24000)'
     job 0 in.mkv out.mp4 --loudness -16
     said 'stream 1 reaches -[23][0-9].[0-9] LUFS'
+    expect_match '"kind": "audio", "stream": 1, "message": "stream 1 reaches' stdout
     measure out.mp4
     within "$peak" -9 -1 "the peak"
 }

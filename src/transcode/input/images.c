@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/log.h"
 #include "transcode/common/av_compat.h"
+#include "transcode/input/picture_file.h"
 
 #include <libavutil/avstring.h>
 
@@ -158,6 +159,8 @@ nvt_status nvt_images_read(nvt_images *images, AVPacket *packet, nvt_error *err)
     packet->pts = packet->dts = number;
     packet->duration = 1;
     packet->flags = AV_PKT_FLAG_KEY;
+    if (nvt_picture_file_is_cut(codec_of(images->files[number]->d_name), packet->data, (size_t)packet->size))
+        packet->flags |= AV_PKT_FLAG_CORRUPT;
     return NVT_OK;
 }
 

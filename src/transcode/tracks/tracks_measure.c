@@ -44,18 +44,23 @@ static nvt_status read_added(nvt_track_slot *s, AVPacket *packet, nvt_error *err
     return status == NVT_END ? NVT_OK : status;
 }
 
-static nvt_status conclude(const nvt_tracks *all, nvt_track *t, nvt_error *err)
+static nvt_status conclude(const nvt_tracks *all, nvt_track *t, nvt_message_list *changes, nvt_error *err)
 {
     nvt_status status = t->take(t, NULL, err);
-    if (status == NVT_OK && t->gain->settled && !isnan(t->gain->reached))
-        nvt_log(t->gain->reached < all->context.spec->loudness - MAX_SHORTFALL ? NVT_LOG_NOTICE : NVT_LOG_INFO,
-                "%s: %s reaches %.1f LUFS, with a gain of %+.1f dB%s", all->context.input->info.name, t->name,
-                t->gain->reached, t->gain->gain, t->gain->limited ? " and its peaks limited" : "");
-    return status;
+    if (status != NVT_OK || !t->gain->settled || isnan(t->gain->reached))
+        return status;
+    char text[200];
+    snprintf(text, sizeof text, "%s reaches %.1f LUFS, with a gain of %+.1f dB%s", t->name, t->gain->reached,
+             t->gain->gain, t->gain->limited ? " and its peaks limited" : "");
+    if (t->gain->reached < all->context.spec->loudness - MAX_SHORTFALL)
+        nvt_change_add(changes, NVT_CHANGE_AUDIO, nvt_track_stream(t), "%s", text);
+    else
+        nvt_log(NVT_LOG_INFO, "%s: %s", all->context.input->info.name, text);
+    return NVT_OK;
 }
 
 /* NVT_END if there was nothing to measure. */
-static nvt_status measure(nvt_tracks *all, AVPacket *packet, nvt_error *err)
+static nvt_status measure(nvt_tracks *all, AVPacket *packet, nvt_message_list *changes, nvt_error *err)
 {
     bool own = false, any = false;
     for (int i = 0; i < NVT_MAX_STREAMS; i++)
@@ -67,7 +72,7 @@ static nvt_status measure(nvt_tracks *all, AVPacket *packet, nvt_error *err)
         any = true;
         status = s->added ? read_added(s, packet, err) : NVT_OK;
         if (status == NVT_OK)
-            status = conclude(all, &s->track, err);
+            status = conclude(all, &s->track, changes, err);
     }
     return status == NVT_OK && !any ? NVT_END : status;
 }
@@ -90,7 +95,7 @@ nvt_status nvt_tracks_prepare(const nvt_track_context *given, nvt_error *err)
         nvt_tracks *all = NULL;
         status = context.stream_list ? nvt_tracks_open(&context, &all, err) : nvt_no_memory(err);
         if (status == NVT_OK)
-            status = spec->loudness ? measure(all, packet, err) : NVT_END;
+            status = spec->loudness ? measure(all, packet, given->changes, err) : NVT_END;
         nvt_tracks_close(&all);
         avformat_free_context(context.stream_list);
     }

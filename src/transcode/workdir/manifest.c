@@ -64,7 +64,9 @@ static bool add_options(AVDictionary **manifest, const nvt_settings *s)
 static bool add_identity(AVDictionary **manifest, const char *key, const char *path)
 {
     nvt_file_identity identity;
-    return !path || nvt_file_identify(path, &identity) < 0 || av_dict_set(manifest, key, identity.text, 0) >= 0;
+    char language[NVT_LANGUAGE_SIZE];
+    return !path || nvt_file_identify(nvt_added_file_path(path, language), &identity) < 0 ||
+           av_dict_set(manifest, key, identity.text, 0) >= 0;
 }
 
 static bool add_span(AVDictionary **manifest, const char *name, double seconds)
