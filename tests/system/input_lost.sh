@@ -55,6 +55,24 @@ test_a_camera_is_held_and_comes_back_with_another_size_and_sound() {
     expect_match 'changes to 144x96' stderr
 }
 
+# Over RTSP the first picture of each connection comes with no time, and the next one is not the next to be shown.
+test_a_camera_with_b_frames_keeps_its_pace_when_it_comes_back() {
+    local port
+    port=$(free_port)
+    start_camera "$port" rate=$RATE bframes=2
+    start_job -i "rtsp://127.0.0.1:$port/"
+    await '^camera\+$'
+    stop_camera
+    wait_until 60 grep -q 'lost rtsp' stderr
+    start_camera "$port" rate=$RATE bframes=2
+    await 'jump\+? camera\+$'
+    kill -INT "$job"
+    expect_exit 130 "$job"
+    watch out.ts
+    awk -v rate=$RATE '$1 == "picture" && $3 == number + 1 && (($2 - last) * rate - 1) ^ 2 > 0.01 { print; bad = 1 }
+        $1 == "picture" { last = $2; number = $3 } END { exit bad }' seen >&2 || fail "these pictures are not on time"
+}
+
 test_silence_goes_on_for_a_camera_that_has_lost_its_sound() {
     slow_case "it waits for a camera three times"
     local port

@@ -24,6 +24,7 @@
 
 #define PROBE_BYTES (32 << 20)
 #define PROBE_SECONDS 10
+#define MAX_AHEAD 256 /* packets */
 
 static double read_limit(const nvt_demuxer *demuxer)
 {
@@ -357,7 +358,7 @@ static bool is_behind_end_mark(const nvt_demuxer *demuxer)
     return kept > 0 && !memcmp(io->buf_end - kept, mark + size - kept, (size_t)kept);
 }
 
-int nvt_demuxer_read(nvt_demuxer *demuxer, AVPacket *packet)
+static int read_packet(nvt_demuxer *demuxer, AVPacket *packet)
 {
     nvt_io_watch_start(&demuxer->watch, read_limit(demuxer));
     int code = av_read_frame(demuxer->format, packet);
@@ -370,6 +371,58 @@ int nvt_demuxer_read(nvt_demuxer *demuxer, AVPacket *packet)
     return code < 0 && is_behind_end_mark(demuxer) ? AVERROR_EOF : code;
 }
 
+static int take_packet(nvt_demuxer *demuxer, AVPacket *packet)
+{
+    if (demuxer->ahead.count) {
+        nvt_packet_queue_take(&demuxer->ahead, packet);
+        return 0;
+    }
+    int code = demuxer->ahead_error;
+    demuxer->ahead_error = 0;
+    return code < 0 ? code : read_packet(demuxer, packet);
+}
+
+/* NULL if no more can be read. */
+static const AVPacket *peek(nvt_demuxer *demuxer, size_t index)
+{
+    if (index == demuxer->ahead.count && !demuxer->ahead_error && index < MAX_AHEAD) {
+        AVPacket *packet = av_packet_alloc();
+        int code = packet ? read_packet(demuxer, packet) : AVERROR(ENOMEM);
+        demuxer->ahead_error = code < 0 ? code : nvt_packet_queue_add(&demuxer->ahead, packet) ? 0 : AVERROR(ENOMEM);
+        av_packet_free(&packet);
+    }
+    return index < demuxer->ahead.count ? nvt_packet_queue_at(&demuxer->ahead, index)->packet : NULL;
+}
+
+/* Over RTSP a connection's first picture has no time. It comes before the next to be shown, which may be sent late. */
+static void time_first_picture(nvt_demuxer *demuxer, AVPacket *first)
+{
+    int wanted = demuxer->format->streams[first->stream_index]->codecpar->video_delay + 2;
+    int64_t second = INT64_MAX, third = INT64_MAX;
+    const AVPacket *later;
+    for (size_t i = 0; wanted > 0 && (later = peek(demuxer, i)); i++) {
+        if (later->stream_index != first->stream_index || later->pts == AV_NOPTS_VALUE)
+            continue;
+        third = FFMIN(third, FFMAX(second, later->pts));
+        second = FFMIN(second, later->pts);
+        wanted--;
+    }
+    if (third != INT64_MAX)
+        first->pts = av_sat_sub64(second, first->duration > 0 ? first->duration : av_sat_sub64(third, second));
+}
+
+int nvt_demuxer_read(nvt_demuxer *demuxer, AVPacket *packet)
+{
+    int code = take_packet(demuxer, packet);
+    if (code < 0 || demuxer->io || packet->stream_index >= NVT_MAX_STREAMS || demuxer->timed[packet->stream_index])
+        return code;
+    demuxer->timed[packet->stream_index] = true;
+    if (packet->pts == AV_NOPTS_VALUE && packet->dts == AV_NOPTS_VALUE &&
+        demuxer->format->streams[packet->stream_index]->codecpar->codec_type == AVMEDIA_TYPE_VIDEO)
+        time_first_picture(demuxer, packet);
+    return code;
+}
+
 void nvt_demuxer_close(nvt_demuxer *demuxer)
 {
     nvt_io_watch_start(&demuxer->watch, NVT_GRACE);
@@ -377,4 +430,7 @@ void nvt_demuxer_close(nvt_demuxer *demuxer)
     close_io(demuxer);
     free(demuxer->parts.folder);
     demuxer->parts = (nvt_hls_parts){0};
+    nvt_packet_queue_free(&demuxer->ahead);
+    demuxer->ahead_error = 0;
+    memset(demuxer->timed, 0, sizeof demuxer->timed);
 }

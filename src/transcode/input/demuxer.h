@@ -4,6 +4,7 @@
 #ifndef NVT_TRANSCODE_INPUT_DEMUXER_H
 #define NVT_TRANSCODE_INPUT_DEMUXER_H
 
+#include "transcode/common/packet_queue.h"
 #include "transcode/input/hls_parts.h"
 #include "transcode/input/source.h"
 
@@ -21,6 +22,9 @@ typedef struct nvt_demuxer {
     nvt_web web;
     nvt_hls_parts parts;
     uint8_t head[NVT_HEAD_SIZE];
+    bool timed[NVT_MAX_STREAMS]; /* the stream's first packet has been given */
+    nvt_packet_queue ahead;      /* read to find the time of such a packet */
+    int ahead_error;             /* what ended that, or 0 */
 } nvt_demuxer;
 
 /** Opens and probes; on failure it is left closed. @p timeout is the seconds that a connection may take. */

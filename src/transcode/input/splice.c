@@ -124,10 +124,6 @@ bool nvt_splice_packet(nvt_splice *splice, AVPacket *packet, bool *resumed)
     if (index < 0 || splice->streams->streams[index]->discard >= AVDISCARD_ALL)
         return false;
     const AVStream *from = splice->from->streams[packet->stream_index], *to = splice->streams->streams[index];
-    /* By RTSP the first picture comes with no time, and the stream is said to start with the second. */
-    if (splice->needs_key && packet->pts == AV_NOPTS_VALUE && packet->dts == AV_NOPTS_VALUE &&
-        from->start_time != AV_NOPTS_VALUE)
-        packet->pts = av_sat_sub64(from->start_time, packet->duration);
     int64_t stamp = packet->pts == AV_NOPTS_VALUE ? packet->dts : packet->pts;
     int64_t time = stamp == AV_NOPTS_VALUE ? 0 : av_rescale_q(stamp, from->time_base, AV_TIME_BASE_Q);
     int64_t dts = packet->dts == AV_NOPTS_VALUE ? time : av_rescale_q(packet->dts, from->time_base, AV_TIME_BASE_Q);

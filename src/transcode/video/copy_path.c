@@ -70,11 +70,7 @@ static nvt_status check_start(nvt_input *input, nvt_decoder_state *state, nvt_er
         return nvt_fail(err, NVT_ERR_INPUT,
                         "%s has intra refresh in place of key frames, so its copy cannot be joined; " REMEDY,
                         input->info.name);
-    /* Over RTP, only the first packet may lack its time. */
-    bool timed = packet->pts != AV_NOPTS_VALUE;
-    if (!timed && !input->info.seekable && nvt_input_peek(input, &index, &packet, NULL) == NVT_OK)
-        timed = packet->pts != AV_NOPTS_VALUE;
-    if (!timed && (codec->video_delay > 0 || *input->settings->work_dir))
+    if (packet->pts == AV_NOPTS_VALUE && (codec->video_delay > 0 || *input->settings->work_dir))
         return nvt_fail(err, NVT_ERR_INPUT,
                         "%s does not state when its pictures are shown, which a copy needs; " REMEDY, input->info.name);
     return NVT_OK;

@@ -109,24 +109,6 @@ static nvt_status find_rounded_rate(nvt_input *input, nvt_probe *probe, nvt_erro
     return status;
 }
 
-/* RTSP's first packet may come with no time. It would be given 0, where reordered pictures after it can have less. */
-static nvt_status time_first_packet(nvt_input *input, AVRational rate, nvt_error *err)
-{
-    int delay = input->video->codecpar->video_delay;
-    size_t index = 0;
-    const AVPacket *packet;
-    nvt_status status = input->info.live && delay > 0 ? nvt_input_peek(input, &index, &packet, err) : NVT_END;
-    if (status != NVT_OK || packet->pts != AV_NOPTS_VALUE || packet->dts != AV_NOPTS_VALUE)
-        return status < 0 ? status : NVT_OK;
-    AVPacket *first = nvt_packet_queue_at(&input->ahead, index - 1)->packet;
-    int64_t second = INT64_MAX; /* the next to be shown */
-    for (int i = 0; i < delay + 2 && (status = nvt_input_peek(input, &index, &packet, err)) == NVT_OK; i++)
-        second = FFMIN(second, packet->pts);
-    if (second != INT64_MAX && second != AV_NOPTS_VALUE)
-        first->pts = second - av_rescale_q(1, av_inv_q(rate), input->video->time_base);
-    return status < 0 ? status : NVT_OK;
-}
-
 /* Pictures that an edit list hides tell as much as any, and come sooner. */
 static nvt_status send_unhidden(nvt_decoder *decoder, const AVPacket *packet, bool *hidden, nvt_error *err)
 {
@@ -241,8 +223,6 @@ nvt_status nvt_probe_video(const nvt_input_spec *range, nvt_input *input, nvt_pr
         status = find_rate(input, &probe->frame_rate, err);
     if (status == NVT_OK)
         status = find_rounded_rate(input, probe, err);
-    if (status == NVT_OK)
-        status = time_first_packet(input, probe->frame_rate, err);
     if (status == NVT_OK)
         status = decode_one(input, probe, err);
     if (status == NVT_END)
