@@ -151,6 +151,24 @@ test_rtsp_comes_in_and_ends_the_recording() {
     expect_from_clip out.mp4
 }
 
+test_an_input_that_comes_back_without_video_is_waited_for() {
+    needs ffmpeg jq socat
+    make_clip in.flv 1 64x48
+    ff -i in.flv -vn -c copy sound.flv
+    local port job name
+    port=$(free_port)
+    nvtranscode "${QUICK[@]}" -i "tcp://127.0.0.1:$port?listen" -o out.mkv --reconnect none --verbose 2>stderr &
+    job=$!
+    for name in in:'lost tcp' sound:'no video' in:'reconnected to'; do
+        socat -u "FILE:${name%:*}.flv" "TCP:127.0.0.1:$port,retry=600,interval=0.1"
+        wait_until 30 grep -q "${name#*:}" stderr
+    done
+    wait_until 60 awk '/lost tcp/ { count++ } END { exit count < 2 }' stderr
+    kill -INT $job
+    expect_exit 130 $job
+    expect_equal "$(count_frames out.mkv)" 20
+}
+
 test_silent_and_absent_peers_are_errors() {
     needs jq
     make_y4m in.y4m 3

@@ -194,6 +194,14 @@ static bool repeats_reply(const nvt_source *source)
     return memcmp(before->data, now->data, FFMIN(before->size, now->size)) == 0;
 }
 
+static bool has_video(const AVFormatContext *format)
+{
+    for (unsigned i = 0; i < format->nb_streams; i++)
+        if (format->streams[i]->codecpar->codec_type == AVMEDIA_TYPE_VIDEO)
+            return true;
+    return false;
+}
+
 /* NVT_AGAIN once it is back, and NVT_END if it stays away or turns out to be a file. */
 static nvt_status reconnect(nvt_source *source, int code, nvt_error *err)
 {
@@ -212,6 +220,11 @@ static nvt_status reconnect(nvt_source *source, int code, nvt_error *err)
         nvt_error cause;
         if (nvt_demuxer_open(demuxer, source->settings.network_timeout, &cause) != NVT_OK) {
             nvt_log(NVT_LOG_INFO, "%s", cause.message);
+            continue;
+        }
+        if (!has_video(demuxer->format)) {
+            nvt_log(NVT_LOG_INFO, "%s has no video yet", source->shown);
+            nvt_demuxer_close(demuxer);
             continue;
         }
         if (repeats_reply(source)) {
