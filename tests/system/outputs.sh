@@ -80,6 +80,16 @@ test_a_live_output_that_is_away_or_stalled_is_retried() {
     expect_equal "$(probe recorded/a.flv v packet=flags | sed -n 1p | cut -c 1)" K
 }
 
+test_a_job_ends_when_all_its_outputs_stay_away() {
+    needs ffmpeg
+    make_clip in.mp4 1 64x48
+    expect_status 1 timeout 60 nvtranscode "${QUICK[@]}" --preset live --gop 2 --realtime on --reconnect 2.5 \
+        -i <(ffmpeg -nostdin -v quiet -re -stream_loop -1 -i in.mp4 -c copy -f nut - || true) \
+        -o "rtmp://127.0.0.1:$(free_port)/out/a" -o /dev/full --format ts
+    expect_equal "$(grep -c 'cannot connect.*trying it again' stderr)" 1 "the count of warnings"
+    expect_no_match 'going on with rtmp' stderr
+}
+
 test_a_live_output_that_falls_far_behind_goes_on_from_a_key_frame() {
     slow_case "it encodes 100 MB"
     needs ffmpeg jq
@@ -135,6 +145,17 @@ test_a_recording_starts_new_files_and_loses_nothing_between_them() {
     expect_equal "$(find parts -type f | wc -l)" 6 "the count of files after a second run"
     expect_status 2 nvt -i in.ts -o '{time}.m3u8'
     expect_status 2 nvt -i in.ts -o a.mp4 --new-file-every 10
+}
+
+# As from a camera whose clock runs fast.
+test_a_live_recording_is_named_by_the_wall_clock() {
+    needs ffmpeg
+    make_clip in.ts 3 64x48
+    ff -itsscale 20 -i in.ts -an -c copy long.ts
+    nvt -i <(cat long.ts) --realtime on -o 'parts/{time}.ts' --new-file-every 20 --gop 10
+    local files=(parts/*)
+    expect_equal "${#files[@]}" 3 "the count of files"
+    [[ ${files[2]} < $(date -u -d '4 seconds' +parts/%Y-%m-%dT%H-%M-%SZ) ]] || fail "${files[2]} lies in the future"
 }
 
 test_hls_and_dash_share_their_segments_and_subtitles() {

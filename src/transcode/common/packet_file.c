@@ -1,5 +1,7 @@
 #include "transcode/common/packet_file.h"
 
+#include "transcode/common/packet_marks.h"
+
 #include <libavutil/common.h>
 #include <libavutil/crc.h>
 #include <libavutil/intreadwrite.h>
@@ -13,6 +15,7 @@
 #include <unistd.h>
 
 enum { HEAD_SIZE = 32, TRAILER_SIZE = 44, CRC_SIZE = 4, BLOCK = 1 << 16, FREE_STEP = 16 << 20 };
+enum { KEY = 1, FAILOVER = 2 }; /* a packet's flags */
 
 #define MAX_TIME (INT64_MAX / 4) /* so that sums of times cannot overflow */
 
@@ -82,7 +85,8 @@ int nvt_packet_file_add(nvt_packet_file *p, const AVPacket *packet)
 {
     uint8_t head[HEAD_SIZE];
     AV_WL32(head, packet->size);
-    AV_WL32(head + 4, (packet->flags & AV_PKT_FLAG_KEY) != 0);
+    AV_WL32(head + 4,
+            (packet->flags & AV_PKT_FLAG_KEY ? KEY : 0) | (packet->flags & NVT_PKT_FLAG_FAILOVER ? FAILOVER : 0));
     AV_WL64(head + 8, packet->pts);
     AV_WL64(head + 16, packet->dts);
     AV_WL64(head + 24, packet->duration);
@@ -154,7 +158,8 @@ int nvt_packet_file_take(nvt_packet_file *p, AVPacket *packet)
     code = av_new_packet(packet, (int)size);
     if (code < 0)
         return code;
-    packet->flags = AV_RL32(head + 4) & 1 ? AV_PKT_FLAG_KEY : 0;
+    uint32_t flags = AV_RL32(head + 4);
+    packet->flags = (flags & KEY ? AV_PKT_FLAG_KEY : 0) | (flags & FAILOVER ? NVT_PKT_FLAG_FAILOVER : 0);
     packet->pts = pts;
     packet->dts = dts;
     packet->duration = duration;

@@ -2,7 +2,7 @@
  *  One stream's packets in a file, which one thread may read while another adds to it: a chunk, or a rung that waits
  *  for a later pass. A temporary one has no name and no trailer.
  *
- *  The format is kept for good, and little-endian. A packet is its size and key flag (32 bits each), its PTS, DTS and
+ *  The format is kept for good, and little-endian. A packet is its size and flags (32 bits each), its PTS, DTS and
  *  duration (64 each), and its data. The trailer ends the file: "NVTCHUNK", the fields below in their order, and a
  *  CRC-32 of all before it. Results that are an int are 0 or an AVERROR. */
 #ifndef NVT_TRANSCODE_COMMON_PACKET_FILE_H

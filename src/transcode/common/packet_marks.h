@@ -1,15 +1,17 @@
 /** @file
- *  What a job adds to the audio packets of a live input whose absences are filled. Such audio is always encoded, so
- *  neither mark reaches a muxer. */
+ *  What a job adds to packets, beside libavcodec's own flags and side data. */
 #ifndef NVT_TRANSCODE_COMMON_PACKET_MARKS_H
 #define NVT_TRANSCODE_COMMON_PACKET_MARKS_H
 
 #include <libavcodec/avcodec.h>
 
-/** The packet has no data, and stands for silence of its duration. */
+/** The packet has no data, and stands for silence of its duration. Such audio is always encoded. */
 #define NVT_PKT_FLAG_SILENCE (1 << 24)
 
-/** Side data of each packet from a later connection, which may have other audio: an nvt_audio_parameters. */
+/** A key frame only because its encoder replaces a failed one, so the other rungs have none here. */
+#define NVT_PKT_FLAG_FAILOVER (1 << 25)
+
+/** Side data of each audio packet from a later connection, which may have other audio: an nvt_audio_parameters. */
 #define NVT_PKT_DATA_AUDIO_PARAMETERS ((enum AVPacketSideDataType)MKTAG('n', 'v', 't', 'A'))
 
 typedef struct nvt_audio_parameters {

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/log.h"
+#include "transcode/common/packet_marks.h"
 #include "transcode/common/packet_queue.h"
 
 #define LIVE_QUEUE_BYTES (64 << 20)
@@ -29,9 +30,13 @@ struct nvt_branch {
 
     /* The thread's own. */
     bool down;
+    int64_t up_since;   /* NVT_NEVER from a failure until it writes again */
+    int64_t down_since; /* at the latest failure */
+    int64_t downtime;   /* before that, since it last stayed up for long */
     int64_t retry_at;
     double pause;
     nvt_output_start resumption;
+    int64_t pictured;       /* the latest time of any rung */
     uint64_t keyless_rungs; /* a bit for each that waits for a key frame */
 
     /* A recording that fails goes on from the key frame before, so that it lacks nothing that came while it had room.
@@ -121,20 +126,23 @@ static nvt_packet_queue_entry *add_to_backlog(nvt_branch *b, const AVPacket *pac
 
 static void go_down(nvt_branch *b, const nvt_error *cause)
 {
+    /* A success that does not last starts neither a new round of quick tries nor the time of "reconnect". */
+    bool was_up = b->up_since != NVT_NEVER, lasted = b->up_since < nvt_now() - (int64_t)(LONGEST_PAUSE * AV_TIME_BASE);
+    b->downtime = lasted ? 0 : b->downtime;
+    b->down_since = was_up ? nvt_now() : b->down_since;
+    b->up_since = NVT_NEVER;
     pthread_mutex_lock(&b->lock);
     if (b->error.status == NVT_OK)
         b->error = *cause;
-    if (b->hopeless == NVT_NEVER)
-        b->hopeless = nvt_deadline(is_retried(b) ? b->params.settings->reconnect : 0);
+    if (was_up)
+        b->hopeless = nvt_deadline(is_retried(b) ? b->params.settings->reconnect : 0) - b->downtime;
     pthread_mutex_unlock(&b->lock);
-    nvt_log(b->down ? NVT_LOG_INFO : NVT_LOG_WARNING, "%s; %s", cause->message,
+    nvt_log(was_up ? NVT_LOG_WARNING : NVT_LOG_INFO, "%s; %s", cause->message,
             is_retried(b) ? "trying it again" : "going on without it");
     nvt_destination_shut(b->destination);
     nvt_destination_tell(b->destination, is_retried(b) ? NVT_OUTPUT_RECONNECTING : NVT_OUTPUT_FAILED);
     b->down = true;
     trim_backlog(b);
-    /* A success that does not last starts no new round of quick tries. */
-    bool lasted = nvt_now() > b->retry_at + (int64_t)(LONGEST_PAUSE * AV_TIME_BASE);
     b->pause = lasted ? FIRST_PAUSE : FFMIN(2 * b->pause, LONGEST_PAUSE);
     b->retry_at = is_retried(b) ? nvt_deadline(b->pause) : NVT_NEVER;
 }
@@ -162,6 +170,12 @@ static void resume(nvt_branch *b, const AVPacket *key)
     }
     await_key_frames(b);
     b->down = false;
+}
+
+static void come_up(nvt_branch *b)
+{
+    b->up_since = nvt_now();
+    b->downtime += b->up_since - b->down_since;
     output_of(b)->health->reconnections++;
     nvt_log(NVT_LOG_NOTICE, "going on with %s", output_of(b)->shown);
     pthread_mutex_lock(&b->lock);
@@ -189,6 +203,8 @@ static void write_packet(nvt_branch *b, AVPacket *packet, nvt_packet_queue_entry
         go_down(b, &cause);
     else if (kept)
         kept->time = 0;
+    if (b->up_since == NVT_NEVER && nvt_destination_is_writing(b->destination))
+        come_up(b);
     av_packet_unref(packet);
 }
 
@@ -202,12 +218,23 @@ static void resume_from_backlog(nvt_branch *b, AVPacket *blank)
     }
 }
 
+/* A playlist's rungs go on together, so that takes a key frame which none of them has passed. */
+static bool may_resume_at(nvt_branch *b, const AVPacket *packet)
+{
+    if (output_of(b)->container->segment <= 0)
+        return is_leading_key(packet);
+    if (packet->stream_index >= b->params.rungs || time_of(b, packet) <= b->pictured)
+        return false;
+    b->pictured = time_of(b, packet);
+    return (packet->flags & AV_PKT_FLAG_KEY) && !(packet->flags & NVT_PKT_FLAG_FAILOVER);
+}
+
 static void pass_on(nvt_branch *b, AVPacket *packet)
 {
     if (packet->stream_index == 0 && b->resumption.first_pts == AV_NOPTS_VALUE)
         b->resumption.first_pts = packet->pts;
     nvt_packet_queue_entry *kept = add_to_backlog(b, packet);
-    bool due = b->down && is_leading_key(packet) && nvt_now() >= b->retry_at && !nvt_cancelled(&b->cancel);
+    bool due = may_resume_at(b, packet) && b->down && nvt_now() >= b->retry_at && !nvt_cancelled(&b->cancel);
     if (due && kept) {
         av_packet_unref(packet);
         resume_from_backlog(b, packet);
@@ -265,6 +292,7 @@ nvt_status nvt_branch_start(nvt_branch *b, const AVFormatContext *stream_list, n
 {
     b->stream_list = stream_list;
     b->hopeless = NVT_NEVER;
+    b->up_since = b->pictured = INT64_MIN;
     b->resumption = (nvt_output_start){INT64_MIN, AV_NOPTS_VALUE};
     nvt_status status = nvt_thread_start(&b->thread, "nvt-output", run, b, err);
     b->running = status == NVT_OK;

@@ -65,10 +65,10 @@ static void print_timeline(const nvt_presentation *p, const nvt_rendition *r, AV
                r->time_base.den, llround(period_start(p) * r->time_base.den), p->folder, header, p->folder,
                r->stream->index, r->first + r->unlisted);
     int64_t end = -1;
-    for (int i = r->unlisted; i < r->count;) {
+    for (int i = r->unlisted, count = r->count - r->withheld; i < count;) {
         nvt_segment first = r->segments[i];
         int run = 1;
-        while (i + run < r->count && r->segments[i + run].duration == first.duration &&
+        while (i + run < count && r->segments[i + run].duration == first.duration &&
                r->segments[i + run].start == first.start + run * first.duration)
             run++;
         av_bprintf(out, "            <S");
@@ -188,9 +188,7 @@ static void print_timing(const nvt_presentation *p, AVBPrint *out)
     double longest = 0, end = 0;
     for (const nvt_rendition *r = p->renditions; r < p->renditions + p->stream_list->nb_streams; r++) {
         longest = nvt_rendition_is(r, AVMEDIA_TYPE_SUBTITLE) ? longest : FFMAX(longest, r->longest);
-        if (r->count > 0)
-            end = FFMAX(end,
-                        nvt_rendition_seconds(r, r->segments[r->count - 1].start + r->segments[r->count - 1].duration));
+        end = FFMAX(end, nvt_rendition_end(r));
     }
     av_bprintf(out, " type=\"%s\"", p->ended ? "static" : "dynamic");
     if (p->ended) {

@@ -70,12 +70,12 @@ static char *name_for(const char *pattern, const nvt_sink_params *params, int ru
     return params->rung_names ? av_strireplace(pattern, NVT_RUNG_MARK, params->rung_names[rung]) : av_strdup(pattern);
 }
 
-static bool has_copy_rung(const nvt_sink_params *params)
+static int find_copy_rung(const nvt_sink_params *params)
 {
     for (int i = 0; params->rung_names && i < params->rungs; i++)
         if (strcmp(params->rung_names[i], NVT_COPY_RUNG) == 0)
-            return true;
-    return false;
+            return i;
+    return -1;
 }
 
 static nvt_status name_output(nvt_destination *d, const nvt_destination_params *given, int index, nvt_error *err)
@@ -89,7 +89,7 @@ static nvt_status name_output(nvt_destination *d, const nvt_destination_params *
         .live_input = params->live_input,
         .retried = given->retried,
         .makes_folders = *d->settings.ladder,
-        .keeps_key_frames = has_copy_rung(params),
+        .copy_rung = find_copy_rung(params),
         .rungs = d->rungs / d->count,
         .name = name_for(d->settings.output, params, index),
     };
@@ -304,6 +304,11 @@ nvt_status nvt_destination_write(nvt_destination *d, AVPacket *packet, nvt_error
 const nvt_output *nvt_destination_output(const nvt_destination *d)
 {
     return &d->outputs[0];
+}
+
+bool nvt_destination_is_writing(const nvt_destination *d)
+{
+    return d->started;
 }
 
 void nvt_destination_tell(nvt_destination *d, int state)

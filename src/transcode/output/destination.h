@@ -34,6 +34,9 @@ void nvt_destination_shut(nvt_destination *destination);
 /** The output of its first rung. */
 const nvt_output *nvt_destination_output(const nvt_destination *destination);
 
+/** After a start it holds packets, and connects to nothing, until it has seen a key frame of each rung. */
+bool nvt_destination_is_writing(const nvt_destination *destination);
+
 /** Sets the state of all its outputs. */
 void nvt_destination_tell(nvt_destination *destination, int state);
 

@@ -204,7 +204,7 @@ void nvt_hls_print_media(const nvt_presentation *p, const nvt_rendition *r, AVBP
         av_bprintf(out, "#EXT-X-PLAYLIST-TYPE:%s\n", p->grows ? "EVENT" : "VOD");
     av_bprintf(out, "#EXT-X-INDEPENDENT-SEGMENTS\n");
     char name[NVT_FILE_NAME_SIZE];
-    for (int i = r->unlisted, header = 0; i < r->count; header = r->segments[i++].header) {
+    for (int i = r->unlisted, header = 0; i < r->count - r->withheld; header = r->segments[i++].header) {
         const nvt_segment *segment = &r->segments[i];
         if (segment->discontinuity)
             av_bprintf(out, "#EXT-X-DISCONTINUITY\n");

@@ -21,7 +21,7 @@ typedef struct nvt_output {
     bool live_input;
     bool retried; /* it may be created again after a failure */
     bool makes_folders;
-    bool keeps_key_frames; /* those of the input, so that segments cannot start when they are due */
+    int copy_rung; /* of the job, or -1; with one, segments can start only at the input's key frames */
     char *name, *shown;
     char *companion; /* a second playlist over the same segments, or NULL */
     nvt_output_start resumption;

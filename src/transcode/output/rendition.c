@@ -14,6 +14,12 @@ double nvt_rendition_seconds(const nvt_rendition *rendition, int64_t ticks)
     return (double)ticks * rendition->time_base.num / rendition->time_base.den;
 }
 
+double nvt_rendition_end(const nvt_rendition *r)
+{
+    const nvt_segment *last = r->count > 0 ? &r->segments[r->count - 1] : NULL;
+    return last ? nvt_rendition_seconds(r, last->start + last->duration) : 0;
+}
+
 int64_t nvt_bit_rate(nvt_segment_size size)
 {
     return size.seconds > 0 ? (int64_t)ceil(8.0 * (double)size.bytes / size.seconds) : 0;
@@ -94,17 +100,18 @@ int nvt_rendition_slide(nvt_rendition *r, const nvt_presentation *presentation)
 {
     if (presentation->window == 0)
         return 0;
+    int end = r->count - r->withheld;
     int64_t listed = 0;
-    for (int i = r->unlisted; i < r->count; i++)
+    for (int i = r->unlisted; i < end; i++)
         listed += r->segments[i].duration;
     /* RFC 8216 wants three target durations to remain. */
-    while (r->count - r->unlisted > presentation->window &&
+    while (end - r->unlisted > presentation->window &&
            nvt_rendition_seconds(r, listed - r->segments[r->unlisted].duration) >= 3 * presentation->target) {
         listed -= r->segments[r->unlisted].duration;
         r->discontinuities += r->segments[r->unlisted++].discontinuity;
     }
     /* A segment outlives its entry by the playlist's length, for players that have read an earlier playlist. */
-    return FFMAX(0, r->unlisted - (r->count - r->unlisted) - 1);
+    return FFMAX(0, r->unlisted - (end - r->unlisted) - 1);
 }
 
 void nvt_rendition_forget(nvt_rendition *r, int count)

@@ -40,6 +40,7 @@ typedef struct nvt_rendition {
     nvt_segment *segments; /* those on disk; from av_realloc() */
     int count, capacity;
     int unlisted;            /* the oldest, which have left the playlist */
+    int withheld;            /* the newest, which are not in it yet */
     int64_t discontinuities; /* among all that have left it */
 
     char codec[NVT_CODEC_STRING_SIZE];
@@ -88,6 +89,9 @@ void nvt_rendition_forget(nvt_rendition *rendition, int count);
 
 double nvt_rendition_seconds(const nvt_rendition *rendition, int64_t ticks);
 int64_t nvt_bit_rate(nvt_segment_size size);
+
+/** Of its last segment, in seconds on the segments' clock; 0 if it has none. */
+double nvt_rendition_end(const nvt_rendition *rendition);
 
 /** The stated rate, unless a higher one was measured. */
 AVRational nvt_rendition_frame_rate(const nvt_rendition *rendition);

@@ -176,8 +176,9 @@ static void set_due(nvt_output *output, int64_t time)
 static nvt_status rotate(nvt_output *output, int64_t time, nvt_error *err)
 {
     rotation *r = output->state;
-    /* Time that a live input was away is not in the stream. */
-    int64_t date = FFMAX(r->current->date + FFMAX(time - r->cut, AV_TIME_BASE), output->live_input ? av_gettime() : 0);
+    /* A live input's own clock drifts, and leaves out the time that it was away. */
+    int64_t date =
+        FFMAX(r->current->date + AV_TIME_BASE, output->live_input ? av_gettime() : r->current->date + time - r->cut);
     part *next = NULL;
     nvt_status status = retire_previous(output, err);
     if (status == NVT_OK)

@@ -1,6 +1,7 @@
 #include "transcode/output/segmenter.h"
 
 #include "bitstream/nal.h"
+#include "transcode/common/packet_marks.h"
 #include "transcode/common/stream_list.h"
 #include "transcode/output/adts.h"
 #include "transcode/output/muxer.h"
@@ -139,24 +140,35 @@ int nvt_segmenter_follow(nvt_segmenter *s, int64_t origin, const uint8_t *header
     return open_format(s);
 }
 
-/* Stores what the format has gathered: with the MP4 format, its header the first time. */
-static int flush(nvt_segmenter *s, const nvt_segment *segment)
+/* Takes what the format has gathered: with the MP4 format, its header the first time. */
+static int flush(nvt_segmenter *s, uint8_t **data, int *size)
 {
     int code = av_write_frame(s->format, NULL);
     avio_flush(s->format->pb);
     if (s->format->pb->error < 0)
         code = s->format->pb->error;
-    uint8_t *data = NULL;
-    int size = avio_close_dyn_buf(s->format->pb, &data);
+    *size = avio_close_dyn_buf(s->format->pb, data);
     s->format->pb = NULL;
-    if (code >= 0)
-        code = data && size > 0 ? avio_open_dyn_buf(&s->format->pb) : AVERROR(ENOMEM);
-    if (code >= 0 && !segment)
-        name_codec(s, data, size);
-    if (code >= 0)
-        code = s->store(s, segment, data, size);
-    av_free(data);
-    return code;
+    return code < 0 ? code : *data && *size > 0 ? avio_open_dyn_buf(&s->format->pb) : AVERROR(ENOMEM);
+}
+
+/* Also one that is stored already, once it must allow parameter sets in the samples. */
+static int store_header(nvt_segmenter *s)
+{
+    if (s->header_due) {
+        s->header++;
+        s->header_due = false;
+        av_freep(&s->header_data);
+        int code = flush(s, &s->header_data, &s->header_size);
+        if (code < 0)
+            return code;
+    }
+    if (s->mixed) {
+        nvt_sample_entry_allow_in_band(s->header_data, s->header_size);
+        codec_of(s)->codec_tag = nvt_sample_entry_type(codec_of(s)->codec_id, true);
+    }
+    name_codec(s, s->header_data, s->header_size);
+    return s->store(s, NULL, s->header_data, s->header_size);
 }
 
 static int64_t on_clock(const nvt_segmenter *s, int64_t time)
@@ -172,18 +184,20 @@ static int end_segment(nvt_segmenter *s, int64_t end)
     double seconds = (double)(end - s->start) * av_q2d(s->rendition->stream->time_base);
     if (s->presentation->live && !is_video(s) && lround(seconds) > s->presentation->target)
         end = s->end;
-    int code = 0;
-    if (s->header_due) {
-        s->header++;
-        s->header_due = false;
-        code = flush(s, NULL);
-    }
+    int code = s->header_due || (s->mixed && s->fragments) ? store_header(s) : 0;
     int64_t start = on_clock(s, s->start);
     nvt_segment segment = {start, FFMAX(on_clock(s, end) - start, 1), s->header, s->follows};
-    s->follows = false;
+    s->follows = s->mixed = false;
     s->start = AV_NOPTS_VALUE;
     s->written++;
-    return code < 0 ? code : flush(s, &segment);
+    uint8_t *data = NULL;
+    int size = 0;
+    if (code >= 0)
+        code = flush(s, &data, &size);
+    if (code >= 0)
+        code = s->store(s, &segment, data, size);
+    av_free(data);
+    return code;
 }
 
 /* In MPEG-TS, only the first packet of AAC says where the channels are, unless the layout has a number. */
@@ -220,7 +234,18 @@ static bool is_short_tail(const nvt_segmenter *s)
            (double)span * av_q2d(s->rendition->stream->time_base) < fmin(SHORTEST_AUDIO, s->presentation->segment / 4);
 }
 
-/* Starts a segment with the packet, if one is due. */
+static bool is_due(const nvt_segmenter *s, const AVPacket *key, int64_t number)
+{
+    if (!s->cuts)
+        return number > s->number;
+    for (int64_t i = 0; i < FFMIN(s->cuts->count, NVT_KEPT_CUTS); i++)
+        if (s->cuts->pts[i] == key->pts)
+            return true;
+    return number > s->number && !(key->flags & NVT_PKT_FLAG_FAILOVER);
+}
+
+/* Starts a segment with the packet, if one is due. Players switch rungs by a segment's number, so a rung that changes
+ * its parameter sets alone carries them in the samples until then. */
 static int place(nvt_segmenter *s, AVPacket *packet, bool ending)
 {
     if (s->grid == AV_NOPTS_VALUE)
@@ -229,19 +254,22 @@ static int place(nvt_segmenter *s, AVPacket *packet, bool ending)
         s->number = number_at(s, packet->pts);
     int64_t number = number_at(s, packet->pts);
     bool may_start = !is_video(s) || (packet->flags & AV_PKT_FLAG_KEY);
-    bool due = may_start && (number > s->number || packet->pts == s->cut_at);
+    bool due = may_start && is_due(s, packet, number);
     if (due && is_short_tail(s) && !ending)
         return 0;
     s->first_placed = true;
     int changed = s->fragments ? nvt_sample_entry_fit(&s->entry, packet) : nvt_sample_entry_update(&s->entry, packet);
-    if (changed > 0 && !may_start) /* a copied stream may renew a set anywhere, and then carries it */
-        return 0;
-    if (changed > 0)
-        s->cut_at = packet->pts;
-    if (changed < 0 || (!changed && (!due || (is_short_tail(s) && number == s->number + 1))))
+    if (changed < 0)
         return changed;
+    bool forced = changed && may_start && (s->leads || s->start == AV_NOPTS_VALUE);
+    if (forced && s->cuts)
+        s->cuts->pts[s->cuts->count++ % NVT_KEPT_CUTS] = packet->pts;
+    if (!forced && (!due || (is_short_tail(s) && number == s->number + 1))) {
+        s->mixed |= changed;
+        return 0;
+    }
     s->number = FFMAX(number, s->number);
-    return cut(s, packet->pts, changed);
+    return cut(s, packet->pts, changed || s->mixed);
 }
 
 /* @p next is NULL for the last. */
@@ -297,5 +325,6 @@ int nvt_segmenter_finish(nvt_segmenter *s)
 void nvt_segmenter_free(nvt_segmenter *s)
 {
     close_format(s);
+    av_free(s->header_data);
     nvt_packet_queue_free(&s->held);
 }

@@ -8,10 +8,19 @@
 #include "transcode/output/rendition.h"
 #include "transcode/output/sample_entry.h"
 
+/** More than an encoder can lag behind the copy rung, should each key frame change the parameter sets. */
+#define NVT_KEPT_CUTS 256
+
+/** The latest key frames at which the copy rung started a segment though none was due. */
+typedef struct nvt_copy_cuts {
+    int64_t pts[NVT_KEPT_CUTS];
+    int64_t count;
+} nvt_copy_cuts;
+
 typedef struct nvt_segmenter nvt_segmenter;
 
-/** Keeps an initialisation segment, if @p segment is NULL, or else a segment. It may change the data. */
-typedef int nvt_segment_fn(nvt_segmenter *from, const nvt_segment *segment, uint8_t *data, int size);
+/** Keeps an initialisation segment, which may come again changed, if @p segment is NULL; or else a segment. */
+typedef int nvt_segment_fn(nvt_segmenter *from, const nvt_segment *segment, const uint8_t *data, int size);
 
 struct nvt_segmenter {
     /* The owner sets these, and zeroes the rest. */
@@ -22,11 +31,15 @@ struct nvt_segmenter {
     int64_t grid;   /* the PTS that segments are counted from; AV_NOPTS_VALUE for the first */
     nvt_segment_fn *store;
     void *user;
-    int64_t cut_at; /* the PTS of a key frame that starts a segment though none is due; the owner may move it */
+    bool leads;          /* new parameter sets start a segment: it is the copy rung, or the only one */
+    nvt_copy_cuts *cuts; /* shared by the rungs of a ladder that has a copy rung; else NULL */
 
     AVFormatContext *format;
     int header; /* the number of the latest initialisation segment */
     bool header_due;
+    uint8_t *header_data;
+    int header_size;
+    bool mixed;   /* the parameter sets have changed within the present segment */
     bool follows; /* an earlier run, whose last segment is the one before */
     nvt_sample_entry entry;
     nvt_packet_queue held; /* an MP4 sample's length is known only from the next */

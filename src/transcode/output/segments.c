@@ -39,6 +39,7 @@ typedef struct segment_output {
     nvt_presentation presentation;
     stream_state *streams;
     int count;
+    nvt_copy_cuts cuts;
     int64_t keys;    /* of the first rung */
     double last_key; /* seconds */
     int error;       /* the first, after which nothing more is stored */
@@ -125,7 +126,7 @@ static void remove_file(const segment_output *state, const char *name)
 }
 
 /* A DASH representation has one header. When the parameter sets change, it is made to allow them in the samples. */
-static int store_header(nvt_output *output, nvt_segmenter *from, uint8_t *data, int size)
+static int store_header(nvt_output *output, nvt_segmenter *from, const uint8_t *data, int size)
 {
     segment_output *state = output->state;
     stream_state *stream = &state->streams[from->rendition->stream->index];
@@ -145,7 +146,42 @@ static int store_header(nvt_output *output, nvt_segmenter *from, uint8_t *data, 
     return store_file(state, name, data, size);
 }
 
-static int store(nvt_segmenter *from, const nvt_segment *segment, uint8_t *data, int size)
+/* The first header stays, since DASH has no other. */
+static void move_window(segment_output *state, nvt_rendition *r)
+{
+    int old = nvt_rendition_slide(r, &state->presentation);
+    for (int i = 0; i < old; i++) {
+        char name[NVT_FILE_NAME_SIZE];
+        nvt_segment_name(r, i, name);
+        remove_file(state, name);
+        int header = r->segments[i].header;
+        nvt_header_name(r, header, name);
+        if (header > 1 && header != r->segments[i + 1].header)
+            remove_file(state, name);
+    }
+    nvt_rendition_forget(r, old);
+}
+
+/* A live segment is listed once all rungs have it, so that none is ahead when a later run goes on with them. */
+static void list_shared_segments(segment_output *state)
+{
+    nvt_presentation *p = &state->presentation;
+    double reached = INFINITY;
+    for (int i = 0; i < p->rungs && p->live && !p->ended; i++)
+        reached = fmin(reached, nvt_rendition_end(&p->renditions[i]));
+    for (int i = 0; i < p->rungs; i++) {
+        nvt_rendition *r = &p->renditions[i];
+        int withheld = 0, most = FFMIN(state->streams[i].segmenter.written, r->count - r->unlisted);
+        while (withheld < most && nvt_rendition_seconds(r, r->segments[r->count - 1 - withheld].start) >= reached)
+            withheld++;
+        state->streams[i].changed |= withheld != r->withheld;
+        r->withheld = withheld;
+        if (r->count > 0)
+            move_window(state, r);
+    }
+}
+
+static int store(nvt_segmenter *from, const nvt_segment *segment, const uint8_t *data, int size)
 {
     nvt_output *output = from->user;
     segment_output *state = output->state;
@@ -166,12 +202,10 @@ static int store(nvt_segmenter *from, const nvt_segment *segment, uint8_t *data,
     nvt_rendition_measure(r, (nvt_segment_size){size, nvt_rendition_seconds(r, segment->duration)}, p->segment);
     if (!state->streams[r->stream->index].is_text)
         p->target = FFMAX(p->target, (int)lround(fmin(r->longest, 1e9)));
-    int old = nvt_rendition_slide(r, p);
-    for (int i = 0; i < old; i++) {
-        nvt_segment_name(r, i, name);
-        remove_file(state, name);
-    }
-    nvt_rendition_forget(r, old);
+    if (r->stream->index < p->rungs)
+        list_shared_segments(state);
+    else
+        move_window(state, r);
     state->changed = state->streams[r->stream->index].changed = true;
     return 0;
 }
@@ -189,7 +223,7 @@ static int live_target(const nvt_output *output)
 {
     double segment = output->container->segment, longest = segment + NVT_LATEST_IDR;
     AVRational rate = output->stream_list->streams[0]->avg_frame_rate;
-    for (int i = 1; i < output->rungs && !output->keeps_key_frames; i++)
+    for (int i = 1; i < output->rungs && output->copy_rung < 0; i++)
         rate = av_gcd_q(rate, output->stream_list->streams[i]->avg_frame_rate, INT_MAX, rate);
     if (rate.num > 0 && rate.den > 0)
         longest = fmax(longest, ceil(segment * av_q2d(rate) - 1e-6) / av_q2d(rate));
@@ -237,7 +271,7 @@ static int finish_stream(stream_state *stream, const nvt_rendition *video)
     const nvt_segment *first = &video->segments[0], *last = &video->segments[video->count - 1];
     nvt_segment whole = {.start = first->start, .duration = last->start + last->duration - first->start};
     stream->segmenter.rendition->time_base = video->time_base;
-    return store(&stream->segmenter, &whole, (uint8_t *)stream->cues.str, (int)stream->cues.len);
+    return store(&stream->segmenter, &whole, (const uint8_t *)stream->cues.str, (int)stream->cues.len);
 }
 
 static nvt_status start(nvt_output *output, nvt_error *err)
@@ -269,7 +303,8 @@ static nvt_status start(nvt_output *output, nvt_error *err)
                             .fragments = needs_mp4(output),
                             .origin = NVT_SEGMENT_ORIGIN * (int64_t)AV_TIME_BASE - output->resumption.time,
                             .grid = i < p->rungs ? output->resumption.first_pts : 0,
-                            .cut_at = AV_NOPTS_VALUE,
+                            .leads = p->rungs == 1 || i == output->copy_rung,
+                            .cuts = i < p->rungs && output->copy_rung >= 0 ? &state->cuts : NULL,
                             .store = store,
                             .user = output};
     }
@@ -354,8 +389,8 @@ static bool has_all_rungs(const segment_output *state)
 static bool is_playable(const segment_output *state)
 {
     const nvt_presentation *p = &state->presentation;
-    for (int i = p->rungs; i < state->count && p->renditions[0].count <= 2; i++)
-        if (p->renditions[i].count == 0)
+    for (int i = p->rungs; i < state->count && state->streams[0].segmenter.written <= 2; i++)
+        if (state->streams[i].segmenter.written == 0)
             return false;
     return has_all_rungs(state);
 }
@@ -370,13 +405,6 @@ static void allow_for_key_frames(segment_output *state, const AVPacket *key)
     state->last_key = time;
 }
 
-/* Where the copy rung changes its parameter sets, and so its segment, the others follow and keep its numbers. */
-static void share_cut(segment_output *state, const nvt_segmenter *from)
-{
-    for (int i = 0; i < state->presentation.rungs; i++)
-        state->streams[i].segmenter.cut_at = FFMAX(state->streams[i].segmenter.cut_at, from->cut_at);
-}
-
 static nvt_status write_packet(nvt_output *output, AVPacket *packet, nvt_error *err)
 {
     segment_output *state = output->state;
@@ -385,12 +413,9 @@ static nvt_status write_packet(nvt_output *output, AVPacket *packet, nvt_error *
         nvt_webvtt_add(&stream->cues, packet, stream->segmenter.rendition->stream->time_base);
         return NVT_OK;
     }
-    if (output->keeps_key_frames && output->live_input && packet->stream_index == 0 &&
-        (packet->flags & AV_PKT_FLAG_KEY))
+    if (output->copy_rung >= 0 && output->live_input && packet->stream_index == 0 && (packet->flags & AV_PKT_FLAG_KEY))
         allow_for_key_frames(state, packet);
     int code = nvt_segmenter_write(&stream->segmenter, packet);
-    if (output->keeps_key_frames)
-        share_cut(state, &stream->segmenter);
     if (code >= 0 && output->live_input && state->changed && is_playable(state)) {
         code = store_media_playlists(state);
         if (code >= 0)
@@ -409,6 +434,7 @@ static int end_streams(nvt_output *output, bool failed)
     bool interrupted = output->live_input && state->published && (failed || nvt_cancelled(output->cancel));
     state->presentation.ended = !interrupted || !(output->settings->append || (output->retried && state->error < 0));
     state->finished = true;
+    list_shared_segments(state);
     return store_media_playlists(state);
 }
 

@@ -4,6 +4,7 @@
 #include "core/frame.h"
 #include "core/resolve.h"
 #include "transcode/common/job_spec.h"
+#include "transcode/common/packet_marks.h"
 #include "transcode/video/restamp.h"
 
 typedef struct group_member {
@@ -13,6 +14,8 @@ typedef struct group_member {
     AVRational time_base;
     int64_t sent; /* the PTS of the last frame that the encoder has, or INT64_MIN */
     bool draining;
+    bool resumed;         /* its new session has had no frame */
+    int64_t failover_key; /* the PTS of that frame, unless it was to be a key frame anyway; else INT64_MIN */
     pthread_t thread;
     bool running;
 
@@ -51,6 +54,7 @@ static nvt_status hand_on(group_member *m, const nvt_packet *ours)
     packet->size = (int)ours->size;
     packet->stream_index = (int)(m - m->group->members);
     packet->flags = ours->flags & NVT_PACKET_KEY ? AV_PKT_FLAG_KEY : 0;
+    packet->flags |= ours->pts == m->failover_key ? NVT_PKT_FLAG_FAILOVER : 0;
     packet->duration = ours->duration;
     packet->pts = ours->pts;
     packet->dts = ours->dts;
@@ -118,7 +122,7 @@ static nvt_status start(group_member *m, bool *new_headers, nvt_error *err)
 
 static nvt_status prepare(group_member *m, nvt_settings *settings, nvt_error *err)
 {
-    m->written = m->sent = INT64_MIN;
+    m->written = m->sent = m->failover_key = INT64_MIN;
     m->packet = av_packet_alloc();
     if (!m->packet)
         return nvt_no_memory(err);
@@ -181,6 +185,9 @@ nvt_status nvt_encoder_group_send(nvt_encoder_group *group, int index, nvt_frame
     group_member *m = &group->members[index];
     if (frame->props.pts <= m->sent || m->draining)
         return NVT_OK;
+    if (m->resumed) /* so its thread has no packet to compare with this yet */
+        m->failover_key = frame->props.flags & NVT_FRAME_IDR ? INT64_MIN : frame->props.pts;
+    m->resumed = false;
     nvt_error own;
     nvt_status status = nvt_encoder_send(m->encoder, frame, NVT_FOREVER, &own);
     if (status != NVT_OK)
@@ -221,7 +228,7 @@ nvt_status nvt_encoder_group_rearm(nvt_encoder_group *group, const nvt_encoder_g
         nvt_encoder_set_cancel(m->encoder, params->cancel);
         if (m->running)
             continue;
-        m->written = m->sent = INT64_MIN;
+        m->written = m->sent = m->failover_key = INT64_MIN;
         m->restamper = (nvt_restamper){0};
         status = start_thread(m, err);
     }
@@ -244,6 +251,7 @@ nvt_status nvt_encoder_group_resume(nvt_encoder_group *group, nvt_group_change *
         if (status != NVT_OK)
             return status;
         m->sent = FFMAX(resumption.after, (int64_t)m->written); /* a predecessor may have written more */
+        m->resumed = true;
         nvt_stats stats = {.size = sizeof stats};
         nvt_encoder_stats(m->encoder, &stats, NULL);
         change->cause = resumption.cause;
