@@ -56,21 +56,26 @@ test_a_camera_is_held_and_comes_back_with_another_size_and_sound() {
 }
 
 # Over RTSP the first picture of each connection comes with no time, and the next one is not the next to be shown.
-test_a_camera_with_b_frames_keeps_its_pace_when_it_comes_back() {
-    local port
+test_a_camera_that_comes_back_with_b_frames_keeps_its_pace() {
+    local port file
     port=$(free_port)
-    start_camera "$port" rate=$RATE bframes=2
-    start_job -i "rtsp://127.0.0.1:$port/"
+    start_camera "$port" rate=32
+    nvtranscode "${QUICK[@]}" --preset live -i "rtsp://127.0.0.1:$port/" --ladder 48p,copy -o out.ts -o a.m3u8 2>stderr &
+    job=$!
     await '^camera\+$'
     stop_camera
     wait_until 60 grep -q 'lost rtsp' stderr
-    start_camera "$port" rate=$RATE bframes=2
+    start_camera "$port" rate=32 bframes=2
     await 'jump\+? camera\+$'
     kill -INT "$job"
     expect_exit 130 "$job"
-    watch out.ts
-    awk -v rate=$RATE '$1 == "picture" && $3 == number + 1 && (($2 - last) * rate - 1) ^ 2 > 0.01 { print; bad = 1 }
-        $1 == "picture" { last = $2; number = $3 } END { exit bad }' seen >&2 || fail "these pictures are not on time"
+    cat a-hls/stream1-*.ts >copy.ts
+    for file in out.ts copy.ts; do
+        watch $file
+        awk '$1 == "picture" && $3 == number + 1 && (($2 - last) * 32 - 1) ^ 2 > 0.01 { print; bad = 1 }
+            $1 == "picture" { last = $2; number = $3 } END { exit bad }' seen >&2 || fail "these pictures of $file are not on time"
+    done
+    expect_equal "$(grep -o 'FRAME-RATE=[0-9]*' a.m3u8 | xargs)" "FRAME-RATE=32 FRAME-RATE=32"
 }
 
 test_silence_goes_on_for_a_camera_that_has_lost_its_sound() {

@@ -383,7 +383,7 @@ static int take_packet(nvt_demuxer *demuxer, AVPacket *packet)
 }
 
 /* NULL if no more can be read. */
-static const AVPacket *peek(nvt_demuxer *demuxer, size_t index)
+static AVPacket *peek(nvt_demuxer *demuxer, size_t index)
 {
     if (index == demuxer->ahead.count && !demuxer->ahead_error && index < MAX_AHEAD) {
         AVPacket *packet = av_packet_alloc();
@@ -394,21 +394,30 @@ static const AVPacket *peek(nvt_demuxer *demuxer, size_t index)
     return index < demuxer->ahead.count ? nvt_packet_queue_at(&demuxer->ahead, index)->packet : NULL;
 }
 
-/* Over RTSP a connection's first picture has no time. It comes before the next to be shown, which may be sent late. */
-static void time_first_picture(nvt_demuxer *demuxer, AVPacket *first)
+/* Over RTSP a connection's first picture has no time, and the first few have no DTS if they are reordered. It comes
+ * just before the next to be shown, which may be sent late. */
+static void time_first_pictures(nvt_demuxer *demuxer, AVPacket *first)
 {
-    int wanted = demuxer->format->streams[first->stream_index]->codecpar->video_delay + 2;
+    int delay = demuxer->format->streams[first->stream_index]->codecpar->video_delay;
     int64_t second = INT64_MAX, third = INT64_MAX;
-    const AVPacket *later;
-    for (size_t i = 0; wanted > 0 && (later = peek(demuxer, i)); i++) {
+    AVPacket *later;
+    for (int i = 0, wanted = delay + 2; wanted > 0 && (later = peek(demuxer, i)); i++) {
         if (later->stream_index != first->stream_index || later->pts == AV_NOPTS_VALUE)
             continue;
         third = FFMIN(third, FFMAX(second, later->pts));
         second = FFMIN(second, later->pts);
         wanted--;
     }
-    if (third != INT64_MAX)
-        first->pts = av_sat_sub64(second, first->duration > 0 ? first->duration : av_sat_sub64(third, second));
+    if (third == INT64_MAX)
+        return;
+    int64_t period = first->duration > 0 ? first->duration : third - second;
+    first->pts = second - period;
+    int64_t dts = first->dts = first->pts - delay * period;
+    for (size_t i = 0; i < demuxer->ahead.count && dts < first->pts; i++) {
+        later = nvt_packet_queue_at(&demuxer->ahead, i)->packet;
+        if (later->stream_index == first->stream_index && later->dts == AV_NOPTS_VALUE)
+            later->dts = dts += period;
+    }
 }
 
 int nvt_demuxer_read(nvt_demuxer *demuxer, AVPacket *packet)
@@ -419,7 +428,7 @@ int nvt_demuxer_read(nvt_demuxer *demuxer, AVPacket *packet)
     demuxer->timed[packet->stream_index] = true;
     if (packet->pts == AV_NOPTS_VALUE && packet->dts == AV_NOPTS_VALUE &&
         demuxer->format->streams[packet->stream_index]->codecpar->codec_type == AVMEDIA_TYPE_VIDEO)
-        time_first_picture(demuxer, packet);
+        time_first_pictures(demuxer, packet);
     return code;
 }
 

@@ -96,6 +96,8 @@ static void track_end(nvt_splice *splice, const AVPacket *packet, const AVStream
     int64_t end = av_rescale_q(av_sat_add64(pts, FFMAX(packet->duration, 1)), stream->time_base, AV_TIME_BASE_Q);
     if (end > splice->end || av_sat_sub64(splice->end, end) > REORDER_LIMIT)
         splice->end = end;
+    int64_t lead = av_rescale_q(av_sat_sub64(pts, packet->dts), stream->time_base, AV_TIME_BASE_Q);
+    splice->delay = packet->dts == AV_NOPTS_VALUE ? 0 : av_sat_add64(av_sat_sub64(splice->end, end), lead);
 }
 
 static bool was_read(const nvt_splice *splice, nvt_key_frame key)
@@ -134,8 +136,8 @@ bool nvt_splice_packet(nvt_splice *splice, AVPacket *packet, bool *resumed)
         splice->needs_key = false;
         splice->boundary = time;
         splice->repeating = splice->may_repeat && was_read(splice, (nvt_key_frame){time, packet->size});
-        if (!splice->repeating)
-            splice->shift = av_sat_sub64(splice->end, time);
+        if (!splice->repeating) /* if it reorders more than the one before, its DTS needs the room */
+            splice->shift = av_sat_sub64(splice->end, FFMIN(time, av_sat_add64(dts, splice->delay)));
         *resumed = !splice->repeating;
     }
     if (splice->joining[index]) {

@@ -21,6 +21,7 @@ typedef struct nvt_splice {
     bool follows_audio;            /* the owner sets it: audio may come back in any codec, and then says which */
     bool needs_key, reconnected;
     int64_t shift, boundary, end; /* microseconds: added to its times; where it took over; how far the video has come */
+    int64_t delay;                /* by which its next DTS lies before that */
 
     /* A playlist that is opened again begins some segments before its end, which may have been read already. */
     nvt_key_frame keys[NVT_KNOWN_KEYS]; /* the latest */

@@ -117,12 +117,12 @@ static int store_file(const segment_output *state, const char *name, const void 
     return code;
 }
 
-static void remove_file(const segment_output *state, const char *name)
+static bool remove_file(const segment_output *state, const char *name)
 {
     char *path = av_asprintf("%s/%s", state->folder, name);
-    if (path)
-        unlink(path);
+    bool removed = path && unlink(path) == 0;
     av_free(path);
+    return removed;
 }
 
 /* A DASH representation has one header. When the parameter sets change, it is made to allow them in the samples. */
@@ -154,10 +154,11 @@ static void move_window(segment_output *state, nvt_rendition *r)
         char name[NVT_FILE_NAME_SIZE];
         nvt_segment_name(r, i, name);
         remove_file(state, name);
-        int header = r->segments[i].header;
-        nvt_header_name(r, header, name);
-        if (header > 1 && header != r->segments[i + 1].header)
-            remove_file(state, name);
+        for (int header = r->segments[i + 1].header - 1; header > 1; header--) {
+            nvt_header_name(r, header, name);
+            if (!remove_file(state, name))
+                break;
+        }
     }
     nvt_rendition_forget(r, old);
 }
