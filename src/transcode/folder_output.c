@@ -138,9 +138,33 @@ static nvt_status read_length(nvt_input *input, length *found, nvt_error *err)
     return status == NVT_END ? NVT_OK : status;
 }
 
+/* DASH is no input, but its manifest begins by stating its length. */
+static nvt_status read_dash_length(const char *path, length *found, nvt_error *err)
+{
+    static const char key[] = "mediaPresentationDuration=\"PT";
+    char head[2048] = "";
+    FILE *file = fopen(path, "re");
+    if (file) {
+        head[fread(head, 1, sizeof head - 1, file)] = '\0';
+        fclose(file);
+    }
+    const char *at = strstr(head, key);
+    if (!at)
+        return nvt_fail(err, NVT_ERR_INPUT, "%s states no length", path);
+    at += strlen(key);
+    *found = (length){0};
+    double number;
+    char unit;
+    for (int used; av_sscanf(at, "%lf%c%n", &number, &unit, &used) == 2 && strchr("HMS", unit); at += used)
+        found->stated = found->video += number * (unit == 'H' ? 3600 : unit == 'M' ? 60 : 1);
+    return NVT_OK;
+}
+
 static nvt_status measure(const nvt_folder_output *o, bool of_input, bool read_all, length *found, nvt_error *err)
 {
     nvt_settings settings = *o->settings;
+    if (!of_input && av_match_ext(settings.output, "mpd"))
+        return read_dash_length(settings.output, found, err);
     if (!of_input) {
         settings.input = settings.output;
         settings.input_size = (nvt_size){0};
@@ -184,7 +208,7 @@ static nvt_status compare_lengths(const nvt_folder_output *o, bool read_all, nvt
             return NVT_OK;
     }
     double wanted = range_length(o->settings, in.video);
-    bool retimed = *o->range || o->settings->fps.num;
+    bool retimed = *o->range || o->settings->fps.num || o->settings->max_fps.num;
     double slack = LENGTH_SLACK + (retimed ? fmax(in.picture, out.picture) : 0);
     /* The length of a last picture is often a guess. */
     bool same_pictures = in.pictures == out.pictures && fabs(wanted - out.video) <= in.picture + out.picture;

@@ -70,6 +70,16 @@ test_outputs_without_a_record() {
     run 1 "output=0 ok=10 ok=10 skipped=0"
 }
 
+test_dash_without_a_record() {
+    mkdir in
+    make_y4m in/a.y4m 10
+    cp in/a.y4m in/b.y4m
+    nvt -i in/a.y4m -o out/a.mpd
+    nvt -i in/b.y4m -o out/b.mpd --duration 0.5
+    run 1 "skipped=0 output=0" --format dash
+    expect_match 'b.mpd exists, but it lasts 0.5 s, and its input 1.0 s' stderr
+}
+
 test_an_output_that_was_changed() {
     mkdir in
     make_y4m in/a.y4m 10
