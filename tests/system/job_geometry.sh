@@ -67,6 +67,16 @@ test_shape_in_a_ladder() {
     said 'of one shape.*change 96x96'
 }
 
+test_pure_colours_are_no_bars() {
+    local format
+    for format in rgb24 pal8; do
+        ff -f lavfi -i "$(picture 0.1 10 64x48),format=rgb24,pad=96:48:16:0:blue,pad=96:80:0:16" -sws_dither none \
+            -pix_fmt $format -c:v png in.mov
+        job 0 in.mov out.mp4 --crop auto
+        said 'leaves 96x48'
+    done
+}
+
 test_black_bars() {
     # Dark at first, and wider for a single picture.
     ff -f lavfi -i "$(picture 2 10 160x80)" -vf "lutyuv=y=16+val/40:u=128:v=128:enable='lt(n,8)',pad=192:144:16:32,

@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 
-/** Start it zeroed. Samples have 8 bits and the picture's own range; green stands for RGB. */
+/** Start it zeroed. Samples have 8 bits and the picture's own range; of RGB, the brightest counts. */
 typedef struct nvt_luma {
     uint8_t *samples; /* rows follow each other with no gap */
     int width, height;
