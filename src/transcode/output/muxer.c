@@ -15,6 +15,7 @@
 #define STREAM_FRAGMENT (2 * AV_TIME_BASE)
 #define RECORDING_FRAGMENT (AV_TIME_BASE / 2)
 #define LIVE_INTERLEAVE AV_TIME_BASE
+#define FLV_FIRST_INTERLEAVE (600 * (int64_t)AV_TIME_BASE) /* of sound that waits for the first picture */
 
 static bool is_format(const nvt_muxer *muxer, const char *names)
 {
@@ -79,6 +80,8 @@ int nvt_muxer_create(nvt_muxer *muxer, const nvt_output *output, const AVFormatC
         made->max_delay = NVT_TS_DELAY;
     if (output->live_input || output->container->live)
         made->max_interleave_delta = LIVE_INTERLEAVE;
+    muxer->interleave = made->max_interleave_delta;
+    muxer->earliest = INT64_MAX;
     if (code < 0 || !nvt_muxer_is_mp4(muxer) || made->streams[0]->codecpar->extradata_size < 1 ||
         made->streams[0]->codecpar->extradata[0] != 0) /* only Annex B needs fitting */
         return code;
@@ -214,6 +217,17 @@ static int end_fragment(nvt_muxer *muxer, const AVPacket *video)
     return code < 0 ? code : av_opt_set(muxer->format->priv_data, "movflags", "+frag_discont", 0);
 }
 
+/* FLV refuses any packet whose time lies before that of the first one written. So sound waits for the first picture,
+ * which lookahead delays; and of sound that comes only after that was written, what lies before it is left out. */
+static bool admit_to_flv(nvt_muxer *muxer, const AVPacket *packet)
+{
+    AVFormatContext *format = muxer->format;
+    format->max_interleave_delta = muxer->pictures ? muxer->interleave : FLV_FIRST_INTERLEAVE;
+    if (format->streams[0]->nb_frames == 0)
+        muxer->earliest = FFMIN(muxer->earliest, packet->dts);
+    return packet->stream_index == 0 || packet->dts >= muxer->earliest;
+}
+
 static int write_now(nvt_muxer *muxer, AVPacket *packet)
 {
     int index = packet->stream_index;
@@ -227,6 +241,10 @@ static int write_now(nvt_muxer *muxer, AVPacket *packet)
     update_header(muxer);
     av_packet_rescale_ts(packet, muxer->stream_list->streams[index]->time_base, stream->time_base);
     packet->pos = -1;
+    if (is_format(muxer, "flv") && !admit_to_flv(muxer, packet)) {
+        av_packet_unref(packet);
+        return 0;
+    }
     /* These hold one description of AAC; told a second, FFmpeg 5's Matroska muxer writes over its own header. */
     if (stream->codecpar->codec_id == AV_CODEC_ID_AAC && stream->codecpar->extradata_size > 0 &&
         is_format(muxer, "matroska,mp4,mov") && av_packet_get_side_data(packet, AV_PKT_DATA_NEW_EXTRADATA, NULL))

@@ -26,6 +26,10 @@ typedef struct nvt_muxer {
     int64_t pictures;
     int read_error; /* while MP4's index was moved to the front */
 
+    /* Of FLV. */
+    int64_t interleave; /* microseconds for which one stream waits for another, once both may have begun */
+    int64_t earliest;   /* the DTS that the output begins with */
+
     /* Of MP4 and QuickTime. */
     bool index_last; /* since what is written cannot be read back */
     nvt_sample_entry entry;
