@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154 # run.sh sources this
-# Whole jobs with the CUDA encoder on a real GPU, beside FFmpeg with x264 on all cores, which gets only the file's start.
+# Whole jobs with the CUDA encoder on a real GPU, beside FFmpeg with x264 on all cores, which gets the file's first minute.
 
 find_card && camera_clip || return 0
 what="real $card"
@@ -10,12 +10,22 @@ measure_jobs() {
     timed "${job[@]}" -o out.mp4 | awk '{ print 18000 / $1 >>"plain.ours"; print $2 / $1 >>"cores.ours" }'
     calc "1800 / $(seconds "${ffmpeg[@]}" -t 60 -i camera.mp4 "${faster[@]}" peer.mp4)" >>plain.peer
     calc "18000 / $(seconds "${job[@]}" -o out.mp4 --watermark logo.png --burn-subtitles cues.srt --thumbnails seek.vtt)" >>overlays.ours
-    calc "600 / $(seconds "${ffmpeg[@]}" -t 20 -i camera.mp4 -i logo.png -filter_complex \
+    calc "1800 / $(seconds "${ffmpeg[@]}" -t 60 -i camera.mp4 -i logo.png -filter_complex \
         'overlay=W-w-20:H-h-20,subtitles=cues.srt,split[a][b];[b]fps=1/5,scale=160:90,tile=10x10[B]' \
         -map '[a]' "${faster[@]}" peer.mp4 -map '[B]' 'peer-%d.jpg')" >>overlays.peer
     calc "18000 / $(seconds "${job[@]}" -o hls/out.m3u8 --ladder 1080p,720p,360p)" >>rungs.ours
-    calc "600 / $(seconds "${ffmpeg[@]}" -t 20 -i camera.mp4 -filter_complex 'split=3[a][b][c];[b]scale=1280:720[B];[c]scale=640:360[C]' \
+    calc "1800 / $(seconds "${ffmpeg[@]}" -t 60 -i camera.mp4 -filter_complex 'split=3[a][b][c];[b]scale=1280:720[B];[c]scale=640:360[C]' \
         -map '[a]' -map '[B]' -map '[C]' "${faster[@]}" -f hls -var_stream_map 'v:0 v:1 v:2' 'peer%v.m3u8')" >>rungs.peer
+}
+
+# gpu_memory COMMAND...: the most MiB that it took, on a GPU where nothing else changes.
+gpu_memory() {
+    local query=(nvidia-smi --id=0 --query-gpu=memory.used "--format=csv,noheader,nounits")
+    "${query[@]}" >used
+    "$@" &
+    while kill -0 $! 2>/dev/null; do "${query[@]}" >>used; done
+    wait $!
+    calc "$(spread used | cut -f3) - $(head -1 used)"
 }
 
 mkdir -p hls
@@ -28,8 +38,12 @@ for ((i = 0; i < 600; i += 3)); do
         $((i / 3 + 1)) $((i / 60)) $((i % 60)) $((i / 60)) $((i % 60 + 2)) $i
 done >cues.srt
 for ((i = 1; i <= repeats; i++)); do measure_jobs; done
+gpu_memory "${job[@]}" -o out.mp4 >memory.ours
+gpu_memory "${job[@]}" -o hls/out.m3u8 --ladder 1080p,720p,360p >rungs-memory.ours
 
 row "CUDA encoder, one file, no flags" "$what" frames/s plain.ours "FFmpeg, x264 faster" plain.peer
 row "Its CPU use" "$what" cores cores.ours
+row "Its GPU memory" "$what" MiB memory.ours
 row "With a logo, burnt subtitles and thumbnails" "$what" frames/s overlays.ours "FFmpeg, x264 faster" overlays.peer
 row "To three HLS rungs" "$what" frames/s rungs.ours "FFmpeg, x264 faster" rungs.peer
+row "Its GPU memory" "$what" MiB rungs-memory.ours

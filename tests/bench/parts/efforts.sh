@@ -38,10 +38,11 @@ measure_bits() {
     for q in 22 27 32 37; do
         for name in 1 2 3 4 5 6 7; do
             point "effort$name" nvtranscode -q --backend cuda --effort $name --no-spatial-aq --quality $q -i small.y4m \
-                -o "$name-$q.h264" &
+                -y -o "$name-$q.h264" &
         done
         for name in "${presets[@]}"; do
-            point "$name" "${ffmpeg[@]}" -i small.y4m -c:v libx264 -preset "$name" -tune psnr -crf $((q - 1)) "$name-$q.h264" &
+            point "$name" "${ffmpeg[@]}" -i small.y4m -c:v libx264 -preset "$name" -tune psnr -crf $((q - 1)) \
+                -bsf:v filter_units=remove_types=6 "$name-$q.h264" & # without the SEI that holds x264's settings
         done
         wait
     done
@@ -66,6 +67,8 @@ mkdir -p large
 "${ffmpeg[@]}" "${raw[@]}" -s 3840x2160 -f rawvideo large/clip.nv12
 measure_bits
 for ((i = 1; i <= repeats; i++)); do measure_speeds; done
+encode long speed 100000 1 effort=1 "$quality"
+encode reopened reopen 2 100
 
 for name in effort{1..7} "${presets[@]}"; do
     printf '%s\t%s\t%s\n' "$name" "$(spread "$name.frames-s" | cut -f1)" "$(more_bits "$name")"
@@ -78,6 +81,10 @@ row "From GPU memory, effort 7" "$what" frames/s effort7.frames-s "x264 medium" 
 row "The default at 20 Mbit/s" "$what" frames/s rich.frames-s
 row "The default at 4K" "$what" frames/s large.frames-s
 row "The default in eight processes, together" "$what" frames/s eight.ours
+row "Host memory after 100,000 frames" "$what" MiB long.host-MiB "after 4,000" effort1.host-MiB
+row "GPU memory after 100,000 frames" "$what" MiB long.MiB "after 4,000" effort1.MiB
+row "Host memory after 1,000 reopenings" "$what" MiB reopened.after-1000-host-MiB "after 100" reopened.after-100-host-MiB
+row "GPU memory after 1,000 reopenings" "$what" MiB reopened.after-1000-GPU-MiB "after 100" reopened.after-100-GPU-MiB
 row "60 live streams, the worst delay of a packet" "$what" ms live.worst-ms
 row "Low latency, frame to packet, 99th percentile" "$what" ms latency.99th-ms
 row "Its GPU memory" "$what" MiB latency.MiB
