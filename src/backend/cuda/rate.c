@@ -211,7 +211,7 @@ static int of_type(nvt_qps qps, int type, int otherwise)
  * The offsets are such that a quality gives about the SSIM that it does in software. */
 static int offset_of(const nvt_rate *rate, const nvt_cuda_picture *picture)
 {
-    static const int by_class[2][NVT_CLASSES] = {{-32, 16, 56, 80}, {64, 72, 84, 84}};
+    static const int by_class[2][NVT_CLASSES] = {{-32, 16, 56, 80}, {48, 72, 92, 92}};
     return by_class[rate->settings->temporal_aq == 1][nvt_class_of(picture)];
 }
 
