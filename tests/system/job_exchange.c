@@ -1,6 +1,6 @@
 /* A program as either end of a job. */
-#include "support/backends.h"
 #include "support/caller.h"
+#include "support/exchange.h"
 #include "support/sim.h"
 
 #include <libavcodec/avcodec.h>
@@ -8,117 +8,8 @@
 
 #include <errno.h>
 #include <math.h>
-#include <poll.h>
 #include <stdatomic.h>
 #include <unistd.h>
-
-enum { RATE = 30, FRAMES = 60, FIRST = 900, TRACKS = 3, SAMPLE_RATE = 48000, BYTES = TEST_WIDTH * TEST_HEIGHT * 3 / 2 };
-
-#define CALLERS "input=caller: output=caller: "
-#define PICTURES "effort=2 quality=18 lookahead=0 "
-
-static const nvt_track_info frames_and_samples[] = {{.size = sizeof(nvt_track_info)},
-                                                    {.size = sizeof(nvt_track_info),
-                                                     .codec = "pcm_f32le",
-                                                     .sample_rate = SAMPLE_RATE,
-                                                     .channels = 1,
-                                                     .language = "de"}};
-
-typedef struct run {
-    nvt_job *job;
-    test_stream tracks[TRACKS]; /* the video's times are frame numbers */
-    nvt_error result;
-} run;
-
-static void start(run *r, const char *words, nvt_job_ends ends)
-{
-    nvt_config *config = test_config(words);
-    *r = (run){0};
-    ends.size = sizeof ends;
-    REQUIRE_OK(nvt_job_create(config, &r->job, &err));
-    REQUIRE_OK(nvt_job_start(r->job, &ends, &err));
-    nvt_config_destroy(&config);
-}
-
-static nvt_job_ends sending(int tracks)
-{
-    return (nvt_job_ends){.tracks = frames_and_samples, .track_count = tracks};
-}
-
-static nvt_track_info track_of(run *r, int track)
-{
-    nvt_track_info info = {.size = sizeof info};
-    REQUIRE_OK(nvt_job_track(r->job, track, &info, &err));
-    return info;
-}
-
-/* As a poll loop would: sleeps until the descriptor is readable, and takes all there is. */
-static nvt_status serve(run *r)
-{
-    REQUIRE_EQ(poll(&(struct pollfd){nvt_job_fd(r->job), POLLIN, 0}, 1, TEST_PATIENCE_MS), 1);
-    const nvt_packet *packet;
-    nvt_status status;
-    for (int track; (status = nvt_job_receive(r->job, &track, &packet, 0, &r->result)) == NVT_OK;) {
-        nvt_track_info info = track_of(r, track);
-        AVRational base = {info.time_base_num, info.time_base_den};
-        nvt_packet *own = (nvt_packet *)packet;
-        own->pts = av_rescale_q(own->pts, base, (AVRational){1, info.width ? RATE : SAMPLE_RATE});
-        own->dts = av_rescale_q(own->dts, base, (AVRational){1, info.width ? RATE : SAMPLE_RATE});
-        REQUIRE(track < TRACKS);
-        test_stream_add(&r->tracks[track], packet);
-    }
-    return status;
-}
-
-static nvt_status try_frame(run *r, nvt_frame *frame)
-{
-    nvt_status status;
-    while ((status = nvt_job_send_frame(r->job, frame, 0, &r->result)) == NVT_AGAIN)
-        serve(r);
-    nvt_frame_unref(&frame);
-    return status;
-}
-
-static void send_frames(run *r, int first, int count)
-{
-    for (int i = first; i < first + count; i++)
-        REQUIRE_MSG(try_frame(r, test_picture(NVT_FORMAT_NV12, TEST_WIDTH, TEST_HEIGHT, i)) == NVT_OK, "%s",
-                    r->result.message);
-}
-
-static nvt_status await_result(run *r)
-{
-    nvt_status status;
-    while ((status = serve(r)) == NVT_AGAIN)
-        continue;
-    return status;
-}
-
-static void finish(run *r)
-{
-    nvt_job_drain(r->job);
-    REQUIRE_MSG(await_result(r) == NVT_END, "%s", r->result.message);
-}
-
-static void end(run *r)
-{
-    nvt_job_destroy(&r->job);
-    for (int i = 0; i < TRACKS; i++)
-        test_stream_free(&r->tracks[i]);
-}
-
-static void require_pictures(test_stream *stream, int first, int count)
-{
-    test_stream_verify(stream, "h264", 26);
-    REQUIRE_EQ(stream->picture_count, count);
-    REQUIRE_EQ(stream->pictures[0]->pts, first);
-    REQUIRE(stream->packets[0]->headers);
-}
-
-static bool is_key(const test_stream *stream, int pts)
-{
-    return test_packet_at(stream, pts)->flags & NVT_PACKET_KEY;
-}
 
 TEST_BOTH(frames_become_a_ladder_on_the_callers_clock)
 {
@@ -194,33 +85,6 @@ TEST(packets_survive_a_lost_gpu)
 TEST(frames_survive_the_loss_of_the_only_gpu)
 {
     lose_a_gpu("NVSIM_CARDS=l40", NULL);
-}
-
-static atomic_int frames_held;
-
-static void give_back(void *picture)
-{
-    nvt_frame_unref(&(nvt_frame *){picture});
-    frames_held--;
-}
-
-TEST(frames_come_back_as_the_job_goes_on_and_those_that_it_leaves_out_at_once)
-{
-    enum { COUNT = 360, FROM = 120, STEP = 10, POOL = 100 };
-    test_use_simulator("NVSIM_CARDS=l40,l40", "NVSIM_LEVEL=driver", NULL);
-    run r;
-    start(&r, CALLERS "effort=2 quality=18 lookahead=12 start=4 max-fps=3", sending(1));
-    sim_inject("nvEncLockBitstream:6:lost");
-    for (int i = 0; i < COUNT; i++) {
-        nvt_frame *frame, *picture = test_picture(NVT_FORMAT_NV12, TEST_WIDTH, TEST_HEIGHT, i);
-        REQUIRE_OK(nvt_frame_wrap(nvt_frame_image(picture), give_back, picture, &frame, &err));
-        REQUIRE_MSG(++frames_held <= POOL, "at frame %d", i);
-        REQUIRE_EQ(try_frame(&r, frame), NVT_OK);
-    }
-    finish(&r);
-    require_pictures(&r.tracks[0], FROM, (COUNT - FROM) / STEP);
-    REQUIRE_EQ(sim_count("faults"), 1);
-    end(&r);
 }
 
 TEST(cuda_frames_are_read_after_their_stream_and_never_visit_the_host)

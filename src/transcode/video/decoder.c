@@ -175,10 +175,9 @@ void nvt_decoder_release_before(nvt_decoder *d, int64_t time)
     nvt_replay_release_before(&d->replay, FFMIN(time, d->given));
 }
 
-void nvt_decoder_forget(nvt_decoder *d, const AVFrame *frame)
+void nvt_decoder_forget(nvt_decoder *d, int64_t tag)
 {
-    if (nvt_caller_frame_in(frame->buf[0]))
-        nvt_replay_forget(&d->replay, nvt_av_tag(frame));
+    nvt_replay_forget(&d->replay, tag);
 }
 
 nvt_status nvt_decoder_send(nvt_decoder *d, AVPacket *packet, nvt_error *err)

@@ -50,8 +50,8 @@ nvt_status nvt_decoder_receive(nvt_decoder *decoder, AVFrame *frame, nvt_error *
 /** Frames before this time will not be asked for again. */
 void nvt_decoder_release_before(nvt_decoder *decoder, int64_t time);
 
-/** The frame need not come again after a rewind. If it is a caller's, the caller gets it back. */
-void nvt_decoder_forget(nvt_decoder *decoder, const AVFrame *frame);
+/** The caller's frame with this tag need not come again after a rewind, so the caller gets it back. */
+void nvt_decoder_forget(nvt_decoder *decoder, int64_t tag);
 
 /** Starts anew in another context, or with NULL on the CPU, from a key frame at or before the released time.
  *  @return NVT_DAMAGED if that was too long ago, and it goes on from the next key frame instead. */

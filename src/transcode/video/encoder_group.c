@@ -201,6 +201,14 @@ int64_t nvt_encoder_group_sent(const nvt_encoder_group *group, int index)
     return group->members[index].sent;
 }
 
+bool nvt_encoder_group_has_written(const nvt_encoder_group *group, uint32_t members, int64_t time)
+{
+    for (int i = 0; i < group->params.count; i++)
+        if ((members >> i & 1) && group->members[i].written < time)
+            return false;
+    return true;
+}
+
 nvt_status nvt_encoder_group_finish(nvt_encoder_group *group, nvt_error *err)
 {
     for (int i = 0; i < group->params.count; i++) {

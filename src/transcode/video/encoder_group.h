@@ -60,6 +60,9 @@ void nvt_encoder_group_replace(nvt_encoder_group **group, nvt_encoder_group *suc
 /** The time up to which every encoder has handed on all frames; INT64_MIN before the first. */
 int64_t nvt_encoder_group_written(const nvt_encoder_group *group);
 
+/** Whether the encoders that have a bit in @p members have all handed on the frames up to @p time. */
+bool nvt_encoder_group_has_written(const nvt_encoder_group *group, uint32_t members, int64_t time);
+
 /** Borrowed. */
 nvt_encoder *nvt_encoder_group_encoder(const nvt_encoder_group *group, int index);
 

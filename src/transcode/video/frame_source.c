@@ -244,10 +244,10 @@ void nvt_frame_source_release_before(nvt_frame_source *s, int64_t time)
     s->released = FFMAX(time, s->range.from == INT64_MIN ? INT64_MIN : s->range.from - 1);
 }
 
-void nvt_frame_source_forget(nvt_frame_source *s)
+void nvt_frame_source_forget(nvt_frame_source *s, int64_t tag)
 {
     if (!s->deinterlacing) /* which reads a picture's neighbours */
-        nvt_decoder_forget(s->decoder, s->current.decoded);
+        nvt_decoder_forget(s->decoder, tag);
 }
 
 void nvt_frame_source_drop(nvt_frame_source *s)

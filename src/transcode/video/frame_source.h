@@ -50,8 +50,8 @@ void nvt_frame_source_end_at(nvt_frame_source *source, int64_t to);
 /** Pictures before this time will not be asked for again. */
 void nvt_frame_source_release_before(nvt_frame_source *source, int64_t time);
 
-/** No frame shows the picture that was given last, so a rewind need not give it again. */
-void nvt_frame_source_forget(nvt_frame_source *source);
+/** No encoder needs the caller's picture with this tag any more, so a rewind need not give it again. */
+void nvt_frame_source_forget(nvt_frame_source *source, int64_t tag);
 
 /** Lets go of the pictures that it holds. Only a rewind, a jump or closing may follow. */
 void nvt_frame_source_drop(nvt_frame_source *source);

@@ -4,6 +4,7 @@
 #include "core/log.h"
 #include "core/resolve.h"
 #include "driver/guard.h"
+#include "transcode/common/av_compat.h"
 #include "transcode/common/caller_frame.h"
 #include "transcode/common/exchange.h"
 #include "transcode/video/decoder_placement.h"
@@ -15,7 +16,14 @@
 
 #include <math.h>
 
-enum { OWN_FRAMES = 2 /* beside those that the encoders hold */ };
+enum { OWN_FRAMES = 2 /* beside those that the encoders hold */, MAX_USES = 512 };
+
+/* What has become of a picture. */
+typedef struct picture_use {
+    int64_t tag;
+    int64_t time;      /* of its last frame */
+    uint32_t encoders; /* a bit for each that took a frame of it */
+} picture_use;
 
 struct nvt_pipeline {
     nvt_pipeline_params params;
@@ -46,6 +54,10 @@ struct nvt_pipeline {
     bool finished;        /* the range is complete */
     bool gap;             /* a recovery lost pictures */
     nvt_error error;      /* once set, the answer to every feed */
+
+    picture_use use;            /* of the present picture */
+    picture_use uses[MAX_USES]; /* of the caller's pictures that some encoder still needs */
+    int use_count;
 
     nvt_side_data_carrier side_data[]; /* for each encoder, since they may take different frames */
 };
@@ -185,6 +197,8 @@ static nvt_status send_frame(nvt_pipeline *p, nvt_frame *frame, bool repeat_hdr,
         int64_t sent = nvt_encoder_group_sent(p->encoder_group, i);
         if (time > sent && !(frame->props.flags & NVT_FRAME_IDR) && !nvt_key_frames_is_due(&p->keys, step, sent, time))
             continue;
+        p->use.time = time;
+        p->use.encoders |= UINT32_C(1) << i;
         nvt_frame_set_time(frame, time, duration + (step - 1) * period);
         status = nvt_side_data_attach(&p->side_data[i], frame, repeat_hdr, err);
         if (status == NVT_OK)
@@ -254,6 +268,22 @@ const nvt_encoder_group *nvt_pipeline_encoder_group(const nvt_pipeline *pipeline
     return pipeline->encoder_group;
 }
 
+/* The journal keeps all from the oldest frame that any encoder holds. With a rung of a low rate, that would be many
+ * times the frames that the encoders need. */
+static void give_back_pictures(nvt_pipeline *p)
+{
+    if (p->use_count < MAX_USES)
+        p->uses[p->use_count++] = p->use;
+    int kept = 0;
+    for (const picture_use *use = p->uses; use < p->uses + p->use_count; use++) {
+        if (nvt_encoder_group_has_written(p->encoder_group, use->encoders, use->time))
+            nvt_frame_source_forget(p->source, use->tag);
+        else
+            p->uses[kept++] = *use;
+    }
+    p->use_count = kept;
+}
+
 /* The filters work where the encoders are, and else where the picture is. */
 static nvt_status filter(nvt_pipeline *p, const nvt_source_picture *picture, nvt_error *err)
 {
@@ -264,12 +294,13 @@ static nvt_status filter(nvt_pipeline *p, const nvt_source_picture *picture, nvt
     const nvt_caller_frame *held = nvt_caller_frame_in(picture->decoded->buf[0]);
     p->flagged = held && !picture->second_field && held->props.flags & NVT_FRAME_IDR;
     p->copies = 0;
+    p->use = (picture_use){.tag = nvt_av_tag(picture->decoded)};
     p->consumer_failed = false;
     /* At a low rate, all of a short input can fall before the second frame. */
     bool no_frame_yet = setup.first == INT64_MIN || nvt_output_time(setup.video, picture->until) <= setup.first;
     nvt_status status = nvt_filter_chain_run(p->filters, &setup, picture, picture->last && no_frame_yet, err);
-    if (status == NVT_OK && !p->copies)
-        nvt_frame_source_forget(p->source);
+    if (status == NVT_OK && held)
+        give_back_pictures(p);
     if (may_pass(status) && setup.context && !p->consumer_failed) {
         p->suspect = nvt_context_gpu(setup.context);
         if (picture->context && picture->context != setup.context) /* either GPU may be the one */

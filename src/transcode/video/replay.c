@@ -24,6 +24,8 @@ static int64_t end_of(const nvt_replay *r)
 
 static bool is_key(const nvt_replay *r, const AVPacket *packet)
 {
+    if (!packet->size) /* it was forgotten, so nothing behind it needs anything before it */
+        return true;
     return r->any_key ? packet->flags & AV_PKT_FLAG_KEY : nvt_can_start_at(&r->state, packet);
 }
 
