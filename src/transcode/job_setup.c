@@ -68,6 +68,9 @@ static void configure_rungs(nvt_job_state *j)
     if (!j->video_params.keeps_key_frames) {
         j->video_params.segment = j->container.segment;
         j->segment = j->container.segment > 0 ? j->container.segment : j->ladder.named ? j->spec.output.segment : 0;
+        bool keyless = s->gop.frames == NVT_INFINITE || s->intra_refresh.frames || s->intra_refresh.seconds > 0;
+        if (keyless && j->container.timed && j->segment <= 0) /* else no new file could start */
+            j->segment = s->new_file_every;
     }
     for (int i = 0; i < j->encoded.count; i++) {
         nvt_settings *rung = &j->rungs[i];

@@ -143,6 +143,9 @@ test_a_recording_starts_new_files_and_loses_nothing_between_them() {
     expect_parts 3
     nvt -i in.ts -o 'parts/{time}.mp4' --new-file-every 3 --gop 20 -y
     expect_equal "$(find parts -type f | wc -l)" 6 "the count of files after a second run"
+    live -o 'refresh/{time}.ts' --new-file-every 3 --intra-refresh 5
+    live -o 'endless/{time}.ts' -o other.ts --new-file-every 3 --gop infinite
+    expect_equal "$(find refresh -type f | wc -l) $(find endless -type f | wc -l)" "3 3" "the files without regular key frames"
     expect_status 2 nvt -i in.ts -o '{time}.m3u8'
     expect_status 2 nvt -i in.ts -o a.mp4 --new-file-every 10
 }

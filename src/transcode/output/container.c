@@ -256,7 +256,8 @@ nvt_status nvt_container_of(const nvt_settings *settings, nvt_container *contain
     chosen.global_headers = true; /* muxers that repeat them in the stream make them from these */
     chosen.live = scheme != NULL;
     chosen.restartable = !scheme && (found == find_row("null") || !nvt_output_is_pipe(settings->output));
-    if (strstr(settings->output, NVT_TIME_MARK))
+    chosen.timed = strstr(settings->output, NVT_TIME_MARK);
+    if (chosen.timed)
         chosen.restartable = chosen.chapters = false;
     chosen.cover_art &= chosen.restartable;
     chosen.attachments &= !chosen.live;

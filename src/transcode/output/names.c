@@ -78,6 +78,7 @@ static void merge(nvt_container *all, const nvt_container *other)
     all->header_changes = before.header_changes && other->header_changes;
     all->restartable = before.restartable && other->restartable;
     all->live = before.live || other->live;
+    all->timed = before.timed || other->timed;
     all->web_audio = before.web_audio || other->web_audio;
     all->fragments = before.fragments || other->fragments;
     all->segment = FFMAX(before.segment, other->segment);
@@ -105,7 +106,7 @@ nvt_status nvt_container_choose(const nvt_settings *settings, nvt_container *con
     if (count > NVT_MAX_OUTPUTS)
         return nvt_fail(err, NVT_ERR_INVALID, "a job has at most %d outputs", NVT_MAX_OUTPUTS);
     nvt_container all = {0}, one;
-    bool ladder = false, hls = false, timed = false;
+    bool ladder = false, hls = false;
     for (int i = 0; i < count; i++) {
         nvt_status status = count > 1 ? check_name(settings, i, err) : NVT_OK;
         if (status == NVT_OK)
@@ -115,7 +116,6 @@ nvt_status nvt_container_choose(const nvt_settings *settings, nvt_container *con
         const char *name = nvt_settings_item(settings, NVT_OPT_output, i);
         ladder |= nvt_output_takes_ladder(name, &one);
         hls |= strcmp(one.format->name, "hls") == 0;
-        timed |= strstr(name, NVT_TIME_MARK) != NULL;
         one.sharers = count > 1 ? nvt_container_bit(&one) : 0;
         if (i == 0)
             all = one;
@@ -127,7 +127,7 @@ nvt_status nvt_container_choose(const nvt_settings *settings, nvt_container *con
     if (settings->segment_format == NVT_SEGMENTS_TS && all.segment > 0 && !hls)
         return nvt_fail(err, NVT_ERR_INVALID, "DASH has no MPEG-TS segments; leave segment-format out");
     all.restartable &= !settings->append || all.segment == 0;
-    if (NVT_ASKED(settings, new_file_every) && !timed)
+    if (NVT_ASKED(settings, new_file_every) && !all.timed)
         return nvt_fail(err, NVT_ERR_INVALID, "new-file-every needs an output with " NVT_TIME_MARK " in its name");
     if (container)
         *container = all;

@@ -30,6 +30,7 @@ typedef struct nvt_container {
     bool fragments;   /* its segments are MP4 */
     bool live;        /* a connection: the sink paces a file, and drops what a stalled peer cannot take of live input */
     bool packets;     /* no container: the caller receives the video's and the audio's packets */
+    bool timed;       /* its name has {time}, so it starts new files at key frames */
     bool restartable; /* nvt_sink_start_over() works */
     int audio_tracks; /* how many it takes at most */
     double segment;   /* seconds between the IDRs that HLS and DASH cut at, from the first frame; else 0 */

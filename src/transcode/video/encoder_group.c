@@ -237,6 +237,7 @@ nvt_status nvt_encoder_group_rearm(nvt_encoder_group *group, const nvt_encoder_g
         if (m->running)
             continue;
         m->written = m->sent = m->failover_key = INT64_MIN;
+        m->resumed = false;
         m->restamper = (nvt_restamper){0};
         status = start_thread(m, err);
     }
