@@ -72,6 +72,11 @@ test_a_kill_leaves_no_rung_ahead() {
     nvt -i <(cat in.ts) --realtime on -o a.m3u8 --segment 1 --ladder copy,32p --append
     expect_same_segments
     expect_match DISCONTINUITY a-hls/stream0.m3u8
+    # As after a kill between the writing of the two playlists.
+    head -n -3 a-hls/stream1.m3u8 >short
+    mv short a-hls/stream1.m3u8
+    nvt -i <(cat in.ts) --realtime on -o a.m3u8 --segment 1 --ladder copy,32p --append
+    expect_same_segments
 }
 
 send_unless() {

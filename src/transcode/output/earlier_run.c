@@ -123,6 +123,34 @@ static int count_of(const char *text, const char *part)
     return count;
 }
 
+static bool size_on_disk(const nvt_earlier_run *run, const nvt_rendition *r, int index, int64_t *size)
+{
+    char name[NVT_FILE_NAME_SIZE];
+    nvt_segment_name(r, index, name);
+    char *path = av_asprintf("%s/%s", run->folder, name);
+    struct stat about;
+    bool found = path && stat(path, &about) == 0;
+    *size = found ? about.st_size : 0;
+    av_free(path);
+    return found;
+}
+
+/* The rungs' playlists are written one after another, so a run that ended in between has left some a segment short. */
+static void catch_up(const nvt_earlier_run *run, nvt_rendition *r, const nvt_rendition *ahead)
+{
+    for (int64_t at, size; (at = r->first + r->count - ahead->first) >= 0 && at < ahead->count;) {
+        nvt_segment next = ahead->segments[at];
+        next.start = end_of(r);
+        next.header = r->segments[r->count - 1].header + (run->fragments && next.discontinuity);
+        if (!add(r, next))
+            return;
+        if (!size_on_disk(run, r, r->count - 1, &size)) {
+            r->count--;
+            return;
+        }
+    }
+}
+
 /* A track that had no sound yet has no playlist. */
 static bool read_hls(const nvt_earlier_run *run, nvt_presentation *p)
 {
@@ -141,6 +169,8 @@ static bool read_hls(const nvt_earlier_run *run, nvt_presentation *p)
             fits = nvt_hls_parse_media(text, r, &p->target) && (r->segments[r->count - 1].header > 0) == run->fragments;
     }
     av_free(text);
+    for (int i = 1; fits && i < p->rungs; i++)
+        catch_up(run, &p->renditions[i], &p->renditions[0]);
     return fits;
 }
 
@@ -181,18 +211,6 @@ static bool read_dash(const nvt_earlier_run *run, nvt_presentation *p, int64_t *
     }
     av_free(text);
     return fits;
-}
-
-static bool size_on_disk(const nvt_earlier_run *run, const nvt_rendition *r, int index, int64_t *size)
-{
-    char name[NVT_FILE_NAME_SIZE];
-    nvt_segment_name(r, index, name);
-    char *path = av_asprintf("%s/%s", run->folder, name);
-    struct stat about;
-    bool found = path && stat(path, &about) == 0;
-    *size = found ? about.st_size : 0;
-    av_free(path);
-    return found;
 }
 
 /* Segments that have left the playlist are still to be removed in their turn. */
