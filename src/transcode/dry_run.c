@@ -8,11 +8,21 @@
 
 #include <libavutil/avstring.h>
 
-static nvt_status check_output(const char *name, const nvt_settings *s, nvt_error *err)
+static nvt_status check_output(void *job, const char *name, nvt_error *err)
 {
-    bool replaces = nvt_url_kind_of(name) == NVT_URL_FILE && !nvt_output_is_pipe(name) &&
-                    !(s->append && av_match_ext(name, "m3u8,mpd"));
-    return replaces ? nvt_check_output(name, s, err) : NVT_OK;
+    const nvt_job_state *j = job;
+    nvt_settings own = *j->settings;
+    own.output = name;
+    own.format = nvt_output_count(&own) > 1 && nvt_name_tells_format(name) ? "auto" : own.format;
+    nvt_container container;
+    nvt_status status = nvt_container_of(&own, &container, err);
+    if (status != NVT_OK || nvt_url_kind_of(name) != NVT_URL_FILE || nvt_output_is_pipe(name) ||
+        (container.format->flags & AVFMT_NOFILE && container.segment <= 0))
+        return status;
+    if (!(own.append && container.segment > 0))
+        status = nvt_check_output(name, &own, err);
+    bool makes_folders = j->in_folder || *own.ladder || container.segment > 0 || strstr(name, NVT_TIME_MARK);
+    return status == NVT_OK ? nvt_check_folder_of(name, makes_folders, err) : status;
 }
 
 static nvt_status describe_video(const nvt_job_state *j, char *text, size_t size, nvt_error *err)
@@ -49,6 +59,8 @@ static nvt_status describe_tracks(nvt_job_state *j, char *text, size_t size, nvt
         if (language && nvt_language_tag(language->value, tag))
             av_strlcatf(text, size, " (%s)", tag);
     }
+    if (status == NVT_OK)
+        status = nvt_job_note_left_out(j, tracks, list, err);
     nvt_tracks_close(&tracks);
     avformat_free_context(list);
     return status;
@@ -57,7 +69,7 @@ static nvt_status describe_tracks(nvt_job_state *j, char *text, size_t size, nvt
 nvt_status nvt_job_dry_run(nvt_job_state *j, nvt_error *err)
 {
     char contents[400] = "";
-    nvt_status status = nvt_job_visit_outputs(j, check_output, err);
+    nvt_status status = nvt_job_visit_outputs(j, check_output, j, err);
     if (status == NVT_OK)
         status = describe_video(j, contents, sizeof contents, err);
     if (status == NVT_OK)

@@ -72,6 +72,8 @@ static nvt_status start_output(nvt_job_state *j, nvt_error *err)
     report_size(j);
     nvt_status status = nvt_tracks_open(&context, &j->tracks, err);
     if (status == NVT_OK)
+        status = nvt_job_note_left_out(j, j->tracks, j->output.stream_list, err);
+    if (status == NVT_OK)
         status = copy_video_tags(j, &context, err);
     if (status == NVT_OK)
         status = nvt_job_check_strict(j, err);
@@ -308,10 +310,10 @@ static void clean_up(nvt_job_state *j)
     av_packet_free(&j->packet);
 }
 
-static nvt_status keep_date(const char *name, const nvt_settings *settings, nvt_error *err)
+static nvt_status keep_date(void *job, const char *name, nvt_error *err)
 {
     (void)err;
-    nvt_keep_date(settings, name);
+    nvt_keep_date(((const nvt_job_state *)job)->settings, name);
     return NVT_OK;
 }
 
@@ -333,7 +335,7 @@ nvt_status nvt_file_job_run(const nvt_config *config, bool in_folder, const nvt_
     if (j.report.frames > 0 && (status >= 0 || status == NVT_ERR_CANCELLED))
         nvt_job_explain_speed(&j);
     if (status == NVT_OK && !j.settings->dry_run && !j.spec.run.shard.count)
-        status = nvt_job_visit_outputs(&j, keep_date, &outcome);
+        status = nvt_job_visit_outputs(&j, keep_date, &j, &outcome);
     status = nvt_job_report_end(&j, status, &outcome);
     return status < 0 ? nvt_pass_error(err, &outcome) : status;
 }

@@ -94,12 +94,10 @@ static void give_with_changes(nvt_job_state *j)
 {
     nvt_change changes[NVT_MAX_CHANGES];
     const nvt_change *list[NVT_MAX_CHANGES];
-    char messages[NVT_MAX_CHANGES][256];
     for (int i = 0; i < j->changes.count; i++) {
         const struct nvt_listed_change *c = &j->changes.changes[i];
-        snprintf(messages[i], sizeof messages[i], "%.*s", c->length, j->changes.text + c->start);
         changes[i] = (nvt_change){nvt_change_kind_name(c->kind),
-                                  c->stream == NVT_MAIN_VIDEO ? j->video_stream : c->stream, messages[i]};
+                                  c->stream == NVT_MAIN_VIDEO ? j->video_stream : c->stream, c->message};
         list[i] = &changes[i];
     }
     j->report.change_count = (size_t)j->changes.count;

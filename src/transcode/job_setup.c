@@ -9,8 +9,6 @@
 #include "transcode/video/copy_path.h"
 #include "transcode/workdir/workdir.h"
 
-#include <libavutil/avstring.h>
-
 nvt_status nvt_job_open_input(nvt_job_state *j, nvt_error *err)
 {
     av_frame_free(&j->probe.picture);
@@ -91,23 +89,6 @@ static void tell_unused_frame_rate(nvt_job_state *j)
                        "kept its own %.5g frames a second: frame-rate is for raw frames, and fps converts", own);
 }
 
-nvt_status nvt_job_visit_outputs(const nvt_job_state *j,
-                                 nvt_status (*visit)(const char *name, const nvt_settings *settings, nvt_error *err),
-                                 nvt_error *err)
-{
-    nvt_status status = NVT_OK;
-    const char *pattern;
-    for (int i = 0; status == NVT_OK && (pattern = nvt_settings_item(j->settings, NVT_OPT_output, i)); i++) {
-        bool each = j->ladder.named && strstr(pattern, NVT_RUNG_MARK);
-        for (int rung = 0; status == NVT_OK && rung < (each ? j->ladder.count : 1); rung++) {
-            char *name = each ? av_strireplace(pattern, NVT_RUNG_MARK, j->ladder.rungs[rung].name) : av_strdup(pattern);
-            status = name ? visit(name, j->settings, err) : nvt_no_memory(err);
-            av_free(name);
-        }
-    }
-    return status;
-}
-
 nvt_track_context nvt_job_track_context(nvt_job_state *j)
 {
     return (nvt_track_context){.settings = j->settings,
@@ -167,7 +148,9 @@ nvt_status nvt_job_prepare(nvt_job_state *j, nvt_error *err)
     if (status != NVT_OK)
         return status;
     configure_rungs(j);
-    status = nvt_job_check_strict(j, err);
+    status = nvt_job_check_names(j, err);
+    if (status == NVT_OK)
+        status = nvt_job_check_strict(j, err);
     if (status != NVT_OK || j->spec.run.shard.count || j->settings->dry_run)
         return status;
     status = nvt_ladder_output_open(&j->output, j->input, &j->ladder, err);

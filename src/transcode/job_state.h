@@ -64,17 +64,26 @@ nvt_status nvt_job_prepare(nvt_job_state *j, nvt_error *err);
 
 nvt_status nvt_job_open_input(nvt_job_state *j, nvt_error *err);
 
-/** Calls @p visit with the name of each output; for one with {rung}, with each rung's. It stops at a failure. */
-nvt_status nvt_job_visit_outputs(const nvt_job_state *j,
-                                 nvt_status (*visit)(const char *name, const nvt_settings *settings, nvt_error *err),
-                                 nvt_error *err);
-
 /** For the present pass. */
 nvt_track_context nvt_job_track_context(nvt_job_state *j);
 
 /** Opens the video path for the last of the @p left encoded rungs, from @p first on: as many as the session limit
  * allows. */
 nvt_status nvt_job_open_video(nvt_job_state *j, int left, int *first, nvt_error *err);
+
+/* job_outputs.c */
+
+/** Calls @p visit with the name of each output; for one with {rung}, with each rung's. It stops at a failure. */
+nvt_status nvt_job_visit_outputs(const nvt_job_state *j,
+                                 nvt_status (*visit)(void *user, const char *name, nvt_error *err), void *user,
+                                 nvt_error *err);
+
+/** Refuses two names, of outputs or stills, that are one file. */
+nvt_status nvt_job_check_names(const nvt_job_state *j, nvt_error *err);
+
+/** Adds to the changes what some output has no place for, of the @p tracks that were opened into @p stream_list. */
+nvt_status nvt_job_note_left_out(nvt_job_state *j, const nvt_tracks *tracks, const AVFormatContext *stream_list,
+                                 nvt_error *err);
 
 /* dry_run.c */
 

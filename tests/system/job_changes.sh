@@ -18,6 +18,25 @@ test_changes() {
     expect_equal "$(jq -c .changes stdout)" "[]"
 }
 
+test_changes_in_mid_stream() {
+    needs jq
+    still a.h264 "${x264[@]}"
+    still b.h264 "${x264[@]}" -s 192x96 -aspect 2
+    cat a.h264 b.h264 >in.h264
+    job 0 in.h264 out.mp4 --poster out.jpg --poster-time 9
+    expect_equal "$(jq -r '.changes[] | "\(.kind):\(.stream)"' stdout | xargs)" "geometry:0 note:null"
+    expect_match 'changes its shape at 0.2 s' stdout
+}
+
+test_a_dry_run_minds_folders() {
+    still in.mp4 "${x264[@]}"
+    job 1 in.mp4 none/out.mp4 --dry-run
+    said 'make its folder first'
+    job 0 in.mp4 none/out.m3u8 -o 'none/{time}.mp4' --poster none/out.jpg --dry-run
+    job 0 in.mp4 'none/{rung}.mp4' --ladder 72p --dry-run
+    [[ ! -e none ]]
+}
+
 test_strict() {
     film
     mkdir out

@@ -41,6 +41,11 @@ test_a_watermark() {
     job 0 in.mp4 out.mp4 --watermark logo.png --watermark-width 30% --parallel 3 --fps 10
     has_logo out.mp4 0
     has_logo out.mp4 29
+    still whole.jpg -frames:v 1
+    head -c 3000 whole.jpg >cut.jpg
+    job 0 in.mp4 other.mp4 --watermark whole.jpg --dry-run
+    job 1 in.mp4 other.mp4 --watermark cut.jpg
+    said 'cut.jpg is cut short'
     job 0 in.mp4 out.mp4 --watermark logo.png --watermark-width 30% --watermark-place top-left --duration 0.2
     expect_levels '81 90 240' out.mp4 0 16:16:14:14
     local sim=(--cards l40)

@@ -166,6 +166,9 @@ test_cues_that_ffmpeg_would_pass_over() {
     printf '%b' "WEBVTT\n\n$one\n$one\n00:00.200 --> 00:00.300\n\n$two" >whole.vtt
     job 0 in.mp4 out.mkv --add-subtitles whole.vtt
     expect_equal "$(cues out.mkv 0)" "0,1 One 0,3 Two" "what a repeated and an empty cue leave"
+    printf '%b' "WEBVTT\n\nREGION\nid:a\n\nNOTE b\n\nSTYLE\n::cue {\ncolor: red }\n\nfirst\n$one\n$two" | sed 's/$/\r/' >styled.vtt
+    job 0 in.mp4 out.mkv --add-subtitles styled.vtt
+    expect_equal "$(cues out.mkv 0)" "0,1 One 0,3 Two" "the cues behind a region and a style"
 }
 
 test_added_file_is_never_the_output() {

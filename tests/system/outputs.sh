@@ -29,7 +29,12 @@ test_each_output_gets_what_it_can_hold() {
     expect_equal "$(statuses)/$(jq -r .output stdout)" "ok ok ok ok/a.flv"
     codecs() { ffprobe -v error -show_entries stream=codec_name -of json "$1" | jq -r '.streams[].codec_name' | xargs; }
     expect_equal "$(codecs a.flv)/$(codecs a.mkv)/$(codecs nameless)" "h264 aac/h264 aac aac subrip/h264 aac aac"
-    expect_match 'a.flv: left out stream . \(subrip\)' stderr
+    expect_match 'left subtitles out of a.flv' stderr
+    expect_equal "$(jq -r '.changes[] | select(.message | endswith("a.flv")) | "\(.kind):\(.stream)"' stdout | xargs)" \
+        "dropped-stream:2 dropped-stream:3"
+    expect_status 1 nvt -i in.mkv -o new.flv -o new.mkv --strict
+    expect_status 1 nvt -i in.mkv -o new.flv -o new.mkv --strict --dry-run
+    expect_match 'strict refuses .* out of new.flv' stderr
     expect_valid_hls web/a.m3u8
     expect_equal "$(grep -c STREAM-INF web/a.m3u8)" 2
     local name
@@ -38,6 +43,13 @@ test_each_output_gets_what_it_can_hold() {
     expect_status 1 nvt -i in.mkv -o new.mp4 -o a.mkv
     [[ ! -e new.mp4 ]]
     expect_status 2 nvt -i in.mkv -o new.mp4 -o new.mp4
+    ln -s . here
+    for name in '-o new.mp4 -o here/new.mp4' '-o x/{rung}.mp4 -o x/./60p.mp4 --ladder 60p' \
+        '-o new.jpg --format mp4 --poster ./new.jpg' '-o new.mp4 --thumbnails t/a.vtt --poster t//a-1.jpg'; do
+        # shellcheck disable=SC2086
+        expect_status 2 nvt -i in.mkv -y $name
+        expect_match 'would be written twice' stderr
+    done
     expect_status 2 nvt -i in.mkv -o new.mp4 -o - --json
     expect_status 2 nvt -i . -o one -o two
 }

@@ -141,11 +141,15 @@ test_missing_segments_are_retried_and_told() {
 
 test_playlists_with_ranges_keys_and_redirects() {
     prepare
-    serve_files "$port" 'location /moved { return 302 /ranges/in.m3u8; }'
+    serve_files "$port" 'location /moved { return 302 /ranges/in.m3u8; } location /whole { max_ranges 0; }'
     mkdir ranges keys
     (cd ranges && make_segments 3 -hls_flags single_file -hls_segment_type fmp4)
     expect_job 0 30 "$web/moved/in.m3u8"
     expect_job 0 30 ranges/in.m3u8
+    cp -r ranges whole
+    expect_job 1 0 "$web/whole/in.m3u8"
+    expect_match 'use a server that takes ranges' stdout
+    expect_no_match 'trying again' stderr
     (cd keys && make_segments 3 -hls_enc 1 -hls_enc_key 0123456789abcdef)
     expect_job 0 30 "$web/keys/in.m3u8"
     expect_same_pictures out.mkv keys/whole.mp4

@@ -200,6 +200,53 @@ char *nvt_real_name(const char *path)
     return name;
 }
 
+/* The real path of the longest start of @p path that exists, from malloc(), and where the rest begins. */
+static char *existing_start(const char *path, const char **rest)
+{
+    char *start = av_strdup(path), *real = NULL;
+    while (start && !(real = realpath(*start ? start : ".", NULL)) && *start) {
+        start[strlen(start) - 1] = '\0';
+        start[folder_length(start)] = '\0';
+    }
+    *rest = start ? path + strlen(start) : path;
+    av_free(start);
+    return real;
+}
+
+char *nvt_absolute_name(const char *path)
+{
+    const char *rest;
+    char *start = existing_start(path, &rest);
+    char *name = av_strdup(start ? start : "");
+    free(start);
+    for (size_t length; name && *rest; rest += length + strspn(rest + length, "/")) {
+        length = strcspn(rest, "/");
+        if (length == 1 && *rest == '.')
+            continue;
+        char *longer = av_asprintf("%s/%.*s", name, (int)length, rest);
+        av_free(name);
+        name = longer;
+    }
+    return name;
+}
+
+nvt_status nvt_check_folder_of(const char *path, bool may_make, nvt_error *err)
+{
+    char *folder = av_asprintf("%.*s", folder_length(path), path);
+    if (!folder)
+        return nvt_no_memory(err);
+    const char *rest;
+    char *start = existing_start(folder, &rest);
+    int code = !start || faccessat(AT_FDCWD, start, W_OK | X_OK, AT_EACCESS) != 0 ? errno
+               : *rest && !may_make                                               ? ENOENT
+                                                                                  : 0;
+    free(start);
+    av_free(folder);
+    return code ? nvt_fail(err, NVT_ERR_OUTPUT, "cannot write %s: %s%s", path, av_err2str(AVERROR(code)),
+                           code == ENOENT ? "; make its folder first" : "")
+                : NVT_OK;
+}
+
 int nvt_make_parents(const char *path, int *made)
 {
     char *folder = av_strdup(path);

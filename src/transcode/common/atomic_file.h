@@ -36,6 +36,12 @@ char *nvt_partial_name(const char *path);
 /** Where a write to @p path lands, through symbolic links. */
 char *nvt_real_name(const char *path);
 
+/** The same text for every spelling of a path, also where its folders are still to be made. */
+char *nvt_absolute_name(const char *path);
+
+/** Refuses a path whose folder cannot be written, or is missing and not to be made. It writes nothing. */
+nvt_status nvt_check_folder_of(const char *path, bool may_make, nvt_error *err);
+
 /** Renames a file or folder, but never over another. */
 int nvt_rename_new(const char *from, const char *to);
 

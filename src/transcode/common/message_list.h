@@ -6,6 +6,7 @@
 #include <stdbool.h>
 
 #define NVT_MAX_CHANGES 64
+#define NVT_REMARK_SIZE 256
 
 /** The stream of a change that concerns the main video, or none in particular. */
 enum { NVT_MAIN_VIDEO = -2, NVT_NO_STREAM = -1 };
@@ -34,7 +35,7 @@ typedef struct nvt_message_list {
     struct nvt_listed_change {
         nvt_change_kind kind;
         int stream;
-        short start, length; /* in the text; empty if that had no room */
+        char message[NVT_REMARK_SIZE];
     } changes[NVT_MAX_CHANGES];
 } nvt_message_list;
 
@@ -43,6 +44,11 @@ void nvt_message_add(nvt_message_list *list, const char *format, ...) __attribut
 
 /** The same for a change, which is listed once for each stream that it concerns. */
 void nvt_change_add(nvt_message_list *list, nvt_change_kind kind, int stream, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
+
+/** For a change that shows once the job is under way: it is logged now and listed, but stays out of the text. Safe from
+ *  any thread. @p list may be NULL. */
+void nvt_change_tell(nvt_message_list *list, nvt_change_kind kind, int stream, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
 
 /** Scripts rely on these words. */

@@ -109,6 +109,9 @@ const char *nvt_io_watch_cause(const nvt_io_watch *watch, int code, char text[AV
     }
     if (code == NVT_AVERROR_CERTIFICATE)
         return "its certificate is not trusted: it is self-signed, has expired, or is for another name";
+    if (code == NVT_AVERROR_NO_RANGES)
+        return "the playlist names byte ranges of it, and the server sends only whole files; use a server that takes "
+               "ranges, or download the files first";
     if (code == AVERROR(ESTALE))
         return "it changed on the server while it was being read";
     return code == AVERROR_EOF ? "closed by the other side"

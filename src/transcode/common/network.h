@@ -8,6 +8,8 @@
 
 #include <libavformat/avformat.h>
 
+#define NVT_AVERROR_NO_RANGES FFERRTAG('R', 'N', 'G', 'E')
+
 typedef enum nvt_transport { NVT_HTTP, NVT_RTMP, NVT_RTSP, NVT_SRT, NVT_TCP, NVT_UDP } nvt_transport;
 
 typedef struct nvt_scheme {

@@ -52,7 +52,7 @@ nvt_status nvt_demuxer_fail(const nvt_demuxer *demuxer, int code, nvt_error *err
         return nvt_fail(err, NVT_ERR_INPUT, "%s is not a video in a known format, or is damaged or cut short%s",
                         demuxer->shown, demuxer->seekable || demuxer->scheme ? "" : "; raw video needs input-size");
     char text[AV_ERROR_MAX_STRING_SIZE];
-    bool doubtful = demuxer->scheme && code != NVT_AVERROR_CERTIFICATE;
+    bool doubtful = demuxer->scheme && code != NVT_AVERROR_CERTIFICATE && code != NVT_AVERROR_NO_RANGES;
     return nvt_fail(err, NVT_ERR_INPUT, "cannot read %s: %s%s%s", shown,
                     nvt_io_watch_cause(&demuxer->watch, code, text),
                     doubtful ? "; check the address, and that the stream is running" : "",
@@ -236,6 +236,26 @@ static char *real_folder(const char *name)
     return path;
 }
 
+/* FFmpeg 5.1 stops at a STYLE or REGION block. They come before the first cue, and its demuxer starts anywhere. */
+static void skip_webvtt_styles(AVIOContext *io)
+{
+    int64_t cues = 0;
+    char line[64];
+    for (bool in_style = false, first = true; !avio_feof(io); first = !*line) {
+        size_t length = 0;
+        for (int byte; (byte = avio_r8(io)) && byte != '\n';)
+            if (byte != '\r' && length < sizeof line - 1)
+                line[length++] = (char)byte;
+        line[length] = '\0';
+        if (strstr(line, "-->"))
+            break;
+        if (in_style && !*line)
+            cues = avio_tell(io);
+        in_style = first ? av_strstart(line, "STYLE", NULL) || av_strstart(line, "REGION", NULL) : in_style;
+    }
+    avio_seek(io, cues, SEEK_SET);
+}
+
 static nvt_status choose_format(nvt_demuxer *demuxer, const char *url, nvt_av_input_format **kind,
                                 AVDictionary **options, nvt_error *err)
 {
@@ -260,6 +280,8 @@ static nvt_status choose_format(nvt_demuxer *demuxer, const char *url, nvt_av_in
         status = read_from_copy(demuxer, err);
     if (status != NVT_OK)
         return status;
+    if (demuxer->seekable && strcmp((*kind)->name, "webvtt") == 0)
+        skip_webvtt_styles(demuxer->io);
     if (strcmp((*kind)->name, "hls") == 0) {
         allow_formats(options);
         if (demuxer->seekable && nvt_url_kind_of(settings->input) == NVT_URL_FILE)

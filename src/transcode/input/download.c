@@ -61,6 +61,7 @@ static bool may_pass(int code)
     case AVERROR(EINVAL):
     case AVERROR(ESTALE):
     case NVT_AVERROR_CERTIFICATE:
+    case NVT_AVERROR_NO_RANGES:
     case AVERROR_HTTP_BAD_REQUEST:
     case AVERROR_HTTP_UNAUTHORIZED:
     case AVERROR_HTTP_FORBIDDEN:
@@ -205,14 +206,29 @@ static void destroy(download *d)
     av_free(d);
 }
 
+/* Where a range is answered with the whole file, libavformat fails with a code that has other causes too. */
+static int request_first(download *d)
+{
+    int code = request(d, 0);
+    if (option_number(d, "offset") == 0 || (code != AVERROR(EPERM) && code != AVERROR(EIO)))
+        return code;
+    download whole = {.web = d->web, .url = d->url, .polls_left = -1};
+    if (av_dict_copy(&whole.options, d->options, 0) >= 0 && av_dict_set(&whole.options, "offset", NULL, 0) >= 0 &&
+        request(&whole, 0) >= 0 && (code == AVERROR(EPERM) || !whole.reply->seekable))
+        code = NVT_AVERROR_NO_RANGES;
+    avio_closep(&whole.reply);
+    av_dict_free(&whole.options);
+    return code;
+}
+
 static int begin(download *d, bool insist)
 {
     nvt_web *web = d->web;
     nvt_tls_set_options("https", web->settings, &d->options);
     web->warned = web->warned || nvt_tls_warn(d->url, web->settings);
-    int code = request(d, 0);
+    int code = request_first(d);
     while (code < 0 && insist && pause_after(d, code))
-        code = request(d, 0);
+        code = request_first(d);
     if (code < 0)
         return code;
     uint8_t *location = NULL;

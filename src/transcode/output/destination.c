@@ -14,14 +14,13 @@
 #define MAX_HELD_BYTES (32 << 20)
 
 struct nvt_destination {
-    nvt_settings settings;
+    const nvt_settings *job_settings;
+    nvt_settings settings; /* with this output alone */
     nvt_container container;
     const nvt_output_ops *ops;
     nvt_output outputs[NVT_MAX_RUNGS]; /* one, or one for each rung */
     int count;
     int rungs, job_rungs; /* that it takes, and that there are */
-    bool selects;         /* the streams may have been made for another container */
-    bool told;
     AVPacket *copy, *released;
 
     AVFormatContext *stream_list;
@@ -160,7 +159,7 @@ nvt_status nvt_destination_create(const nvt_destination_params *given, nvt_desti
     if (!d->copy || !d->released)
         return nvt_no_memory(err);
     d->ops = choose_ops(&d->container, pattern);
-    d->selects = nvt_output_count(params->settings) > 1;
+    d->job_settings = params->settings;
     d->job_rungs = params->rungs;
     d->rungs = nvt_output_takes_ladder(pattern, &d->container) ? params->rungs : 1;
     d->count = params->rung_names && strstr(pattern, NVT_RUNG_MARK) ? params->rungs : 1;
@@ -234,21 +233,9 @@ static int take_parameter_sets(nvt_destination *d, const AVPacket *packet)
 
 static bool takes(const nvt_destination *d, const AVStream *stream, int audio_tracks)
 {
-    const nvt_container *container = &d->container;
-    const AVCodecParameters *codec = stream->codecpar;
     if (stream->index < d->job_rungs)
         return stream->index < d->rungs;
-    if (container->segment > 0 && codec->codec_type == AVMEDIA_TYPE_SUBTITLE &&
-        (d->outputs[0].live_input || d->settings.append))
-        return false;
-    if (!d->selects)
-        return true;
-    if (stream->disposition & AV_DISPOSITION_ATTACHED_PIC)
-        return container->cover_art;
-    if (codec->codec_type == AVMEDIA_TYPE_ATTACHMENT)
-        return container->attachments;
-    return nvt_container_carries(container, codec->codec_id) &&
-           (codec->codec_type != AVMEDIA_TYPE_AUDIO || audio_tracks < container->audio_tracks);
+    return nvt_output_takes_track(d->job_settings, &d->container, d->outputs[0].live_input, stream, audio_tracks);
 }
 
 static int select_streams(nvt_destination *d, const AVFormatContext *all)
@@ -262,12 +249,8 @@ static int select_streams(nvt_destination *d, const AVFormatContext *all)
         d->map[i] = takes(d, stream, audio_tracks) ? (int)d->stream_list->nb_streams : -1;
         if (d->map[i] >= 0)
             code = nvt_stream_list_add_stream(d->stream_list, stream);
-        else if ((int)i >= d->job_rungs && !d->told)
-            nvt_log(NVT_LOG_NOTICE, "%s: left out stream %u (%s), for which it has no place", d->outputs[0].shown, i,
-                    avcodec_get_name(stream->codecpar->codec_id));
         audio_tracks += stream->codecpar->codec_type == AVMEDIA_TYPE_AUDIO;
     }
-    d->told = true;
     return code;
 }
 

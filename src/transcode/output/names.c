@@ -60,6 +60,22 @@ bool nvt_output_takes_ladder(const char *name, const nvt_container *container)
     return container->segment > 0 || strstr(name, NVT_RUNG_MARK) || strcmp(container->format->name, "null") == 0;
 }
 
+bool nvt_output_takes_track(const nvt_settings *settings, const nvt_container *container, bool live_input,
+                            const AVStream *stream, int audio_tracks)
+{
+    const AVCodecParameters *codec = stream->codecpar;
+    if (container->segment > 0 && codec->codec_type == AVMEDIA_TYPE_SUBTITLE && (live_input || settings->append))
+        return false;
+    if (nvt_output_count(settings) == 1) /* the tracks were made for it */
+        return true;
+    if (stream->disposition & AV_DISPOSITION_ATTACHED_PIC)
+        return container->cover_art;
+    if (codec->codec_type == AVMEDIA_TYPE_ATTACHMENT)
+        return container->attachments;
+    return nvt_container_carries(container, codec->codec_id) &&
+           (codec->codec_type != AVMEDIA_TYPE_AUDIO || audio_tracks < container->audio_tracks);
+}
+
 static int richness(const nvt_container *container)
 {
     bool real = strcmp(container->format->name, "null") != 0;

@@ -63,6 +63,12 @@ int nvt_output_companion(const nvt_settings *settings, int index);
 /** Else it gets the first rung. */
 bool nvt_output_takes_ladder(const char *name, const nvt_container *container);
 
+/** Whether the output with that container has a place for a stream that is no rung.
+ *  @param settings the whole job's.
+ *  @param audio_tracks how many come before the stream. */
+bool nvt_output_takes_track(const nvt_settings *settings, const nvt_container *container, bool live_input,
+                            const AVStream *stream, int audio_tracks);
+
 /** nvt_container_choose() for settings with one output. */
 nvt_status nvt_container_of(const nvt_settings *settings, nvt_container *container, nvt_error *err);
 

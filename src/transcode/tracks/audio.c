@@ -57,9 +57,9 @@ static void go_on_by_encoding(audio *a)
         nvt_audio_has_headers(in->codec_id) && (in->codec_id != AV_CODEC_ID_AAC || in->profile <= AAC_LOW_COMPLEXITY);
     int64_t bit_rate = in->codec_id == AV_CODEC_ID_AAC ? 0 : in->bit_rate;
     if (!a->told && possible && nvt_audio_encoder_open(a->track, a->format, bit_rate, &a->encoder, NULL) == NVT_OK)
-        nvt_log(NVT_LOG_NOTICE,
-                "the audio of %s changes at %.1f s; encoding the rest as it began, with %d channel%s at %d Hz",
-                a->track->name, seconds(a), a->format.channels, nvt_plural(a->format.channels), a->format.rate);
+        nvt_change_tell(a->track->context->changes, NVT_CHANGE_AUDIO, nvt_track_stream(a->track),
+                        "the audio of %s changes at %.1f s; encoding the rest as it began, with %d channel%s at %d Hz",
+                        a->track->name, seconds(a), a->format.channels, nvt_plural(a->format.channels), a->format.rate);
     else if (!a->told)
         nvt_message_add(a->track->losses, "the audio of %s after it changes its format at %.1f s", a->track->name,
                         seconds(a));
@@ -101,8 +101,9 @@ static nvt_status watch_encoding(audio *a, nvt_audio_format now, nvt_error *err)
         return NVT_OK;
     if (a->track->context->may_start_over)
         return start_over(a, err);
-    nvt_log(NVT_LOG_NOTICE, "the audio of %s has %d channels at %d Hz from %.1f s; keeping %d at %d Hz", a->track->name,
-            now.channels, now.rate, seconds(a), a->taken.channels, a->taken.rate);
+    nvt_change_tell(a->track->context->changes, NVT_CHANGE_AUDIO, nvt_track_stream(a->track),
+                    "the audio of %s has %d channels at %d Hz from %.1f s; keeping %d at %d Hz", a->track->name,
+                    now.channels, now.rate, seconds(a), a->taken.channels, a->taken.rate);
     a->told = true;
     return NVT_OK;
 }

@@ -127,7 +127,8 @@ static nvt_status check_cues(subtitle_file *f, nvt_error *err)
                         "%s, line %" PRId64 ": FFmpeg does not read this cue; write its times as in 00:01:02%c500 --> "
                         "00:01:04%c000, and leave only an empty line and its number between it and the %s",
                         f->info->name, line, srt ? ',' : '.', srt ? ',' : '.',
-                        srt ? "last cue" : "last cue or the heading: no STYLE or REGION block, and no other text");
+                        srt ? "last cue"
+                            : "last cue or the heading; a STYLE or REGION block belongs before the first cue");
     if (!f->count)
         return nvt_fail(err, NVT_ERR_INPUT,
                         "%s holds no cue that can be read; save it as UTF-8 with lines that end in LF or CRLF, and "

@@ -25,7 +25,7 @@ typedef struct nvt_track_context {
     int64_t skipped;              /* from the input's start to there */
     int64_t length;               /* how much to take, or INT64_MAX */
     AVFormatContext *stream_list; /* for openers */
-    nvt_message_list *changes;    /* for openers */
+    nvt_message_list *changes;    /* for openers, and nvt_change_tell() */
     bool may_start_over;
 
     /* Set by the tracks. */

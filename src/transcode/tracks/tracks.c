@@ -200,6 +200,14 @@ nvt_status nvt_tracks_advance(nvt_tracks *all, int64_t time, nvt_error *err)
     return ask_to_start_over(all, status);
 }
 
+int nvt_tracks_origin_of(const nvt_tracks *all, const AVStream *out)
+{
+    for (const slot *s = all->slots; s < all->slots + all->slot_count; s++)
+        if (s->track.out == out)
+            return nvt_track_stream(&s->track);
+    return NVT_NO_STREAM;
+}
+
 bool nvt_tracks_complete(const nvt_tracks *all)
 {
     for (int i = 0; i < NVT_MAX_STREAMS; i++) {
@@ -221,13 +229,15 @@ static void tell_track(const nvt_tracks *all, const slot *s, nvt_message_list *l
         nvt_message_add(losses, "%d %s packet%s of %s did not decode, %s", t->broken, av_get_media_type_string(type),
                         nvt_plural(t->broken), t->name, when);
     if (t->overlap >= MIN_OVERLAP_TOLD)
-        nvt_log(NVT_LOG_NOTICE, "%s: cut %.1f s of sound from %s, where its times overlap",
-                all->context.input->info.name, (double)t->overlap / NVT_SECOND, t->name);
+        nvt_change_tell(all->context.changes, NVT_CHANGE_AUDIO, nvt_track_stream(t),
+                        "%s: cut %.1f s of sound from %s, where its times overlap", all->context.input->info.name,
+                        (double)t->overlap / NVT_SECOND, t->name);
     if (s->added && s->added->file.damaged)
         nvt_message_add(losses, "%s is damaged", t->name);
     if (!s->opened && s->chosen && type == AVMEDIA_TYPE_AUDIO)
-        nvt_log(NVT_LOG_NOTICE, "%s: dropped stream %d, an audio track with no sound to be found",
-                all->context.input->info.name, t->in->index);
+        nvt_change_tell(all->context.changes, NVT_CHANGE_AUDIO, nvt_track_stream(t),
+                        "%s: dropped stream %d, an audio track with no sound to be found",
+                        all->context.input->info.name, t->in->index);
 }
 
 nvt_status nvt_tracks_finish(nvt_tracks *all, nvt_message_list *losses, nvt_error *err)

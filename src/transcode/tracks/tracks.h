@@ -16,6 +16,9 @@ nvt_status nvt_tracks_prepare(const nvt_track_context *context, nvt_error *err);
 /** Adds them to the stream list, behind its video. */
 nvt_status nvt_tracks_open(const nvt_track_context *context, nvt_tracks **tracks, nvt_error *err);
 
+/** The input's index of a stream of that list, or NVT_NO_STREAM. */
+int nvt_tracks_origin_of(const nvt_tracks *tracks, const AVStream *out);
+
 /** Once the sink has been started. */
 nvt_status nvt_tracks_start(nvt_tracks *tracks, nvt_sink *sink, nvt_error *err);
 

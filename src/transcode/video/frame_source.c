@@ -2,7 +2,6 @@
 #include "transcode/common/caller_frame.h"
 
 #include "core/error.h"
-#include "core/log.h"
 #include "transcode/common/av_compat.h"
 #include "transcode/video/frame_import.h"
 #include "transcode/video/nvdec.h"
@@ -114,12 +113,15 @@ static void log_changes(nvt_frame_source *s, const AVFrame *picture, nvt_field f
         nvt_video_params_widening(s->video, picture->width, picture->height, picture->sample_aspect_ratio);
     bool tells = s->width && picture->pts > s->range.from && picture->pts < s->final_to;
     if (tells && widening != s->widening && widening != 1)
-        nvt_log(NVT_LOG_NOTICE, "the picture changes its shape at %.1f s; keeping that, with black bars", seconds);
+        nvt_change_tell(s->video->changes, NVT_CHANGE_GEOMETRY, NVT_MAIN_VIDEO,
+                        "the picture changes its shape at %.1f s; keeping that, with black bars", seconds);
     else if (tells && (picture->width != s->width || picture->height != s->height))
-        nvt_log(NVT_LOG_NOTICE, "the picture changes to %dx%d at %.1f s; scaling it to the output's size",
-                picture->width, picture->height, seconds);
+        nvt_change_tell(s->video->changes, NVT_CHANGE_GEOMETRY, NVT_MAIN_VIDEO,
+                        "the picture changes to %dx%d at %.1f s; scaling it to the output's size", picture->width,
+                        picture->height, seconds);
     if (tells && field != NVT_PROGRESSIVE && !s->deinterlacing)
-        nvt_log(NVT_LOG_NOTICE, "the picture is interlaced at %.1f s; deinterlacing it", seconds);
+        nvt_change_tell(s->video->changes, NVT_CHANGE_DEINTERLACED, NVT_MAIN_VIDEO,
+                        "the picture is interlaced at %.1f s; deinterlacing it", seconds);
     s->width = picture->width;
     s->height = picture->height;
     s->widening = widening;

@@ -1,7 +1,6 @@
 #include "transcode/video/stills.h"
 
 #include "core/error.h"
-#include "core/log.h"
 #include "transcode/common/atomic_file.h"
 #include "transcode/common/url.h"
 
@@ -41,12 +40,15 @@ static char *sheet_name(const char *index, int number)
     return av_asprintf("%.*s-%d.jpg", (int)(nvt_url_extension(index) - index), index, number + 1);
 }
 
-static nvt_status check_sheets(const char *index, int count, const nvt_settings *settings, nvt_error *err)
+nvt_status nvt_stills_visit(const nvt_stills *s, nvt_status (*visit)(void *user, const char *name, nvt_error *err),
+                            void *user, nvt_error *err)
 {
-    nvt_status status = nvt_check_output(index, settings, err);
-    for (int i = 0; i * TILES < count && status == NVT_OK; i++) {
-        char *name = sheet_name(index, i);
-        status = name ? nvt_check_output(name, settings, err) : nvt_no_memory(err);
+    nvt_status status = s->spec.poster ? visit(user, s->spec.poster, err) : NVT_OK;
+    if (status == NVT_OK && s->spec.thumbnails)
+        status = visit(user, s->spec.thumbnails, err);
+    for (int i = 0; i < s->sheets && status == NVT_OK; i++) {
+        char *name = sheet_name(s->spec.thumbnails, i);
+        status = name ? visit(user, name, err) : nvt_no_memory(err);
         av_free(name);
     }
     return status;
@@ -55,7 +57,7 @@ static nvt_status check_sheets(const char *index, int count, const nvt_settings 
 /* There it would replace one of them, or be taken for one by the next run. */
 static nvt_status check_apart_from_images(const char *path, const nvt_settings *settings, nvt_error *err)
 {
-    if (!path || !settings->images)
+    if (!settings->images)
         return NVT_OK;
     char *folder = av_asprintf("%.*s.", (int)(av_basename(path) - path), path);
     if (!folder)
@@ -68,7 +70,16 @@ static nvt_status check_apart_from_images(const char *path, const nvt_settings *
                  : NVT_OK;
 }
 
-nvt_status nvt_stills_create(const nvt_job_spec *job, double duration, nvt_stills **stills, nvt_error *err)
+static nvt_status check_file(void *settings, const char *path, nvt_error *err)
+{
+    nvt_status status = check_apart_from_images(path, settings, err);
+    if (status == NVT_OK)
+        status = nvt_check_output(path, settings, err);
+    return status == NVT_OK ? nvt_check_folder_of(path, true, err) : status;
+}
+
+nvt_status nvt_stills_create(const nvt_job_spec *job, double duration, nvt_message_list *changes, nvt_stills **stills,
+                             nvt_error *err)
 {
     const nvt_stills_spec *spec = &job->stills;
     *stills = NULL;
@@ -78,23 +89,16 @@ nvt_status nvt_stills_create(const nvt_job_spec *job, double duration, nvt_still
     if (spec->thumbnails && count > NVT_MAX_THUMBNAILS)
         return nvt_fail(err, NVT_ERR_INVALID, "that would be more than %d thumbnails; raise thumbnail-interval",
                         NVT_MAX_THUMBNAILS);
-    nvt_status status = check_apart_from_images(spec->poster, job->settings, err);
-    if (status == NVT_OK)
-        status = check_apart_from_images(spec->thumbnails, job->settings, err);
-    if (status == NVT_OK && spec->poster)
-        status = nvt_check_output(spec->poster, job->settings, err);
-    if (status == NVT_OK && spec->thumbnails)
-        status = check_sheets(spec->thumbnails, (int)count + 1, job->settings, err);
-    if (status != NVT_OK)
-        return status;
     nvt_stills *s = *stills = calloc(1, sizeof *s);
     if (!s)
         return nvt_no_memory(err);
     s->spec = *spec;
+    s->changes = changes;
     s->poster_from =
         spec->poster_time >= 0 ? spec->poster_time : llround(fmin(duration / 10, LATEST_POSTER) * AV_TIME_BASE);
+    s->sheets = spec->thumbnails ? (int)count / TILES + 1 : 0;
     pthread_mutex_init(&s->lock, NULL);
-    return NVT_OK;
+    return nvt_stills_visit(s, check_file, (void *)job->settings, err);
 }
 
 static nvt_status write_file(const char *path, const void *data, size_t size, const nvt_settings *settings,
@@ -142,8 +146,9 @@ static nvt_status write_poster(const nvt_stills *s, const nvt_settings *settings
 {
     AVFrame *picture = s->poster.picture;
     if (s->spec.poster_time >= s->end)
-        nvt_log(NVT_LOG_NOTICE, "the video ends before poster-time, so the poster shows %.1f s",
-                (double)s->poster.time / AV_TIME_BASE);
+        nvt_change_tell(s->changes, NVT_CHANGE_NOTE, NVT_NO_STREAM,
+                        "the video ends before poster-time, so the poster shows %.1f s",
+                        (double)s->poster.time / AV_TIME_BASE);
     if (av_strcasecmp(nvt_url_extension(s->spec.poster), ".png") != 0)
         return write_picture(s->spec.poster, picture, settings, err);
     int width = picture->width, height = picture->height;
@@ -222,7 +227,8 @@ static nvt_status write_sheet(const nvt_stills *s, const char *name, int *number
 static nvt_status write_thumbnails(const nvt_stills *s, const nvt_settings *settings, nvt_error *err)
 {
     if (s->end / s->spec.interval > NVT_MAX_THUMBNAILS)
-        nvt_log(NVT_LOG_NOTICE, "the thumbnails end after %d; raise thumbnail-interval", NVT_MAX_THUMBNAILS);
+        nvt_change_tell(s->changes, NVT_CHANGE_NOTE, NVT_NO_STREAM,
+                        "the thumbnails end after %d; raise thumbnail-interval", NVT_MAX_THUMBNAILS);
     AVBPrint index;
     av_bprint_init(&index, 0, AV_BPRINT_SIZE_UNLIMITED);
     av_bprintf(&index, "WEBVTT\n");

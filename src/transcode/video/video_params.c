@@ -224,7 +224,8 @@ nvt_status nvt_video_params_make(const nvt_job_spec *spec, bool legacy_times, co
                                  const nvt_probe *probe, nvt_video_params *video, nvt_message_list *changes,
                                  nvt_error *err)
 {
-    *video = (nvt_video_params){.legacy_times = legacy_times, .watermark_spec = spec->picture.watermark};
+    *video =
+        (nvt_video_params){.legacy_times = legacy_times, .watermark_spec = spec->picture.watermark, .changes = changes};
     if (spec->picture.stateful && nvt_caller_frame_in(probe->picture->buf[0]))
         return nvt_fail(err, NVT_ERR_UNSUPPORTED,
                         "%s works on pictures that the job decodes, not on a program's frames; leave it out",
@@ -242,7 +243,7 @@ nvt_status nvt_video_params_make(const nvt_job_spec *spec, bool legacy_times, co
     if (status == NVT_OK && spec->picture.watermark.file && !spec->run.join)
         status = nvt_watermark_load(spec, input->cancel, &video->watermark, err);
     if (status == NVT_OK)
-        status = nvt_stills_create(spec, probe->duration, &video->stills, err);
+        status = nvt_stills_create(spec, probe->duration, changes, &video->stills, err);
     const nvt_burn_spec *burn = &spec->picture.burn;
     if (status == NVT_OK && (burn->track || burn->file || burn->forced) && !spec->run.join)
         status = nvt_cues_load(spec, input, probe, spec->tracks.lenient, &video->cues, changes, err);

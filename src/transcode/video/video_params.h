@@ -33,8 +33,11 @@ typedef struct nvt_video_params {
     bool tone_map, keep_hdr;
     AVFrame *watermark; /* or NULL */
     nvt_watermark_spec watermark_spec;
-    nvt_cues *cues;     /* to burn in, or NULL */
-    nvt_stills *stills; /* or NULL; the one part that changes, under a lock of its own */
+    nvt_cues *cues; /* to burn in, or NULL */
+
+    /* The parts that change, under locks of their own. */
+    nvt_stills *stills;        /* or NULL */
+    nvt_message_list *changes; /* for nvt_change_tell() */
 
     /* What the encoders are given. */
     int width, height;

@@ -1,6 +1,7 @@
 #include "transcode/video/watermark.h"
 
 #include "core/error.h"
+#include "transcode/input/picture_file.h"
 #include "transcode/video/probe.h"
 
 #include <libavutil/imgutils.h>
@@ -49,6 +50,10 @@ nvt_status nvt_picture_load(const nvt_settings *settings, const char *file, cons
     nvt_status status = *picture ? nvt_input_open(&side, cancel, &input, err) : nvt_no_memory(err);
     if (status == NVT_OK)
         status = nvt_probe_video(&(nvt_input_spec){.duration = INT64_MAX}, input, &probe, err);
+    const AVPacket *first;
+    if (status == NVT_OK && nvt_input_peek(input, &(size_t){0}, &first, NULL) == NVT_OK &&
+        nvt_picture_file_is_cut(input->video->codecpar->codec_id, first->data, (size_t)first->size))
+        status = nvt_fail(err, NVT_ERR_INPUT, "%s is cut short; save or copy it again", input->info.name);
     if (status == NVT_OK && !to_rgba(probe.picture, *picture))
         status = nvt_fail(err, NVT_ERR_INPUT, "its pixels cannot be converted");
     av_frame_free(&probe.picture);
