@@ -12,6 +12,18 @@ live() {
     nvt -i <(cat "$1") --realtime on -o "${@:2}"
 }
 
+test_cues_keep_their_times_in_fragments_after_hours_with_none() {
+    needs ffmpeg
+    printf '1\n03:30:00,000 --> 03:30:03,000\none\n\n2\n13:30:00,000 --> 13:30:03,000\ntwo\n' >cues.srt
+    ff -f lavfi -i testsrc2=32x32:r=1/300:d=50000 -i cues.srt -c:v libx264 -preset ultrafast in.mkv
+    nvt -i in.mkv -o - --format mp4 >piped.mp4
+    live in.mkv recorded.mp4
+    local file
+    for file in piped.mp4 recorded.mp4; do
+        expect_equal "$(ff -i $file -f srt - | grep -o '^[0-9:,]* -' | tr -d '\n')" '03:30:00,000 -13:30:00,000 -'
+    done
+}
+
 test_parameter_sets_are_in_the_sample_entry_alone() {
     needs ffmpeg jq
     make_clip in.mp4 2 64x64

@@ -11,6 +11,7 @@
 #include <libavutil/opt.h>
 
 #define CUE_TICKS 200000
+#define LONGEST_BLANK (3600 * (int64_t)CUE_TICKS)
 /* Microseconds. */
 #define STREAM_FRAGMENT (2 * AV_TIME_BASE)
 #define RECORDING_FRAGMENT (AV_TIME_BASE / 2)
@@ -217,6 +218,27 @@ static int end_fragment(nvt_muxer *muxer, const AVPacket *video)
     return code < 0 ? code : av_opt_set(muxer->format->priv_data, "movflags", "+frag_discont", 0);
 }
 
+/* A sample's length has 31 bits, which hold under three hours of CUE_TICKS. So a longer pause gets several blanks. */
+static int bridge_pause(nvt_muxer *muxer, const AVPacket *cue)
+{
+    if (!muxer->cue_ends && !(muxer->cue_ends = av_calloc(muxer->format->nb_streams, sizeof *muxer->cue_ends)))
+        return AVERROR(ENOMEM);
+    int64_t *end = &muxer->cue_ends[cue->stream_index];
+    AVPacket *blank = av_packet_alloc();
+    int code = blank ? 0 : AVERROR(ENOMEM);
+    while (code >= 0 && (*end += LONGEST_BLANK) < cue->dts && (code = av_new_packet(blank, 2)) >= 0) {
+        AV_WB16(blank->data, 0); /* the text's length */
+        blank->stream_index = cue->stream_index;
+        blank->pts = blank->dts = *end;
+        blank->duration = FFMIN(LONGEST_BLANK, cue->dts - *end);
+        blank->flags = AV_PKT_FLAG_KEY;
+        code = av_interleaved_write_frame(muxer->format, blank);
+    }
+    av_packet_free(&blank);
+    *end = cue->dts + cue->duration;
+    return code;
+}
+
 /* FLV refuses any packet whose time lies before that of the first one written. So sound waits for the first picture,
  * which lookahead delays; and of sound that comes only after that was written, what lies before it is left out. */
 static bool admit_to_flv(nvt_muxer *muxer, const AVPacket *packet)
@@ -249,7 +271,10 @@ static int write_now(nvt_muxer *muxer, AVPacket *packet)
     if (stream->codecpar->codec_id == AV_CODEC_ID_AAC && stream->codecpar->extradata_size > 0 &&
         is_format(muxer, "matroska,mp4,mov") && av_packet_get_side_data(packet, AV_PKT_DATA_NEW_EXTRADATA, NULL))
         av_packet_free_side_data(packet);
-    code = av_interleaved_write_frame(muxer->format, packet);
+    if (stream->codecpar->codec_id == AV_CODEC_ID_MOV_TEXT && has_fragments(muxer))
+        code = bridge_pause(muxer, packet);
+    if (code >= 0)
+        code = av_interleaved_write_frame(muxer->format, packet);
     update_header(muxer);
     return muxer->io && muxer->io->error < 0 ? muxer->io->error : code;
 }
@@ -290,6 +315,7 @@ void nvt_muxer_free(nvt_muxer *muxer)
         nvt_avio_fd_close(&muxer->io);
     avformat_free_context(muxer->format);
     av_free(muxer->header);
+    av_free(muxer->cue_ends);
     av_packet_free(&muxer->held);
     *muxer = (nvt_muxer){0};
 }

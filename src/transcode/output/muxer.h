@@ -38,6 +38,7 @@ typedef struct nvt_muxer {
     AVPacket *held; /* the latest picture, or NULL */
     bool header_in_band;
     int64_t fragment_start; /* microseconds */
+    int64_t *cue_ends;      /* for each stream, that of its latest cue; NULL before the first of all */
 } nvt_muxer;
 
 /** Makes the format, with the streams of @p stream_list, which must outlive it. Free it even on failure. */
