@@ -24,6 +24,20 @@ test_cues_keep_their_times_in_fragments_after_hours_with_none() {
     done
 }
 
+test_a_pause_that_the_container_cannot_count_is_named() {
+    needs ffmpeg
+    ff -f lavfi -i testsrc2=32x32:d=1 -vf "settb=1/90000,setpts='PTS+gte(N,12)*30000/TB'" -vsync passthrough \
+        -enc_time_base 1/90000 -c:v libx264 -preset ultrafast in.nut
+    local output
+    for output in 'out.mp4 --bframes 0' 'out.mp4 --bframes 2' 'out.flv --bframes 2'; do
+        # shellcheck disable=SC2086 # several words
+        expect_status 1 nvt -i in.nut -o $output
+        expect_match 'pauses for more hours.*Matroska' stderr
+    done
+    nvt -i in.nut -o out.mkv
+    expect_same_pictures out.mkv in.nut 25
+}
+
 test_parameter_sets_are_in_the_sample_entry_alone() {
     needs ffmpeg jq
     make_clip in.mp4 2 64x64

@@ -53,6 +53,9 @@ nvt_status nvt_output_fail(const nvt_output *output, int code, nvt_error *err)
     case AVERROR(EEXIST):
         remedy = "; something took that name meanwhile, and was left alone";
         break;
+    case AVERROR(ERANGE):
+        remedy = "; the video pauses for more hours than this container can count, so write Matroska (.mkv)";
+        break;
     case AVERROR(EINVAL):
     case AVERROR_INVALIDDATA:
     case AVERROR_PATCHWELCOME:

@@ -250,6 +250,14 @@ static bool admit_to_flv(nvt_muxer *muxer, const AVPacket *packet)
     return packet->stream_index == 0 || packet->dts >= muxer->earliest;
 }
 
+/* Beyond these spans the formats would write wrong times. */
+static bool can_count(nvt_muxer *muxer, const AVPacket *picture)
+{
+    int64_t step = muxer->pictures > 1 ? picture->dts - muxer->last_dts : 0, delay = picture->pts - picture->dts;
+    muxer->last_dts = picture->dts;
+    return nvt_muxer_is_mp4(muxer) ? FFMAX(step, delay) < INT32_MAX : !is_format(muxer, "flv") || delay < 1 << 23;
+}
+
 static int write_now(nvt_muxer *muxer, AVPacket *packet)
 {
     int index = packet->stream_index;
@@ -263,6 +271,8 @@ static int write_now(nvt_muxer *muxer, AVPacket *packet)
     update_header(muxer);
     av_packet_rescale_ts(packet, muxer->stream_list->streams[index]->time_base, stream->time_base);
     packet->pos = -1;
+    if (index == 0 && !can_count(muxer, packet))
+        return AVERROR(ERANGE);
     if (is_format(muxer, "flv") && !admit_to_flv(muxer, packet)) {
         av_packet_unref(packet);
         return 0;

@@ -24,7 +24,8 @@ typedef struct nvt_muxer {
     AVIOContext *io;     /* borrowed; NULL for a format that opens its own connections */
     int fd;              /* what io writes to, if this muxer made it; else -1 */
     int64_t pictures;
-    int read_error; /* while MP4's index was moved to the front */
+    int64_t last_dts; /* of those */
+    int read_error;   /* while MP4's index was moved to the front */
 
     /* Of FLV. */
     int64_t interleave; /* microseconds for which one stream waits for another, once both may have begun */
