@@ -43,12 +43,16 @@ test_a_hang_in_nvdec() {
     reported decoder nvdec
 }
 
+hangs() {
+    grep -qs nvsim-hung "/proc/$1"/task/*/comm
+}
+
 # stopped FAULT INPUT OUTPUT [OPTION...]: with no hang-timeout, so that only the signal can end it.
 stopped() {
     local status=0 pid
     simulate --level driver --fault "$1" nvtranscode -i "$2" -o "$3" --hang-timeout none "${@:4}" < <(cat in.ts || true) &
     pid=$!
-    sleep 2
+    wait_until 120 hangs $pid
     kill -TERM $pid
     timeout 20 tail -s 0.05 --pid $pid -f /dev/null || { kill -KILL $pid && fail "with $1 it outlived the signal"; }
     wait $pid || status=$?

@@ -90,6 +90,7 @@ static int strike(const struct fault *fault, const char *function, int card)
         return 0;
     case HANG:
         hung_cards |= card < 0 ? ~0U : 1U << card;
+        pthread_setname_np(pthread_self(), "nvsim-hung");
         for (;;)
             pause();
     }
