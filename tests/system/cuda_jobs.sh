@@ -81,6 +81,19 @@ test_chunks_give_a_serial_runs_times_and_pictures() {
     as_serial in.mp4 capped.mp4 "${CUDA[@]}" --max-bitrate 400k
 }
 
+# Grain after black costs more than was foreseen, and all but empties the decoder's buffer.
+test_the_picture_goes_on_while_the_buffer_refills() {
+    ff -f lavfi -i 'color=black:s=96x64:r=30:d=1[a];testsrc2=s=96x64:r=30:d=2.5,noise=alls=20:allf=t[b];[a][b]concat' \
+        -c:v ffv1 in.mkv
+    local words worst
+    for words in '150k --rate-control cbr' '100k --preset live' '150k --preset low-latency --buffer-size 150k'; do
+        # shellcheck disable=SC2086 # several words
+        expect_status 0 simulate "${sim[@]}" nvtranscode -y -i in.mkv -o out.mkv "${CUDA[@]}" --bitrate $words
+        worst=$(ffmpeg -i out.mkv -i in.mkv -lavfi psnr -f null - 2>&1 | sed -nE 's/.*PSNR.* min:([0-9]+).*/\1/p')
+        ((worst >= 20)) || fail "$words: a picture has $worst dB"
+    done
+}
+
 test_parallel_auto_fills_every_gpu_that_can() {
     tiny in.mp4 24
     job 0 in.mp4 out.mp4 "${CUDA[@]}" --verbose

@@ -151,20 +151,24 @@ static double constant_qp(const nvt_rate *rate, const nvt_rate_window *window)
     int count = window->count - window->in_flight;
     double size = buffer_size(rate->settings), flow = inflow(rate->settings), later = fmax(size / flow / 2 - count, 0);
     double spare = size * rate->fullness - fmax(size * USUAL_FULLNESS, flow);
-    return qp_for(rate, window->pictures + window->in_flight, count, later, (count + later) * flow + spare);
+    double share = (count + later) * flow;
+    return qp_for(rate, window->pictures + window->in_flight, count, later, fmax(share + spare, share / 2));
 }
 
-/* Whether the buffer ends the window at least half full, or no emptier than it is. */
+/* Whether the buffer keeps a reserve, and ends the window at least half full, or fuller than it is. Neither may ask for
+ * more than the inflow can give, or no QP would do. */
 static bool sustains(const nvt_rate *rate, const nvt_rate_window *window, double qp)
 {
     double size = buffer_size(rate->settings), held = size * rate->fullness;
+    double reserve = fmin(0.1 * size, held / 4);
+    double gain = fmin(0.05 * size, (window->count - window->in_flight) * inflow(rate->settings) / 3);
     for (int i = window->in_flight; i < window->count; i++) {
         held -= OVERHEAD + fmin(expected_bits(rate, window->pictures[i], qp), 0.6 * size);
-        if (held < 0.1 * size)
+        if (held < reserve)
             return false;
         held = fmin(held + inflow(rate->settings), size);
     }
-    return held >= size * fmin(0.5, rate->fullness + 0.05);
+    return held >= fmin(0.5 * size, size * rate->fullness + gain);
 }
 
 /* A picture that is shown for longer gets more bits, by as much as it does in software. */
