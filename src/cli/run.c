@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 /* As a shell's. */
@@ -30,7 +31,7 @@ static const char help[] = "Usage: nvtranscode run [options] -- COMMAND...\n"
 typedef struct run_request {
     nvt_config *config;
     int sessions;
-    bool help;
+    bool help, chose_gpu;
     char **command;
 } run_request;
 
@@ -62,6 +63,8 @@ static bool parse_flag(run_request *request, char **argv, int *at)
         nvt_error err;
         if (!(value = arguments_value_of(options[i], argv, at)))
             continue;
+        if (strcmp(options[i], "--gpu") == 0)
+            request->chose_gpu = strcasecmp(value, "auto") != 0;
         if (nvt_config_set(request->config, options[i] + 2, value, &err) == NVT_OK)
             return true;
         terminal_error("%s", err.message);
@@ -119,9 +122,11 @@ static int reserve_and_run(const run_request *request)
     const nvt_reservation *reservation;
     nvt_error err;
     nvt_status status = nvt_reservation_take(request->config, request->sessions, basename(command), &reservation, &err);
-    if (status == NVT_ERR_INVALID || status == NVT_ERR_SESSION_LIMIT) {
+    /* With no reservation nothing points the command at the chosen GPU, and it would take another. */
+    bool wrong_gpu = request->chose_gpu && status != NVT_OK && status != NVT_ERR_NO_DRIVER;
+    if (status == NVT_ERR_INVALID || status == NVT_ERR_SESSION_LIMIT || wrong_gpu) {
         terminal_error("%s", err.message);
-        return status == NVT_ERR_INVALID ? EXIT_USAGE : EXIT_NO_SESSION;
+        return status == NVT_ERR_SESSION_LIMIT ? EXIT_NO_SESSION : EXIT_USAGE;
     }
     if (status != NVT_OK && status != NVT_ERR_NO_DRIVER && status != NVT_ERR_NO_ENCODER)
         terminal_notice("running %s outside the queue: %s", command, err.message);

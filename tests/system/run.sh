@@ -70,6 +70,13 @@ test_with_no_nvenc_the_command_just_runs() {
     expect_match 'outside the queue: codec=av1' stderr
 }
 
+test_a_chosen_gpu_that_cannot_encode_is_not_left_for_another() {
+    expect_status 2 simulate --cards rtx4090,h200 nvtranscode run --gpu 1 touch ran
+    expect_match 'H200.*NVENC' stderr
+    expect_status 2 simulate --cards rtx4090,t4 nvtranscode run --gpu 1 --codec av1 touch ran
+    [[ ! -e ran ]] || fail "the command ran"
+}
+
 test_wrong_usage() {
     machine 2
     local words
