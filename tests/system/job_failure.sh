@@ -47,6 +47,13 @@ hangs() {
     grep -qs nvsim-hung "/proc/$1"/task/*/comm
 }
 
+test_nvdec_names_gpu_0_when_that_keeps_it_from_another() {
+    input
+    with $two 'any@0:400+:hang'
+    job 1 in.mp4 out.mp4 --parallel 1 --hang-timeout 1 --decoder nvdec
+    said 'error: decoder=nvdec: GPU 0 hangs.*CUDA_VISIBLE_DEVICES'
+}
+
 # stopped FAULT INPUT OUTPUT [OPTION...]: with no hang-timeout, so that only the signal can end it.
 stopped() {
     local status=0 pid

@@ -121,6 +121,10 @@ static nvt_status give_up_gpu(nvt_decoder *d, nvt_status status, const char *why
         return nvt_pass_error(err, &d->run.nvdec.hang);
     if (nvt_nvdec_decoder_hung_its_gpu(&d->run.nvdec) && d->params.context)
         nvt_gpu_retire(nvt_context_gpu(d->params.context));
+    if (d->params.nvdec_only && nvt_nvdec_decoder_hung_with_gpu_0(&d->run.nvdec))
+        return nvt_fail(err, status,
+                        "decoder=nvdec: GPU 0 hangs, and FFmpeg needs its answer to start NVDEC on any GPU; hide it "
+                        "with CUDA_VISIBLE_DEVICES, or set decoder to auto");
     if (d->params.nvdec_only)
         return nvt_fail(err, status, "decoder=nvdec: %s; set decoder to auto, and the CPU steps in", why);
     nvt_log(d->used_gpu ? NVT_LOG_NOTICE : NVT_LOG_INFO, "decoding on the CPU%s: %s", d->used_gpu ? " from here" : "",

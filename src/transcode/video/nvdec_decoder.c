@@ -184,6 +184,11 @@ bool nvt_nvdec_decoder_may_lack_surfaces(const nvt_nvdec_decoder *d)
     return d->state && d->state->codec->extra_hw_frames < nvt_nvdec_extra_surfaces(d->state->codec, d->state->held);
 }
 
+bool nvt_nvdec_decoder_hung_with_gpu_0(const nvt_nvdec_decoder *d)
+{
+    return d->hang.status == NVT_ERR_DEVICE && !nvt_nvdec_decoder_hung_its_gpu(d) && nvt_guard_hung(0);
+}
+
 void nvt_nvdec_decoder_close(nvt_nvdec_decoder *d)
 {
     if (d->state)

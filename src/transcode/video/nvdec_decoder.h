@@ -39,6 +39,9 @@ static inline bool nvt_nvdec_decoder_hung_its_gpu(const nvt_nvdec_decoder *decod
     return decoder->hang.status == NVT_ERR_DEVICE && (decoder->gpu == 0 || decoder->has_decoded);
 }
 
+/** Whether a call on another GPU has hung before the first picture, while GPU 0 hangs. */
+bool nvt_nvdec_decoder_hung_with_gpu_0(const nvt_nvdec_decoder *decoder);
+
 void nvt_nvdec_decoder_close(nvt_nvdec_decoder *decoder);
 
 #endif
