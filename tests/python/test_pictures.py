@@ -53,6 +53,12 @@ def test_the_tags_and_the_rate(caplog):
     assert [line for line in caplog.messages if "in software" not in line] == []
 
 
+def test_the_rate_of_a_high_speed_camera():
+    nvt.write_video("out.mp4", bars(8), fps=2000)
+    (video,) = streams("out.mp4")
+    assert video["r_frame_rate"] == video["avg_frame_rate"] == "2000/1"
+
+
 def test_frames_of_other_kinds():
     clip = bars(10)
     alpha = np.full((HEIGHT, WIDTH, 1), 7, np.uint8)

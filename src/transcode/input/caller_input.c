@@ -246,9 +246,11 @@ nvt_status nvt_sender_send_packet(nvt_sender *sender, nvt_exchange *exchange, co
 /* Frames are not kept waiting while their rate is measured, as packets are: the caller may have only a few. */
 static void settle_rate(AVStream *video, const AVPacket *first)
 {
-    if (!video->avg_frame_rate.num && first->duration > 0)
+    bool stated = video->avg_frame_rate.num;
+    if (!stated && first->duration > 0)
         video->avg_frame_rate = av_d2q(1 / ((double)first->duration * av_q2d(video->time_base)), 100000);
-    if (nvt_caller_frame_in(first->buf) && (!video->avg_frame_rate.num || av_q2d(video->avg_frame_rate) > 1000))
+    if (!stated && nvt_caller_frame_in(first->buf) &&
+        (!video->avg_frame_rate.num || av_q2d(video->avg_frame_rate) > 1000))
         video->avg_frame_rate = (AVRational){USUAL_RATE, 1};
     video->r_frame_rate = video->avg_frame_rate;
 }

@@ -62,6 +62,11 @@ static nvt_status find_rate(nvt_input *input, AVRational *rate, nvt_error *err)
     AVRational average = input->video->avg_frame_rate, base = input->video->r_frame_rate;
     if (NVT_ASKED(input->settings, input_size)) /* raw video, which ticks once a frame */
         average = base = av_inv_q(input->video->time_base);
+    if (NVT_ASKED(input->settings, frame_rate) && !is_sane(average) &&
+        !av_cmp_q(average, (AVRational){input->settings->frame_rate.num, input->settings->frame_rate.den})) {
+        *rate = average; /* a high-speed camera's, and no mistake of a container's */
+        return NVT_OK;
+    }
     if (is_sane(average) && is_near(base, av_q2d(average), 0.01)) {
         *rate = base.den <= average.den ? base : average;
         return NVT_OK;
