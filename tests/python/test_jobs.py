@@ -235,3 +235,16 @@ def test_files_that_cannot_serve_are_refused():
     with pytest.raises(nvt.WrongTypeError, match="output is a BytesIO"):
         nvt.transcode("demo:", io.BytesIO(), format="mp4", duration=0.1)
     assert os.listdir() == []
+
+
+def test_names_are_of_the_folder_in_which_the_writer_was_made():
+    run("ffmpeg", "-v", "error", "-f", "lavfi", "-i", "sine=d=0.1", "tone.wav")
+    os.mkdir("elsewhere")
+    clip = bars(3)
+    with nvt.Writer("out.mp4", poster=Path("poster.png"), add_audio="de=tone.wav", **FINE) as video:
+        os.chdir("elsewhere")
+        video.write(clip)
+    assert os.listdir() == []
+    assert_shows("../out.mp4", clip)
+    assert streams("../out.mp4")[1]["codec_type"] == "audio"
+    assert os.path.exists("../poster.png")

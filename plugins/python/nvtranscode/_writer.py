@@ -6,6 +6,7 @@ import _thread
 import contextlib
 import io
 import os
+import re
 import threading
 import weakref
 from fractions import Fraction
@@ -25,6 +26,8 @@ _FRAMES_BEFORE_SOUND = 32
 # Nor can it start without a picture, so this much sound may wait for the first.
 _BYTES_BEFORE_FRAMES = 1 << 30
 _CONTAINERS = ("mp4", "mkv", "mov", "webm", "ts", "flv")
+_WRITTEN = ("output", "poster", "thumbnails")
+_READ = ("watermark", "burn_subtitles", "add_audio", "add_subtitles", "tls_ca")
 
 # An importer that has worked on a GPU keeps the kernels loaded in that context, so that the next video starts at once.
 _warm: dict[int, object] = {}
@@ -59,6 +62,23 @@ def _size(size: Any) -> tuple[int, int] | None:
     if width <= 0 or height <= 0:
         raise InvalidError(f"input_size is {size!r}; expected a width and a height, such as '1280x720'")
     return width, height
+
+
+def _absolute(option: str, value: Any) -> Any:
+    """A job opens its files long after the writer is made, when the program may be in another folder."""
+    if isinstance(value, (list, tuple)):
+        return [_absolute(option, each) for each in value]
+    name = os.fsdecode(value) if isinstance(value, (str, bytes, os.PathLike)) else ""
+    if name in ("", "-", CALLER) or re.match(r"/|[A-Za-z0-9+]+://", name):
+        return value
+    if option in _WRITTEN:
+        return os.path.join(os.getcwd(), name)
+    if option == "burn_subtitles" and not re.search(r"[./]", name):  # a track
+        return value
+    if os.path.exists(name):
+        return os.path.join(os.getcwd(), name)
+    language, _, path = name.partition("=")
+    return f"{language}={os.path.join(os.getcwd(), path)}" if os.path.exists(path) else value
 
 
 class Writer:
@@ -109,6 +129,7 @@ class Writer:
             extension = str(getattr(file, "name", "")).rpartition(".")[2].lower()
             options["format"] = extension if extension in _CONTAINERS else "mp4"
         options.update(input=CALLER, output=output if file is None else CALLER, frame_rate=self._rate)
+        options.update({name: _absolute(name, options[name]) for name in _WRITTEN + _READ if name in options})
         self._job = Job(options, progress, file)
         # The collector can run on any thread and under any lock, so a dropped writer ends on a thread of its own.
         self._when_dropped = weakref.finalize(self, _thread.start_new_thread, self._job.close, ())
