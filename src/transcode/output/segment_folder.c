@@ -69,6 +69,38 @@ nvt_status nvt_segment_folder_check(const char *folder, const nvt_settings *sett
     return NVT_OK;
 }
 
+int nvt_segment_folder_put(const char *path, const void *data, size_t size)
+{
+    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, DEFFILEMODE);
+    if (fd < 0)
+        return AVERROR(errno);
+    int code = nvt_write_all(fd, data, size);
+    sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE); /* so that little is left to wait for */
+    if (close(fd) != 0 && code == 0)
+        code = AVERROR(errno);
+    return code;
+}
+
+int nvt_segment_folder_sync(const char *folder)
+{
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return AVERROR(errno);
+    int code = 0;
+    for (const struct dirent *entry; code == 0 && (entry = readdir(listing));) {
+        if (!is_ours(entry->d_name))
+            continue;
+        int fd = openat(dirfd(listing), entry->d_name, O_RDONLY | O_CLOEXEC);
+        if (fd < 0 || (fsync(fd) != 0 && errno != EINVAL))
+            code = AVERROR(errno);
+        if (fd >= 0)
+            close(fd);
+    }
+    fsync(dirfd(listing));
+    closedir(listing);
+    return code;
+}
+
 int nvt_segment_folder_move(const char *from, const char *to, bool replace)
 {
     int code = nvt_rename_new(from, to);

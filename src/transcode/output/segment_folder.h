@@ -13,6 +13,12 @@ char *nvt_segment_folder_name(const char *playlist, const char *kind);
  */
 nvt_status nvt_segment_folder_check(const char *folder, const nvt_settings *settings, nvt_error *err);
 
+/** Writes a file in a folder that nobody reads yet, and does not wait for the disk: a film has thousands. */
+int nvt_segment_folder_put(const char *path, const void *data, size_t size);
+
+/** Waits until all that was put there is on disk. */
+int nvt_segment_folder_sync(const char *folder);
+
 /** Moves @p from to @p to, in the place of an earlier folder of segments if @p replace. */
 int nvt_segment_folder_move(const char *from, const char *to, bool replace);
 

@@ -105,14 +105,22 @@ static nvt_status create(nvt_output *output, nvt_error *err)
     return code < 0 ? nvt_output_fail(output, code, err) : NVT_OK;
 }
 
-static int store_file(const segment_output *state, const char *name, const void *data, size_t size)
+static int replace_file(const char *path, const void *data, size_t size)
 {
-    char *path = av_asprintf("%s/%s", state->folder, name);
     nvt_atomic_file file = {.fd = -1};
-    int code = path ? nvt_atomic_file_fill(&file, path, data, size) : AVERROR(ENOMEM);
+    int code = nvt_atomic_file_fill(&file, path, data, size);
     if (code == 0)
         code = nvt_atomic_file_publish(&file, path, true);
     nvt_atomic_file_close(&file);
+    return code;
+}
+
+/* What came of live input is shown even after a write that failed, so none of its files may be half-written. */
+static int store_file(const segment_output *state, const char *name, const void *data, size_t size)
+{
+    char *path = av_asprintf("%s/%s", state->folder, name);
+    bool may_be_read = state->published || state->presentation.live;
+    int code = path ? (may_be_read ? replace_file : nvt_segment_folder_put)(path, data, size) : AVERROR(ENOMEM);
     av_free(path);
     return code;
 }
@@ -358,6 +366,8 @@ static int show(nvt_output *output, char *const paths[KINDS])
     char *folder = folder_for(output, first_of(paths));
     nvt_atomic_file files[KINDS] = {{.fd = -1}, {.fd = -1}};
     int code = folder ? 0 : AVERROR(ENOMEM);
+    if (code == 0 && !state->published)
+        code = nvt_segment_folder_sync(state->folder);
     for (int kind = 0; kind < KINDS && code == 0; kind++)
         code = paths[kind] ? stage_playlist(state, kind, folder, &files[kind]) : 0;
     if (code == 0 && !state->published) {
