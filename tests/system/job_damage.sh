@@ -227,6 +227,19 @@ test_hole_among_packets_that_are_held_back() {
     job 0 whole.mkv out.mp4
 }
 
+test_what_a_film_in_matroska_has_is_no_damage() {
+    still cover.jpg -frames:v 1
+    local video=(-s 64x48 -x264-params b-adapt=0)
+    clip cover.mkv 0.8 "${video[@]}" -attach cover.jpg -metadata:s:t mimetype=image/jpeg
+    job 0 cover.mkv out.mkv
+    # AC-3 is held back for 40 packets of TrueHD; and in tracks that begin first, for all of the first cluster.
+    local both=(-map 0 -map 1 -map 1 -c:a ac3 -b:a 640k)
+    clip truehd.mkv 0.8 "${video[@]}" "${both[@]}" -c:a:0 truehd -strict -2 -vf "select='mod(n,2)+mod(n,3)'" -fps_mode vfr
+    job 0 truehd.mkv out.mkv
+    clip dubbed.mkv 0.8 "${video[@]}" "${both[@]}" -bf 0 -map 1
+    job 0 dubbed.mkv out.mkv
+}
+
 test_cut_file_on_a_pipe() {
     clip in.mkv 1.2 -g 10
     job 0 - out.mp4 <in.mkv

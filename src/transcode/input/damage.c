@@ -23,6 +23,7 @@ enum {
 };
 
 #define SAME_HOLE (NVT_SECOND / 2)
+#define MAX_HELD_TIME (NVT_SECOND / 2) /* of video, if that is longer: TrueHD alone has 1200 packets a second */
 
 enum {
     TIGHT = 1,        /* each byte belongs to a packet, or to a little framing before it */
@@ -153,6 +154,7 @@ static void fill_skip(nvt_skip *skip, const AVPacket *late)
 static void find_skipped_bytes(nvt_damage *d, const AVPacket *packet, const nvt_hole *gap)
 {
     nvt_skip *skip = &d->skip;
+    int64_t now = time_or_start(d, d->streams[d->video->index].time);
     if (d->position > 0 && packet->pos > d->position + MAX_FRAMING) {
         d->skips++;
         if (packet->pos - d->position > skip->left) {
@@ -160,6 +162,7 @@ static void find_skipped_bytes(nvt_damage *d, const AVPacket *packet, const nvt_
             skip->to = packet->pos;
             skip->left = skip->to - skip->from;
             skip->age = 0;
+            skip->time = now;
         }
     } else if (packet->pos >= 0 && packet->pos < d->block) {
         d->skips--;
@@ -170,7 +173,8 @@ static void find_skipped_bytes(nvt_damage *d, const AVPacket *packet, const nvt_
     }
     if (gap)
         add_hole(&skip->gaps, *gap);
-    if (skip->left <= 0 || ++skip->age >= MAX_HELD_BACK)
+    skip->age += skip->age < MAX_HELD_BACK;
+    if (skip->left <= 0 || (skip->age >= MAX_HELD_BACK && llabs(now - skip->time) >= MAX_HELD_TIME))
         settle_skipped_bytes(d);
 }
 
@@ -270,9 +274,12 @@ static void inspect_picture(nvt_damage *d, const AVPacket *packet, nvt_hole own)
     if (!d->had_key && (packet->flags & AV_PKT_FLAG_KEY)) {
         d->had_key = true;
         d->key_position = packet->pos;
-        if (!d->sought && (d->missed_key || nvt_framing_start_is_lost(&d->framing, d->first_position, packet->pos) ||
-                           nvt_framing_pes_is_broken(&d->framing, d->video->id, 0, packet->pos)))
-            add_hole(&d->holes, (nvt_hole){own.stream, FFMIN(start_time(d), own.from), own.from});
+        nvt_hole start = {own.stream, FFMIN(start_time(d), own.from), own.from};
+        bool lost =
+            !d->sought && (d->missed_key || nvt_framing_start_is_lost(&d->framing, d->first_position, packet->pos) ||
+                           nvt_framing_pes_is_broken(&d->framing, d->video->id, 0, packet->pos));
+        if (lost)
+            add_hole(d->traits & TIGHT ? &d->lost_start : &d->holes, start);
     }
     if (!d->had_key && (d->traits & BROADCAST))
         d->missed_key |= nvt_payload_was_key_frame(d->video->codecpar->codec_id, packet->data, (size_t)packet->size);
@@ -300,6 +307,8 @@ static bool ends_in_zeros(const AVPacket *packet)
 void nvt_damage_packet(nvt_damage *d, const AVPacket *packet, bool carried, nvt_advance step)
 {
     const AVStream *stream = d->format->streams[packet->stream_index];
+    if (stream != d->video && (stream->disposition & AV_DISPOSITION_ATTACHED_PIC)) /* it comes from the header */
+        return;
     nvt_stream_account *s = &d->streams[stream->index];
     int64_t shown = nvt_packet_time(packet, stream), duration = nvt_microseconds(packet->duration, stream->time_base);
     int64_t time = packet->dts != AV_NOPTS_VALUE ? nvt_microseconds(packet->dts, stream->time_base) : shown;
@@ -310,6 +319,11 @@ void nvt_damage_packet(nvt_damage *d, const AVPacket *packet, bool carried, nvt_
     const nvt_hole *gap = carried && step != NVT_ADVANCE_EVEN ? &span : NULL;
     if (d->first_position < 0)
         d->first_position = packet->pos;
+    if ((d->traits & TIGHT) && packet->pos >= 0 && packet->pos < d->first_position) { /* a parser held it back */
+        d->first_position = packet->pos;
+        if (d->lost_start.count && !nvt_framing_start_is_lost(&d->framing, packet->pos, d->key_position))
+            d->lost_start.count = 0;
+    }
 
     if (d->traits & TIGHT)
         find_skipped_bytes(d, packet, gap);
@@ -354,7 +368,7 @@ void nvt_damage_unreadable(nvt_damage *d)
 
 void nvt_damage_forgive(nvt_damage *d)
 {
-    d->holes.count = d->doubts.count = 0;
+    d->holes.count = d->doubts.count = d->lost_start.count = 0;
     memset(d->open_skips, 0, sizeof d->open_skips);
     for (int i = 0; i < NVT_MAX_STREAMS; i++)
         d->streams[i].doubted = 0;
@@ -555,6 +569,7 @@ static void tell_holes(const nvt_damage *d, const nvt_hole_list *list, int *told
 void nvt_damage_tell(const nvt_damage *d, bool decoder_checks, nvt_message_list *losses)
 {
     int places = 0;
+    tell_holes(d, &d->lost_start, &places, losses);
     tell_holes(d, &d->holes, &places, losses);
     if (!decoder_checks)
         tell_holes(d, &d->doubts, &places, losses);

@@ -31,6 +31,7 @@ typedef struct nvt_skip {
     int64_t from, to;
     int64_t left;       /* that no packet accounts for yet */
     int age;            /* in packets */
+    int64_t time;       /* that the video had reached */
     nvt_hole_list gaps; /* in time, since then */
 } nvt_skip;
 
@@ -58,11 +59,12 @@ typedef struct nvt_damage {
     bool missed_key; /* a packet before that was one, and is damaged */
 
     nvt_hole_list holes;
-    nvt_hole_list doubts; /* pictures that may have lost a transport packet, which only a decoder can confirm */
-    bool cut;             /* the input ends early */
-    double missing;       /* by this many seconds, if that is known */
-    bool unlisted;        /* there is media that the index or the headers do not list */
-    int64_t wanted;       /* from the input's start; holes beyond are outside the job's range */
+    nvt_hole_list lost_start; /* apart, since a packet that comes late may yet disprove it */
+    nvt_hole_list doubts;     /* pictures that may have lost a transport packet, which only a decoder can confirm */
+    bool cut;                 /* the input ends early */
+    double missing;           /* by this many seconds, if that is known */
+    bool unlisted;            /* there is media that the index or the headers do not list */
+    int64_t wanted;           /* from the input's start; holes beyond are outside the job's range */
 
     int64_t block, position; /* in bytes, the start and the end of the furthest packet */
     nvt_skip skip, open_skips[NVT_OPEN_SKIPS];
