@@ -240,6 +240,30 @@ test_what_a_film_in_matroska_has_is_no_damage() {
     job 0 dubbed.mkv out.mkv
 }
 
+# block TRACK MILLISECONDS FLAGS FILE: a SimpleBlock of Matroska.
+block() {
+    printf '%b' "$(printf 'a310%06x8%x%04x%s' $(($(stat -c %s "$4") + 4)) "${@:1:3}" | sed 's/../\\x&/g')"
+    cat "$4"
+}
+
+# As mkvmerge writes it, and FFmpeg cannot: eight frames to a block, of which the parser holds back the last.
+test_laced_sound_is_no_damage() {
+    clip plain.mkv 0.256 -c:v mjpeg -pix_fmt yuvj420p -bf 0 -c:a ac3 -b:a 192k -live 1
+    ff -i plain.mkv -frames:v 1 -c copy picture.jpg -c copy -frames:a 8 sound.ac3
+    { printf '\7' && cat sound.ac3; } >lace
+    local time
+    {
+        head -c "$(LC_ALL=C grep -abom 1 $'\x1f\x43\xb6\x75' plain.mkv | head -1 | cut -d: -f1)" plain.mkv
+        printf '\x1f\x43\xb6\x75\xff\xe7\x81\0'
+        for time in 0 256 512; do
+            block 2 $time 84 lace
+            block 1 $time 80 picture.jpg
+        done
+    } >in.mkv
+    job 0 in.mkv out.mkv
+    reported frames 3
+}
+
 test_cut_file_on_a_pipe() {
     clip in.mkv 1.2 -g 10
     job 0 - out.mp4 <in.mkv

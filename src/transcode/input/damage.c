@@ -145,7 +145,7 @@ static void settle_skipped_bytes(nvt_damage *d)
 
 static void fill_skip(nvt_skip *skip, const AVPacket *late)
 {
-    if (late->pos >= skip->from - MAX_FRAMING && late->pos < skip->to)
+    if (late->pos >= skip->from && late->pos < skip->to)
         skip->left -= late->size + MAX_FRAMING;
 }
 
@@ -158,9 +158,9 @@ static void find_skipped_bytes(nvt_damage *d, const AVPacket *packet, const nvt_
     if (d->position > 0 && packet->pos > d->position + MAX_FRAMING) {
         d->skips++;
         if (packet->pos - d->position > skip->left) {
-            skip->from = d->position;
+            skip->from = d->block;
             skip->to = packet->pos;
-            skip->left = skip->to - skip->from;
+            skip->left = packet->pos - d->position;
             skip->age = 0;
             skip->time = now;
         }

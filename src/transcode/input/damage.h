@@ -28,7 +28,7 @@ typedef struct nvt_hole_list {
 
 /** Bytes between two packets. */
 typedef struct nvt_skip {
-    int64_t from, to;
+    int64_t from, to;   /* the positions of those; the last of a lace has that of its first */
     int64_t left;       /* that no packet accounts for yet */
     int age;            /* in packets */
     int64_t time;       /* that the video had reached */
