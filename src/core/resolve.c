@@ -287,6 +287,8 @@ static void resolve_rate(nvt_settings *s)
     }
     if (s->rate_control == NVT_RC_QP || s->rate_control == NVT_RC_QUALITY)
         s->bitrate = 0;
+    if (s->rate_control == NVT_RC_CBR && s->bitrate == 0) /* a back end's own choice could pass the peak */
+        s->bitrate = s->max_bitrate;
     if (s->max_bitrate < s->bitrate || s->rate_control == NVT_RC_CBR)
         s->max_bitrate = 0;
     if (s->rate_control == NVT_RC_QUALITY && s->quality < 0)

@@ -244,6 +244,7 @@ TEST(what_is_left_open_is_resolved_as_documented)
         {"bitrate=5M", "quality", "auto"},
         {"preset=live bitrate=5M", "rate-control", "cbr"},
         {"preset=live bitrate=5M max-bitrate=6M", "rate-control", "vbr"},
+        {"rate-control=cbr max-bitrate=50k", "bitrate", "50000"},
         {"qp=20", "rate-control", "qp"},
         {"preset=lossless", "qp", "0"},
         {"preset=lossless input-format=rgba", "chroma", "444"},
