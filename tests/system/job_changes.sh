@@ -28,6 +28,19 @@ test_changes_in_mid_stream() {
     expect_match 'changes its shape at 0.2 s' stdout
 }
 
+test_transparency_in_webm() {
+    still in.webm -c:v libvpx -deadline realtime -auto-alt-ref 0 -pix_fmt yuva420p
+    job 0 in.webm out.mp4 --dry-run
+    said 'dropped the transparency'
+}
+
+test_a_duration_that_is_stated_as_unknown() {
+    still in.mp4 "${x264[@]}" -movflags frag_keyframe+empty_moov
+    poke in.mp4 $(($(grep -abo mdhd in.mp4 | cut -d: -f1) + 20)) '\xff\xff\xff\xff'
+    job 0 in.mp4 out.mp4 --thumbnails seek.vtt
+    expect_match '^00:00:00.000 --> 00:00:00.200' seek.vtt
+}
+
 test_a_dry_run_minds_folders() {
     still in.mp4 "${x264[@]}"
     job 1 in.mp4 none/out.mp4 --dry-run

@@ -58,6 +58,13 @@ test_inverse_telecine_keeps_a_lone_field() {
     has_film out.mp4 24
 }
 
+test_inverse_telecine_finds_a_repeat_under_a_key_frame() {
+    ff -f lavfi -i testsrc2=d=5:r=24000/1001:s=176x96 -vf pad=176:160:0:32,telecine,setfield=tff \
+        -c:v mpeg2video -q:v 3 -flags +ilme+ildct in.mkv
+    job 0 in.mkv out.mp4 --deinterlace telecine
+    reported frames 120
+}
+
 test_inverse_telecine_keeps_time_in_a_still_scene() {
     ff -f lavfi -i testsrc2=d=0.04:s=192x144 -vf loop=95:1,setpts=N*1001/24000/TB,fps=24000/1001,telecine,setfield=tff \
         "${mpeg2[@]}" in.mkv

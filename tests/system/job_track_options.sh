@@ -171,6 +171,19 @@ test_cues_that_ffmpeg_would_pass_over() {
     expect_equal "$(cues out.mkv 0)" "0,1 One 0,3 Two" "the cues behind a region and a style"
 }
 
+test_added_sound_that_is_cut_short() {
+    still in.mp4 "${x264[@]}"
+    ff -f lavfi -i sine=d=0.4 whole.wav -rf64 always whole-64.wav whole.aiff -f wav - >piped.wav
+    job 0 in.mp4 out.mkv --add-audio whole.wav --add-audio whole-64.wav --add-audio whole.aiff --add-audio piped.wav
+    local name
+    for name in whole*; do
+        head -c 20000 "$name" >"cut-$name"
+        job 3 in.mp4 out.mkv --add-audio "cut-$name"
+        said "cut-$name is damaged or cut short"
+    done
+    job 0 in.mp4 out.mkv --add-audio cut-whole.wav --duration 0.1
+}
+
 test_added_file_is_never_the_output() {
     still in.mp4 "${x264[@]}"
     ff -f lavfi -i sine=d=0.2 dub.mp4

@@ -331,6 +331,9 @@ static nvt_status read_header(nvt_demuxer *demuxer, const char *url, nvt_av_inpu
     if (format->nb_streams > NVT_MAX_STREAMS)
         return nvt_fail(err, NVT_ERR_INPUT, "%s has %u streams, and the limit is %d; remove some first", demuxer->shown,
                         format->nb_streams, NVT_MAX_STREAMS);
+    for (unsigned i = 0; i < format->nb_streams && av_match_name("mp4", kind->name); i++)
+        if (format->streams[i]->duration == UINT32_MAX) /* MP4's word for unknown */
+            format->duration = AV_NOPTS_VALUE;
     return NVT_OK;
 }
 

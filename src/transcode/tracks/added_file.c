@@ -7,6 +7,7 @@
 #include "transcode/tracks/subtitle_file.h"
 
 #include <libavutil/avstring.h>
+#include <libavutil/intreadwrite.h>
 
 #include <unistd.h>
 
@@ -94,12 +95,22 @@ nvt_status nvt_added_file_open(nvt_added_file *f, const char *value, enum AVMedi
     return status == NVT_OK ? open_source(f, path, type, settings, cancel, err) : status;
 }
 
+/* The demuxers of WAV and AIFF take the file's size for the sound's. Writers to a pipe state 2 GiB or more. */
+static bool is_cut(const nvt_source_info *info)
+{
+    const uint8_t *head = info->head;
+    int64_t stated = !memcmp(head, "RIFF", 4) ? AV_RL32(head + 4) : !memcmp(head, "FORM", 4) ? AV_RB32(head + 4) : 0;
+    stated = !memcmp(head, "RF64", 4) ? (int64_t)AV_RL64(head + 20) : stated < 0x7f000000 ? stated : 0;
+    return stated > 0 && stated > avio_size(info->format->pb);
+}
+
 nvt_status nvt_added_file_read(nvt_added_file *f, AVPacket *packet, nvt_error *err)
 {
     for (;; av_packet_unref(packet)) {
         bool resumed;
         nvt_status status = nvt_source_read(f->source, packet, &resumed, err);
-        f->damaged |= status == NVT_DAMAGED || status == NVT_ERR_INPUT;
+        f->damaged |= status == NVT_DAMAGED || status == NVT_ERR_INPUT ||
+                      (status == NVT_END && is_cut(nvt_source_describe(f->source)));
         if (status == NVT_OK ? packet->stream_index == f->index : status != NVT_DAMAGED)
             return status == NVT_ERR_INPUT ? NVT_END : status;
     }

@@ -233,7 +233,7 @@ static void tell_track(const nvt_tracks *all, const slot *s, nvt_message_list *l
                         "%s: cut %.1f s of sound from %s, where its times overlap", all->context.input->info.name,
                         (double)t->overlap / NVT_SECOND, t->name);
     if (s->added && s->added->file.damaged)
-        nvt_message_add(losses, "%s is damaged", t->name);
+        nvt_message_add(losses, "%s is damaged or cut short", t->name);
     if (!s->opened && s->chosen && type == AVMEDIA_TYPE_AUDIO)
         nvt_change_tell(all->context.changes, NVT_CHANGE_AUDIO, nvt_track_stream(t),
                         "%s: dropped stream %d, an audio track with no sound to be found",

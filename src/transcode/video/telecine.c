@@ -58,7 +58,7 @@ nvt_telecine *nvt_telecine_create(nvt_picture_feed feed, AVRational video_rate, 
                         .previous.frame = av_frame_alloc(),
                         .current.frame = av_frame_alloc(),
                         .next.frame = av_frame_alloc(),
-                        .since_drop = 4};
+                        .since_drop = 5};
     if (!t->previous.frame || !t->current.frame || !t->next.frame)
         nvt_telecine_destroy(&t);
     return t;
@@ -154,8 +154,11 @@ static bool is_repeat(const nvt_telecine *t)
     if (!t->decimates || !t->frames || p->change >= NO_MATCH)
         return false;
     double around = fmin(t->previous.change, t->next.frame->buf[0] ? t->next.change : NO_MATCH), ahead = lead(t);
+    /* A key frame's noise can half hide a repeat that is due. */
+    bool stands_out =
+        2 * p->change < around || (t->since_drop == 4 && p->change < around && 1.5 * p->change < p->second_change);
     /* Drawn film also repeats its own frames, which must stay. */
-    if (2 * p->change < around && !flags_repeats && ahead > (t->since_drop >= 4 ? -1.5 : -0.7))
+    if (stands_out && !flags_repeats && ahead > (t->since_drop >= 4 ? -1.5 : -0.7))
         return true;
     return ahead > (p->change < 1 ? 0.7 : p->change <= around ? 1.5 : 3);
 }
@@ -233,7 +236,7 @@ nvt_status nvt_telecine_receive(void *telecine, AVFrame *frame, nvt_error *err)
             return status;
         bool repeat = is_repeat(t);
         t->second_due = is_second_field_alone(t);
-        t->since_drop = repeat ? 0 : FFMIN(t->since_drop + 1, 4);
+        t->since_drop = repeat ? 0 : FFMIN(t->since_drop + 1, 5);
         if (!repeat)
             return give(t, false, frame, err);
         if (!hand_on_captions(t->current.frame, t->next.frame))

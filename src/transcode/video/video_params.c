@@ -138,6 +138,9 @@ static nvt_status decide_color(nvt_video_params *video_params, const nvt_job_spe
     if (rgb)
         video_params->color.range = NVT_RANGE_LIMITED;
     report_reductions(video_params, &out, picture, changes);
+    const AVDictionaryEntry *alpha = av_dict_get(input->video->metadata, "alpha_mode", NULL, 0);
+    if (alpha && strcmp(alpha->value, "1") == 0) /* WebM has it beside the picture, where the decoder does not look */
+        nvt_change_add(changes, NVT_CHANGE_DROPPED_DATA, NVT_MAIN_VIDEO, "dropped the transparency");
     if (av_frame_get_side_data(picture, AV_FRAME_DATA_ICC_PROFILE) ||
         nvt_av_side_data(input->video, AV_PKT_DATA_ICC_PROFILE, 1))
         nvt_change_add(changes, NVT_CHANGE_DROPPED_DATA, NVT_MAIN_VIDEO,
