@@ -94,7 +94,7 @@ static nvt_status start_output(nvt_job_state *j, nvt_error *err)
 static bool needs_more(const nvt_job_state *j)
 {
     int64_t lag = j->live ? MAX_LIVE_AUDIO_LAG : MAX_AUDIO_LAG;
-    return j->tracks && !nvt_tracks_complete(j->tracks) &&
+    return j->tracks && (!nvt_tracks_complete(j->tracks) || (!j->live && nvt_damage_is_in_doubt(&j->input->damage))) &&
            j->input->timestamps.now < j->video_params.origin + j->probe.end + lag;
 }
 

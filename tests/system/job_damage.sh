@@ -222,6 +222,10 @@ test_hole_before_the_last_pictures_that_are_stored() {
 test_hole_among_packets_that_are_held_back() {
     clip in.mkv 1.6 -c:a ac3 -b:a 64k -cluster_time_limit 40 -bf 0 -g 1 -s 64x48 -crf 40
     hurt in.mkv $(($(position in.mkv a 9) - 3)) '\0\0\0' 'stream . \(.*\) is .*damaged'
+    clip early.mkv 1.6 -an -cluster_time_limit 40 -bf 0 -g 1 -s 64x48
+    poke early.mkv $(($(position early.mkv v 9) - 3)) '\0\0\0'
+    job 3 early.mkv out.mp4 --duration 0.48
+    job 0 early.mkv out.mp4 --duration 0.2
     # The last comes only at the end, long after the sound has stopped, and a variable rate is all gaps.
     clip whole.mkv 3 -c:a ac3 -af atrim=end=0.3 -vf "select='mod(n,5)'" -fps_mode vfr -s 64x48
     job 0 whole.mkv out.mp4

@@ -360,6 +360,11 @@ void nvt_damage_packet(nvt_damage *d, const AVPacket *packet, bool carried, nvt_
         s->shown_until = FFMAX(s->shown_until, shown + duration);
 }
 
+bool nvt_damage_is_in_doubt(const nvt_damage *d)
+{
+    return d->skip.gaps.count && d->skip.gaps.kept[0].from - start_time(d) < d->wanted;
+}
+
 void nvt_damage_unreadable(nvt_damage *d)
 {
     int64_t time = time_or_start(d, d->streams[d->video->index].end);

@@ -98,6 +98,9 @@ void nvt_damage_leave_out(nvt_damage *damage, int stream);
 /** At the end of an input that is not live. */
 void nvt_damage_end(nvt_damage *damage);
 
+/** Whether further packets must show if a gap within the job's range is a hole. */
+bool nvt_damage_is_in_doubt(const nvt_damage *damage);
+
 /** @param decoder_checks whether the video's decoder would have noticed a broken picture. */
 void nvt_damage_tell(const nvt_damage *damage, bool decoder_checks, nvt_message_list *losses);
 
