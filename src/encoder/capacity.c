@@ -95,3 +95,9 @@ bool nvt_backend_stays_warm(int id)
     const nvt_backend *backend = backend_of(id);
     return backend && backend->warm;
 }
+
+bool nvt_backend_calibrates(int id)
+{
+    const nvt_backend *backend = backend_of(id);
+    return backend && backend->calibrates;
+}

@@ -233,13 +233,14 @@ static bool settle(nvt_cuda_coder *coder, uint64_t end)
     return true;
 }
 
-/* Rate control does without the sizes of the last batch, so that the GPU has work meanwhile, if it can predict them. */
-static void settle_earlier(nvt_cuda_coder *coder)
+/* Rate control does without the sizes of the last batch, so that the GPU has work meanwhile, if it can predict them
+ * and has pictures left to make up for a miss. */
+static void settle_earlier(nvt_cuda_coder *coder, bool ends)
 {
     if (!nvt_rate_follows_sizes(&coder->settings))
         coder->settled = coder->launched;
     while (coder->settled < coder->launched) {
-        bool predictable = (*nvt_cuda_order_at(coder, coder->settled))->batch + 1 == coder->batches;
+        bool predictable = !ends && (*nvt_cuda_order_at(coder, coder->settled))->batch + 1 == coder->batches;
         for (uint64_t place = coder->settled; place < coder->launched; place++)
             predictable &= nvt_rate_can_predict(&coder->rate, *nvt_cuda_order_at(coder, place));
         if (predictable)
@@ -248,12 +249,12 @@ static void settle_earlier(nvt_cuda_coder *coder)
     }
 }
 
-/* As many whole mini-GOPs as the plan has room for. */
-static int batch_size(const nvt_cuda_plan *plan, nvt_cuda_picture *const *pictures, int count)
+/* As many whole mini-GOPs as the plan has room for, and after the first no more than make @p most pictures. */
+static int batch_size(const nvt_cuda_plan *plan, nvt_cuda_picture *const *pictures, int count, int most)
 {
     int size = 0;
     for (int end = 1, anchors = 0; end <= nvt_min(count, plan->batch) && anchors < plan->batch_anchors; end++)
-        if (end == count || pictures[end]->level == 0) {
+        if ((end == count || pictures[end]->level == 0) && (!size || end <= most)) {
             size = end;
             anchors++;
         }
@@ -297,13 +298,16 @@ static double try_first_batch(nvt_cuda_coder *coder, const nvt_rate_window *wind
 static void launch_batch(nvt_cuda_coder *coder, bool ends)
 {
     nvt_cuda_picture *all[NVT_CUDA_MAX_SLOTS];
-    settle_earlier(coder);
+    settle_earlier(coder, ends);
     nvt_rate_window window = {all, (int)(coder->launched - coder->settled), 0,
                               (int)(coder->structured - coder->settled), ends};
     for (int i = 0; i < window.count; i++)
         all[i] = *nvt_cuda_order_at(coder, coder->settled + (uint64_t)i);
     nvt_cuda_picture **pictures = all + window.in_flight;
-    int count = batch_size(&coder->plan, pictures, window.count - window.in_flight);
+    /* Batches shrink towards the end, since nothing makes up for the last one's miss. */
+    int waiting = window.count - window.in_flight;
+    bool tapers = ends && coder->settings.rate_control == NVT_RC_VBR && coder->batches > 0;
+    int count = batch_size(&coder->plan, pictures, waiting, tapers ? waiting / 2 : waiting);
     window.batch = window.in_flight + count;
     choose_qps(coder, &window);
     for (int i = 0; i < count; i++) {

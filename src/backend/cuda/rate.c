@@ -35,9 +35,16 @@ static double buffer_size(const nvt_settings *settings)
     return fmax(settings->buffer_size > 0 ? (double)settings->buffer_size : usual, inflow(settings));
 }
 
-static double cost_of(const nvt_cuda_picture *picture)
+/* The cost is measured against the picture before. A P picture that ends a short mini-GOP has less to make up than the
+ * usual one, unless it is new anyway. */
+static double cost_of(const nvt_rate *rate, const nvt_cuda_picture *picture)
 {
-    return 1 + (picture->type == NVT_SLICE_I ? picture->cost.intra : picture->cost.inter + picture->cost.intra / 50.0);
+    double intra = picture->cost.intra, inter = picture->cost.inter;
+    if (picture->type == NVT_SLICE_I)
+        return 1 + intra;
+    double length = (double)(picture->number - picture->uses[0]) / (rate->settings->bframes + 1);
+    double share = picture->type == NVT_SLICE_P ? pow(length, fmax(1 - inter / (intra + 1), 0)) : 1;
+    return 1 + share * (inter + intra / 50);
 }
 
 static double bits_at(const nvt_rate *rate, double demand, double qp)
@@ -65,12 +72,13 @@ static double class_bits_at(const nvt_rate *rate, int class, double demand, doub
 /* Earlier pictures speak only for about as much cost as they had: a still says nothing of the motion that follows. */
 static double known_cost(const nvt_rate *rate, const nvt_cuda_picture *picture)
 {
-    return fmin(cost_of(picture), 2 * rate->cost[nvt_class_of(picture)] / fmax(rate->count[nvt_class_of(picture)], 1));
+    return fmin(cost_of(rate, picture),
+                2 * rate->cost[nvt_class_of(picture)] / fmax(rate->count[nvt_class_of(picture)], 1));
 }
 
 bool nvt_rate_can_predict(const nvt_rate *rate, const nvt_cuda_picture *picture)
 {
-    return known_cost(rate, picture) >= cost_of(picture) &&
+    return known_cost(rate, picture) >= cost_of(rate, picture) &&
            fabs((double)picture->base_qp / NVT_QP_UNIT - rate->qp) < 1.5;
 }
 
@@ -81,7 +89,7 @@ static double expected_bits(const nvt_rate *rate, const nvt_cuda_picture *pictur
     int class = nvt_class_of(picture);
     double known = known_cost(rate, picture);
     return class_bits_at(rate, class, known * rate->demand[class] / fmax(rate->cost[class], 1), qp) +
-           ordinary_bits_at((cost_of(picture) - known) * ordinary_at_28[class], qp);
+           ordinary_bits_at((cost_of(rate, picture) - known) * ordinary_at_28[class], qp);
 }
 
 /* The QP at which these pictures, and @p later usual ones, take @p bits. */
@@ -279,7 +287,8 @@ static void move_model(nvt_rate *rate, nvt_cuda_picture **pictures, const size_t
     bool shows_slope = count > 1 || !has_fixed_slope(rate, nvt_class_of(pictures[0]));
     if (shows_slope && rate->mean_count > 0 && fabs(step) >= 0.5) {
         double seen = fmin(fmax(rate->slope - log2(actual / expected) / step, 0.125), 0.6);
-        rate->slope += (seen - rate->slope) * fmin(fabs(step) / 4, 0.75) * fmin(0.1 + count / 24.0, 1);
+        /* After a short step the miss is mostly the content's. */
+        rate->slope += (seen - rate->slope) * fmin(step * step / 16, 0.75) * fmin(0.1 + count / 24.0, 1);
     }
     for (int class = 0; class < NVT_CLASSES; class ++)
         if (!has_fixed_slope(rate, class))
@@ -297,7 +306,7 @@ static void learn(nvt_rate *rate, const nvt_cuda_picture *picture, size_t size)
     double slowly = exp(-1 / (span * frame_rate(rate->settings)));
     rate->demand[class] =
         rate->demand[class] * fading + coded_bits(size) / class_bits_at(rate, class, 1, base_qp(picture));
-    rate->cost[class] = rate->cost[class] * fading + cost_of(picture);
+    rate->cost[class] = rate->cost[class] * fading + cost_of(rate, picture);
     rate->count[class] = rate->count[class] * fading + 1;
     rate->mean_demand = rate->mean_demand * slowly + demand;
     rate->mean_count = rate->mean_count * slowly + 1;

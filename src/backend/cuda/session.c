@@ -165,6 +165,7 @@ const nvt_backend nvt_backend_cuda = {
               .memory = nvt_cuda_memory},
     .options = nvt_cuda_options,
     .warm = true,
+    .calibrates = true,
     .chunk_workers = 4,
     .fit = nvt_cuda_fit,
     .open = open_session,

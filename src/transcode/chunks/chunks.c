@@ -45,7 +45,8 @@ static bool make_plan(const nvt_chunks_params *p, const nvt_pipeline *pipeline, 
     const nvt_run_spec *run = &p->serial.spec->run;
     const char *against = run->work_dir ? NULL : against_cutting(p);
     int64_t bytes = (int64_t)((double)p->input->info.format->bit_rate / 8 * p->duration);
-    if (!against && !nvt_chunk_plan_make(&p->serial, p->duration, bytes, plan))
+    int backend = run->work_dir ? NVT_BACKEND_AUTO : nvt_pipeline_placement(pipeline).backend;
+    if (!against && !nvt_chunk_plan_make(&p->serial, p->duration, bytes, backend, plan))
         against = "the input is short, or the settings ask for a steady stream";
     if (!against && plan->tapers && !nvt_autoscale_pays(&p->serial, pipeline))
         against = "a second encoder would be no faster here";

@@ -1,12 +1,14 @@
 #include "transcode/chunks/plan.h"
 
 #include "core/resolve.h"
+#include "encoder/capacity.h"
 
 #include <math.h>
 
 #define LONGEST 20.0 /* another job may have to wait this much video for a borrowed session */
 #define SHORTEST 2.0
 #define PREROLL 2.0
+#define SHORTEST_AT_BITRATE 10.0 /* without a preroll, a shorter chunk misses it by more than 5% */
 #define LEAST_TOTAL 10.0
 #define MOST_BYTES 64e6 /* of input, which waits in memory */
 
@@ -65,7 +67,8 @@ static double longest_buffer(const nvt_encoder_group_params *encoders, bool aske
     return seconds;
 }
 
-bool nvt_chunk_plan_make(const nvt_pipeline_params *serial, double total, int64_t bytes, nvt_chunk_plan *plan)
+bool nvt_chunk_plan_make(const nvt_pipeline_params *serial, double total, int64_t bytes, int backend,
+                         nvt_chunk_plan *plan)
 {
     const nvt_run_spec *run = &serial->spec->run;
     *plan = (nvt_chunk_plan){.total = total,
@@ -80,7 +83,8 @@ bool nvt_chunk_plan_make(const nvt_pipeline_params *serial, double total, int64_
             plan->preroll = PREROLL;
     }
     if (plan->tapers) {
-        plan->least = fmax(SHORTEST, 5 * buffer); /* which costs a tenth of the peak rate */
+        double shortest = plan->preroll > 0 && nvt_backend_calibrates(backend) ? SHORTEST_AT_BITRATE : SHORTEST;
+        plan->least = fmax(shortest, 5 * buffer); /* which costs a tenth of the peak rate */
         plan->length = fmax(longest, plan->least);
         return buffer >= 0 && total >= fmax(LEAST_TOTAL, 2 * plan->least);
     }

@@ -8,7 +8,8 @@
 
 /** Plans for a work folder alike on every machine. Otherwise false if chunks are not wanted, or not worth their key
  *  frames. @p bytes is the input's size. */
-bool nvt_chunk_plan_make(const nvt_pipeline_params *serial, double total, int64_t bytes, nvt_chunk_plan *plan);
+bool nvt_chunk_plan_make(const nvt_pipeline_params *serial, double total, int64_t bytes, int backend,
+                         nvt_chunk_plan *plan);
 
 /** The time at which the chunk that starts at @p from should end. */
 double nvt_chunk_plan_target(const nvt_chunk_plan *plan, double from, int workers);

@@ -115,6 +115,11 @@ static nvt_status open_files(nvt_worker *w, nvt_error *err)
     return code < 0 ? nvt_chunk_queue_fail(q, code, err) : NVT_OK;
 }
 
+static bool needs_preroll(const nvt_worker *w)
+{
+    return !w->warm && !nvt_backend_calibrates(w->backend);
+}
+
 /* With the chunk's first packet in hand. */
 static nvt_status restart(nvt_worker *w, nvt_error *err)
 {
@@ -123,7 +128,7 @@ static nvt_status restart(nvt_worker *w, nvt_error *err)
     params.range.from = chunk->from;
     params.decoder_state = &chunk->decoder_state;
     params.encoders.cancel = &w->queue->stop;
-    if (chunk->index && !w->warm)
+    if (chunk->index && needs_preroll(w))
         params.range.preroll =
             nvt_ticks((int64_t)(w->queue->plan.preroll * NVT_SECOND), params.video_params->time_base);
     w->start = params.range.preroll ? nvt_output_time(params.video_params, params.range.from) : INT64_MIN;
@@ -136,7 +141,7 @@ static nvt_status restart(nvt_worker *w, nvt_error *err)
 
 static nvt_status encode(nvt_worker *w, nvt_error *err)
 {
-    w->skipped = w->warm ? w->chunk->preroll : 0;
+    w->skipped = needs_preroll(w) ? 0 : w->chunk->preroll;
     bool more = take_packet(w);
     for (int64_t i = 0; i < w->skipped && more; i++) {
         nvt_decoder_state_note(&w->chunk->decoder_state, w->packet);
