@@ -29,7 +29,7 @@ typedef struct nvt_report {
     bool skipped;               /**< In a folder: the output was there already. */
     nvt_status status;
     const char *message; /**< The error, what was lost, or what a dry run would do; else "". */
-    const char *backend; /**< "nvenc", "cuda" or "software"; "copy" for a folder's file that was copied. */
+    const char *backend; /**< "nvenc", "cuda" or "software"; "copy" where the file or its video is only copied. */
     const char *decoder; /**< "nvdec" or "software". */
     int gpu;             /**< CUDA's index, or -1. */
     int chunks;

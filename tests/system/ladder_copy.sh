@@ -62,6 +62,7 @@ test_alone_and_with_a_duration() {
     uneven in.mp4
     job 0 in.mp4 '{rung}.ts' --ladder 1080p,copy --duration 0.8
     said 'left out the rung 1080p'
+    reported backend copy
     expect_copy copy.ts in.mp4 -frames:v 20
     job 0 in.mp4 '{rung}.mkv' --ladder copy,72p --duration 0.6
     expect_equal "$(count_frames 72p.mkv)" 15

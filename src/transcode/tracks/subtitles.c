@@ -217,6 +217,9 @@ nvt_status nvt_subtitles_open(nvt_track *t, nvt_error *err)
         }
     }
     nvt_change_add(setup->changes, NVT_CHANGE_DROPPED_STREAM, nvt_track_stream(t),
-                   "dropped %s subtitles, which %s cannot hold", avcodec_get_name(codec), container->name);
+                   container->segment > 0 && container->subtitles == AV_CODEC_ID_NONE
+                       ? "dropped %s subtitles; %s gets those that are text if subtitles is set"
+                       : "dropped %s subtitles, which %s cannot hold",
+                   avcodec_get_name(codec), container->name);
     return NVT_OK;
 }

@@ -297,6 +297,8 @@ static void fill_report(const nvt_video_path *path, nvt_report *report)
     const nvt_video_path *encoded = ((const copy_path *)path)->encoded;
     if (encoded)
         encoded->ops->report(encoded, report);
+    else
+        report->backend = "copy";
 }
 
 static bool tell_losses(const nvt_video_path *path, nvt_message_list *losses)
