@@ -16,6 +16,7 @@ if(NVT_FUZZ)
         ${src}/transcode/common/track_spec.c ${src}/transcode/common/language.c
         ${src}/transcode/input/framing.c ${src}/transcode/input/payload.c ${src}/transcode/input/audio_frames.c
         ${src}/transcode/input/framing_ts.c ${src}/transcode/video/mpeg_sequence.c
+        ${src}/transcode/input/picture_file.c ${src}/transcode/tracks/subtitle_file.c
         ${src}/bitstream/syntax.c ${src}/transcode/common/decoder_state.c ${src}/transcode/common/random_access.c
         ${src}/transcode/ladder.c ${src}/transcode/common/ladder_spec.c ${src}/transcode/common/message_list.c
         ${src}/transcode/common/url.c ${src}/transcode/common/network.c

@@ -27,13 +27,15 @@ expect_steady() {
 
 # expect_in_sync RATE BEEPS: at least that many were heard, each within 40 ms of the picture that starts its second.
 # Numbers lose their high bits, so the rate must be a power of two. A beep that the sound began or came back in
-# starts late, and one before the first picture or after the last has none to go with.
+# starts late, and one before the first picture, after the last, or among B-frames that had not
+# come yet has none to go with.
 expect_in_sync() {
     awk -v rate="$1" -v least="$2" '
         NR == FNR && $1 == "picture" {
             if ($3 % rate == 0 && $3 != number) second[int($2 * 25)] = $2
-            if ($3 != number + 1) for (i = -1; i <= 4; i++) joined[int($2 * 25) + i]
+            if ($3 != number + 1) for (i = int(($2 - last < 0.2 ? last : $2 - 0.04) * 25); i <= int($2 * 25) + 4; i++) joined[i]
             number = $3
+            last = $2
             if (!pictures++) first = $2
         }
         NR == FNR && $1 == "sound" { sounded = $2 + 0.1 }

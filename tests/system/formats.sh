@@ -26,7 +26,7 @@ test_cues_keep_their_times_in_fragments_after_hours_with_none() {
 
 test_a_pause_that_the_container_cannot_count_is_named() {
     needs ffmpeg
-    ff -f lavfi -i testsrc2=32x32:d=1 -vf "settb=1/90000,setpts='PTS+gte(N,12)*30000/TB'" -vsync passthrough \
+    ff -f lavfi -i testsrc2=32x32:d=1 -vf "settb=1/90000,setpts='PTS+gte(N,12)*30000/TB'" -fps_mode passthrough \
         -enc_time_base 1/90000 -c:v libx264 -preset ultrafast in.nut
     local output
     for output in 'out.mp4 --bframes 0' 'out.mp4 --bframes 2' 'out.flv --bframes 2'; do
