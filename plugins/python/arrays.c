@@ -11,7 +11,7 @@
 static PyObject *tuple_of(const int64_t *numbers, int count)
 {
     if (!numbers && count > 0)
-        Py_RETURN_NONE;
+        return native_none();
     PyObject *tuple = PyTuple_New(count);
     for (int i = 0; tuple && i < count; i++) {
         PyObject *number = PyLong_FromLongLong(numbers[i]);

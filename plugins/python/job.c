@@ -104,7 +104,9 @@ static void on_progress(void *user, const nvt_report *report)
 static int on_write(void *user, int64_t offset, const uint8_t *data, size_t size)
 {
     PyGILState_STATE state = PyGILState_Ensure();
-    bool done = succeeded(PyObject_CallMethod(user, "write", "Ly#", (long long)offset, data, (Py_ssize_t)size));
+    PyObject *bytes = PyBytes_FromStringAndSize((const char *)data, (Py_ssize_t)size);
+    bool done = succeeded(bytes ? PyObject_CallMethod(user, "write", "LO", (long long)offset, bytes) : NULL);
+    Py_XDECREF(bytes);
     PyGILState_Release(state);
     return done ? 0 : EIO;
 }
@@ -133,7 +135,7 @@ static PyObject *job_start(PyObject *module, PyObject *args)
                           &tracks[1].sample_rate, &tracks[1].channels))
         return NULL;
     if (j->hooks)
-        Py_RETURN_NONE;
+        return native_none();
     ends.user = hooks;
     ends.write = writes ? on_write : NULL;
     ends.seekable = seeks;
@@ -145,7 +147,7 @@ static PyObject *job_start(PyObject *module, PyObject *args)
         return native_raise(&err);
     Py_INCREF(hooks);
     j->hooks = hooks;
-    Py_RETURN_NONE;
+    return native_none();
 }
 
 static PyObject *answer(nvt_status status, nvt_error *err)
@@ -180,13 +182,14 @@ static PyObject *job_send_audio(PyObject *module, PyObject *args)
 {
     (void)module;
     job *j;
-    Py_ssize_t size;
+    PyObject *floats;
     long long first;
-    nvt_packet packet = {.dts = NVT_NO_TIME};
-    if (!PyArg_ParseTuple(args, "O&y#L", to_job, &j, &packet.data, &size, &first))
+    if (!PyArg_ParseTuple(args, "O&SL", to_job, &j, &floats, &first))
         return NULL;
-    packet.size = (size_t)size;
-    packet.pts = first;
+    nvt_packet packet = {.data = (const uint8_t *)PyBytes_AsString(floats),
+                         .size = (size_t)PyBytes_Size(floats),
+                         .pts = first,
+                         .dts = NVT_NO_TIME};
     nvt_error err;
     if (first < j->next_sample)
         return answer(NVT_OK, &err);
@@ -203,7 +206,7 @@ static PyObject *job_drain(PyObject *module, PyObject *capsule)
     if (!to_job(capsule, &j))
         return NULL;
     UNLOCKED(nvt_job_drain(j->job));
-    Py_RETURN_NONE;
+    return native_none();
 }
 
 static PyObject *job_cancel(PyObject *module, PyObject *capsule)
@@ -213,7 +216,7 @@ static PyObject *job_cancel(PyObject *module, PyObject *capsule)
     if (!to_job(capsule, &j))
         return NULL;
     nvt_job_cancel(j->job);
-    Py_RETURN_NONE;
+    return native_none();
 }
 
 static PyObject *job_wait(PyObject *module, PyObject *capsule)
@@ -235,7 +238,7 @@ static PyObject *job_close(PyObject *module, PyObject *capsule)
     if (!to_job(capsule, &j))
         return NULL;
     close_job(j);
-    Py_RETURN_NONE;
+    return native_none();
 }
 
 PyMethodDef native_job_methods[] = {

@@ -6,8 +6,12 @@
 #ifndef NVT_PYTHON_NATIVE_H
 #define NVT_PYTHON_NATIVE_H
 
-#define PY_SSIZE_T_CLEAN
+/* Two things break an older Python if a newer one's headers were used: formats with '#' (from 3.13), which fail in any
+ * build since PY_SSIZE_T_CLEAN is left undefined, and the macros that return a constant but do not count it (3.12). */
 #include <Python.h>
+#undef Py_RETURN_NONE
+#undef Py_RETURN_TRUE
+#undef Py_RETURN_FALSE
 
 #include <nvtranscode/nvtranscode.h>
 
@@ -18,6 +22,11 @@
         __VA_ARGS__;                                 \
         PyEval_RestoreThread(saved_);                \
     } while (0)
+
+static inline PyObject *native_none(void)
+{
+    return Py_BuildValue("");
+}
 
 /** Gives a new capsule to this process. A forked child must not free it: it would wait for threads that it lacks. */
 PyObject *native_capsule(void *pointer, const char *name, PyCapsule_Destructor destroy);

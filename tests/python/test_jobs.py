@@ -43,7 +43,8 @@ def test_bytes_have_their_index_in_front():
 
 
 @pytest.mark.parametrize(
-    "name, mode, start", [("a.mp4", "wb", b"ftyp"), ("a.mp4", "ab", b"moof"), ("a.mkv", "w+b", b"matroska")]
+    "name, mode, start",
+    [("a.mp4", "wb", b"ftyp"), ("a.mp4", "ab", b"moof"), ("a.mkv", "w+b", b"matroska"), ("a.h264", "wb", b"\0\0\1g")],
 )
 def test_an_open_file(name, mode, start):
     with open(name, mode) as file:
@@ -61,6 +62,30 @@ def test_an_object_that_only_writes_and_one_that_holds_something():
     for data in pipe.data, memory.getvalue()[len(b"before") :]:
         Path("out.mp4").write_bytes(data)
         assert_shows("out.mp4", bars(5))
+
+
+def test_a_buffered_pipe_is_given_all_that_is_made():
+    reading, writing = os.pipe2(os.O_NONBLOCK)
+    with open(writing, "wb", buffering=1 << 20) as pipe, open(reading, "rb", buffering=0) as reader:
+        nvt.write_video(pipe, bars(2), **FINE)
+        Path("out.mp4").write_bytes(reader.read() or b"")
+    assert_shows("out.mp4", bars(2))
+
+
+def test_a_path_that_has_a_write_method_is_a_path(tmpdir):
+    nvt.write_video(tmpdir / "out.mp4", bars(2), **FINE)
+    assert_shows("out.mp4", bars(2))
+
+
+def test_a_writer_that_has_failed_keeps_its_error_and_no_frames():
+    video, frame, errors = nvt.Writer("absent/out.mp4"), bars()[:, :16, :16], []
+    while len(errors) < 1100:  # an importer has 1,024 frames
+        try:
+            video.write(frame)
+        except nvt.Error as error:
+            errors.append(error.status)
+    video.abort()
+    assert set(errors) == {"output"}
 
 
 def test_a_failed_write_is_the_cause():
@@ -126,6 +151,17 @@ def test_a_folder_and_inputs_that_are_damaged_or_missing():
     with pytest.raises(nvt.Error, match="absent.mp4") as raised:
         nvt.transcode("absent.mp4", "none.mp4")
     assert raised.value.status == "input"
+    Path("in/b.mp4").write_text("no video")
+    with pytest.raises(nvt.Error, match="1 of 2") as raised:
+        nvt.transcode("in", "again")
+    assert sorted(each["status"] for each in raised.value.report["files"]) == ["input", "ok"]
+
+
+def test_join_needs_no_input():
+    nvt.write_video("in.mp4", bars(3), **FINE)
+    nvt.transcode("in.mp4", "out.mp4", work_dir="work", shard="0/1", **FINE)
+    assert nvt.transcode(None, None, work_dir="work", join=True)["frames"] == 3
+    assert_shows("out.mp4", bars(3))
 
 
 def test_ctrl_c_keeps_what_is_done():
@@ -248,3 +284,11 @@ def test_names_are_of_the_folder_in_which_the_writer_was_made():
     assert_shows("../out.mp4", clip)
     assert streams("../out.mp4")[1]["codec_type"] == "audio"
     assert os.path.exists("../poster.png")
+
+
+@pytest.mark.parametrize("folder", ["{time}", "{rung}"])
+def test_the_current_folder_s_name_is_no_pattern(folder):
+    os.mkdir(folder)
+    os.chdir(folder)
+    nvt.write_video("out.mp4", bars(), **FINE)
+    assert os.listdir() == ["out.mp4"]

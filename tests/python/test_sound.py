@@ -65,6 +65,7 @@ def test_sound_that_never_comes():
     [
         (beeps(1), None, "no sample_rate"),
         (beeps(1), -1, "expected samples a second"),
+        (beeps(1), 48, "sample_rate is 48; expected"),
         (beeps(1), "fast", "expected samples a second"),
         (beeps(1) * 32767, RATE, "far beyond -1 to 1"),
         (beeps(9), RATE, "up to 8 channels"),

@@ -35,22 +35,23 @@ def transcode(
 
     Raises:
         DamagedError: The output was written, but part of the input was lost; the command's exit code 3.
-        Error: There is no output.
+        Error: There is no output; or for a folder, some files failed, and its ``report`` says which.
     """
     job = Job({"input": input, "output": output, **options}, progress)
+    is_folder = bool(input) and os.path.isdir(input) and not options.get("images")  # join needs no input
     try:
         job.start()
         job.wait()
     except KeyboardInterrupt:
         job.stop()
         raise
+    except Error as error:
+        if is_folder:
+            error.report = {"status": error.status, "files": job.reports}
+        raise
     finally:
         job.close()
-    return (
-        {"status": "ok", "files": job.reports}
-        if os.path.isdir(input) and not options.get("images")
-        else job.reports[-1]
-    )
+    return {"status": "ok", "files": job.reports} if is_folder else job.reports[-1]
 
 
 def status() -> dict[str, Any]:

@@ -83,6 +83,8 @@ class _Hooks:
                 if written == 0 or (written is None and isinstance(self.file, io.RawIOBase)):
                     raise BlockingIOError(errno.EAGAIN, "it takes no more for now; give one that blocks")
                 data = data[written:] if type(written) is int else b""
+            if hasattr(self.file, "flush"):  # a pipe's reader may be waiting for it
+                self.file.flush()
         except BaseException as error:
             self.failure = error
             return None

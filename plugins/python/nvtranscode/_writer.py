@@ -15,7 +15,7 @@ from typing import IO, Any, Union
 
 from . import _native, _process
 from ._audio import Sound, read_sound
-from ._errors import InvalidError, WrongTypeError, from_status
+from ._errors import Error, InvalidError, WrongTypeError, from_status
 from ._job import CALLER, Job, Progress, Report
 from ._pictures import Picture, PictureReader
 
@@ -25,7 +25,7 @@ Output = Union[str, "os.PathLike[str]", IO[bytes]]
 _FRAMES_BEFORE_SOUND = 32
 # Nor can it start without a picture, so this much sound may wait for the first.
 _BYTES_BEFORE_FRAMES = 1 << 30
-_CONTAINERS = ("mp4", "mkv", "mov", "webm", "ts", "flv")
+_CONTAINERS = ("mp4", "mkv", "mov", "webm", "ts", "flv", "h264", "hevc", "obu", "ivf")
 _WRITTEN = ("output", "poster", "thumbnails")
 _READ = ("watermark", "burn_subtitles", "add_audio", "add_subtitles", "tls_ca")
 
@@ -47,9 +47,9 @@ def _rate(fps: Any) -> Fraction:
 
 def _sample_rate(rate: Any) -> int:
     with contextlib.suppress(TypeError, ValueError, OverflowError):
-        if rate == int(rate) and 0 < rate < 2**31:
+        if rate == int(rate) and 1000 <= rate <= 768000:
             return int(rate)
-    raise InvalidError(f"sample_rate is {rate!r}; expected samples a second, such as 48000")
+    raise InvalidError(f"sample_rate is {rate!r}; expected samples a second from 1000 to 768000, such as 48000")
 
 
 def _size(size: Any) -> tuple[int, int] | None:
@@ -71,8 +71,8 @@ def _absolute(option: str, value: Any) -> Any:
     name = os.fsdecode(value) if isinstance(value, (str, bytes, os.PathLike)) else ""
     if name in ("", "-", CALLER) or re.match(r"/|[A-Za-z0-9+]+://", name):
         return value
-    if option in _WRITTEN:
-        return os.path.join(os.getcwd(), name)
+    if option in _WRITTEN:  # the job would fill in a mark in the folder's own name
+        return value if re.search(r"\{(rung|time)\}", os.getcwd()) else os.path.join(os.getcwd(), name)
     if option == "burn_subtitles" and not re.search(r"[./]", name):  # a track
         return value
     if os.path.exists(name):
@@ -120,7 +120,7 @@ class Writer:
         deep = str(options.get("bit_depth")) == "10"
         self._reader = PictureReader(layout, channel_order, value_range, _size(options.pop("input_size", None)), deep)
 
-        file = output if hasattr(output, "write") else None
+        file = output if hasattr(output, "write") and not isinstance(output, os.PathLike) else None
         if isinstance(file, io.TextIOBase) or (
             file is None and not isinstance(output, (str, bytes, os.PathLike, list, tuple))
         ):
@@ -203,10 +203,14 @@ class Writer:
     def _send(self) -> None:
         """After an exception it may be called again: the job passes over what it has had."""
         self._job.start(2 if self._channels else 1, self._sample_rate, self._channels)
-        for frame, number in self._unsent_frames:
-            self._job.send_frame(frame, number)
-        for floats, first in self._unsent_sound:
-            self._job.send_audio(floats, first)
+        try:
+            for frame, number in self._unsent_frames:
+                self._job.send_frame(frame, number)
+            for floats, first in self._unsent_sound:
+                self._job.send_audio(floats, first)
+        except Error:  # the job has failed, so they would only pile up in a program that goes on writing
+            self._unsent_frames, self._unsent_sound = [], []
+            raise
         self._unsent_frames, self._unsent_sound = [], []
 
     def _write_picture(self, picture: Picture) -> None:
