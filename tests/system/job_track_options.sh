@@ -184,6 +184,20 @@ test_added_sound_that_is_cut_short() {
     job 0 in.mp4 out.mkv --add-audio cut-whole.wav --duration 0.1
 }
 
+test_added_compressed_sound_that_is_cut_short() {
+    still in.mp4 "${x264[@]}" -s 32x32
+    ff -f lavfi -i sine=d=4:r=8000 whole.mp3 whole.flac whole.ogg whole.w64 -c:a flac whole.mka -write_xing 0 bare.mp3
+    ff -i whole.flac -t 1 -c copy trimmed.flac
+    local name added=()
+    for name in whole.* bare.mp3 trimmed.flac; do added+=(--add-audio "$name"); done
+    job 0 in.mp4 out.mkv "${added[@]}"
+    for name in whole.*; do
+        truncate -s $(($(stat -c %s "$name") * 4 / 5)) "$name"
+        job 3 in.mp4 out.mkv --add-audio "$name"
+        said "$name is damaged or cut short"
+    done
+}
+
 test_added_file_is_never_the_output() {
     still in.mp4 "${x264[@]}"
     ff -f lavfi -i sine=d=0.2 dub.mp4

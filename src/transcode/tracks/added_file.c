@@ -3,13 +3,17 @@
 #include "core/error.h"
 #include "transcode/common/stream_list.h"
 #include "transcode/common/url.h"
+#include "transcode/input/framing.h"
 #include "transcode/input/timestamps.h"
 #include "transcode/tracks/subtitle_file.h"
 
 #include <libavutil/avstring.h>
+#include <libavutil/crc.h>
 #include <libavutil/intreadwrite.h>
 
 #include <unistd.h>
+
+#define DURATION_SLACK (NVT_SECOND / 2)
 
 static nvt_status open_source(nvt_added_file *f, const char *path, enum AVMediaType type, const nvt_settings *job,
                               const nvt_cancel *cancel, nvt_error *err)
@@ -96,12 +100,56 @@ nvt_status nvt_added_file_open(nvt_added_file *f, const char *value, enum AVMedi
 }
 
 /* The demuxers of WAV and AIFF take the file's size for the sound's. Writers to a pipe state 2 GiB or more. */
-static bool is_cut(const nvt_source_info *info)
+static int64_t stated_size(const uint8_t *head)
 {
-    const uint8_t *head = info->head;
-    int64_t stated = !memcmp(head, "RIFF", 4) ? AV_RL32(head + 4) : !memcmp(head, "FORM", 4) ? AV_RB32(head + 4) : 0;
-    stated = !memcmp(head, "RF64", 4) ? (int64_t)AV_RL64(head + 20) : stated < 0x7f000000 ? stated : 0;
-    return stated > 0 && stated > avio_size(info->format->pb);
+    if (!memcmp(head, "RF64", 4) || !memcmp(head, "riff", 4) /* Wave64 */) {
+        int64_t size = (int64_t)AV_RL64(head + (*head == 'R' ? 20 : 16));
+        return size < INT64_C(1) << 48 ? size : 0;
+    }
+    int64_t size = !memcmp(head, "RIFF", 4) ? AV_RL32(head + 4) : !memcmp(head, "FORM", 4) ? AV_RB32(head + 4) : 0;
+    return size < 0x7f000000 ? size : 0;
+}
+
+/* A FLAC that was trimmed by copying its frames still states its old length, but ends with a whole frame. */
+static bool falls_short(const nvt_added_file *f, const AVFormatContext *format)
+{
+    const AVStream *stream = format->streams[f->index];
+    bool stated = format->duration > 0 && format->duration_estimation_method == AVFMT_DURATION_FROM_STREAM;
+    return stated && (av_match_list(format->iformat->name, "mp3,mov", ',') || f->frame_is_broken) &&
+           nvt_microseconds(stream->duration, stream->time_base) > f->end + DURATION_SLACK;
+}
+
+static bool is_cut(const nvt_added_file *f)
+{
+    const nvt_source_info *info = nvt_source_describe(f->source);
+    const AVFormatContext *format = info->format;
+    int64_t size = avio_size(format->pb);
+    if (size <= 0)
+        return false;
+    nvt_framing framing = {.fd = info->fd, .head = info->head};
+    if (av_match_name("matroska", format->iformat->name)) {
+        framing.kind = NVT_FRAMING_MATROSKA;
+        return nvt_framing_stated_size(&framing) > size;
+    }
+    if (format->streams[f->index]->codecpar->codec_type != AVMEDIA_TYPE_AUDIO)
+        return false;
+    if (av_match_name("ogg", format->iformat->name)) {
+        framing.kind = NVT_FRAMING_OGG;
+        return nvt_framing_end_is_lost(&framing, f->position);
+    }
+    return stated_size(info->head) > size || falls_short(f, format);
+}
+
+static void note_packet(nvt_added_file *f, const AVPacket *packet)
+{
+    const AVFormatContext *format = nvt_source_describe(f->source)->format;
+    const AVStream *stream = format->streams[f->index];
+    int64_t time = nvt_packet_time(packet, stream), duration = nvt_microseconds(packet->duration, stream->time_base);
+    if (time != AV_NOPTS_VALUE)
+        f->end = FFMAX(f->end, time + FFMAX(duration, 0));
+    f->position = FFMAX(f->position, packet->pos);
+    if (packet->size && !strcmp(format->iformat->name, "flac"))
+        f->frame_is_broken = av_crc(av_crc_get_table(AV_CRC_16_ANSI), 0, packet->data, (size_t)packet->size) != 0;
 }
 
 nvt_status nvt_added_file_read(nvt_added_file *f, AVPacket *packet, nvt_error *err)
@@ -109,8 +157,9 @@ nvt_status nvt_added_file_read(nvt_added_file *f, AVPacket *packet, nvt_error *e
     for (;; av_packet_unref(packet)) {
         bool resumed;
         nvt_status status = nvt_source_read(f->source, packet, &resumed, err);
-        f->damaged |= status == NVT_DAMAGED || status == NVT_ERR_INPUT ||
-                      (status == NVT_END && is_cut(nvt_source_describe(f->source)));
+        f->damaged |= status == NVT_DAMAGED || status == NVT_ERR_INPUT || (status == NVT_END && is_cut(f));
+        if (status == NVT_OK && packet->stream_index == f->index)
+            note_packet(f, packet);
         if (status == NVT_OK ? packet->stream_index == f->index : status != NVT_DAMAGED)
             return status == NVT_ERR_INPUT ? NVT_END : status;
     }

@@ -14,6 +14,9 @@ typedef struct nvt_added_file {
     int index;     /* of that in the file */
     int64_t start; /* on the file's clock */
     bool damaged;
+
+    int64_t end, position; /* the time and the byte that its packets have reached */
+    bool frame_is_broken;  /* the latest, if it is FLAC */
 } nvt_added_file;
 
 /** @param value FILE or LANG=FILE. @p container is NULL for a track that is not muxed. Close the file also after a
