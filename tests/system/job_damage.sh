@@ -169,9 +169,9 @@ test_nut_with_and_without_an_index() {
 
 test_a_mark_at_the_end_is_no_damage() {
     ff -f lavfi -i color=d=0.12:s=720x576 -f lavfi -i sine=d=0.12:r=48000 -c:v mpeg2video in.gxf \
-        -s 64x48 -an -f mpjpeg in.mpjpeg -s 64x48 -an -f smjpeg in.smjpeg
+        -s 64x48 -an -f mpjpeg in.mpjpeg -s 64x48 -an -f smjpeg in.smjpeg -s 32x32 -an in.roq
     local input
-    for input in in.gxf in.mpjpeg in.smjpeg; do
+    for input in in.gxf in.mpjpeg in.smjpeg in.roq; do
         job 0 $input out.mp4 --size 64x48
         reported frames 3
         truncate -s -30 $input

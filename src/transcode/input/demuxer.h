@@ -22,6 +22,7 @@ typedef struct nvt_demuxer {
     nvt_web web;
     nvt_hls_parts parts;
     uint8_t head[NVT_HEAD_SIZE];
+    int64_t roq_end;             /* the position behind the latest packet of RoQ */
     bool timed[NVT_MAX_STREAMS]; /* the stream's first packet has been given */
     nvt_packet_queue ahead;      /* read to find the time of such a packet */
     int ahead_error;             /* what ended that, or 0 */
