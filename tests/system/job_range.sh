@@ -27,6 +27,15 @@ test_start_and_duration_are_frame_exact() {
     [[ ! -e late.mp4 ]]
 }
 
+# FFmpeg gives the key frame that starts such a segment the time of the first picture that leads it.
+test_start_in_segments_with_open_gops() {
+    ff -f lavfi -i "$(picture 3 25 64x48)" "${x264[@]}" -bf 3 -g 12 -x264-params open-gop=1:scenecut=0 in.mp4
+    ff -i in.mp4 -c copy -hls_segment_type fmp4 -hls_time 0.4 -hls_list_size 0 in.m3u8 \
+        -vf 'trim=start_frame=58,setpts=PTS-STARTPTS' -c:v ffv1 reference.mkv
+    job 0 in.m3u8 out.mp4 --start 2.32
+    same reference.mkv out.mp4
+}
+
 test_start_on_the_web() {
     local port input
     clip in.mp4 4 -g 20 -s 64x48

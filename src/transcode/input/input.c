@@ -301,11 +301,13 @@ nvt_status nvt_input_peek(nvt_input *in, size_t *index, const AVPacket **packet,
     return NVT_OK;
 }
 
-/* Whether decoding from this packet on gives every picture from @p time on. A DTS runs ahead of its picture. */
+/* Whether decoding from this packet on gives every picture from @p time on. A DTS runs ahead of its picture, and
+ * so does the PTS that FFmpeg gives an open GOP's key frame at the start of a segment. */
 static bool leads_to(const nvt_input *in, const AVPacket *packet, int64_t time)
 {
     int64_t own = nvt_packet_time(packet, in->video);
-    int64_t lead = packet->pts == AV_NOPTS_VALUE ? NVT_SECOND : 0;
+    bool may_be_open = !strcmp(in->info.format->iformat->name, "hls") && in->video->codecpar->video_delay > 0;
+    int64_t lead = packet->pts == AV_NOPTS_VALUE || may_be_open ? NVT_SECOND : 0;
     return own != AV_NOPTS_VALUE && own + lead <= time && nvt_can_start_at(&in->skipped, packet);
 }
 

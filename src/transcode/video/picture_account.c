@@ -6,9 +6,11 @@
 
 typedef struct nvt_awaited_picture awaited;
 
+enum { MAX_LEADING = 16 /* pictures of H.264 */ };
+
 static void give_up(nvt_picture_account *a, awaited *picture)
 {
-    a->lost += picture->packet && a->showing && a->lost < INT_MAX;
+    a->lost += picture->packet > a->excused && a->showing && a->lost < INT_MAX;
     picture->packet = 0;
 }
 
@@ -44,6 +46,12 @@ void nvt_picture_account_sent(nvt_picture_account *a, const AVCodecParameters *c
     a->latest = number;
     if (first && id != AV_CODEC_ID_H264)
         a->key = number;
+    if (first)
+        a->first = (awaited){.packet = number, .pts = packet->pts};
+    /* At the start of a segment, FFmpeg gives an open GOP's key frame the time of the first picture that leads it. */
+    else if (id == AV_CODEC_ID_H264 && packet->pts != AV_NOPTS_VALUE && packet->pts == a->first.pts &&
+             number <= a->first.packet + MAX_LEADING)
+        a->excused = a->first.packet + MAX_LEADING;
     awaited *picture = &a->awaited[number % NVT_AWAITED_PICTURES];
     give_up(a, picture);
     int64_t leads = id == AV_CODEC_ID_HEVC && note_hevc(a, codec, packet, number) ? a->open_key : 0;

@@ -16,6 +16,7 @@ typedef struct nvt_picture_account {
     int64_t latest;   /* packet */
     int64_t key;      /* the first packet, if its picture cannot rightly be held back */
     int64_t open_key; /* HEVC: the latest key frame's packet, if the pictures that lead it can be decoded; else 0 */
+    int64_t excused;  /* the last packet that may lead the first key frame, where times do not tell; or 0 */
     bool sequence_ended;
     bool showing;
     int lost;
@@ -24,7 +25,7 @@ typedef struct nvt_picture_account {
         int64_t pts;
         int64_t leads; /* the packet of a key frame that is shown after it, or 0 */
         bool overdue;  /* that one has come out */
-    } awaited[NVT_AWAITED_PICTURES];
+    } first, awaited[NVT_AWAITED_PICTURES];
 } nvt_picture_account;
 
 /** A packet that is sent again counts once. Leave out those that precede the first key frame. */
