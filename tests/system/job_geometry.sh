@@ -28,6 +28,9 @@ test_max_fps() {
     said 'thinned 59.94 frames a second to 29.97'
     like framestep=3 in.mp4 out.mp4 --max-fps 25
     like null in.mp4 out.mp4 --max-fps 59
+    ff -f lavfi -i "$(picture 0.4 60)" -vf "select='mod(n,8)-3'" -fps_mode passthrough "${x264[@]}" dropped.mp4
+    like "fps=60,framestep=2" dropped.mp4 out.mp4 --max-fps 30
+    said 'thinned 60 frames a second to 30$'
 }
 
 test_rotate_follows_the_files_own_rotation() {

@@ -58,10 +58,21 @@ static AVRational thin(AVRational rate, AVRational most)
     return factor > 1 ? nvt_thinned_rate(rate, factor) : (AVRational){0, 1};
 }
 
+/* The mean rate of a recording that dropped frames lies below the rate that it was made at. */
+static AVRational rate_to_thin(AVRational rate, AVRational most, const nvt_probe *probe)
+{
+    AVRational base = probe->base_rate;
+    bool dropped = !av_cmp_q(rate, probe->frame_rate) && base.den > 0 && av_q2d(base) > 1.01 * av_q2d(rate);
+    int factor = nvt_thinning_factor(rate, most);
+    return dropped && factor > 1 && nvt_thinning_factor(base, most) == factor ? base : rate;
+}
+
 void nvt_frame_rate_decide(nvt_video_params *video, const nvt_picture_spec *spec, AVRational input_base,
                            const nvt_probe *probe, nvt_message_list *changes)
 {
     bool restored = is_restored(video, probe);
+    if (!spec->fps.num)
+        video->picture_rate = rate_to_thin(video->picture_rate, spec->max_fps, probe);
     AVRational fps = spec->fps.num ? spec->fps : thin(video->picture_rate, spec->max_fps);
     if (fps.num && !spec->fps.num)
         nvt_change_add(changes, NVT_CHANGE_FRAME_RATE, NVT_MAIN_VIDEO, "thinned %.5g frames a second to %.5g",

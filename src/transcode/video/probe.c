@@ -219,7 +219,8 @@ static nvt_status check_size(const nvt_input *input, int width, int height, nvt_
 
 nvt_status nvt_probe_video(const nvt_input_spec *range, nvt_input *input, nvt_probe *probe, nvt_error *err)
 {
-    *probe = (nvt_probe){.picture = av_frame_alloc(), .duration = find_duration(range, input)};
+    *probe = (nvt_probe){
+        .picture = av_frame_alloc(), .base_rate = input->video->r_frame_rate, .duration = find_duration(range, input)};
     if (!probe->picture)
         return nvt_no_memory(err);
     const AVCodecParameters *stated = input->video->codecpar;

@@ -9,6 +9,7 @@
 typedef struct nvt_probe {
     AVFrame *picture; /* the first, or the key frame before "start"; the caller frees it, also on failure */
     AVRational frame_rate;
+    AVRational base_rate;    /* that all times keep to, as FFmpeg guesses: higher where frames were dropped */
     AVRational rounded_rate; /* a steady, common rate whose period the container could not state exactly; or 0/0 */
     int64_t rounding;        /* how far that may put one picture from another, in microseconds */
     int64_t first;           /* the input's time of the first picture that is taken, or else of `picture` */
