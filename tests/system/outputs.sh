@@ -203,6 +203,10 @@ test_a_playlist_goes_on_after_a_kill() {
     exec 3>feed
     cat in.ts >&3
     wait_until 60 grep -qs stream0-00010 a-hls/stream0.m3u8
+    expect_status 1 live "${options[@]}"
+    expect_match 'another job is writing' stderr
+    expect_status 1 live -o a.m3u8 -y
+    expect_match 'another job is writing' stderr
     kill -KILL $job
     wait $job 2>/dev/null || true
     last=$(tail -n 1 a-hls/stream0.m3u8)

@@ -11,6 +11,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 char *nvt_segment_folder_name(const char *playlist, const char *kind)
@@ -52,6 +53,25 @@ static bool holds_only_segments(DIR *listing, const nvt_settings *settings)
     return true;
 }
 
+nvt_status nvt_segment_folder_lock(const char *folder, int *lock, nvt_error *err)
+{
+    *lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (*lock < 0 || flock(*lock, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+        return NVT_OK;
+    nvt_segment_folder_unlock(lock);
+    return nvt_fail(err, NVT_ERR_OUTPUT, "another job is writing its segments to %s; stop it, or use another name",
+                    folder);
+}
+
+void nvt_segment_folder_unlock(int *lock)
+{
+    if (*lock < 0)
+        return;
+    flock(*lock, LOCK_UN); /* a forked child may have it open too */
+    close(*lock);
+    *lock = -1;
+}
+
 nvt_status nvt_segment_folder_check(const char *folder, const nvt_settings *settings, nvt_error *err)
 {
     struct stat about;
@@ -66,7 +86,10 @@ nvt_status nvt_segment_folder_check(const char *folder, const nvt_settings *sett
                         "the segments would go to %s, which holds the input or other files; use another name", folder);
     if (!settings->overwrite)
         return nvt_fail(err, NVT_ERR_OUTPUT, "%s exists; use another name, or --overwrite (-y) to replace it", folder);
-    return NVT_OK;
+    int lock;
+    nvt_status status = nvt_segment_folder_lock(folder, &lock, err);
+    nvt_segment_folder_unlock(&lock);
+    return status;
 }
 
 int nvt_segment_folder_put(const char *path, const void *data, size_t size)

@@ -9,8 +9,13 @@
 /** NAME-hls or NAME-dash, by @p kind. Its last component has only characters that mean the same in a URL and a path. */
 char *nvt_segment_folder_name(const char *playlist, const char *kind);
 
-/** Refuses a folder that is there already, unless it may be replaced and holds only segments, none of them the input.
- */
+/** Keeps other jobs out of a folder, also once it is moved, as far as its file system has locks. Fails only if another
+ *  job has it. @p lock gets a descriptor or -1. */
+nvt_status nvt_segment_folder_lock(const char *folder, int *lock, nvt_error *err);
+void nvt_segment_folder_unlock(int *lock);
+
+/** Refuses a folder that is there already, unless it may be replaced, holds only segments, none of them the input, and
+ *  is not another job's. */
 nvt_status nvt_segment_folder_check(const char *folder, const nvt_settings *settings, nvt_error *err);
 
 /** Writes a file in a folder that nobody reads yet, and does not wait for the disk: a film has thousands. */

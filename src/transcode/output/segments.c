@@ -32,6 +32,7 @@ typedef struct segment_output {
     char *playlists[KINDS]; /* the paths of those that are wanted */
     const char *path;       /* of the first, which the folder is named after */
     char *folder;           /* where the segments are now */
+    int lock;               /* on that */
     int folders_made;
     bool published, changed;
     bool continues; /* what an earlier run has left */
@@ -77,7 +78,7 @@ static nvt_status reopen(nvt_output *output, nvt_error *err)
     if (!state->folder)
         return nvt_no_memory(err);
     return access(state->folder, W_OK) == 0
-               ? NVT_OK
+               ? nvt_segment_folder_lock(state->folder, &state->lock, err)
                : nvt_fail(err, NVT_ERR_OUTPUT,
                           "cannot go on with %s: its segments are not in %s, or cannot be written; "
                           "to start anew, use --overwrite and not --append",
@@ -89,6 +90,7 @@ static nvt_status create(nvt_output *output, nvt_error *err)
     segment_output *state = output->state = calloc(1, sizeof *state);
     if (!state)
         return nvt_no_memory(err);
+    state->lock = -1;
     int own = strcmp(output->container->format->name, "dash") == 0 ? DASH : HLS;
     state->playlists[own] = output->name;
     state->playlists[!own] = output->companion;
@@ -102,7 +104,7 @@ static nvt_status create(nvt_output *output, nvt_error *err)
     int code = nvt_make_parents(state->path, &state->folders_made);
     if (code == 0 && mkdir(state->folder, ACCESSPERMS) != 0)
         code = AVERROR(errno);
-    return code < 0 ? nvt_output_fail(output, code, err) : NVT_OK;
+    return code < 0 ? nvt_output_fail(output, code, err) : nvt_segment_folder_lock(state->folder, &state->lock, err);
 }
 
 static int replace_file(const char *path, const void *data, size_t size)
@@ -508,6 +510,7 @@ static void destroy(nvt_output *output)
     }
     if (state->folder && !state->published)
         nvt_segment_folder_remove(state->folder);
+    nvt_segment_folder_unlock(&state->lock);
     nvt_remove_parents(state->path, state->folders_made);
     av_free(state->folder);
     free(state->streams);
