@@ -87,7 +87,8 @@ typedef const uint8_t nvt_av_written_byte;
 static inline bool nvt_av_is_key(const AVFrame *frame)
 {
 #if NVT_HAS_FRAME_FLAGS
-    return frame->flags & AV_FRAME_FLAG_KEY;
+    /* Some decoders say nothing of a picture, which earlier versions took for a key frame. */
+    return (frame->flags & AV_FRAME_FLAG_KEY) || frame->pict_type == AV_PICTURE_TYPE_NONE;
 #else
     return frame->key_frame;
 #endif

@@ -364,7 +364,7 @@ nvt_status nvt_demuxer_open(nvt_demuxer *demuxer, double timeout, nvt_error *err
     return status;
 }
 
-/* The demuxers of these formats fail at the mark with which a whole file ends, and RoQ's behind its last packet. */
+/* The demuxers of these formats fail at the mark with which a whole file ends. */
 static bool is_behind_end_mark(const nvt_demuxer *demuxer)
 {
     static const char gxf_end[] = "\0\0\0\0\1\xfb\0\0\0\x10\0\0\0\0\xe1\xe2";
@@ -380,20 +380,21 @@ static bool is_behind_end_mark(const nvt_demuxer *demuxer)
         size = 4;
     }
     const AVIOContext *io = demuxer->io;
-    if (io && !strcmp(name, "roq"))
-        return io->eof_reached && demuxer->roq_end >= io->pos;
     ptrdiff_t kept = io && io->eof_reached ? FFMIN(size, io->buf_end - io->buffer) : 0;
     return kept > 0 && !memcmp(io->buf_end - kept, mark + size - kept, (size_t)kept);
 }
 
-/* 0 if the demuxer has shortened the packet's last chunk to what the file holds. */
-static int64_t roq_end(const AVPacket *packet)
+/* RoQ's demuxer ends alike whether the file is whole or not, and may shorten the last chunk to what is there. */
+static int judge_roq(nvt_demuxer *demuxer, const AVPacket *packet, int code)
 {
     enum { CHUNK_HEADER = 8 };
+    if (code < 0)
+        return !demuxer->io->eof_reached ? code : demuxer->roq_end >= demuxer->io->pos ? AVERROR_EOF : AVERROR(EIO);
     int64_t at = 0;
     while (at + CHUNK_HEADER <= packet->size)
         at += CHUNK_HEADER + (int64_t)AV_RL32(packet->data + at + 2);
-    return at == packet->size ? packet->pos + at : 0;
+    demuxer->roq_end = at == packet->size ? packet->pos + at : 0;
+    return code;
 }
 
 static int read_packet(nvt_demuxer *demuxer, AVPacket *packet)
@@ -406,8 +407,8 @@ static int read_packet(nvt_demuxer *demuxer, AVPacket *packet)
     }
     if (code < 0 && demuxer->io && demuxer->io->error < 0)
         return demuxer->io->error;
-    if (code >= 0 && !strcmp(demuxer->format->iformat->name, "roq"))
-        demuxer->roq_end = roq_end(packet);
+    if (demuxer->io && !strcmp(demuxer->format->iformat->name, "roq"))
+        return judge_roq(demuxer, packet, code);
     return code < 0 && is_behind_end_mark(demuxer) ? AVERROR_EOF : code;
 }
 
