@@ -230,6 +230,31 @@ test_a_playlist_goes_on_after_a_kill() {
     cmp before a-hls/stream0.m3u8
 }
 
+test_of_two_jobs_that_start_together_the_first_to_show_keeps_its_playlist() {
+    needs ffmpeg
+    make_clip in.ts 8 64x48
+    mkfifo slow quick
+    local status=0 slow
+    nvtranscode "${QUICK[@]}" -i slow --realtime on -o a.m3u8 -y --segment 10 2>stderr &
+    slow=$!
+    exec 3>slow
+    cat in.ts >&3
+    wait_until 60 compgen -G '.nvtranscode-*' >/dev/null
+    nvtranscode "${QUICK[@]}" -i quick --realtime on -o a.m3u8 -y --segment 1 3>&- &
+    exec 4>quick
+    cat in.ts >&4
+    wait_until 60 test -e a.m3u8
+    cp a-hls/stream0-00000.ts kept.ts
+    cat in.ts >&3 || true
+    exec 3>&-
+    wait $slow || status=$?
+    expect_equal $status 1
+    cmp kept.ts a-hls/stream0-00000.ts
+    exec 4>&-
+    wait $!
+    expect_valid_hls a.m3u8
+}
+
 test_dash_and_cmaf_go_on_too() {
     needs ffmpeg jq
     make_clip in.ts 2 64x48

@@ -77,6 +77,11 @@ nvt_status nvt_segment_folder_check(const char *folder, const nvt_settings *sett
     struct stat about;
     if (lstat(folder, &about) != 0)
         return NVT_OK;
+    int lock;
+    nvt_status status = nvt_segment_folder_lock(folder, &lock, err);
+    nvt_segment_folder_unlock(&lock);
+    if (status != NVT_OK)
+        return status;
     DIR *listing = S_ISDIR(about.st_mode) ? opendir(folder) : NULL;
     bool replaceable = listing && holds_only_segments(listing, settings);
     if (listing)
@@ -86,10 +91,7 @@ nvt_status nvt_segment_folder_check(const char *folder, const nvt_settings *sett
                         "the segments would go to %s, which holds the input or other files; use another name", folder);
     if (!settings->overwrite)
         return nvt_fail(err, NVT_ERR_OUTPUT, "%s exists; use another name, or --overwrite (-y) to replace it", folder);
-    int lock;
-    nvt_status status = nvt_segment_folder_lock(folder, &lock, err);
-    nvt_segment_folder_unlock(&lock);
-    return status;
+    return NVT_OK;
 }
 
 int nvt_segment_folder_put(const char *path, const void *data, size_t size)
@@ -129,6 +131,9 @@ int nvt_segment_folder_move(const char *from, const char *to, bool replace)
     int code = nvt_rename_new(from, to);
     if (code != AVERROR(EEXIST) || !replace)
         return code;
+    int lock;
+    if (nvt_segment_folder_lock(to, &lock, NULL) != NVT_OK)
+        return code;
     char *aside = nvt_temporary_name(to);
     code = aside ? nvt_rename_new(to, aside) : AVERROR(ENOMEM);
     if (code == 0) {
@@ -138,6 +143,7 @@ int nvt_segment_folder_move(const char *from, const char *to, bool replace)
         else
             nvt_rename_new(aside, to);
     }
+    nvt_segment_folder_unlock(&lock);
     av_free(aside);
     return code;
 }

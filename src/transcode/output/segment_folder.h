@@ -24,7 +24,7 @@ int nvt_segment_folder_put(const char *path, const void *data, size_t size);
 /** Waits until all that was put there is on disk. */
 int nvt_segment_folder_sync(const char *folder);
 
-/** Moves @p from to @p to, in the place of an earlier folder of segments if @p replace. */
+/** Moves @p from to @p to, in the place of an earlier folder of segments if @p replace and no job has that. */
 int nvt_segment_folder_move(const char *from, const char *to, bool replace);
 
 /** Removes the segments, and the folder if nothing else is in it. */
