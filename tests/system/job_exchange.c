@@ -36,7 +36,7 @@ TEST_BOTH(frames_become_a_ladder_on_the_callers_clock)
 }
 
 /* H.264 with B-frames whose parameter sets come only beside its first packet, as from RTMP. */
-static void send_packets(run *r, const char *fault)
+static void send_packets(run *r, const char *fault, bool only_pts)
 {
     nvt_encoder *encoder =
         test_encoder_on("software", "effort=2 quality=14 time-base=1/30 gop=20 bframes=2 bitstream=length-prefixed");
@@ -44,10 +44,14 @@ static void send_packets(run *r, const char *fault)
     test_stream_feed(&input, encoder, FIRST, FRAMES);
     test_stream_drain(&input, encoder);
     nvt_encoder_close(&encoder);
-    sim_inject(fault);
+    if (fault)
+        sim_inject(fault);
     for (int i = 0; i < input.packet_count; i++) {
+        nvt_packet packet = *input.packets[i];
+        packet.dts = only_pts ? NVT_NO_TIME : packet.dts;
+        packet.duration = only_pts ? 0 : packet.duration;
         nvt_status status;
-        while ((status = nvt_job_send_packet(r->job, 0, input.packets[i], 0, &r->result)) == NVT_AGAIN)
+        while ((status = nvt_job_send_packet(r->job, 0, &packet, 0, &r->result)) == NVT_AGAIN)
             serve(r);
         REQUIRE_MSG(status == NVT_OK, "%s", r->result.message);
     }
@@ -62,7 +66,7 @@ static void lose_a_gpu(const char *cards, const char *codec)
     start(&r, CALLERS PICTURES "ladder=144p,108p segment=0.5 realtime=on",
           (nvt_job_ends){.tracks = &video, .track_count = 1});
     if (codec) {
-        send_packets(&r, "nvEncLockBitstream:45:lost");
+        send_packets(&r, "nvEncLockBitstream:45:lost", false);
     } else {
         sim_inject("nvEncLockBitstream:45:lost");
         send_frames(&r, FIRST, FRAMES);
@@ -85,6 +89,24 @@ TEST(packets_survive_a_lost_gpu)
 TEST(frames_survive_the_loss_of_the_only_gpu)
 {
     lose_a_gpu("NVSIM_CARDS=l40", NULL);
+}
+
+/* As from RTP. The stated rate is too low, as it is whenever a sender speeds up. */
+TEST(reordered_packets_with_no_dts_are_copied_with_their_times)
+{
+    nvt_track_info video = {.size = sizeof video, .codec = "h264", .time_base_num = 1, .time_base_den = RATE};
+    run r;
+    start(&r, CALLERS "ladder=copy frame-rate=15", (nvt_job_ends){.tracks = &video, .track_count = 1});
+    send_packets(&r, NULL, true);
+    finish(&r);
+    require_pictures(&r.tracks[0], FIRST, FRAMES);
+    bool reordered = false;
+    for (int i = 0; i < FRAMES; i++) {
+        REQUIRE_EQ(r.tracks[0].pictures[i]->pts, FIRST + i);
+        reordered |= r.tracks[0].packets[i]->pts != FIRST + i;
+    }
+    REQUIRE(reordered);
+    end(&r);
 }
 
 TEST(cuda_frames_are_read_after_their_stream_and_never_visit_the_host)

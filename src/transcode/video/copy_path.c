@@ -170,17 +170,26 @@ static void supply_time(copy_path *c, AVPacket *packet)
     c->following = packet->flags & AV_PKT_FLAG_KEY ? end : FFMAX(c->following, end);
 }
 
-/* Matroska's first packets have no DTS. */
+/* Matroska's first packets have no DTS, and a program's may have none. Past the delay, the DTS values are the PTS
+ * values in order. */
+static int64_t make_up_dts(const nvt_restamper *before, const AVPacket *packet, int delay)
+{
+    if (before->count < delay)
+        return before->count ? before->last_dts + packet->duration : packet->pts - delay * packet->duration;
+    int64_t dts = packet->pts;
+    for (int64_t i = 0; delay && i < FFMIN(before->count, (int64_t)FF_ARRAY_ELEMS(before->recent)); i++)
+        if (before->recent[i] > before->last_dts)
+            dts = FFMIN(dts, before->recent[i]);
+    return dts;
+}
+
 static void set_times(copy_path *c, const AVPacket *from, AVPacket *to)
 {
     const nvt_video_params *video = c->params.video_params;
     int delay = c->params.stream->codecpar->video_delay;
     to->pts = on_clock(c, from->pts);
     to->duration = FFMAX(1, on_clock(c, from->pts + from->duration) - to->pts);
-    int64_t dts = from->dts != AV_NOPTS_VALUE ? on_clock(c, from->dts)
-                  : !delay                    ? to->pts
-                  : c->restamper.count        ? c->restamper.last_dts + to->duration
-                                              : to->pts - delay * to->duration;
+    int64_t dts = from->dts != AV_NOPTS_VALUE ? on_clock(c, from->dts) : make_up_dts(&c->restamper, to, delay);
     to->dts = FFMIN(dts, to->pts);
     nvt_restamp(&c->restamper, to, video->time_base);
 }

@@ -484,6 +484,11 @@ int64_t nvt_decoder_packet_of(const nvt_decoder *d, const AVFrame *frame)
     return nvt_av_tag(frame) - d->base + 1;
 }
 
+int nvt_decoder_reorder(const nvt_decoder *d)
+{
+    return d->run.codec ? d->run.codec->has_b_frames : 0;
+}
+
 bool nvt_decoder_on_gpu(const nvt_decoder *d)
 {
     return d->run.on_gpu;

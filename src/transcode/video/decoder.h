@@ -67,6 +67,9 @@ bool nvt_decoder_jump(nvt_decoder *decoder, const nvt_decoder_state *state);
 /** Counts from 1, since it was opened or jumped. */
 int64_t nvt_decoder_packet_of(const nvt_decoder *decoder, const AVFrame *frame);
 
+/** By how many pictures the stream is reordered, as far as it has shown. Only on the CPU. */
+int nvt_decoder_reorder(const nvt_decoder *decoder);
+
 bool nvt_decoder_on_gpu(const nvt_decoder *decoder);
 
 /** Whether it would have noticed a broken picture: NVDEC hides them, and does not tell. */

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "transcode/common/av_compat.h"
+#include "transcode/common/url.h"
 #include "transcode/video/decoder.h"
 #include "transcode/video/fields.h"
 
@@ -149,6 +150,8 @@ static nvt_status decode_one(nvt_input *input, nvt_probe *probe, nvt_error *err)
             status =
                 status == NVT_OK ? send_unhidden(decoder, packet, &hidden, err) : nvt_decoder_send(decoder, NULL, err);
     }
+    if (status == NVT_OK && nvt_url_kind_of(input->settings->input) == NVT_URL_CALLER) /* no demuxer has found it */
+        input->video->codecpar->video_delay = nvt_decoder_reorder(decoder);
     nvt_decoder_close(&decoder);
     int64_t shown = nvt_microseconds(input->video->start_time, input->video->time_base);
     if (status == NVT_OK && hidden && shown != AV_NOPTS_VALUE)
