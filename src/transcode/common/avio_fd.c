@@ -6,6 +6,7 @@
 #include <libavutil/mem.h>
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
@@ -13,10 +14,13 @@
 #include <unistd.h>
 
 #define BUFFER_SIZE (64 * 1024)
+#define WRITE_BACK_SIZE (8 << 20)
 
 typedef struct descriptor {
     int fd;
     int64_t position;
+    bool writes_back;
+    int64_t dirty_from; /* up to the position */
     const nvt_cancel *cancel;
 } descriptor;
 
@@ -100,6 +104,10 @@ static int write_file(void *opaque, nvt_av_written_byte *data, int size)
         done += put;
         stream->position += put;
     }
+    if (stream->writes_back && stream->position - stream->dirty_from >= WRITE_BACK_SIZE) {
+        sync_file_range(stream->fd, stream->dirty_from, stream->position - stream->dirty_from, SYNC_FILE_RANGE_WRITE);
+        stream->dirty_from = stream->position;
+    }
     return size;
 }
 
@@ -113,6 +121,7 @@ static int64_t seek_file(void *opaque, int64_t offset, int whence)
     }
     if (whence != SEEK_SET || offset < 0)
         return AVERROR(EINVAL);
+    stream->dirty_from = FFMIN(stream->dirty_from, offset);
     return stream->position = offset;
 }
 
@@ -131,6 +140,11 @@ AVIOContext *nvt_avio_fd_open(int fd, bool writing, bool seekable, const nvt_can
         av_free(buffer);
     }
     return io;
+}
+
+void nvt_avio_fd_write_back(AVIOContext *io)
+{
+    ((descriptor *)io->opaque)->writes_back = true;
 }
 
 void nvt_avio_fd_close(AVIOContext **io)

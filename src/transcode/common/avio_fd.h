@@ -14,6 +14,9 @@
 /** Borrows @p fd. With @p seekable the stream has a position of its own, from 0. NULL if memory ran out. */
 AVIOContext *nvt_avio_fd_open(int fd, bool writing, bool seekable, const nvt_cancel *cancel);
 
+/** From now on, a file's bytes start for the disk as they come, so that little is left for fsync() to wait for. */
+void nvt_avio_fd_write_back(AVIOContext *io);
+
 /** Does not flush. */
 void nvt_avio_fd_close(AVIOContext **io);
 

@@ -117,6 +117,7 @@ static int open_again(AVFormatContext *format, AVIOContext **io, const char *url
     const nvt_muxer *muxer = format->opaque;
     if (flags != AVIO_FLAG_READ)
         return AVERROR(EPERM);
+    nvt_avio_fd_write_back(muxer->io);
     *io = nvt_avio_fd_open(muxer->fd, false, true, NULL);
     return *io ? 0 : AVERROR(ENOMEM);
 }
@@ -135,6 +136,8 @@ int nvt_muxer_start_fd(nvt_muxer *muxer, int fd, const nvt_cancel *cancel)
     AVIOContext *io = fd >= 0 ? nvt_avio_fd_open(fd, true, muxer->muxing != NVT_MUX_STREAM, cancel) : NULL;
     if (fd >= 0 && !io)
         return AVERROR(ENOMEM);
+    if (io && !nvt_muxer_is_mp4(muxer)) /* that is written a second time */
+        nvt_avio_fd_write_back(io);
     muxer->fd = fd;
     muxer->format->opaque = muxer;
     muxer->format->io_open = open_again;
