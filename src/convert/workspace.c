@@ -25,7 +25,7 @@ nvt_status nvt_workspace_open(nvt_workspace *space, nvt_error *err)
     CUstream stream = NULL;
     nvt_status status = nvt_event_create(&space->idle_event, err);
     if (status == NVT_OK)
-        status = NVT_CU(err, cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
+        status = NVT_CU(err, cuStreamCreateWithPriority, &stream, CU_STREAM_NON_BLOCKING, NVT_CU_URGENT);
     if (status == NVT_OK)
         space->stream = stream;
     return status;

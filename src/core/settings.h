@@ -122,6 +122,7 @@ typedef struct nvt_settings {
     uint8_t further[NVT_OPTION_COUNT]; /* how many more files of a list follow the field's text, each after a NUL */
     bool motion_only;                  /* the session estimates motion and encodes nothing */
     bool drivers_level;            /* NVENC's driver picks an automatic level, even one that holds the quality down */
+    bool one_of_many;              /* it encodes chunks beside others of its job, so a deep pipeline gains nothing */
     struct nvt_exchange *exchange; /* of a job that nvt_job_start() runs, or NULL */
 } nvt_settings;
 

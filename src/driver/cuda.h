@@ -13,6 +13,7 @@ enum {
     NVT_CU_OUT_OF_MEMORY = 2,
     NVT_CU_ALREADY_REGISTERED = 712,
     NVT_CU_HOST_PORTABLE = 1, /* for both cuMemHostAlloc and cuMemHostRegister */
+    NVT_CU_URGENT = -1,       /* a stream's priority, for short work that a thread or a later stage waits for */
     NVT_CU_ATTRIBUTE_GPUDIRECT_RDMA = 116,
     NVT_CU_JIT_SPLIT_COMPILE = 34, /* in the header of CUDA 13.0 */
     NVT_CU_POINTER_MEMORY_TYPE = 2,

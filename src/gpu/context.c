@@ -14,6 +14,8 @@ struct nvt_context {
     const nvt_gpu *gpu;
     CUcontext cuda;
     nvt_module modules[NVT_MODULE_COUNT];
+    atomic_int holds;           /* see nvt_context_hold_work() */
+    _Atomic int64_t held_until; /* when the latest of them lapses */
 };
 
 /* Guards the list, refs and kept. It is never held across a call to the driver, which might hang. */
@@ -242,6 +244,25 @@ void nvt_context_keep(nvt_context *context)
     nvt_context *unwanted = take_idle_locked(NULL);
     pthread_mutex_unlock(&mutex);
     destroy(unwanted);
+}
+
+void nvt_context_hold_work(nvt_context *context)
+{
+    enum { LONGEST_US = 250000 }; /* the holder may hang */
+    context->held_until = nvt_now() + LONGEST_US;
+    context->holds++;
+}
+
+void nvt_context_release_work(nvt_context *context)
+{
+    context->holds--;
+}
+
+void nvt_context_await_release(const nvt_context *context)
+{
+    enum { PAUSE_US = 1000 };
+    for (int64_t until = context->held_until; context->holds > 0 && nvt_now() < until; nvt_watch_step())
+        nvt_sleep(NULL, nvt_now() + PAUSE_US);
 }
 
 const nvt_gpu *nvt_context_gpu(const nvt_context *context)

@@ -47,6 +47,13 @@ nvt_context *nvt_context_ref(nvt_context *context); /* accepts NULL */
 void nvt_context_unref(nvt_context **context);
 
 const nvt_gpu *nvt_context_gpu(const nvt_context *context);
+
+/** To free memory or load a module, the driver waits for all that is queued in the context, and lets nothing else start
+ *  meanwhile. Making or freeing a decoder does so dozens of times, which beside full queues takes a second. So that is
+ *  done under a hold, and whoever queues long work with no deadline awaits its release, for 0.25 s at most. */
+void nvt_context_hold_work(nvt_context *context);
+void nvt_context_release_work(nvt_context *context);
+void nvt_context_await_release(const nvt_context *context);
 /** The GPU of a CUcontext that the library holds; else NULL. It makes no driver call. */
 const nvt_gpu *nvt_context_gpu_of(const void *cuda_context);
 void *nvt_context_cuda(const nvt_context *context);

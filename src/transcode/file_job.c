@@ -174,7 +174,8 @@ static nvt_status complete_output(nvt_job_state *j, bool stopped, nvt_error *err
                             ? "in that range; change start or duration"
                             : "that decodes; it is damaged");
     nvt_job_report_update(j);
-    nvt_video_path_close(&j->video); /* others may be waiting for its sessions */
+    if (!j->video->closes_sessions) /* others may be waiting for them */
+        nvt_video_path_close(&j->video);
     if (status == NVT_OK)
         status = nvt_ladder_output_finish(&j->output, !stopped || (j->live && j->output.frames), err);
     if (status == NVT_OK && j->video_params.stills && (!stopped || j->live))

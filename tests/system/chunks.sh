@@ -19,6 +19,25 @@ test_open_gops_of_hevc_and_mpeg2() {
     as_serial in.ts out.ts --backend nvenc
 }
 
+# A shard's one worker takes every other chunk. FFmpeg 5.1 makes its H.264 decoder anew unless it goes on at an IDR.
+test_a_decoder_goes_on_to_later_chunks() {
+    local sim=(--cards l40) input shard
+    ff -f lavfi -i "$(picture 8 10 144x144)" -pix_fmt yuv420p in.y4m
+    ff -i in.y4m "${x264[@]}" -g 10 idr.mp4 -c:v mpeg2video -q:v 2 -bf 2 -g 9 mpeg2.mkv \
+        "${x264[@]}" -g 10 -bf 3 -x264-params open-gop=1 open.mp4 \
+        -c:v libx265 -preset ultrafast -x265-params keyint=10:crf=16:log-level=error hevc.mkv \
+        -c:v libvpx-vp9 -deadline realtime -cpu-used 8 -crf 10 -b:v 0 -g 10 vp9.webm
+    for input in idr.mp4 mpeg2.mkv open.mp4 hevc.mkv vp9.webm; do
+        for shard in 0/2 1/2; do
+            job 0 $input out.mp4 --backend nvenc --decoder nvdec --work-dir "work-$input" --shard $shard --parallel 1
+            [[ $input == open.mp4 ]] || expect_match '^calls.cuvidCreateDecoder 1$' counts
+        done
+        job 0 $input out.mp4 --backend nvenc --work-dir "work-$input" --join
+        reported chunks 4
+        judged $input out.mp4
+    done
+}
+
 test_variable_frame_rate() {
     local sim=(--cards l40)
     clip in.mkv "$seconds" -g 10 -vf "select='lt(mod(n,17),9)+not(mod(n,5))'" -fps_mode vfr
@@ -99,6 +118,14 @@ test_the_cpu_decodes_when_nvdec_is_the_limit() {
     said 'decoded by NVDEC'
     said 'decoded by the CPU'
     reported frames 750
+}
+
+# The question stalls all of a real GPU's work. FFmpeg puts it once for each decoder.
+test_the_number_of_nvdec_engines_is_asked_once() {
+    local sim=(--cards l40 --time-scale 1 --set NVSIM_DECODE_FPS=1 --set NVSIM_TOKEN=1)
+    repeated in.mp4 30
+    job 0 in.mp4 out.ts
+    expect_equal $(($(count calls.cuvidGetDecoderCaps) - $(count calls.cuvidCreateDecoder))) 1 "the job's own questions"
 }
 
 test_a_lost_gpu_loses_no_frame() {

@@ -118,7 +118,7 @@ test_parallel_auto_fills_every_gpu_that_can() {
 test_fewer_chunks_run_at_once_where_memory_is_short() {
     tiny in.mp4 8
     local mib allocations
-    for mib in 4000 44; do # a context takes 16 and an encoder 11, so a second would fit but leave too little
+    for mib in 4000 30; do # a context takes 16 and a worker 6, so a second would fit but leave too little
         sim=(--cards "h200:memory=$mib")
         faithful in.mp4 out.mp4 "${CUDA[@]}" --parallel 4 --verbose
         expect_no_match 'too little free memory' stderr

@@ -22,6 +22,7 @@ typedef struct trial {
     char words[512];
     int width, height, count, content;
     uint64_t seed;
+    bool one_of_many;
     nvt_cuda_coder *coder;
     AVCodecContext *decoder; /* NULL at a size that it does not take */
     uint8_t *reconstructed[MOST_PICTURES];
@@ -179,6 +180,7 @@ static void open_coder(trial *t, nvt_context *context, bool all_filtered)
     REQUIRE_OK(nvt_cuda_probe(nvt_context_gpu(context), &caps, &err));
     REQUIRE_OK(nvt_backend_fit(&nvt_backend_cuda, &(nvt_card){nvt_context_gpu(context), &caps}, &settings, true, &err));
     nvt_cuda_choose(&settings);
+    settings.one_of_many = t->one_of_many;
     REQUIRE_OK(nvt_cuda_coder_create(context, &settings, all_filtered, &t->coder, &err));
     nvt_config_destroy(&config);
 }
@@ -274,13 +276,34 @@ TEST(so_do_the_extreme_sizes)
         check(random_trial(8, 4096, 4096, 4));
 }
 
+/* At a low delay and in chunks, several blocks find CABAC's states. Noise has more bins than those take, and a flat
+ * picture less than a window for each. */
+TEST(so_do_pictures_that_are_coded_in_segments)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    for (int content = NOISE; content < FOOTAGE; content++) {
+        trial t = {.width = 256, .height = 64 * (2 + content % 3), .count = 2, .content = content, .seed = 1};
+        sprintf(t.words, "backend=cuda input-size=%dx%d effort=1 tune=ull qp=%d", t.width, t.height, 10 + 5 * content);
+        unsetenv("NVSIM_BACKWARDS");
+        uint32_t forwards = run(t, true);
+        printf("stream %08x, %s\n", forwards, t.words);
+        setenv("NVSIM_BACKWARDS", "1", 1);
+        REQUIRE_MSG(run(t, false) == forwards, "%s", t.words);
+    }
+    trial chunk = {"backend=cuda input-size=640x320 effort=1 qp=30", 640, 320, 4, SCENE, .one_of_many = true};
+    check(chunk);
+}
+
 /* The simulator runs queued work as late as it may, so a missing wait shows here. */
 TEST(using_memory_again_changes_nothing)
 {
     test_use_simulator("NVSIM_CARDS=h200", NULL);
     for (int round = 1; round < test_rounds(6, 40); round++) {
         trial t = random_trial(round, 48, 32, MOST_PICTURES);
-        REQUIRE_MSG(run(t, false) == run(t, true), "%s", t.words);
+        uint32_t checked = run(t, true);
+        REQUIRE_MSG(run(t, false) == checked, "%s", t.words);
+        t.one_of_many = true;
+        REQUIRE_MSG(run(t, false) == checked, "one of many, %s", t.words);
     }
 }
 

@@ -67,7 +67,7 @@ static void structure(nvt_cuda_coder *coder, bool ends)
             nvt_cuda_picture *picture = *nvt_cuda_order_at(coder, coder->structured++) = pictures[i];
             picture->task = (nvt_task){.source = nvt_ring_at(&plan->sources, picture->number),
                                        .analysis = nvt_ring_at(&plan->analyses, picture->number),
-                                       .result = nvt_ring_at(&plan->results, picture->number),
+                                       .slot = (int)(picture - coder->pictures),
                                        .type = picture->type};
             for (int list = 0; list < lists_of(picture); list++) {
                 picture->task.analysis_of[list] = nvt_ring_at(&plan->analyses, picture->uses[list]);
@@ -181,7 +181,8 @@ static int reconstruct_b_pictures(nvt_cuda_coder *coder, nvt_cuda_picture **pict
 static void code_entropy(nvt_cuda_coder *coder, int stream, const nvt_task *tasks, int count)
 {
     for (int kernel = NVT_H264_count_bins; kernel <= NVT_H264_cabac; kernel++)
-        nvt_launch_kernel(&coder->launcher, coder->streams[stream], (nvt_h264_kernel)kernel, tasks, count);
+        if (coder->plan.sequence.segments || (kernel != NVT_H264_map_states && kernel != NVT_H264_segment_states))
+            nvt_launch_kernel(&coder->launcher, coder->streams[stream], (nvt_h264_kernel)kernel, tasks, count);
 }
 
 static void code(nvt_cuda_coder *coder, nvt_cuda_picture **pictures, int count)
@@ -203,7 +204,6 @@ static void code(nvt_cuda_coder *coder, nvt_cuda_picture **pictures, int count)
         code_entropy(coder, b_stream(coder), tasks, reconstruct_b_pictures(coder, pictures, count, tasks));
         hand_over(coder, b_stream(coder), entropy);
     }
-    nvt_download_ring(launcher, coder->streams[entropy], &coder->plan.results, coder->launched, count, coder->results);
     nvt_record_event(launcher, nvt_cuda_done(coder, coder->batches), coder->streams[entropy]);
 }
 

@@ -22,7 +22,7 @@ static nvt_status allocate(nvt_cuda_coder *coder, const nvt_gpu *gpu, nvt_error 
             "use tune=low-latency, which needs less, or backend=software",
             gpu->name, (int)(plan->size >> 20) + 1, plan->sequence.width, plan->sequence.height);
     size_t costs = nvt_align((size_t)plan->costs.count * plan->costs.size, NVT_ALIGNMENT);
-    size_t results = (size_t)plan->results.count * plan->results.size;
+    size_t results = (size_t)plan->sources.count * sizeof *coder->results;
     if (status == NVT_OK)
         status = nvt_buffer_allocate(&coder->pinned, NVT_MEMORY_PINNED, costs + results + plan->sequence.slice_capacity,
                                      err);
@@ -34,6 +34,15 @@ static nvt_status allocate(nvt_cuda_coder *coder, const nvt_gpu *gpu, nvt_error 
     return NVT_OK;
 }
 
+/* The driver has only a few queues for all of a context's streams, so an encoder that is one of many takes no more than
+ * it must. Unless it is live, it keeps one for the lookahead, which the feeder waits for. */
+static bool shares_previous_stream(const nvt_cuda_coder *coder, int stream)
+{
+    if (stream == NVT_STREAM_LOOKAHEAD || stream == NVT_STREAM_COLLECT)
+        return false;
+    return coder->plan.live || (coder->settings.one_of_many && stream != NVT_STREAM_ANCHORS);
+}
+
 static nvt_status create_streams(nvt_cuda_coder *coder, nvt_error *err)
 {
     nvt_status status = NVT_CU(err, cuEventCreate, &coder->handover, EVENT_FLAGS);
@@ -41,15 +50,14 @@ static nvt_status create_streams(nvt_cuda_coder *coder, nvt_error *err)
         status = NVT_CU(err, cuEventCreate, &coder->copied, EVENT_FLAGS);
     for (int i = 0; status == NVT_OK && i < coder->plan.sources.count; i++)
         status = NVT_CU(err, cuEventCreate, &coder->done[i], EVENT_FLAGS);
-    /* B pictures are the bulk of the work and nothing waits for them, so they fill what the others leave. The driver
-     * has only a few queues for all of a context's streams, so a live encoder, which is one of many, takes no more than
-     * it must. */
+    /* B pictures are the bulk of the work and nothing waits for them, so they fill what the others leave. */
+    int first_bulk = coder->settings.one_of_many ? NVT_STREAM_ANCHORS : NVT_STREAM_B;
     for (int i = 0; status == NVT_OK && i < NVT_STREAMS; i++)
-        if (coder->plan.live && i > 0 && i != NVT_STREAM_COLLECT)
-            coder->streams[i] = coder->streams[0];
+        if (shares_previous_stream(coder, i))
+            coder->streams[i] = coder->streams[i - 1];
         else
             status = NVT_CU(err, cuStreamCreateWithPriority, &coder->streams[i], CU_STREAM_NON_BLOCKING,
-                            i == NVT_STREAM_B || i == NVT_STREAM_B + 1 ? 0 : -1);
+                            i >= first_bulk && i < NVT_STREAM_COLLECT ? 0 : NVT_CU_URGENT);
     return status;
 }
 
@@ -74,7 +82,8 @@ nvt_status nvt_cuda_coder_create(nvt_context *context, const nvt_settings *setti
         nvt_cuda_coder_destroy(&coder);
         return status;
     }
-    coder->launcher.launch = (nvt_launch){.arena = coder->arena.data, .sequence = coder->plan.sequence};
+    coder->launcher.launch =
+        (nvt_launch){.arena = coder->arena.data, .results = coder->results, .sequence = coder->plan.sequence};
     *out = coder;
     return NVT_OK;
 }
@@ -92,7 +101,7 @@ void nvt_cuda_coder_destroy(nvt_cuda_coder **pointer)
     if (!coder)
         return;
     for (int i = 0; i < NVT_STREAMS && coder->streams[i]; i++) {
-        if (i > 0 && coder->streams[i] == coder->streams[0])
+        if (i > 0 && coder->streams[i] == coder->streams[i - 1])
             continue;
         nvt_cu.cuStreamSynchronize(coder->streams[i]);
         nvt_cu.cuStreamDestroy(coder->streams[i]);

@@ -1,5 +1,6 @@
 #include "backend/cuda/plan.h"
 
+#include "backend/cuda/kernels/cabac_states.h"
 #include "gpu/buffer.h"
 
 #include <string.h>
@@ -118,7 +119,9 @@ static uint64_t lay_out_workspace(nvt_cuda_plan *plan)
     uint64_t used = 0;
     take(&used, 1, sizeof(nvt_tickets));
     sequence->rows_state = take(&used, sequence->rows, sizeof(nvt_row_state));
-    sequence->searched = take(&used, mbs, sizeof(nvt_searched));
+    /* The search's results are spent before CABAC begins. */
+    sequence->searched = sequence->state_maps =
+        take(&used, nvt_max(mbs * (int)sizeof(nvt_searched), sequence->segments * NVT_CONTEXTS * NVT_STATES), 1);
     sequence->motion = take(&used, 4 * mbs, sizeof(nvt_block_motion));
     sequence->progress = take(&used, mbs, sizeof(uint64_t));
     sequence->macroblocks = take(&used, mbs, sizeof(nvt_macroblock));
@@ -135,15 +138,16 @@ static uint64_t lay_out_workspace(nvt_cuda_plan *plan)
 static void lay_out(nvt_cuda_plan *plan, const nvt_settings *settings, int stages)
 {
     nvt_sequence *sequence = &plan->sequence;
-    plan->depth = (1 + stages) * plan->batch + plan->lookahead + STAGING;
+    /* Staging may wait for a batch to leave where other encoders fill the gap, and no trial needs the last slots. */
+    bool tight = settings->one_of_many && !plan->live && !plan->verified;
+    plan->depth = (1 + stages) * plan->batch + plan->lookahead + (tight ? 0 : STAGING);
     /* Pictures leave in coding order, so one may outstay those after it. */
     int slots = plan->depth + plan->levels + 1;
     /* Rate control may still await the sizes of two batches when the next is complete. */
-    if (!plan->verified)
+    if (!plan->verified && settings->rate_control == NVT_RC_VBR)
         slots = nvt_max(slots, 3 * plan->batch + plan->lookahead);
     uint64_t used = ALIGNMENT, source = nvt_align(sequence->slice_capacity, ALIGNMENT);
     plan->costs = take_ring(&used, slots, sizeof(nvt_picture_cost));
-    plan->results = take_ring(&used, slots, sizeof(nvt_slice_result));
     plan->sources = take_ring(&used, slots, source);
     plan->slices = plan->verified ? take_ring(&used, slots, source) : plan->sources;
     plan->analyses = take_ring(&used, slots, lay_out_analysis(sequence));
@@ -198,10 +202,16 @@ nvt_cuda_plan nvt_cuda_plan_for(const nvt_settings *settings, bool all_filtered)
         plan.tools[i].tile_columns = nvt_min(plan.tools[i].tile_columns, live ? 40 : WHOLE);
         plan.tools[i].tile_rows = nvt_min(plan.tools[i].tile_rows, nvt_min(plan.sequence.rows, live ? 34 : WHOLE));
     }
+    /* CABAC would else be the longest stage, where the caller or the next batch waits for each. */
+    int segments = live && settings->bframes == 0 ? nvt_min(mbs / 64, 128)
+                   : settings->one_of_many        ? nvt_min(mbs / 400, 8)
+                                                  : 0;
+    plan.sequence.segments = segments > 1 ? segments : 0;
     plan.batch = live ? settings->bframes + 1
                       : nvt_clamp(NVT_MAX_TASKS * MBS_1080P / mbs, NVT_CUDA_MAX_BFRAMES + 1, NVT_MAX_TASKS);
     plan.batch_anchors = nvt_min(nvt_divide_up(plan.batch, settings->bframes + 1) + !live, plan.batch);
-    int stages = live || plan.verified ? 1 : 3;
+    /* Side by side, encoders fill each other's gaps, and with less memory each there can be more of them. */
+    int stages = live || plan.verified || settings->one_of_many ? 1 : 3;
     do
         lay_out(&plan, settings, stages--);
     while (stages > 0 && plan.size > (mbs > MBS_1080P ? 3000ULL : 1500ULL) << 20);

@@ -29,11 +29,11 @@ typedef struct nvt_cuda_plan {
     bool live;         /* a batch is one mini-GOP, and its work goes on one stream */
     bool verified;     /* a batch may have to be coded again, so its sources are kept until its sizes are known */
     bool all_filtered; /* pictures that nothing refers to are deblocked too */
-    nvt_ring sources, analyses, costs, results; /* by slot */
-    nvt_ring workspaces[2], pictures[2];        /* for anchors and for B pictures */
-    nvt_ring slices;                            /* by slot; the sources again, unless verified */
-    nvt_offset unfiltered;                      /* within a workspace, when verified */
-    uint64_t size;                              /* of the arena */
+    nvt_ring sources, analyses, costs;   /* by slot */
+    nvt_ring workspaces[2], pictures[2]; /* for anchors and for B pictures */
+    nvt_ring slices;                     /* by slot; the sources again, unless verified */
+    nvt_offset unfiltered;               /* within a workspace, when verified */
+    uint64_t size;                       /* of the arena */
 } nvt_cuda_plan;
 
 /** Of settings that fit. */

@@ -20,11 +20,13 @@ typedef struct cuda_session {
 static void close_session(nvt_session *base)
 {
     session *self = (session *)base;
+    nvt_context_hold_work(self->context);
     nvt_converter_destroy(&self->converter);
     if (nvt_context_push_to_free(self->context)) {
         nvt_cuda_coder_destroy(&self->coder);
         nvt_context_pop(self->context);
     }
+    nvt_context_release_work(self->context);
     nvt_context_unref(&self->context);
     free(self);
 }
@@ -99,6 +101,8 @@ static nvt_status submit(nvt_session *base, const nvt_picture *picture, int *rea
 {
     session *self = (session *)base;
     *ready = 0;
+    if (!self->coder->plan.live)
+        nvt_context_await_release(self->context);
     nvt_status status = nvt_converter_finish(self->converter, err);
     if (status == NVT_OK)
         status = nvt_context_push(self->context, err);
@@ -166,7 +170,7 @@ const nvt_backend nvt_backend_cuda = {
     .options = nvt_cuda_options,
     .warm = true,
     .calibrates = true,
-    .chunk_workers = 4,
+    .chunk_workers = 8,
     .fit = nvt_cuda_fit,
     .open = open_session,
     .headers = headers,

@@ -1,10 +1,10 @@
 #include "transcode/chunks/autoscale.h"
 
+#include "core/log.h"
 #include "gpu/nvdec_engines.h"
 
 #include <libavutil/cpu.h>
-
-#include <float.h>
+#include <libavutil/pixdesc.h>
 
 enum {
     SPARE_SLOTS = 1,        /* for a program that does not queue */
@@ -12,12 +12,14 @@ enum {
     CORES_TO_DECODER = 4,
     WARM_UP_PACKETS = 32, /* a new encoder's queue takes frames without a wait */
     TRIAL_PACKETS = 24,
-    DECODER_SURFACES = 40, /* NVDEC's own, and the copies on their way to the encoders */
+    DECODER_SURFACES = 56, /* the measured worth of NVDEC's memory, with the copies on their way to the encoders */
+    FILTER_SURFACES = 15,  /* likewise, for each filter with a pool of frames */
 };
 
 #define STARVED 0.1 /* of its time that a worker waits for its encoders, below which decoding is the limit */
 #define SATURATED 0.25
 #define JOB_MEMORY (8.0 * (1 << 30)) /* the most that a 1080p job on CUDA cores takes unasked; larger ones get more */
+#define CONTEXT_MEMORY (600.0 * (1 << 20)) /* of that, the driver's own and the kernels' */
 
 /* All zeros for a GPU that the settings rule out. */
 static nvt_capacity capacity_at(const nvt_settings *s, int backend, int gpu)
@@ -116,7 +118,11 @@ static bool is_starved(const nvt_autoscale *a, int place)
 static void add_decoders(nvt_autoscale *a, int place)
 {
     nvt_autoscale_place *s = &a->places[place];
-    int on_nvdec = DECODERS_TO_ENGINE * nvt_gpu_nvdec_engines(&a->gpus[place]), on_cpu = 0;
+    if (s->wanted >= a->most_unasked)
+        return;
+    if (!s->nvdec_engines) /* asking holds up all the GPU's work, as freeing memory does */
+        s->nvdec_engines = nvt_gpu_nvdec_engines(&a->gpus[place]) ?: -1;
+    int on_nvdec = FFMIN(DECODERS_TO_ENGINE * s->nvdec_engines, a->most_unasked), on_cpu = 0;
     for (int i = 0; i < a->place_count; i++)
         on_cpu += a->places[i].cpu_wanted;
     if (s->wanted < on_nvdec)
@@ -137,11 +143,8 @@ static void judge(nvt_autoscale *a, int place)
 }
 
 /* A further worker leaves as much again free for other programs. Those that are opening may not have theirs yet. */
-static bool has_memory(const nvt_autoscale *a, int place, bool asked)
+static bool has_memory(const nvt_autoscale *a, int place)
 {
-    int workers = count_at(a, place, false) + count_at(a, place, true);
-    if (!asked && (workers + 1) * a->worker_memory > a->job_memory)
-        return false;
     int64_t unused = nvt_capacity_free_memory(place);
     return unused < 0 || (double)unused >= (nvt_autoscale_count(a, NVT_MEMBER_OPENING) + 2) * a->worker_memory;
 }
@@ -158,7 +161,7 @@ static bool has_room(nvt_autoscale *a, int place)
     return (asked || !s->shared) &&
            capacity.slots >=
                (nvt_autoscale_count(a, NVT_MEMBER_OPENING) + 1) * serial->encoders.count + (asked ? 0 : SPARE_SLOTS) &&
-           has_memory(a, place, asked);
+           has_memory(a, place);
 }
 
 /* The place with the fewest workers for each engine, or -1. */
@@ -195,7 +198,7 @@ static void init_places(nvt_autoscale *a)
         nvt_capacity capacity = capacity_at(serial->spec->settings, a->first.backend, i);
         bool filled_by_us = i == a->first.gpu && capacity.engines <= serial->encoders.count;
         /* One more than engines, for the moments when a worker is between two chunks. */
-        int wanted = capacity.workers ? capacity.workers : capacity.engines + 1;
+        int wanted = FFMIN(capacity.workers ? capacity.workers : capacity.engines + 1, a->most_unasked);
         a->places[i] = (nvt_autoscale_place){.engines = capacity.engines, .wanted = wanted, .shared = !filled_by_us};
     }
     /* Machines whose GPUs encode on the CUDA cores have decoders to spare, and other work for the CPU. */
@@ -206,13 +209,23 @@ static void estimate_memory(nvt_autoscale *a, const nvt_pipeline *pipeline)
 {
     const nvt_pipeline_params *serial = a->serial;
     double pixels = (double)serial->video_params->stored_width * serial->video_params->stored_height;
-    /* A GPU that encodes on its CUDA cores has models beside it. NVENC's ladders need every decoder that fits. */
-    a->job_memory = a->first.backend == NVT_BACKEND_CUDA ? JOB_MEMORY * FFMAX(1, pixels / (1920 * 1080)) : DBL_MAX;
-    a->worker_memory = DECODER_SURFACES * pixels * 3 / 2;
+    const nvt_video_params *video = serial->video_params;
+    const AVPixFmtDescriptor *stored = av_pix_fmt_desc_get(serial->stream->codecpar->format);
+    int filters = (video->watermark || video->cues) + (video->interlaced || nvt_video_params_preprocessed(video));
+    a->worker_memory = pixels * (DECODER_SURFACES + filters * FILTER_SURFACES) *
+                       (stored ? av_get_padded_bits_per_pixel(stored) : 12) / 8;
     for (int i = 0; i < serial->encoders.count; i++) {
         nvt_settings rung = settings_of(pipeline, i);
         a->worker_memory += (double)nvt_capacity_session_memory(a->first.backend, &rung);
     }
+    /* A GPU that encodes on its CUDA cores has models beside it. NVENC's ladders need every decoder that fits. */
+    a->most_unasked = NVT_MAX_WORKERS;
+    if (a->first.backend != NVT_BACKEND_CUDA || serial->spec->run.parallel != NVT_AUTO)
+        return;
+    double allowed = JOB_MEMORY * FFMAX(1, pixels / (1920 * 1080)) - CONTEXT_MEMORY;
+    a->most_unasked = (int)av_clipd(allowed / a->worker_memory, 1, NVT_MAX_WORKERS);
+    nvt_log(NVT_LOG_INFO, "at most %d chunks at once on a GPU, at about %.0f MiB each", a->most_unasked,
+            a->worker_memory / (1 << 20));
 }
 
 void nvt_autoscale_init(nvt_autoscale *a, const nvt_pipeline_params *serial, nvt_pool_member *members)

@@ -35,11 +35,12 @@ typedef struct nvt_pool_member {
 } nvt_pool_member;
 
 typedef struct nvt_autoscale_place {
-    int engines;    /* 0 if it is of no use */
-    int wanted;     /* workers that decode as the job says */
-    int cpu_wanted; /* further workers that decode on the CPU */
-    bool shared;    /* other jobs had all its engines at the last look */
-    bool trying;    /* its workers have warmed up, and a trial runs */
+    int engines;       /* 0 if it is of no use */
+    int nvdec_engines; /* 0 until asked; -1 if the driver does not say */
+    int wanted;        /* workers that decode as the job says */
+    int cpu_wanted;    /* further workers that decode on the CPU */
+    bool shared;       /* other jobs had all its engines at the last look */
+    bool trying;       /* its workers have warmed up, and a trial runs */
 } nvt_autoscale_place;
 
 typedef struct nvt_autoscale {
@@ -50,7 +51,7 @@ typedef struct nvt_autoscale {
     int place_count;
     nvt_autoscale_place places[NVT_MAX_GPUS];
     double worker_memory; /* bytes of a GPU's that a worker takes */
-    double job_memory;    /* bytes of a GPU's that all may take unasked */
+    int most_unasked;     /* workers on a GPU, for their memory's sake */
     bool cpu_may_decode;
 } nvt_autoscale;
 

@@ -220,7 +220,23 @@ void nvt_chunk_queue_finish(nvt_chunk_queue *q, nvt_chunk *chunk)
 {
     lock(q);
     chunk->finished = true;
-    pthread_cond_signal(&q->for_stitcher);
+    wake_consumers_locked(q);
+    unlock(q);
+}
+
+static LOCKED bool all_finished_locked(const nvt_chunk_queue *q)
+{
+    const nvt_chunk *chunk = q->head;
+    while (chunk && chunk->finished)
+        chunk = chunk->next;
+    return !chunk;
+}
+
+void nvt_chunk_queue_wait_for_others(nvt_chunk_queue *q)
+{
+    lock(q);
+    while (!all_finished_locked(q) && !nvt_cancelled(&q->stop))
+        nvt_cond_wait(&q->for_workers, &q->lock, NVT_NEVER);
     unlock(q);
 }
 

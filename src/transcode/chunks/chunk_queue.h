@@ -123,6 +123,9 @@ bool nvt_chunk_queue_wait_for_seal(nvt_chunk_queue *queue, nvt_chunk *chunk, nvt
 
 void nvt_chunk_queue_finish(nvt_chunk_queue *queue, nvt_chunk *chunk);
 
+/** Once there is no chunk left to take: waits until all are finished, or the queue is stopped. */
+void nvt_chunk_queue_wait_for_others(nvt_chunk_queue *queue);
+
 /* The stitcher's. */
 
 /** Waits until the oldest chunk is finished or @p has_output, which runs under the lock.

@@ -171,7 +171,7 @@ nvt_status nvt_chunks_open(const nvt_chunks_params *params, nvt_pipeline **pipel
     nvt_chunks *c = calloc(1, sizeof *c);
     if (!c)
         return nvt_no_memory(err);
-    c->base = (nvt_video_path){&ops, .cancel_truncates = true};
+    c->base = (nvt_video_path){&ops, .cancel_truncates = true, .closes_sessions = true};
     *path = &c->base;
     c->queue.serial = params->serial;
     c->queue.plan = plan;

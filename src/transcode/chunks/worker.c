@@ -3,7 +3,6 @@
 #include "core/error.h"
 #include "core/log.h"
 #include "transcode/common/packet_file.h"
-#include "transcode/common/random_access.h"
 #include "transcode/video/frame_rate.h"
 #include "transcode/video/video_path.h"
 
@@ -36,13 +35,14 @@ static nvt_pipeline_params params_of(nvt_worker *w)
     return params;
 }
 
-/* Returns whether any differs from a serial run's. */
+/* Returns whether any rate differs from a serial run's. */
 static bool settings_for_chunks(const nvt_chunk_queue *q, nvt_settings rungs[NVT_MAX_RUNGS])
 {
     bool changed = false;
     for (int i = 0; i < q->serial.encoders.count; i++) {
         rungs[i] = q->serial.encoders.settings[i];
         rungs[i].drivers_level = q->drivers_level;
+        rungs[i].one_of_many = q->serial.spec->run.parallel != 1;
         changed |= nvt_chunk_plan_tighten(&q->plan, &rungs[i]);
     }
     return changed;
@@ -80,7 +80,8 @@ nvt_status nvt_worker_adopt(nvt_worker *w, nvt_pipeline **pipeline, nvt_error *e
     publish_place(w);
     nvt_settings rungs[NVT_MAX_RUNGS];
     nvt_placement again = {w->gpu < 0 ? w->backend : NVT_BACKEND_AUTO, -1};
-    return settings_for_chunks(w->queue, rungs) ? nvt_worker_open(w, again, false, err) : NVT_OK;
+    bool changed = settings_for_chunks(w->queue, rungs) || (w->backend == NVT_BACKEND_CUDA && rungs[0].one_of_many);
+    return changed ? nvt_worker_open(w, again, false, err) : NVT_OK;
 }
 
 bool nvt_worker_matches(const nvt_worker *w, const AVFormatContext *streams)
@@ -132,11 +133,11 @@ static nvt_status restart(nvt_worker *w, nvt_error *err)
         params.range.preroll =
             nvt_ticks((int64_t)(w->queue->plan.preroll * NVT_SECOND), params.video_params->time_base);
     w->start = params.range.preroll ? nvt_output_time(params.video_params, params.range.from) : INT64_MIN;
-    bool at_idr =
-        w->warm && chunk->index > w->previous + 1 && !chunk->lead_in && nvt_is_idr(params.stream->codecpar, w->packet);
+    /* A decoder that went back could hold parameter sets from the future. */
+    bool onward = w->warm && w->packet->pts > w->latest;
     w->warm = nvt_backend_stays_warm(w->backend);
-    w->previous = chunk->index;
-    return nvt_pipeline_restart(w->pipeline, &params, chunk->first, at_idr, err);
+    w->latest = AV_NOPTS_VALUE;
+    return nvt_pipeline_restart(w->pipeline, &params, chunk->first, onward ? w->packet : NULL, err);
 }
 
 static nvt_status encode(nvt_worker *w, nvt_error *err)
@@ -150,6 +151,7 @@ static nvt_status encode(nvt_worker *w, nvt_error *err)
     nvt_status status = restart(w, err);
     while (status == NVT_OK) {
         int64_t start = nvt_now();
+        w->latest = FFMAX(w->latest, w->packet->pts);
         nvt_pipeline_end_at(w->pipeline, w->end);
         status = nvt_pipeline_feed(w->pipeline, more ? w->packet : NULL, err);
         w->busy += nvt_now() - start;

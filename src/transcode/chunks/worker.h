@@ -11,7 +11,7 @@ typedef struct nvt_worker {
     nvt_pipeline *pipeline;
     bool cpu_decodes; /* to help NVDEC, where that is the limit */
     bool warm;        /* its rate control has seen an earlier chunk */
-    int64_t previous; /* the index of that chunk */
+    int64_t latest;   /* the highest PTS of the packets that it was fed for its last chunk */
 
     /* Of the chunk in work. Times are in the video's time base. */
     nvt_chunk *chunk;

@@ -54,8 +54,12 @@ static void *work(void *arg)
     m->refusal = m->state == NVT_MEMBER_OPENING ? open_borrowed(m) : NVT_OK;
     if (m->refusal == NVT_OK) {
         m->state = NVT_MEMBER_WORKING;
-        while (nvt_worker_step(&m->worker) != NVT_END && !gives_back(m))
+        nvt_status status;
+        while ((status = nvt_worker_step(&m->worker)) != NVT_END && !gives_back(m))
             continue;
+        /* Freeing GPU memory would hold up the kernels of the last chunks. */
+        if (status == NVT_END && m->worker.backend == NVT_BACKEND_CUDA)
+            nvt_chunk_queue_wait_for_others(m->worker.queue);
     }
     nvt_worker_close(&m->worker);
     m->state = NVT_MEMBER_LEFT;

@@ -333,7 +333,7 @@ nvt_status nvt_copy_open(const nvt_pipeline_params *params, nvt_input *input, co
     copy_path *c = malloc(sizeof *c);
     if (!c)
         return nvt_no_memory(err);
-    *c = (copy_path){.base = {&ops, *path && (*path)->cancel_truncates},
+    *c = (copy_path){.base = {&ops, .cancel_truncates = *path && (*path)->cancel_truncates},
                      .encoded = *path,
                      .params = *params,
                      .input = input,

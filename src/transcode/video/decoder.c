@@ -464,14 +464,31 @@ nvt_status nvt_decoder_rewind(nvt_decoder *d, nvt_context *context, int held, nv
     return status == NVT_OK && !d->replay.whole ? NVT_DAMAGED : status;
 }
 
-bool nvt_decoder_jump(nvt_decoder *d, const nvt_decoder_state *state)
+/* A flush leaves the others without headers that a new decoder gets from the container. */
+static bool survives_flush(enum AVCodecID codec)
 {
-    if (!d->run.on_gpu || !d->run.fed || d->ended)
+    return codec == AV_CODEC_ID_H264 || codec == AV_CODEC_ID_HEVC || codec == AV_CODEC_ID_MPEG2VIDEO ||
+           codec == AV_CODEC_ID_VP9;
+}
+
+bool nvt_decoder_jump(nvt_decoder *d, const nvt_decoder_state *state, const AVPacket *packet)
+{
+    decode_run *r = &d->run;
+    if (!r->on_gpu || !r->fed || d->ended)
         return false;
+    if (!nvt_is_idr(d->parameters, packet)) {
+        if (!survives_flush(d->parameters->codec_id))
+            return false;
+        if (!nvt_nvdec_decoder_flush(&r->nvdec)) {
+            r->codec = NULL;
+            return false;
+        }
+        *r = (decode_run){.codec = r->codec, .nvdec = r->nvdec, .on_gpu = true};
+    }
     nvt_replay_jump(&d->replay, state);
-    d->run.primed = false;
+    r->primed = false;
     d->base = d->judged = d->replay.next;
-    d->run.key = 0;
+    r->key = 0;
     d->clock = NVT_NEW_FRAME_CLOCK;
     d->given = INT64_MIN;
     d->broken = 0;

@@ -60,9 +60,9 @@ nvt_status nvt_decoder_rewind(nvt_decoder *decoder, nvt_context *context, int he
 /** Whether a rewind would give every frame that has not been released. */
 bool nvt_decoder_can_rewind(const nvt_decoder *decoder);
 
-/** Forgets the stream so far, for an IDR further on. That spares NVDEC a new decoder, which holds up all others.
- *  False, with nothing done, on the CPU or after the stream's end. */
-bool nvt_decoder_jump(nvt_decoder *decoder, const nvt_decoder_state *state);
+/** Forgets the stream so far, for a key frame further on, which is to be sent next. That spares NVDEC a new decoder,
+ *  which holds up all others. After false, as on the CPU or after the stream's end, it can only be closed. */
+bool nvt_decoder_jump(nvt_decoder *decoder, const nvt_decoder_state *state, const AVPacket *packet);
 
 /** Counts from 1, since it was opened or jumped. */
 int64_t nvt_decoder_packet_of(const nvt_decoder *decoder, const AVFrame *frame);

@@ -268,11 +268,12 @@ nvt_status nvt_frame_source_rewind(nvt_frame_source *s, nvt_context *context, in
     return status == NVT_OK ? nvt_decoder_rewind(s->decoder, context, held, err) : status;
 }
 
-bool nvt_frame_source_jump(nvt_frame_source *s, nvt_time_range range, const nvt_decoder_state *state)
+bool nvt_frame_source_jump(nvt_frame_source *s, nvt_time_range range, const nvt_decoder_state *state,
+                           const AVPacket *packet)
 {
     nvt_frame_source_drop(s);
     set_range(s, range);
-    return nvt_decoder_jump(s->decoder, state);
+    return nvt_decoder_jump(s->decoder, state, packet);
 }
 
 nvt_source_outcome nvt_frame_source_outcome(const nvt_frame_source *s)

@@ -60,7 +60,8 @@ void nvt_frame_source_drop(nvt_frame_source *source);
 nvt_status nvt_frame_source_rewind(nvt_frame_source *source, nvt_context *context, int held, nvt_error *err);
 
 /** Begins another range, as nvt_decoder_jump() does. After false it can only be closed. */
-bool nvt_frame_source_jump(nvt_frame_source *source, nvt_time_range range, const nvt_decoder_state *state);
+bool nvt_frame_source_jump(nvt_frame_source *source, nvt_time_range range, const nvt_decoder_state *state,
+                           const AVPacket *packet);
 
 nvt_source_outcome nvt_frame_source_outcome(const nvt_frame_source *source);
 

@@ -67,7 +67,7 @@ nvt_status nvt_nvdec_device(nvt_context *context, AVBufferRef **device, nvt_erro
     /* On the default stream, all decoders of the context would wait for each other's pictures. */
     nvt_status status = nvt_context_push(context, err);
     if (status == NVT_OK) {
-        status = NVT_CU(err, cuStreamCreate, &own->stream, CU_STREAM_NON_BLOCKING);
+        status = NVT_CU(err, cuStreamCreateWithPriority, &own->stream, CU_STREAM_NON_BLOCKING, NVT_CU_URGENT);
         cuda->stream = own->stream;
         nvt_context_pop(context);
     }
@@ -85,7 +85,8 @@ bool nvt_nvdec_suits(const AVCodecContext *codec, const enum AVPixelFormat *offe
     const AVPixFmtDescriptor *format = av_pix_fmt_desc_get(codec->sw_pix_fmt);
     if (*offered == AV_PIX_FMT_NONE || !format || format->nb_components != 3 || (format->flags & AV_PIX_FMT_FLAG_RGB))
         return false;
-    /* FFmpeg does not tell NVDEC of that row. Such a stream came out wrong on an H200, from its first P picture on. */
+    /* FFmpeg does not tell NVDEC of that row. Such a stream can come out wrong on an H200, in FFmpeg's own command too.
+     */
     if (nvt_mpeg_has_extra_macroblock_row(codec))
         return false;
     /* NVDEC rounds an odd size up, and FFmpeg then looks for the chroma a row too early. */

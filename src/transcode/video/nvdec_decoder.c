@@ -17,6 +17,7 @@ struct nvt_nvdec_state {
     AVCodecContext *codec;
     int held;
     bool refused;
+    bool fresh; /* the next packet may make libavcodec build NVDEC's decoder */
 
     AVPacket *packet; /* blank for the stream's end */
     int64_t tag;
@@ -48,7 +49,9 @@ static void free_state(void *object)
     nvt_nvdec_state *s = object;
     for (int i = 0; i < AHEAD; i++)
         av_frame_free(&s->frames[i]);
+    nvt_context_hold_work(s->context);
     avcodec_free_context(&s->codec);
+    nvt_context_release_work(s->context);
     av_packet_free(&s->packet);
     nvt_context_unref(&s->context);
     free(s);
@@ -95,6 +98,7 @@ nvt_status nvt_nvdec_decoder_open(nvt_nvdec_decoder *d, nvt_context *context, AV
     *s = (nvt_nvdec_state){.context = nvt_context_ref(context),
                            .codec = codec,
                            .held = held,
+                           .fresh = true,
                            .packet = av_packet_alloc(),
                            .frames = {av_frame_alloc(), av_frame_alloc()}};
     codec->opaque = s;
@@ -154,7 +158,13 @@ static nvt_status run_receive(void *args, nvt_error *err)
 static nvt_status run_send(void *args, nvt_error *err)
 {
     nvt_nvdec_state *s = *(nvt_nvdec_state **)args;
+    bool building = s->fresh;
+    if (building)
+        nvt_context_hold_work(s->context);
     s->sent = s->packet->data ? nvt_av_send_tagged(s->codec, s->packet, s->tag) : avcodec_send_packet(s->codec, NULL);
+    if (building)
+        nvt_context_release_work(s->context);
+    s->fresh = false;
     av_packet_unref(s->packet);
     return s->sent == 0 && s->taken == s->fetched ? run_receive(args, err) : NVT_OK;
 }
@@ -177,6 +187,23 @@ int nvt_nvdec_decoder_receive(nvt_nvdec_decoder *d, AVFrame *frame)
     d->has_decoded |= s->results[s->taken] == 0;
     av_frame_move_ref(frame, s->frames[s->taken]);
     return s->results[s->taken++];
+}
+
+static nvt_status run_flush(void *args, nvt_error *err)
+{
+    (void)err;
+    nvt_nvdec_state *s = *(nvt_nvdec_state **)args;
+    for (int i = 0; i < AHEAD; i++)
+        av_frame_unref(s->frames[i]);
+    s->fetched = s->taken = 0;
+    avcodec_flush_buffers(s->codec);
+    s->fresh = s->codec->codec_id == AV_CODEC_ID_H264; /* older libavcodecs start that one anew */
+    return NVT_OK;
+}
+
+bool nvt_nvdec_decoder_flush(nvt_nvdec_decoder *d)
+{
+    return call(d, run_flush, NULL) == NVT_OK;
 }
 
 bool nvt_nvdec_decoder_may_lack_surfaces(const nvt_nvdec_decoder *d)

@@ -30,6 +30,9 @@ int nvt_nvdec_decoder_send(nvt_nvdec_decoder *decoder, const AVPacket *packet, i
 /** As avcodec_receive_frame(). */
 int nvt_nvdec_decoder_receive(nvt_nvdec_decoder *decoder, AVFrame *frame);
 
+/** As avcodec_flush_buffers(). False if it hung. */
+bool nvt_nvdec_decoder_flush(nvt_nvdec_decoder *decoder);
+
 /** Whether AVERROR_INVALIDDATA may mean that the surfaces ran out, which libavcodec does not tell from damage. */
 bool nvt_nvdec_decoder_may_lack_surfaces(const nvt_nvdec_decoder *decoder);
 

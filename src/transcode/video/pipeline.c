@@ -440,12 +440,12 @@ nvt_status nvt_pipeline_feed(nvt_pipeline *p, AVPacket *packet, nvt_error *err)
     return status < 0 ? nvt_pass_error(err, &p->error) : status;
 }
 
-nvt_status nvt_pipeline_restart(nvt_pipeline *p, const nvt_pipeline_params *params, int64_t first, bool at_idr,
-                                nvt_error *err)
+nvt_status nvt_pipeline_restart(nvt_pipeline *p, const nvt_pipeline_params *params, int64_t first,
+                                const AVPacket *onward, nvt_error *err)
 {
     p->guard.cancel = params->encoders.cancel;
     nvt_guard_enter(&p->guard);
-    if (!at_idr || !nvt_frame_source_jump(p->source, params->range, params->decoder_state))
+    if (!onward || !nvt_frame_source_jump(p->source, params->range, params->decoder_state, onward))
         nvt_frame_source_close(&p->source);
     p->params = *params;
     begin_range(p, nvt_output_time(params->video_params, first));

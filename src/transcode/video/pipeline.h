@@ -47,9 +47,9 @@ nvt_status nvt_pipeline_feed(nvt_pipeline *pipeline, AVPacket *packet, nvt_error
 
 /** After NVT_END, or before any packet: begins another range on the same sessions.
  *  @param first the time of the picture that segments are counted from; INT64_MIN for the range's own first.
- *  @param at_idr the next packet is an IDR that lies well after those fed so far. */
-nvt_status nvt_pipeline_restart(nvt_pipeline *pipeline, const nvt_pipeline_params *params, int64_t first, bool at_idr,
-                                nvt_error *err);
+ *  @param onward the next packet, if it lies after all those fed so far; else NULL. */
+nvt_status nvt_pipeline_restart(nvt_pipeline *pipeline, const nvt_pipeline_params *params, int64_t first,
+                                const AVPacket *onward, nvt_error *err);
 
 /** Moves the range's end, before the packet of the picture at that time is fed. */
 void nvt_pipeline_end_at(nvt_pipeline *pipeline, int64_t to);

@@ -22,10 +22,8 @@ static nvt_rect crop_for(const nvt_video_params *video, const nvt_image *image)
 
 static bool has_work(const nvt_filter_setup *setup, const nvt_source_picture *picture)
 {
-    const nvt_video_params *video = setup->video;
     bool upload = setup->target.shared && setup->context && picture->frame->memory != NVT_MEMORY_CUDA;
-    return upload || picture->field != NVT_PROGRESSIVE || video->crop.width || video->transpose || video->flip_x ||
-           video->flip_y || video->tone_map;
+    return upload || picture->field != NVT_PROGRESSIVE || nvt_video_params_preprocessed(setup->video);
 }
 
 /* The converter itself passes over a neighbour of another size or format. */

@@ -51,7 +51,7 @@ nvt_status nvt_serial_open(nvt_pipeline **pipeline, const nvt_video_params *vide
         nvt_pipeline_close(pipeline);
         return nvt_no_memory(err);
     }
-    *serial = (serial_path){{&ops, video->constant_rate}, *pipeline};
+    *serial = (serial_path){{&ops, .cancel_truncates = video->constant_rate}, *pipeline};
     *pipeline = NULL;
     *path = &serial->base;
     return NVT_OK;

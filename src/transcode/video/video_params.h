@@ -77,4 +77,10 @@ double nvt_video_params_widening(const nvt_video_params *video_params, int width
 /** Describes the frames to an encoder. */
 void nvt_video_params_configure(const nvt_video_params *video_params, nvt_settings *settings);
 
+/** Whether every picture is cropped, turned or tone mapped before the encoders get it. */
+static inline bool nvt_video_params_preprocessed(const nvt_video_params *video)
+{
+    return video->crop.width || video->transpose || video->flip_x || video->flip_y || video->tone_map;
+}
+
 #endif

@@ -32,6 +32,7 @@ typedef struct nvt_video_path_ops {
 struct nvt_video_path {
     const nvt_video_path_ops *ops;
     bool cancel_truncates; /* after a cancel the output may lack pictures whose packets were fed */
+    bool closes_sessions;  /* by itself, on other threads, once all is encoded */
 };
 
 /** Takes over an open pipeline, whatever the result. */

@@ -1,33 +1,20 @@
 /** @file
  *  CABAC's arithmetic coder (clause 9.3.4), a block to each picture. It looks serial, but parts in three:
  *
- *  - A context's state depends only on that context's bins, so each context has a thread.
+ *  - The contexts' states are found first, in cabac_states.h.
  *  - After a least probable symbol the range has one of four values. So the bins are cut into pieces there, each piece
  *    is run from all four, and the true ones are then chained.
  *  - The code is a sum of shifted terms, so each piece writes its own, and their ends are added up. */
 #ifndef NVT_BACKEND_CUDA_KERNELS_CABAC_H
 #define NVT_BACKEND_CUDA_KERNELS_CABAC_H
 
-#include "binarize.h"
+#include "cabac_states.h"
 
-enum {
-    NVT_CABAC_THREADS = 512,
-    NVT_WINDOW = 1024, /* bins whose states are found in one go */
-    NVT_PIECES = NVT_CABAC_THREADS / 4,
-    /* Once states are known, a bin is twice its pStateIdx plus 1 if it is the less probable symbol; or this plus its
-     * value. */
-    NVT_SYMBOL_BYPASS = 128,
-    NVT_SYMBOL_NONE = 130, /* changes nothing */
-};
+enum { NVT_PIECES = NVT_CABAC_THREADS / 4 };
 
 typedef struct nvt_cabac_shared {
-    uint32_t places[NVT_CONTEXTS][NVT_WINDOW / 32]; /* a bit for each bin of the window; all 0 between windows */
-    uint32_t words_used[NVT_CONTEXTS];              /* a bit for each of those words that is not 0 */
-    uint16_t window[NVT_WINDOW]; /* a bin; then twice the place of its context's next, or 0, plus its value; then its
-                                    symbol */
-    uint32_t lps_ranges[64];     /* a byte for each quarter of the range */
-    uint8_t transitions[128][2]; /* by state and bin; a state is 2 pStateIdx + valMPS */
-    uint8_t states[NVT_CONTEXTS];
+    nvt_states_shared contexts;
+    uint32_t lps_ranges[64]; /* a byte for each quarter of the range */
     /* By piece and starting range: bits shifted out << 11 | quarter of the range at the last bin << 9 | range after.
      * Once chained, the first two are the piece's true starting range and position.  */
     uint32_t outcomes[NVT_PIECES][4];
@@ -35,94 +22,17 @@ typedef struct nvt_cabac_shared {
     uint32_t unfinished[2]; /* the output's last words, from the bins before */
     uint32_t range;
     uint32_t position; /* bits shifted out */
-
 } nvt_cabac_shared;
 
-NVT_FN void nvt_start_cabac(const nvt_task *task, nvt_cabac_shared *shared)
+NVT_FN void nvt_start_cabac(nvt_cabac_shared *shared)
 {
-    NVT_EACH_ITEM (i, NVT_CONTEXTS * NVT_WINDOW / 32)
-        shared->places[i / 32][i % 32] = 0;
-    NVT_EACH_ITEM (i, NVT_CONTEXTS) {
-        const int8_t *init = nvt_cabac_init[i][task->type != NVT_SLICE_I];
-        int state = nvt_clamp((init[0] * task->slice_qp >> 4) + init[1], 1, 126);
-        shared->states[i] = (uint8_t)(state < 64 ? 2 * (63 - state) : 2 * (state - 64) + 1);
-        shared->words_used[i] = 0;
-        if (i >= 128)
-            continue;
-        const uint8_t *ranges = nvt_lps_ranges[i / 2];
-        shared->transitions[i][i % 2] = (uint8_t)(i < 124 ? i + 2 : i);
-        shared->transitions[i][1 - i % 2] = (uint8_t)(i < 2 ? 1 - i : 2 * nvt_after_lps[i / 2] + i % 2);
-        if (i % 2)
-            shared->lps_ranges[i / 2] = ranges[0] | ranges[1] << 8 | ranges[2] << 16 | (uint32_t)ranges[3] << 24;
+    NVT_EACH_ITEM (i, 64) {
+        const uint8_t *ranges = nvt_lps_ranges[i];
+        shared->lps_ranges[i] = ranges[0] | ranges[1] << 8 | ranges[2] << 16 | (uint32_t)ranges[3] << 24;
         if (i > 0)
             continue;
         shared->range = 510;
         shared->position = 0;
-    }
-}
-
-/** A context's words are in an order of its own, so that contexts do not all meet in one bank of shared memory. */
-NVT_FN uint32_t *nvt_places_of(nvt_cabac_shared *shared, int context, int word)
-{
-    return &shared->places[context][(word + context) & 31];
-}
-
-/** The first place of the context in that word's @p places or, failing that, in those @p words; else 0. */
-NVT_FN int nvt_first_place(nvt_cabac_shared *shared, int context, int word, uint32_t places, uint32_t words)
-{
-    if (!places && words) {
-        word = __builtin_ctz(words);
-        places = *nvt_places_of(shared, context, word);
-    }
-    return places ? 32 * word + __builtin_ctz(places) : 0;
-}
-
-NVT_FN void nvt_follow_context(nvt_cabac_shared *shared, int context)
-{
-    if (!shared->words_used[context])
-        return;
-    int state = shared->states[context], place = nvt_first_place(shared, context, 0, 0, shared->words_used[context]);
-    unsigned link = shared->window[place];
-    while (link / 2) {
-        unsigned next = shared->window[link / 2];
-        shared->window[place] = (uint16_t)((unsigned)state ^ link % 2);
-        state = shared->transitions[state][link % 2];
-        place = (int)(link / 2);
-        link = next;
-    }
-    shared->window[place] = (uint16_t)((unsigned)state ^ link);
-    state = shared->transitions[state][link];
-    shared->words_used[context] = 0;
-    shared->states[context] = (uint8_t)state;
-}
-
-/** Replaces each bin by its symbol. */
-NVT_FN void nvt_find_states(uint16_t *bins, int count, nvt_cabac_shared *shared)
-{
-    for (int first = 0; first < count; first += NVT_WINDOW) {
-        NVT_EACH_ITEM (i, nvt_min(count - first, NVT_WINDOW)) {
-            int bin = bins[first + i], context = bin / 2;
-            if (context != NVT_CONTEXT_BYPASS && context != NVT_CONTEXT_END) {
-                nvt_atomic_or(nvt_places_of(shared, context, i / 32), 1U << i % 32);
-                nvt_atomic_or(&shared->words_used[context], 1U << i / 32);
-            }
-            shared->window[i] = (uint16_t)bin;
-        }
-        NVT_EACH_ITEM (i, nvt_min(count - first, NVT_WINDOW)) {
-            int context = shared->window[i] / 2, link = context == NVT_CONTEXT_END ? 2 * 63 : NVT_SYMBOL_BYPASS;
-            if (context != NVT_CONTEXT_BYPASS && context != NVT_CONTEXT_END)
-                link = 2 * nvt_first_place(shared, context, i / 32,
-                                           *nvt_places_of(shared, context, i / 32) & ~1U << i % 32,
-                                           shared->words_used[context] & ~1U << i / 32);
-            shared->window[i] = (uint16_t)(link + shared->window[i] % 2);
-        }
-        NVT_EACH_ITEM (context, NVT_CONTEXTS)
-            nvt_follow_context(shared, context);
-        NVT_EACH_ITEM (i, nvt_min(count - first, NVT_WINDOW)) {
-            if (bins[first + i] / 2 != NVT_CONTEXT_BYPASS)
-                *nvt_places_of(shared, bins[first + i] / 2, i / 32) = 0;
-            bins[first + i] = shared->window[i];
-        }
     }
 }
 
@@ -287,19 +197,6 @@ NVT_FN void nvt_write_code(nvt_cabac_shared *shared, const uint16_t *symbols, ui
     }
 }
 
-/** The macroblock after the last one whose bins end by @p limit. */
-NVT_FN int nvt_macroblocks_within(const uint32_t *ends, int first, int total, uint32_t limit)
-{
-    while (first < total) {
-        int middle = (first + total) / 2;
-        if (ends[middle] <= limit)
-            first = middle + 1;
-        else
-            total = middle;
-    }
-    return first;
-}
-
 NVT_FN int nvt_cabac_blocks(const nvt_launch *launch)
 {
     (void)launch;
@@ -308,13 +205,15 @@ NVT_FN int nvt_cabac_blocks(const nvt_launch *launch)
 
 NVT_FN void nvt_cabac(const nvt_launch *launch, const nvt_task *task, int block, nvt_cabac_shared *shared)
 {
-    int total = launch->sequence.columns * launch->sequence.rows, first = 0;
+    int total = launch->sequence.columns * launch->sequence.rows, segments = launch->sequence.segments, first = 0;
     uint32_t *ends = NVT_WORKSPACE(uint32_t, bin_ends), *output = NVT_AT(uint32_t, task->bytes);
     uint16_t *bins = NVT_WORKSPACE(uint16_t, bins);
     uint32_t position = 0;
     (void)block;
 
-    nvt_start_cabac(task, shared);
+    nvt_start_cabac(shared);
+    if (!segments || ends[total - 1] > task->bin_capacity)
+        nvt_start_states(launch, task, segments, &shared->contexts);
     while (first < total) {
         uint32_t base = first ? ends[first - 1] : 0;
         int last = nvt_macroblocks_within(ends, first, total, base + task->bin_capacity);
@@ -322,7 +221,8 @@ NVT_FN void nvt_cabac(const nvt_launch *launch, const nvt_task *task, int block,
         /* The first lot are there already. */
         NVT_EACH_ITEM (i, first ? last - first : 0)
             nvt_binarize(launch, task, first + i, bins + (i ? ends[first + i - 1] - base : 0));
-        nvt_find_states(bins, count, shared);
+        if (first || !segments)
+            nvt_find_states(bins, count, &shared->contexts);
         nvt_find_ranges(bins, count, shared);
         if (shared->position / 32 + 2 > launch->sequence.slice_capacity / 4)
             break;
@@ -337,7 +237,7 @@ NVT_FN void nvt_cabac(const nvt_launch *launch, const nvt_task *task, int block,
         nvt_slice_result result = {stop / 8 + 1, ends[total - 1], NVT_AT(nvt_tickets, task->workspace)->stalled,
                                    first < total};
         if (i == 0)
-            *NVT_AT(nvt_slice_result, task->result) = result;
+            launch->results[task->slot] = result;
     }
 }
 

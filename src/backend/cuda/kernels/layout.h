@@ -124,6 +124,7 @@ typedef struct nvt_sequence {
     int aq_strength;          /* in 1/256 QP for each doubling of a block's energy */
     int propagation_strength; /* in 1/256 QP for each doubling of what later pictures take from a block */
     uint32_t slice_capacity;  /* bytes */
+    int segments;             /* of a picture's bins, whose states are found side by side; or 0 */
 
     /* Within a picture's analysis. */
     nvt_small_plane small[NVT_SCALES];
@@ -149,8 +150,8 @@ typedef struct nvt_sequence {
     nvt_offset levels;      /* int16_t, NVT_MB_LEVELS for each macroblock */
     nvt_offset bin_ends;    /* uint32_t by macroblock */
     nvt_offset bin_sums;    /* uint32_t by NVT_BLOCK_ITEMS macroblocks */
+    nvt_offset state_maps;  /* uint8_t by segment, context and state */
     nvt_offset bins;        /* uint16_t */
-
 } nvt_sequence;
 
 /** The start of a workspace: the next row to be given to a block, counted over the launch that this picture leads. */
@@ -176,7 +177,7 @@ typedef struct nvt_task {
     nvt_offset reference;  /* where it goes once filtered */
     nvt_offset lists[2];   /* its reference pictures */
     nvt_offset bytes;      /* of the slice data; perhaps in the source's place */
-    nvt_offset result;     /* nvt_slice_result */
+    int slot;              /* of its result */
     int type;
     int qp; /* in NVT_QP_UNIT, before each macroblock's offsets */
     int slice_qp;
@@ -189,6 +190,8 @@ typedef struct nvt_task {
 /** The parameter of every kernel. The grid's y counts the tasks. */
 typedef struct nvt_launch {
     uint8_t *arena;
+    /* In pinned host memory. A copy that waited for a whole batch would hold up other encoders' in the same queue. */
+    nvt_slice_result *results;
     int count;
     int scale;       /* for the lookahead's kernels: the index in nvt_sequence.small */
     int slice_type;  /* of all the tasks, from the search to the filter */
