@@ -9,7 +9,7 @@ function speed(ours) { return $3 == "s" ? $8 / ours : ours / $8 }
     if (to[rows] > most) most = to[rows]
 }
 END {
-    left = 380; scale = 380 / (most > 1 ? most : 1); bottom = 56 + 26 * rows
+    left = 470; scale = 300 / (most > 1 ? most : 1); bottom = 56 + 26 * rows
     printf "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"820\" height=\"%d\" font-family=\"sans-serif\" font-size=\"13\">\n", bottom + 30
     print "<rect width=\"100%\" height=\"100%\" fill=\"white\"/>"
     print "<text x=\"10\" y=\"24\" font-size=\"15\" font-weight=\"bold\">Times as fast as the peer</text>"
