@@ -47,9 +47,11 @@ list_declarations() {
         printf '#include "%s"\n' "${headers[@]}"
         echo '#include <stdio.h>'
         printf '%s\n' '#define FIELD(T, f) printf("field " #T "." #f " at %zu, size %zu\n", offsetof(T, f), sizeof ((T *)0)->f)'
+        printf '%s\n' '#define FORMAT(C) _Generic(C, char *: "constant %s %s\n", default: "constant %s %lld\n")' \
+            '#define CONSTANT(C) printf(FORMAT(C), #C, _Generic(C, char *: C, default: (long long)C))'
         echo 'int main(void) {'
         { grep -ohE '^(#define|   ) NVT_[A-Z0-9_]+' "${headers[@]}" && grep -ohE '\bEXIT_\w+' "${headers[@]}"; } |
-            awk '$NF != "NVT_API" { printf "printf(\"constant %s %%lld\\n\", (long long)%s);\n", $NF, $NF }'
+            awk '$NF != "NVT_API" { printf "CONSTANT(%s);\n", $NF }'
         cc -E -P -I "$NVT_SOURCE/include" "$NVT_SOURCE/include/nvtranscode/nvtranscode.h" | awk '
             /^typedef struct nvt_.*\{/ { type = $3; next }
             /^}/ { type = "" }
