@@ -35,6 +35,11 @@ static nvt_pipeline_params params_of(nvt_worker *w)
     return params;
 }
 
+static bool runs_several(const nvt_chunk_queue *q)
+{
+    return q->serial.spec->run.parallel != 1;
+}
+
 /* Returns whether any rate differs from a serial run's. */
 static bool settings_for_chunks(const nvt_chunk_queue *q, nvt_settings rungs[NVT_MAX_RUNGS])
 {
@@ -42,7 +47,7 @@ static bool settings_for_chunks(const nvt_chunk_queue *q, nvt_settings rungs[NVT
     for (int i = 0; i < q->serial.encoders.count; i++) {
         rungs[i] = q->serial.encoders.settings[i];
         rungs[i].drivers_level = q->drivers_level;
-        rungs[i].one_of_many = q->serial.spec->run.parallel != 1;
+        rungs[i].one_of_many = runs_several(q);
         changed |= nvt_chunk_plan_tighten(&q->plan, &rungs[i]);
     }
     return changed;
@@ -80,7 +85,7 @@ nvt_status nvt_worker_adopt(nvt_worker *w, nvt_pipeline **pipeline, nvt_error *e
     publish_place(w);
     nvt_settings rungs[NVT_MAX_RUNGS];
     nvt_placement again = {w->gpu < 0 ? w->backend : NVT_BACKEND_AUTO, -1};
-    bool changed = settings_for_chunks(w->queue, rungs) || (w->backend == NVT_BACKEND_CUDA && rungs[0].one_of_many);
+    bool changed = settings_for_chunks(w->queue, rungs) || (w->backend == NVT_BACKEND_CUDA && runs_several(w->queue));
     return changed ? nvt_worker_open(w, again, false, err) : NVT_OK;
 }
 
