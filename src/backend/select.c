@@ -62,14 +62,15 @@ static void add_refusal(refusals *so_far, const nvt_registry_entry *entry, const
         so_far->full = entry;
 }
 
-static void announce(const nvt_registry_entry *entry, const refusals *so_far, nvt_error *fallback)
+static void announce(const nvt_settings *wanted, const nvt_registry_entry *entry, const refusals *so_far,
+                     nvt_error *fallback)
 {
     if (so_far->all.status == NVT_OK)
         return;
     if (entry->id == NVT_BACKEND_SOFTWARE) {
         *fallback = so_far->all;
         nvt_log(NVT_LOG_NOTICE, "encoding in software: %s", fallback->message);
-    } else {
+    } else if (entry->id != wanted->announced_backend) {
         nvt_log(so_far->full ? NVT_LOG_NOTICE : NVT_LOG_INFO, "encoding with the %s back end: %s",
                 nvt_backend_name(entry->id), so_far->all.message);
     }
@@ -87,7 +88,7 @@ nvt_status nvt_backend_select(const nvt_selection *selection, nvt_error *fallbac
         nvt_status status =
             attempt(selection, entry, so_far.full ? NVT_FULL_FAIL : when_full_at(wanted, entry), &cause);
         if (status == NVT_OK) {
-            announce(entry, &so_far, fallback);
+            announce(wanted, entry, &so_far, fallback);
             return NVT_OK;
         }
         if (status == NVT_ERR_CANCELLED || status == NVT_ERR_INVALID)

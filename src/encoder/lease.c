@@ -36,7 +36,8 @@ static nvt_status open_session(nvt_lease *lease, const nvt_backend *backend, nvt
 {
     nvt_card card = nvt_lease_card(lease);
     lease->settings = lease->wanted;
-    nvt_status status = nvt_backend_fit(backend, &card, &lease->settings, false, err);
+    bool quiet = nvt_backend_named(backend->name) == lease->wanted.announced_backend;
+    nvt_status status = nvt_backend_fit(backend, &card, &lease->settings, quiet, err);
     if (status == NVT_OK)
         status = nvt_guarded_open(backend, &card, lease->context, &lease->settings, &lease->session, err);
     if (status != NVT_OK) {

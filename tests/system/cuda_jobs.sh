@@ -187,6 +187,23 @@ has_session() {
     simulate nvtranscode status --json | jq -e '.sessions | length > 0' >/dev/null
 }
 
+test_chunks_repeat_no_notice() {
+    needs jq
+    ff -f lavfi -i "$(picture 3 5 8x8)" -c:v ffv1 -g 1 in.mkv
+    job 0 in.mkv out.mp4 "${CUDA[@]}" --parallel 3
+    reported chunks 3
+    expect_equal "$(grep -c 'scaling to 16x16' stderr)" 1 "the notices of the size"
+    tiny in.mp4 3 -s 160x64
+    export NVT_SESSION_LIMIT=1
+    sim=(--cards rtx4090)
+    hold nvtranscode --backend nvenc
+    job 0 in.mp4 out.mp4 --when-full cuda --effort 1 --parallel 3
+    exec 7>&-
+    wait "$holder"
+    reported chunks 3
+    expect_equal "$(grep -c 'encoding with the cuda back end' stderr)" 1 "the notices of the full machine"
+}
+
 test_devices_and_status_show_it() {
     needs jq
     export NVSIM_CARDS=h200,t4

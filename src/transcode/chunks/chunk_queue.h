@@ -58,6 +58,7 @@ typedef struct nvt_chunk_queue {
     nvt_chunk_plan plan;
     nvt_workdir workdir;
     bool drivers_level;              /* the work folder's chunks were made with this setting */
+    int announced_backend;           /* of the pipeline that the job opened first */
     const nvt_file_version *version; /* that the producer must find */
     int first_rung;                  /* of this pass, within the ladder */
 

@@ -48,6 +48,7 @@ static bool settings_for_chunks(const nvt_chunk_queue *q, nvt_settings rungs[NVT
         rungs[i] = q->serial.encoders.settings[i];
         rungs[i].drivers_level = q->drivers_level;
         rungs[i].one_of_many = runs_several(q);
+        rungs[i].announced_backend = q->announced_backend;
         changed |= nvt_chunk_plan_tighten(&q->plan, &rungs[i]);
     }
     return changed;
@@ -83,6 +84,7 @@ nvt_status nvt_worker_adopt(nvt_worker *w, nvt_pipeline **pipeline, nvt_error *e
     w->pipeline = *pipeline;
     *pipeline = NULL;
     publish_place(w);
+    w->queue->announced_backend = w->backend;
     nvt_settings rungs[NVT_MAX_RUNGS];
     nvt_placement again = {w->gpu < 0 ? w->backend : NVT_BACKEND_AUTO, -1};
     bool changed = settings_for_chunks(w->queue, rungs) || (w->backend == NVT_BACKEND_CUDA && runs_several(w->queue));
