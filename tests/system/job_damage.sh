@@ -210,6 +210,21 @@ test_rows_that_are_missing_under_nvdec() {
     said 'stream 0 \(video\) is damaged at 0.[01] s'
 }
 
+# NVDEC conceals the loss, so only the packets' counter tells: in the first picture, a later key frame and the last.
+test_transport_packet_that_is_missing_under_nvdec() {
+    ff -f lavfi -i "$(picture 0.6)" "${x264[@]}" -g 10 in.ts
+    sim=(--cards l40)
+    job 0 in.ts out.mp4
+    local number at
+    for number in 1 2 11 '$'; do
+        at=$(($(position in.ts v "$number") + 2 * 188))
+        { head -c $at in.ts && tail -c +$((at + 189)) in.ts; } >hurt.ts
+        job 3 hurt.ts out.mp4
+        reported decoder nvdec
+        said 'stream 0 \(video\) is .*damaged'
+    done
+}
+
 test_hole_before_the_last_pictures_that_are_stored() {
     clip in.mkv 0.4 -an -x264-params b-adapt=0
     local at

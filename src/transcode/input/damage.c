@@ -201,7 +201,7 @@ static int64_t oldest_position(const nvt_stream_account *s)
 }
 
 /* The demuxer marks the packet before the one whose counter skipped, and a parser moves the mark back by one more. So
- * where streams were joined, a key frame follows within two packets. */
+ * where streams were joined, a key frame follows within two packets. A skip inside it shows only at the next. */
 static void weigh_doubt(nvt_damage *d, const AVPacket *packet, const nvt_hole *gap, nvt_advance step)
 {
     nvt_stream_account *s = &d->streams[packet->stream_index];
@@ -216,11 +216,12 @@ static void weigh_doubt(nvt_damage *d, const AVPacket *packet, const nvt_hole *g
     bool skips =
         video && age <= 2 && nvt_framing_counter_skips(&d->framing, stream->id, oldest_position(s), packet->pos);
     bool joined = nvt_framing_is_join(&d->framing, stream->id, oldest_position(s), packet->pos);
-    bool lost = skips || (step == NVT_ADVANCE_GAP && !joined);
-    bool keyed = video && age > 0 && age <= 2 && (packet->flags & AV_PKT_FLAG_KEY);
+    bool after_key = age == 2 && s->keyed;
+    bool lost = skips || (step == NVT_ADVANCE_GAP && !joined && !after_key);
+    s->keyed = video && (packet->flags & AV_PKT_FLAG_KEY);
     if (lost)
         add_hole(&d->holes, gap ? *gap : here);
-    if (lost || joined || keyed || step == NVT_ADVANCE_JUMP)
+    if (lost || joined || after_key || (age == 2 && s->keyed) || step == NVT_ADVANCE_JUMP)
         s->doubted = 0;
     else if (video && age == 3)
         add_hole(&d->doubts, here);
@@ -271,6 +272,10 @@ static void check_framing(nvt_damage *d, const AVPacket *packet, nvt_hole own)
 
 static void inspect_picture(nvt_damage *d, const AVPacket *packet, nvt_hole own)
 {
+    int64_t before = d->streams[own.stream].positions[NVT_RECENT_PACKETS - 1];
+    /* The first key frame may have no packet before it to bear the demuxer's mark. */
+    if (before == d->key_position && nvt_framing_counter_skips(&d->framing, d->video->id, before, packet->pos))
+        add_hole(&d->holes, own);
     if (!d->had_key && (packet->flags & AV_PKT_FLAG_KEY)) {
         d->had_key = true;
         d->key_position = packet->pos;
@@ -498,8 +503,10 @@ static bool end_is_lost(const nvt_damage *d, int64_t size)
 static void check_last_packets(nvt_damage *d, const AVStream *stream)
 {
     const nvt_stream_account *s = &d->streams[stream->index];
+    int64_t last = s->positions[NVT_RECENT_PACKETS - 1];
     if (s->packets && stream->codecpar->codec_type != AVMEDIA_TYPE_SUBTITLE &&
-        nvt_framing_pes_is_broken(&d->framing, stream->id, s->positions[NVT_RECENT_PACKETS - 1], INT64_MAX))
+        (nvt_framing_pes_is_broken(&d->framing, stream->id, last, INT64_MAX) ||
+         (stream == d->video && nvt_framing_counter_skips(&d->framing, stream->id, last, INT64_MAX))))
         add_hole(&d->holes, (nvt_hole){stream->index, s->end, s->end});
 }
 

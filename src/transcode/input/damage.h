@@ -44,6 +44,7 @@ typedef struct nvt_stream_account {
     bool left_out;                         /* the job does not carry it */
     bool unfinished;                       /* its latest packet is only the start of a frame */
     int doubted;                           /* packets left in which a gap would confirm one marked corrupt */
+    bool keyed;                            /* the latest of those was a key frame's */
     int64_t gap_at;                        /* where its latest gap began, or AV_NOPTS_VALUE */
 } nvt_stream_account;
 
