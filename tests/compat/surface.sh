@@ -80,7 +80,7 @@ list_flags() {
 # json_keys NAME: of the JSON on standard input.
 json_keys() {
     jq -r --arg name "$1" 'paths | map(if type == "number" then "[]" else "." + . end) | "json \($name) " + join("")' |
-        grep -v '\[\]$' | sed -E 's/\.(hevc|av1)\./.h264./'
+        grep -v '\[\]$' | sed -E 's/\.(hevc|av1)\./.h264./; /\.av1$/d' # AV1 depends on the build's headers
 }
 
 # Starts a job that holds the machine's one session, and one that waits for it. Closing descriptor 7 ends both.
