@@ -54,6 +54,7 @@ const nvt_gpu *nvt_context_gpu(const nvt_context *context);
 void nvt_context_hold_work(nvt_context *context);
 void nvt_context_release_work(nvt_context *context);
 void nvt_context_await_release(const nvt_context *context);
+
 /** The GPU of a CUcontext that the library holds; else NULL. It makes no driver call. */
 const nvt_gpu *nvt_context_gpu_of(const void *cuda_context);
 void *nvt_context_cuda(const nvt_context *context);

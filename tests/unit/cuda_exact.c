@@ -278,7 +278,7 @@ TEST(so_do_the_extreme_sizes)
 
 /* At a low delay and in chunks, several blocks find CABAC's states. Noise has more bins than those take, and a flat
  * picture less than a window for each. */
-TEST(so_do_pictures_that_are_coded_in_segments)
+TEST(so_do_pictures_that_are_coded_in_sections)
 {
     test_use_simulator("NVSIM_CARDS=h200", NULL);
     for (int content = NOISE; content < FOOTAGE; content++) {

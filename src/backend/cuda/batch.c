@@ -181,7 +181,7 @@ static int reconstruct_b_pictures(nvt_cuda_coder *coder, nvt_cuda_picture **pict
 static void code_entropy(nvt_cuda_coder *coder, int stream, const nvt_task *tasks, int count)
 {
     for (int kernel = NVT_H264_count_bins; kernel <= NVT_H264_cabac; kernel++)
-        if (coder->plan.sequence.segments || (kernel != NVT_H264_map_states && kernel != NVT_H264_segment_states))
+        if (coder->plan.sequence.sections || (kernel != NVT_H264_map_states && kernel != NVT_H264_section_states))
             nvt_launch_kernel(&coder->launcher, coder->streams[stream], (nvt_h264_kernel)kernel, tasks, count);
 }
 

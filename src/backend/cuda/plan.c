@@ -121,7 +121,7 @@ static uint64_t lay_out_workspace(nvt_cuda_plan *plan)
     sequence->rows_state = take(&used, sequence->rows, sizeof(nvt_row_state));
     /* The search's results are spent before CABAC begins. */
     sequence->searched = sequence->state_maps =
-        take(&used, nvt_max(mbs * (int)sizeof(nvt_searched), sequence->segments * NVT_CONTEXTS * NVT_STATES), 1);
+        take(&used, nvt_max(mbs * (int)sizeof(nvt_searched), sequence->sections * NVT_CONTEXTS * NVT_STATES), 1);
     sequence->motion = take(&used, 4 * mbs, sizeof(nvt_block_motion));
     sequence->progress = take(&used, mbs, sizeof(uint64_t));
     sequence->macroblocks = take(&used, mbs, sizeof(nvt_macroblock));
@@ -203,10 +203,10 @@ nvt_cuda_plan nvt_cuda_plan_for(const nvt_settings *settings, bool all_filtered)
         plan.tools[i].tile_rows = nvt_min(plan.tools[i].tile_rows, nvt_min(plan.sequence.rows, live ? 34 : WHOLE));
     }
     /* CABAC would else be the longest stage, where the caller or the next batch waits for each. */
-    int segments = live && settings->bframes == 0 ? nvt_min(mbs / 64, 128)
+    int sections = live && settings->bframes == 0 ? nvt_min(mbs / 64, 128)
                    : settings->one_of_many        ? nvt_min(mbs / 400, 8)
                                                   : 0;
-    plan.sequence.segments = segments > 1 ? segments : 0;
+    plan.sequence.sections = sections > 1 ? sections : 0;
     plan.batch = live ? settings->bframes + 1
                       : nvt_clamp(NVT_MAX_TASKS * MBS_1080P / mbs, NVT_CUDA_MAX_BFRAMES + 1, NVT_MAX_TASKS);
     plan.batch_anchors = nvt_min(nvt_divide_up(plan.batch, settings->bframes + 1) + !live, plan.batch);

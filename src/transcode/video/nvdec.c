@@ -85,8 +85,7 @@ bool nvt_nvdec_suits(const AVCodecContext *codec, const enum AVPixelFormat *offe
     const AVPixFmtDescriptor *format = av_pix_fmt_desc_get(codec->sw_pix_fmt);
     if (*offered == AV_PIX_FMT_NONE || !format || format->nb_components != 3 || (format->flags & AV_PIX_FMT_FLAG_RGB))
         return false;
-    /* FFmpeg does not tell NVDEC of that row. Such a stream can come out wrong on an H200, in FFmpeg's own command too.
-     */
+    /* FFmpeg does not tell NVDEC of that row. On an H200 such a stream can come out wrong, in FFmpeg itself too. */
     if (nvt_mpeg_has_extra_macroblock_row(codec))
         return false;
     /* NVDEC rounds an odd size up, and FFmpeg then looks for the chroma a row too early. */

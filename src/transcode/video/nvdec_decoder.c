@@ -158,11 +158,10 @@ static nvt_status run_receive(void *args, nvt_error *err)
 static nvt_status run_send(void *args, nvt_error *err)
 {
     nvt_nvdec_state *s = *(nvt_nvdec_state **)args;
-    bool building = s->fresh;
-    if (building)
+    if (s->fresh)
         nvt_context_hold_work(s->context);
     s->sent = s->packet->data ? nvt_av_send_tagged(s->codec, s->packet, s->tag) : avcodec_send_packet(s->codec, NULL);
-    if (building)
+    if (s->fresh)
         nvt_context_release_work(s->context);
     s->fresh = false;
     av_packet_unref(s->packet);

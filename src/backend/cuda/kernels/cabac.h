@@ -205,15 +205,15 @@ NVT_FN int nvt_cabac_blocks(const nvt_launch *launch)
 
 NVT_FN void nvt_cabac(const nvt_launch *launch, const nvt_task *task, int block, nvt_cabac_shared *shared)
 {
-    int total = launch->sequence.columns * launch->sequence.rows, segments = launch->sequence.segments, first = 0;
+    int total = launch->sequence.columns * launch->sequence.rows, sections = launch->sequence.sections, first = 0;
     uint32_t *ends = NVT_WORKSPACE(uint32_t, bin_ends), *output = NVT_AT(uint32_t, task->bytes);
     uint16_t *bins = NVT_WORKSPACE(uint16_t, bins);
     uint32_t position = 0;
     (void)block;
 
     nvt_start_cabac(shared);
-    if (!segments || ends[total - 1] > task->bin_capacity)
-        nvt_start_states(launch, task, segments, &shared->contexts);
+    if (!sections || ends[total - 1] > task->bin_capacity)
+        nvt_start_states(launch, task, sections, &shared->contexts);
     while (first < total) {
         uint32_t base = first ? ends[first - 1] : 0;
         int last = nvt_macroblocks_within(ends, first, total, base + task->bin_capacity);
@@ -221,7 +221,7 @@ NVT_FN void nvt_cabac(const nvt_launch *launch, const nvt_task *task, int block,
         /* The first lot are there already. */
         NVT_EACH_ITEM (i, first ? last - first : 0)
             nvt_binarize(launch, task, first + i, bins + (i ? ends[first + i - 1] - base : 0));
-        if (first || !segments)
+        if (first || !sections)
             nvt_find_states(bins, count, &shared->contexts);
         nvt_find_ranges(bins, count, shared);
         if (shared->position / 32 + 2 > launch->sequence.slice_capacity / 4)

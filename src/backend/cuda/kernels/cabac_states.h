@@ -2,8 +2,8 @@
  *  The state of its context at each bin. That depends only on the context's own bins, so each context has a thread.
  *
  *  One block can go through a whole picture so, which takes the least work. Where the delay matters, the bins are cut
- *  into segments with a block each. One kernel finds what each segment makes of every state of every context, and the
- *  next chains those maps to learn the states in which its segment starts. */
+ *  into sections with a block each. One kernel finds what each section makes of every state of every context, and the
+ *  next chains those maps to learn the states in which its section starts. */
 #ifndef NVT_BACKEND_CUDA_KERNELS_CABAC_STATES_H
 #define NVT_BACKEND_CUDA_KERNELS_CABAC_STATES_H
 
@@ -28,14 +28,14 @@ typedef struct nvt_states_shared {
     uint8_t states[NVT_CONTEXTS];
 } nvt_states_shared;
 
-/** A segment's map for a context: a byte for each state before it, with the state after. */
-NVT_FN uint8_t *nvt_state_map(const nvt_launch *launch, const nvt_task *task, int segment, int context)
+/** A section's map for a context: a byte for each state before it, with the state after. */
+NVT_FN uint8_t *nvt_state_map(const nvt_launch *launch, const nvt_task *task, int section, int context)
 {
-    return NVT_WORKSPACE(uint8_t, state_maps) + (segment * NVT_CONTEXTS + context) * NVT_STATES;
+    return NVT_WORKSPACE(uint8_t, state_maps) + (section * NVT_CONTEXTS + context) * NVT_STATES;
 }
 
-/** With the states that hold after that many segments. */
-NVT_FN void nvt_start_states(const nvt_launch *launch, const nvt_task *task, int segments, nvt_states_shared *shared)
+/** With the states that hold after that many sections. */
+NVT_FN void nvt_start_states(const nvt_launch *launch, const nvt_task *task, int sections, nvt_states_shared *shared)
 {
     NVT_EACH_ITEM (i, NVT_CONTEXTS * NVT_WINDOW / 32)
         shared->places[i / 32][i % 32] = 0;
@@ -43,8 +43,8 @@ NVT_FN void nvt_start_states(const nvt_launch *launch, const nvt_task *task, int
         const int8_t *init = nvt_cabac_init[i][task->type != NVT_SLICE_I];
         int state = nvt_clamp((init[0] * task->slice_qp >> 4) + init[1], 1, 126);
         state = state < 64 ? 2 * (63 - state) : 2 * (state - 64) + 1;
-        for (int segment = 0; segment < segments; segment++)
-            state = nvt_state_map(launch, task, segment, i)[state];
+        for (int section = 0; section < sections; section++)
+            state = nvt_state_map(launch, task, section, i)[state];
         shared->states[i] = (uint8_t)state;
         shared->words_used[i] = 0;
         if (i >= NVT_STATES)
@@ -142,18 +142,18 @@ NVT_FN int nvt_macroblocks_within(const uint32_t *ends, int first, int total, ui
     return first;
 }
 
-NVT_FN int nvt_segment_blocks(const nvt_launch *launch)
+NVT_FN int nvt_section_blocks(const nvt_launch *launch)
 {
-    return launch->sequence.segments;
+    return launch->sequence.sections;
 }
 
 /** Of the bins that the workspace has room for. */
-NVT_FN uint16_t *nvt_segment_bins(const nvt_launch *launch, const nvt_task *task, int segment, int *count)
+NVT_FN uint16_t *nvt_section_bins(const nvt_launch *launch, const nvt_task *task, int section, int *count)
 {
     const nvt_sequence *sequence = &launch->sequence;
     const uint32_t *ends = NVT_WORKSPACE(uint32_t, bin_ends);
     int all = (int)ends[nvt_macroblocks_within(ends, 0, sequence->columns * sequence->rows, task->bin_capacity) - 1];
-    int length = nvt_divide_up(all, sequence->segments), first = nvt_min(segment * length, all);
+    int length = nvt_divide_up(all, sequence->sections), first = nvt_min(section * length, all);
     *count = nvt_min(length, all - first);
     return NVT_WORKSPACE(uint16_t, bins) + first;
 }
@@ -179,7 +179,7 @@ NVT_FN void nvt_map_states(const nvt_launch *launch, const nvt_task *task, int b
 {
     enum { WORDS = NVT_STATES / 4 };
     int count;
-    const uint16_t *bins = nvt_segment_bins(launch, task, block, &count);
+    const uint16_t *bins = nvt_section_bins(launch, task, block, &count);
     nvt_word *maps = (nvt_word *)nvt_state_map(launch, task, block, 0);
     nvt_start_states(launch, task, 0, shared);
     NVT_EACH_ITEM (i, NVT_CONTEXTS * WORDS)
@@ -198,10 +198,10 @@ NVT_FN void nvt_map_states(const nvt_launch *launch, const nvt_task *task, int b
     }
 }
 
-NVT_FN void nvt_segment_states(const nvt_launch *launch, const nvt_task *task, int block, nvt_states_shared *shared)
+NVT_FN void nvt_section_states(const nvt_launch *launch, const nvt_task *task, int block, nvt_states_shared *shared)
 {
     int count;
-    uint16_t *bins = nvt_segment_bins(launch, task, block, &count);
+    uint16_t *bins = nvt_section_bins(launch, task, block, &count);
     nvt_start_states(launch, task, block, shared);
     nvt_find_states(bins, count, shared);
 }

@@ -124,7 +124,7 @@ typedef struct nvt_sequence {
     int aq_strength;          /* in 1/256 QP for each doubling of a block's energy */
     int propagation_strength; /* in 1/256 QP for each doubling of what later pictures take from a block */
     uint32_t slice_capacity;  /* bytes */
-    int segments;             /* of a picture's bins, whose states are found side by side; or 0 */
+    int sections;             /* of a picture's bins, whose states are found side by side; or 0 */
 
     /* Within a picture's analysis. */
     nvt_small_plane small[NVT_SCALES];
@@ -150,7 +150,7 @@ typedef struct nvt_sequence {
     nvt_offset levels;      /* int16_t, NVT_MB_LEVELS for each macroblock */
     nvt_offset bin_ends;    /* uint32_t by macroblock */
     nvt_offset bin_sums;    /* uint32_t by NVT_BLOCK_ITEMS macroblocks */
-    nvt_offset state_maps;  /* uint8_t by segment, context and state */
+    nvt_offset state_maps;  /* uint8_t by section, context and state */
     nvt_offset bins;        /* uint16_t */
 } nvt_sequence;
 
