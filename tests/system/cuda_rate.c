@@ -142,6 +142,12 @@ TEST(under_low_latency_a_variable_bitrate_is_spent_from_the_start)
     require_rate(MOVING, 40000, "tune=low-latency rate-control=vbr", 2, 0.05);
 }
 
+TEST(so_is_it_when_a_still_bursts_into_motion)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    require_rate(BURST, 120000, "tune=low-latency rate-control=vbr", 10, 0.025);
+}
+
 TEST(a_lowered_variable_bitrate_does_not_repay_the_old_one)
 {
     test_use_simulator("NVSIM_CARDS=h200", NULL);

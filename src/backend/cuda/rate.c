@@ -10,20 +10,31 @@
 /* Bits of a picture that no QP saves. */
 #define OVERHEAD 96.0
 /* Seconds over which a variable bitrate evens out quality, and makes up for what it has spent too much or too little.
- */
+ * A live stream with no lookahead learns of new content only from its bits, so it must follow those more closely. */
 #define QUALITY_SPAN 6.0
 #define REPAYMENT_SPAN 1.5
+#define PROMPT_QUALITY_SPAN 1.5
+#define PROMPT_REPAYMENT_SPAN 0.75
 /* Shares of the decoder's buffer: its fullness at the start, and what a constant bitrate steers for. */
 #define FIRST_FULLNESS 0.9
 #define USUAL_FULLNESS 0.75
 /* Shares of all that a variable bitrate has allowed: a batch that is too small to be worth a trial, and a miss that is
- * too small to be worth another. */
-#define SMALL_BATCH 0.04
+ * too small to be worth another. The misses of chunks partly cancel. */
+#define SMALL_BATCH 0.015
+#define SMALL_BATCH_IN_CHUNKS 0.04
 #define SMALL_MISS 0.01
+/* Half of the miss that is allowed, and the seconds from which on that limit holds. */
+#define SAFE_MISS 0.025
+#define SHORTEST_CLIP 10.0
 
 static double frame_rate(const nvt_settings *settings)
 {
     return (double)settings->frame_rate.num / settings->frame_rate.den;
+}
+
+static bool is_prompt(const nvt_settings *settings)
+{
+    return settings->rate_control == NVT_RC_VBR && nvt_cuda_live(settings) && settings->lookahead == 0;
 }
 
 /* Bits that reach the decoder between two pictures. */
@@ -139,10 +150,15 @@ bool nvt_rate_follows_sizes(const nvt_settings *settings)
     return settings->rate_control == NVT_RC_VBR || nvt_cuda_buffered(settings);
 }
 
+static double aimed_bitrate(const nvt_settings *settings)
+{
+    return (double)settings->bitrate * exp2(settings->bitrate_correction);
+}
+
 /* What is saved or owed keeps its proportion to a bitrate that changes. */
 static void follow_bitrate(nvt_rate *rate)
 {
-    double allowed = (double)rate->settings->bitrate / frame_rate(rate->settings);
+    double allowed = aimed_bitrate(rate->settings) / frame_rate(rate->settings);
     if (rate->allowed > 0)
         rate->surplus *= allowed / rate->allowed;
     rate->allowed = allowed;
@@ -171,12 +187,29 @@ static double least_budget(const nvt_rate *rate, const nvt_rate_window *window, 
     return (window->count - window->in_flight + later) * rate->allowed / 3;
 }
 
+/* Since the encoder was opened: what one chunk leaves over, its next one makes up for. */
+static double all_allowed(const nvt_rate *rate, const nvt_rate_window *window)
+{
+    return rate->allowed * (double)(window->pictures[window->count - 1]->number + 1);
+}
+
+/* A clip may end at any time, so what would then be a miss counts three times, up to a quarter of a second's bits. */
+static double urgent_surplus(const nvt_rate *rate, const nvt_rate_window *window)
+{
+    if (window->ends || rate->settings->one_of_many)
+        return 0;
+    double second = aimed_bitrate(rate->settings);
+    double safe = SAFE_MISS * fmax(all_allowed(rate, window), SHORTEST_CLIP * second);
+    return copysign(2 * fmin(fmax(fabs(rate->surplus) - safe, 0), second / 4), rate->surplus);
+}
+
 /* For the window, and then some seconds of the usual pictures. */
 static double variable_qp(const nvt_rate *rate, const nvt_rate_window *window)
 {
-    double later = window->ends ? 0 : REPAYMENT_SPAN * frame_rate(rate->settings);
+    double span = is_prompt(rate->settings) ? PROMPT_REPAYMENT_SPAN : REPAYMENT_SPAN;
+    double later = window->ends ? 0 : span * frame_rate(rate->settings);
     return qp_for(rate, window->pictures + window->in_flight, window->count - window->in_flight, later,
-                  fmax(budget(rate, window, later), least_budget(rate, window, later)));
+                  fmax(budget(rate, window, later) + urgent_surplus(rate, window), least_budget(rate, window, later)));
 }
 
 static double constant_qp(const nvt_rate *rate, const nvt_rate_window *window)
@@ -245,12 +278,6 @@ void nvt_rate_plan(nvt_rate *rate, const nvt_rate_window *window)
     assign_qp(rate, window, qp);
 }
 
-/* Since the encoder was opened: what one chunk leaves over, its next one makes up for. */
-static double all_allowed(const nvt_rate *rate, const nvt_rate_window *window)
-{
-    return rate->allowed * (double)(window->pictures[window->count - 1]->number + 1);
-}
-
 /* For the window's pictures from @p first on. */
 static double planned_bits(const nvt_rate *rate, const nvt_rate_window *window, int first)
 {
@@ -281,7 +308,8 @@ bool nvt_rate_begin_search(const nvt_rate *rate, const nvt_rate_window *window, 
     *search = (nvt_rate_search){.least = bits,
                                 .most = fmax(window->ends ? bits : 1.1 * bits, least_budget(rate, window, 0)),
                                 .highest_qp = fmin(highest, HIGHEST_QP)};
-    return fmax(bits / window->count, rate->allowed) * window->batch > SMALL_BATCH * all_allowed(rate, window);
+    double small = rate->settings->one_of_many ? SMALL_BATCH_IN_CHUNKS : SMALL_BATCH;
+    return fmax(bits / window->count, rate->allowed) * window->batch > small * all_allowed(rate, window);
 }
 
 /* Between two trials once there is one on each side, and until then by the usual slope. */
@@ -396,7 +424,9 @@ static void learn(nvt_rate *rate, const nvt_cuda_picture *picture, size_t size)
     int class = nvt_class_of(picture);
     double demand = weight_as_usual(rate, picture) * coded_bits(size) / bits_at(rate, 1, base_qp(picture));
     double fading = class == NVT_CLASS_I ? 0.4 : nvt_cuda_buffered(rate->settings) ? 0.6 : 0.85;
-    double span = rate->settings->rate_control == NVT_RC_CBR ? 0.5 : QUALITY_SPAN;
+    double span = rate->settings->rate_control == NVT_RC_CBR ? 0.5
+                  : is_prompt(rate->settings)                ? PROMPT_QUALITY_SPAN
+                                                             : QUALITY_SPAN;
     double slowly = exp(-1 / (span * frame_rate(rate->settings)));
     rate->demand[class] =
         rate->demand[class] * fading + coded_bits(size) / class_bits_at(rate, class, 1, base_qp(picture));
@@ -424,7 +454,7 @@ bool nvt_rate_settle(nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *
     if (buffered)
         rate->last_qp = fmax(rate->last_qp, rate->qp);
     follow_bitrate(rate);
-    double bitrate = (double)settings->bitrate;
+    double bitrate = aimed_bitrate(settings);
     for (int i = 0; i < count; i++) {
         double bits = 8.0 * (double)sizes[i], saved = saved_by(rate, pictures[i], 8.0 * (double)pictures[i]->size);
         learn(rate, pictures[i], sizes[i]);
