@@ -68,7 +68,8 @@ struct nvt_backend {
     /** Rate control keeps its state over a drain, so a session's later chunks need no pre-roll. */
     bool warm;
 
-    /** Rate control tries its first pictures before it codes them, so a session's first chunk needs none either. */
+    /** Rate control tries its first pictures before it codes them, so a session's first chunk needs none either.
+     *  It also heeds bitrate_correction. */
     bool calibrates;
 
     /** The chunks of one file that are worth encoding at once on a GPU; 0 to go by its engines and decoders. */

@@ -50,7 +50,7 @@ bool nvt_capacity_contended(int backend);
 /** Whether the back end's rate control keeps its state over a drain. */
 bool nvt_backend_stays_warm(int backend);
 
-/** Whether its rate control is right from the first picture. */
+/** Whether its rate control is right from the first picture, and heeds bitrate_correction. */
 bool nvt_backend_calibrates(int backend);
 
 #endif

@@ -11,6 +11,9 @@
 
 enum { MAX_STARTS = 4 };
 
+/* Of a pass, beside the statuses of its video path and its tracks. */
+#define BITRATE_MISSED ((nvt_status)104)
+
 #define MAX_AUDIO_LAG (3 * NVT_MAX_PAUSE) /* behind the video, in the order of a file's packets */
 #define MAX_LIVE_AUDIO_LAG (2 * NVT_SECOND)
 
@@ -62,7 +65,7 @@ static nvt_status describe_to_caller(const nvt_job_state *j, nvt_error *err)
     nvt_exchange_output output = {.streams = j->output.stream_list,
                                   .rungs = j->ladder.count,
                                   .origin = from_caller ? j->video_params.origin : 0,
-                                  .adjustable = !(j->can_repeat && j->container.restartable) && !j->spec.run.work_dir};
+                                  .adjustable = nvt_job_is_adjustable(j)};
     return nvt_exchange_describe(j->settings->exchange, &output, err);
 }
 
@@ -242,6 +245,8 @@ static nvt_status run_pass(nvt_job_state *j, int *left, nvt_error *err)
     stopped |= j->video->cancel_truncates && nvt_cancelled(j->cancel);
     nvt_job_report_losses(j, fed == NVT_END);
     status = stopped ? NVT_OK : nvt_file_version_check_read(&j->version, j->input, fed != NVT_END, err);
+    if (status == NVT_OK && first == 0 && !stopped && nvt_job_correct_bitrates(j))
+        return BITRATE_MISSED;
     if (status == NVT_OK && first == 0)
         status = complete_output(j, stopped, err);
     return status == NVT_OK && stopped ? NVT_ERR_CANCELLED : status;
@@ -283,12 +288,13 @@ static nvt_status run_passes(nvt_job_state *j, nvt_error *err)
         status = run_pass(j, &left, err);
         j->uncuttable |= status == NVT_UNCUTTABLE;
         end_pass(j);
-        again = status == NVT_TRACKS_CHANGED || status == NVT_START_OVER || status == NVT_UNCUTTABLE;
+        again = status == NVT_TRACKS_CHANGED || status == NVT_START_OVER || status == NVT_UNCUTTABLE ||
+                status == BITRATE_MISSED;
         if (!again)
             continue;
         if (status == NVT_TRACKS_CHANGED)
             nvt_log(NVT_LOG_NOTICE, "%s: starting over, since %s", j->report.input, err->message);
-        if (++starts > MAX_STARTS)
+        if (status != BITRATE_MISSED && ++starts > MAX_STARTS)
             return nvt_fail(err, NVT_ERR_DEVICE, "GPUs failed %d times; check the driver, or set backend to software",
                             MAX_STARTS);
         j->shuns_gpus = starts == MAX_STARTS && status == NVT_START_OVER && j->settings->backend == NVT_BACKEND_AUTO;

@@ -119,6 +119,11 @@ static void tell_ignored_options(nvt_job_state *j)
         nvt_change_add(&j->changes, NVT_CHANGE_NOTE, NVT_NO_STREAM, "ignored %ssince the video is copied", names);
 }
 
+bool nvt_job_is_adjustable(const nvt_job_state *j)
+{
+    return !(j->can_repeat && j->container.restartable) && !j->spec.run.work_dir;
+}
+
 nvt_track_context nvt_job_track_context(nvt_job_state *j)
 {
     return (nvt_track_context){.settings = j->settings,
@@ -205,6 +210,7 @@ static nvt_pipeline_params pipeline_params(nvt_job_state *j, int first, int coun
                      .cuda_context = strcasecmp(j->settings->gpu, "auto") == 0
                                          ? nvt_exchange_cuda_context(j->settings->exchange)
                                          : NULL,
+                     .ranges = j->rate_ranges + first,
                      .take = nvt_ladder_output_take,
                      .user = &j->output},
         .rungs = j->encoded.rungs + first,
@@ -258,12 +264,17 @@ static nvt_status open_rungs(nvt_job_state *j, int left, int *first, nvt_pipelin
 nvt_status nvt_job_open_video(nvt_job_state *j, int left, int *first, nvt_error *err)
 {
     *first = 0;
+    memset(j->rate_ranges, 0, (size_t)left * sizeof *j->rate_ranges);
     nvt_pipeline *pipeline = NULL;
     nvt_status status = j->spec.run.join || !left ? NVT_OK : open_rungs(j, left, first, &pipeline, err);
     if (status == NVT_OK && pipeline)
         nvt_job_explain_pipeline(j, pipeline, *first, left - *first);
-    nvt_chunks_params params = {pipeline_params(j, *first, left - *first), j->input, &j->version, j->probe.duration,
-                                *first};
+    nvt_chunks_params params = {pipeline_params(j, *first, left - *first),
+                                j->input,
+                                &j->version,
+                                j->probe.duration,
+                                *first,
+                                j->corrections > 0};
     if (status == NVT_OK && left && !j->uncuttable)
         status = nvt_chunks_open(&params, &pipeline, &j->video, err);
     if (status == NVT_OK && left && !j->video)

@@ -2,7 +2,8 @@
  *  A running file job. job_setup.c decides and opens, file_job.c runs the passes, and job_report.c tells how it went.
  *
  *  A pass reads the input once and encodes some of the rungs. There are several where the session limit is below the
- *  number of rungs, and all begin again when the output so far cannot be continued. Only the job's thread uses this. */
+ *  number of rungs, and all begin again when the output so far cannot be continued or has missed its bitrate. Only the
+ *  job's thread uses this. */
 #ifndef NVT_TRANSCODE_JOB_STATE_H
 #define NVT_TRANSCODE_JOB_STATE_H
 
@@ -29,6 +30,8 @@ typedef struct nvt_job_state {
     bool can_repeat; /* the input can be read again */
     bool shuns_gpus; /* on its last start: one that lacks memory stays in service, and would be chosen again */
     bool uncuttable; /* chunks were tried, and their boundaries did not hold */
+    int corrections; /* times that it has started over for a bitrate */
+    double uncorrected[NVT_MAX_RUNGS]; /* what each encoded rung came to before its first correction */
     nvt_ladder_output output;
     nvt_prescan prescan;
 
@@ -38,8 +41,9 @@ typedef struct nvt_job_state {
     nvt_video_path *video;
     nvt_tracks *tracks;
     AVPacket *packet;
-    double done_before; /* the fraction of all the work that earlier passes did */
-    double share;       /* the fraction that this one does */
+    nvt_rate_range rate_ranges[NVT_MAX_RUNGS]; /* of the encoded rungs */
+    double done_before;                        /* the fraction of all the work that earlier passes did */
+    double share;                              /* the fraction that this one does */
 
     nvt_stage_times times;
     int64_t mark; /* up to when the job's thread has counted its time into those */
@@ -64,12 +68,21 @@ nvt_status nvt_job_prepare(nvt_job_state *j, nvt_error *err);
 
 nvt_status nvt_job_open_input(nvt_job_state *j, nvt_error *err);
 
+/** Whether a caller may change its bitrate, and ask for key frames. */
+bool nvt_job_is_adjustable(const nvt_job_state *j);
+
 /** For the present pass. */
 nvt_track_context nvt_job_track_context(nvt_job_state *j);
 
 /** Opens the video path for the last of the @p left encoded rungs, from @p first on: as many as the session limit
  * allows. */
 nvt_status nvt_job_open_video(nvt_job_state *j, int left, int *first, nvt_error *err);
+
+/* job_bitrate.c */
+
+/** When all rungs are encoded. Gives true if it has corrected one that missed its variable bitrate, and the job is to
+ *  start over; otherwise it tells of any miss. */
+bool nvt_job_correct_bitrates(nvt_job_state *j);
 
 /* job_outputs.c */
 

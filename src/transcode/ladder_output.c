@@ -48,6 +48,7 @@ nvt_status nvt_ladder_output_begin_pass(nvt_ladder_output *o, const int *streams
     nvt_status status = NVT_OK;
     for (int i = 0; i < count && status == NVT_OK; i++) {
         o->streams[i] = streams[i];
+        o->sums[streams[i]] = (nvt_rung_sums){0};
         o->leader = streams[i] < streams[o->leader] ? i : o->leader;
         if (video_params->keep_hdr)
             status = nvt_hdr10_to_stream(&video_params->hdr, o->stream_list->streams[streams[i]], err);
@@ -85,7 +86,10 @@ nvt_status nvt_ladder_output_take(void *output, AVPacket *packet, nvt_error *err
     nvt_ladder_output *o = output;
     bool leads = packet->stream_index == o->leader;
     packet->stream_index = o->streams[packet->stream_index];
+    o->sums[packet->stream_index].frames++;
+    o->sums[packet->stream_index].bytes += packet->size;
     if (leads) {
+        o->began = o->frames ? o->began : packet->pts;
         int64_t reached = o->reached;
         o->reached = FFMAX(reached, packet->pts + packet->duration);
         o->frames++;

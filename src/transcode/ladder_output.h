@@ -14,6 +14,10 @@ typedef struct nvt_waiting_rung {
     AVPacket *next; /* blank until it has been read; NULL if the rung does not wait */
 } nvt_waiting_rung;
 
+typedef struct nvt_rung_sums {
+    int64_t frames, bytes;
+} nvt_rung_sums;
+
 /** Start it zeroed but for the monitor. */
 typedef struct nvt_ladder_output {
     const nvt_settings *settings;
@@ -26,8 +30,10 @@ typedef struct nvt_ladder_output {
     int leader;                 /* the one among them that comes first in the ladder */
     bool waits;                 /* the pass is not the last */
     nvt_waiting_rung waiting[NVT_MAX_RUNGS];
-    _Atomic int64_t frames, reached; /* of the leader; the latter in its time base */
-    _Atomic int64_t writing;         /* microseconds in which the leader's packets were being written */
+    nvt_rung_sums sums[NVT_MAX_RUNGS]; /* by stream; to be read when the pass has ended */
+    int64_t began;                     /* the leader's first PTS; likewise */
+    _Atomic int64_t frames, reached;   /* of the leader; the latter in its time base */
+    _Atomic int64_t writing;           /* microseconds in which the leader's packets were being written */
 } nvt_ladder_output;
 
 /** Refuses an output that cannot be written. */

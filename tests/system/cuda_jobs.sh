@@ -83,31 +83,6 @@ test_chunks_give_a_serial_runs_times_and_pictures() {
     as_serial in.mp4 capped.mp4 "${CUDA[@]}" --max-bitrate 400k
 }
 
-test_chunks_land_on_a_variable_bitrate() {
-    ff -f lavfi -i 'testsrc2=s=96x64:r=30:d=10.4,noise=alls=40:all_seed=1,rotate=t/3' "${x264[@]}" -g 26 in.mp4
-    local parallel percent
-    for parallel in auto 2 4; do
-        expect_status 0 simulate "${sim[@]}" nvtranscode -y --json -i in.mp4 -o out.h264 "${CUDA[@]}" --bitrate 60k \
-            --parallel $parallel
-        reported chunks "${parallel/auto/1}"
-        percent=$(($(stat -c %s out.h264) * 800 / 624000))
-        ((percent >= 95 && percent < 105)) || fail "--parallel $parallel gave $percent% of the bitrate"
-    done
-}
-
-# One chunk is a still, whose QP has far to fall, and another meets grain that the model does not foresee.
-test_short_chunks_of_unlike_scenes_land_on_it_too() {
-    local scene=testsrc2=s=96x64:r=30 words percent
-    ff -f lavfi -i "$scene,noise=alls=60:all_seed=1,trim=end_frame=1,tpad=stop=74:stop_mode=clone[a];smptebars=s=96x64:r=30:d=1[b];
-        $scene:d=6.5,noise=alls=40:allf=t:all_seed=1[c];[a][b][c]concat=3" -c:v ffv1 -g 1 in.mkv
-    for words in '--parallel 4' '--parallel 4 --lookahead 0'; do
-        # shellcheck disable=SC2086 # several words
-        expect_status 0 simulate "${sim[@]}" nvtranscode -y -i in.mkv -o out.h264 "${CUDA[@]}" --bitrate 24k $words
-        percent=$(($(stat -c %s out.h264) * 800 / 240000))
-        ((percent >= 96 && percent < 104)) || fail "$words gave $percent% of the bitrate"
-    done
-}
-
 # Grain after black costs more than was foreseen, and all but empties the decoder's buffer.
 test_the_picture_goes_on_while_the_buffer_refills() {
     ff -f lavfi -i 'color=black:s=96x64:r=30:d=1[a];testsrc2=s=96x64:r=30:d=2.5,noise=alls=20:allf=t[b];[a][b]concat' \

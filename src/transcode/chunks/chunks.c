@@ -45,7 +45,7 @@ static bool make_plan(const nvt_chunks_params *p, const nvt_pipeline *pipeline, 
     const nvt_run_spec *run = &p->serial.spec->run;
     const char *against = run->work_dir ? NULL : against_cutting(p);
     int64_t bytes = (int64_t)((double)p->input->info.format->bit_rate / 8 * p->duration);
-    int backend = run->work_dir ? NVT_BACKEND_AUTO : nvt_pipeline_placement(pipeline).backend;
+    int backend = pipeline ? nvt_pipeline_placement(pipeline).backend : NVT_BACKEND_AUTO;
     if (!against && !nvt_chunk_plan_make(&p->serial, p->duration, bytes, backend, plan))
         against = "the input is short, or the settings ask for a steady stream";
     if (!against && plan->tapers && !nvt_autoscale_pays(&p->serial, pipeline))
@@ -177,6 +177,7 @@ nvt_status nvt_chunks_open(const nvt_chunks_params *params, nvt_pipeline **pipel
     c->queue.plan = plan;
     c->queue.version = params->version;
     c->queue.first_rung = params->first_rung;
+    c->queue.replaces_stored = params->replaces_stored;
     nvt_status status = nvt_chunk_queue_init(&c->queue, err);
     if (status == NVT_OK)
         status = start(c, pipeline, err);

@@ -11,6 +11,10 @@
 #define SHORTEST_AT_BITRATE 10.0 /* a shorter chunk needs more trials to meet it, and its quality is less even */
 #define LEAST_TOTAL 10.0
 #define MOST_BYTES 64e6 /* of input, which waits in memory */
+/* Shares of a peak: the most that a variable bitrate may be, since equal rates mean CBR; and what a chunk's peak may
+ * always lose. */
+#define HIGHEST_AVERAGE 0.98
+#define LEAST_SPARE 0.01
 
 enum { FOLDER_CHUNKS = 16, CHUNKS_TO_A_SHARD = 4 };
 
@@ -67,6 +71,19 @@ static double longest_buffer(const nvt_encoder_group_params *encoders, bool aske
     return seconds;
 }
 
+/* In shorter chunks, nvt_chunk_plan_tighten() would take a peak below its variable bitrate. */
+static double shortest_for_averages(const nvt_encoder_group_params *encoders)
+{
+    double seconds = 0;
+    for (int i = 0; i < encoders->count; i++) {
+        nvt_settings s = resolved(&encoders->settings[i]);
+        double peak = peak_of(&s), spare = fmax(peak - (double)s.bitrate / HIGHEST_AVERAGE, LEAST_SPARE * peak);
+        if (s.rate_control == NVT_RC_VBR && peak > 0 && spare < peak / 4)
+            seconds = fmax(seconds, buffer_of(&s) / 2 / spare);
+    }
+    return seconds;
+}
+
 bool nvt_chunk_plan_make(const nvt_pipeline_params *serial, double total, int64_t bytes, int backend,
                          nvt_chunk_plan *plan)
 {
@@ -82,9 +99,10 @@ bool nvt_chunk_plan_make(const nvt_pipeline_params *serial, double total, int64_
         if (rung.rate_control == NVT_RC_VBR || rung.rate_control == NVT_RC_CBR || peak_of(&rung) > 0)
             plan->preroll = PREROLL;
     }
+    double needed = nvt_backend_calibrates(backend) ? shortest_for_averages(&serial->encoders) : 0;
     if (plan->tapers) {
         double shortest = plan->preroll > 0 && nvt_backend_calibrates(backend) ? SHORTEST_AT_BITRATE : SHORTEST;
-        plan->least = fmax(shortest, 5 * buffer); /* which costs a tenth of the peak rate */
+        plan->least = fmax(fmax(shortest, needed), 5 * buffer); /* the last costs a tenth of the peak rate */
         plan->length = fmax(longest, plan->least);
         return buffer >= 0 && total >= fmax(LEAST_TOTAL, 2 * plan->least);
     }
@@ -94,8 +112,9 @@ bool nvt_chunk_plan_make(const nvt_pipeline_params *serial, double total, int64_
         plan->length = av_clipd(total / fmax(FOLDER_CHUNKS, CHUNKS_TO_A_SHARD * run->shard.count), SHORTEST, longest);
     else
         plan->length = total / (run->parallel * ceil(total / (run->parallel * longest)));
-    plan->least = plan->length * (buffer > 0 ? 0.75 : 0.25);
-    return run->work_dir || run->parallel > 1;
+    plan->least = fmax(plan->length * (buffer > 0 ? 0.75 : 0.25), needed);
+    plan->length = fmax(plan->length, plan->least);
+    return run->work_dir || (run->parallel > 1 && (total <= 0 || total >= 2 * needed));
 }
 
 double nvt_chunk_plan_target(const nvt_chunk_plan *plan, double from, int workers)
@@ -131,8 +150,7 @@ bool nvt_chunk_plan_tighten(const nvt_chunk_plan *plan, nvt_settings *rung)
         return false;
     double buffer = fmin(buffer_of(&s) / 2, peak * plan->least / 4);
     peak -= buffer / plan->least;
-    /* Under VBR the two stay apart, since equal rates mean CBR. */
-    double average = s.rate_control == NVT_RC_CBR ? peak : fmin((double)s.bitrate, 0.98 * peak);
+    double average = s.rate_control == NVT_RC_CBR ? peak : fmin((double)s.bitrate, HIGHEST_AVERAGE * peak);
     rung->buffer_size =
         bits(buffer); /* no demand of the user's, whom an encoder would tell that it has no use for it */
     if (rung->max_bitrate)

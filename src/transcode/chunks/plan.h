@@ -6,8 +6,8 @@
 #include "transcode/common/chunk_plan.h"
 #include "transcode/video/pipeline.h"
 
-/** Plans for a work folder alike on every machine. Otherwise false if chunks are not wanted, or not worth their key
- *  frames. @p bytes is the input's size. */
+/** A work folder keeps the first plan that it is offered. Without one, false if chunks are not wanted, or not worth
+ *  their key frames. @p bytes is the input's size. */
 bool nvt_chunk_plan_make(const nvt_pipeline_params *serial, double total, int64_t bytes, int backend,
                          nvt_chunk_plan *plan);
 

@@ -76,7 +76,7 @@ static nvt_status begin(void *user, const nvt_chunk_start *start)
     chunk->lead_in = start->lead_in;
     chunk->first = index ? p->splitter.first : INT64_MIN;
     nvt_decoder_state_copy(&chunk->decoder_state, start->decoder_state);
-    chunk->stored = q->workdir.path && load(q, chunk);
+    chunk->stored = q->workdir.path && !q->replaces_stored && load(q, chunk);
     if (!chunk->stored && q->serial.spec->run.join) {
         nvt_chunk_destroy(q, &chunk);
         int shards = FFMAX(q->workdir.shards, 1);

@@ -22,6 +22,7 @@ typedef struct group_member {
     /* The thread's own, until it has been joined. */
     AVPacket *packet;
     nvt_restamper restamper;
+    nvt_rate_meter meter;
     nvt_error error;
 
     _Atomic int64_t written; /* the latest PTS that was handed on, or INT64_MIN */
@@ -75,6 +76,7 @@ static void *collect(void *arg)
         if (status != NVT_OK)
             break;
         int64_t pts = packet->pts;
+        nvt_rate_meter_add(&m->meter, packet);
         status = hand_on(m, packet);
         if (pts > m->written)
             m->written = pts;
@@ -117,6 +119,8 @@ static nvt_status start(group_member *m, bool *new_headers, nvt_error *err)
     nvt_ratio base = nvt_encoder_settings(m->encoder).time_base;
     m->time_base = (AVRational){base.num, base.den};
     nvt_restamper_switch(&m->restamper);
+    nvt_rate_range *ranges = m->group->params.ranges;
+    m->meter = nvt_rate_meter_for(m->encoder, ranges ? &ranges[m - m->group->members] : NULL);
     return start_thread(m, err);
 }
 

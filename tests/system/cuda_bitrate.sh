@@ -1,0 +1,127 @@
+#!/usr/bin/env bash
+# Jobs on the CUDA back end meet a variable bitrate, or say why not.
+# shellcheck source=../support/chunks.sh
+source "$(dirname "$0")/../support/chunks.sh"
+
+sim=(--cards h200)
+CUDA=(--quality auto --lookahead auto --backend cuda --effort 1)
+
+# moving FILE SECONDS [FILTER]: with sound, and a key frame in each second.
+moving() {
+    ff -f lavfi -i "testsrc2=s=96x64:r=30:d=$2,noise=alls=40:all_seed=1,rotate=t/3${3:+,$3}" \
+        -f lavfi -i "$(beeps "$2" 440 8000)" "${x264[@]}" -g 30 -c:a aac "$1"
+}
+
+ENDS_IN_BLACK=fade=out:st=6:d=1
+
+# lands FILE SECONDS KILOBITS [PERCENT]
+lands() {
+    packets "$1" | awk -F, -v wanted=$(($3 * 125)) -v seconds="$2" -v most="${4:-5}" '{ bytes += $5 }
+        END { print miss = 100 * bytes / seconds / wanted - 100; exit miss * miss >= most * most }' >miss ||
+        fail "$1 misses its bitrate by $(cat miss)%"
+}
+
+passes() {
+    expect_equal "$(awk '/starting over to meet the bitrate/ { more++ } END { print 1 + more }' stderr)" "$1" "the passes"
+}
+
+test_chunks_land_in_one_pass() {
+    ff -f lavfi -i 'testsrc2=s=96x64:r=30:d=10.4,noise=alls=40:all_seed=1,rotate=t/3' "${x264[@]}" -g 26 in.mp4
+    local parallel
+    for parallel in auto 2 4; do
+        job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 60k --parallel $parallel
+        reported chunks "${parallel/auto/1}"
+        passes 1
+        lands out.mp4 10.4 60
+    done
+}
+
+# One chunk is a still, whose QP has far to fall, and another meets grain that the model does not foresee.
+test_so_do_short_chunks_of_unlike_scenes() {
+    local scene=testsrc2=s=96x64:r=30 lookahead
+    ff -f lavfi -i "$scene,noise=alls=60:all_seed=1,trim=end_frame=1,tpad=stop=74:stop_mode=clone[a];smptebars=s=96x64:r=30:d=1[b];
+        $scene:d=6.5,noise=alls=40:allf=t:all_seed=1[c];[a][b][c]concat=3" -c:v ffv1 -g 1 in.mkv
+    for lookahead in auto 0; do
+        job 0 in.mkv out.mp4 "${CUDA[@]}" --bitrate 24k --parallel 4 --lookahead $lookahead
+        passes 1
+        lands out.mp4 10 24 4
+    done
+}
+
+test_so_do_chunks_under_a_peak_that_is_near() {
+    moving in.mp4 12
+    local words
+    for words in '--parallel 8' '--work-dir work'; do
+        # shellcheck disable=SC2086 # several words
+        job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 120k --max-bitrate 132k --buffer-size 90k $words
+        reported chunks '[23]'
+        passes 1
+        lands out.mp4 12 120
+        packets out.mp4 | awk -F, '{ level = (level > 4400 ? level - 4400 : 0) + 8 * $5 } level > 90000 { exit 1 }' ||
+            fail "$words: the decoder's buffer runs dry"
+    done
+}
+
+test_a_second_pass_spends_what_a_black_end_leaves() {
+    moving in.mp4 10 $ENDS_IN_BLACK
+    local words
+    for words in '' '--parallel 4 --max-bitrate 300k' '--tune low-latency --rate-control vbr'; do
+        # shellcheck disable=SC2086 # several words
+        job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 100k $words
+        same --min-psnr 22 in.mp4 out.mp4
+        passes 2
+        lands out.mp4 10 100
+        expect_no_match 'of its bitrate' stdout
+    done
+}
+
+test_each_rung_gets_its_own_correction() {
+    moving in.mp4 10 $ENDS_IN_BLACK
+    job 0 in.mp4 '{rung}.mp4' "${CUDA[@]}" --ladder 64p:100k,56p,48p:40k --quality 20 --poster poster.png
+    passes 2
+    lands 64p.mp4 10 100
+    lands 48p.mp4 10 40
+    same --min-psnr 22 in.mp4 56p.mp4
+    [[ -s poster.png ]]
+}
+
+test_a_work_folder_keeps_the_second_pass() {
+    moving in.mp4 10 $ENDS_IN_BLACK
+    job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 100k --work-dir work
+    same --min-psnr 22 in.mp4 out.mp4
+    passes 2
+    lands out.mp4 10 100
+    expect_status 0 nvtranscode join --work-dir work -o joined.mp4
+    expect_alike "$(packets joined.mp4)" "$(packets out.mp4)" "the packets"
+}
+
+test_a_miss_that_it_cannot_mend_is_told_after_one_pass() {
+    moving in.mp4 10 $ENDS_IN_BLACK
+    local row
+    job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 100k --work-dir work --shard 0/2
+    for row in '9M|cannot use that many bits"' '100k --max-bitrate 105k|cannot use that many bits within max-bitrate' \
+        '100k --min-qp 45|cannot use that many bits"' '5k --max-qp 20|need more' '100k --work-dir work|after a resume'; do
+        # shellcheck disable=SC2086 # several words
+        job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate ${row%|*}
+        passes 1
+        expect_match "the video came to [0-9]+% of its bitrate: .*${row#*|}" stdout
+    done
+    expect_status 0 simulate "${sim[@]}" nvtranscode -i in.mp4 -o - --format mpegts "${CUDA[@]}" --bitrate 100k
+    passes 1
+    said 'only a job from file to file'
+    mv stdout piped.ts
+    same piped.ts
+    has frames=300
+}
+
+test_nothing_is_promised_of_a_short_clip_or_beside_a_quality() {
+    moving in.mp4 10 $ENDS_IN_BLACK
+    local words
+    for words in '--duration 9' '--rate-control vbr --quality 20'; do
+        # shellcheck disable=SC2086 # several words
+        job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 100k $words
+        expect_no_match bitrate stderr
+    done
+}
+
+run_tests "$@"
