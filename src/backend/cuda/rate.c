@@ -19,9 +19,9 @@
 #define FIRST_FULLNESS 0.9
 #define USUAL_FULLNESS 0.75
 /* Shares of all that a variable bitrate has allowed: a batch that is too small to be worth a trial, and a miss that is
- * too small to be worth another. The misses of chunks partly cancel. */
-#define SMALL_BATCH 0.015
-#define SMALL_BATCH_IN_CHUNKS 0.04
+ * too small to be worth another. Untried batches can miss by half a second's bits, which only a short clip shows. */
+#define SMALL_BATCH 0.04
+#define SMALL_EARLY_BATCH 0.015
 #define SMALL_MISS 0.01
 /* Half of the miss that is allowed, and the seconds from which on that limit holds. */
 #define SAFE_MISS 0.025
@@ -196,7 +196,7 @@ static double all_allowed(const nvt_rate *rate, const nvt_rate_window *window)
 /* A clip may end at any time, so what would then be a miss counts three times, up to a quarter of a second's bits. */
 static double urgent_surplus(const nvt_rate *rate, const nvt_rate_window *window)
 {
-    if (window->ends || rate->settings->one_of_many)
+    if (window->ends)
         return 0;
     double second = aimed_bitrate(rate->settings);
     double safe = SAFE_MISS * fmax(all_allowed(rate, window), SHORTEST_CLIP * second);
@@ -308,8 +308,9 @@ bool nvt_rate_begin_search(const nvt_rate *rate, const nvt_rate_window *window, 
     *search = (nvt_rate_search){.least = bits,
                                 .most = fmax(window->ends ? bits : 1.1 * bits, least_budget(rate, window, 0)),
                                 .highest_qp = fmin(highest, HIGHEST_QP)};
-    double small = rate->settings->one_of_many ? SMALL_BATCH_IN_CHUNKS : SMALL_BATCH;
-    return fmax(bits / window->count, rate->allowed) * window->batch > small * all_allowed(rate, window);
+    double all = all_allowed(rate, window);
+    double small = all < 1.5 * SHORTEST_CLIP * aimed_bitrate(rate->settings) ? SMALL_EARLY_BATCH : SMALL_BATCH;
+    return fmax(bits / window->count, rate->allowed) * window->batch > small * all;
 }
 
 /* Between two trials once there is one on each side, and until then by the usual slope. */
