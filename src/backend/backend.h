@@ -32,6 +32,7 @@ typedef struct nvt_session {
 
 typedef struct nvt_picture {
     uint64_t id; /* rises by one with each picture of the session */
+    int64_t pts;
     nvt_frame *frame;
     const nvt_fence *fence;
     unsigned flags;                 /* NVT_FRAME_IDR and NVT_FRAME_REFRESH */

@@ -118,6 +118,7 @@ static NVT_LOCKED void stage_locked(nvt_runner *runner)
     instance->hdr_changed = false;
     staged->fence = queued.fence;
     staged->picture = (nvt_picture){.id = id,
+                                    .pts = queued.props.pts,
                                     .fence = queued.frame->internal ? NULL : queued.fence,
                                     .flags = queued.props.flags & ~(unsigned)NVT_FRAME_HEADERS,
                                     .side_data = queued.props.side_data};

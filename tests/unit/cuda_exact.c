@@ -206,7 +206,7 @@ static uint32_t run(trial t, bool checked)
             copy_lines(picture + t.width * t.height, surface.planes[1], surface.strides[1], t.width, t.height / 2,
                        true);
             REQUIRE_OK(
-                nvt_cuda_coder_submit(t.coder, (uint64_t)i, scatter(i, 0, (int)(t.seed % 1000)) < 8, &ready, &err));
+                nvt_cuda_coder_submit(t.coder, (uint64_t)i, i, scatter(i, 0, (int)(t.seed % 1000)) < 8, &ready, &err));
         } else {
             REQUIRE_OK(nvt_cuda_coder_drain(t.coder, &ready, &err));
         }

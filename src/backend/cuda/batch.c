@@ -1,9 +1,14 @@
 /* The feeder's side of the coder: takes pictures through the lookahead, and queues their coding a batch at a time. */
 #include "backend/cuda/coder.h"
 
+#include "core/error.h"
+
 #include <math.h>
 
 enum { MOST_TRIALS = 4 };
+
+#define LONGEST_STEP \
+    10.0 /* seconds between pictures that earn bits; filler for all of a longer gap might not fit in memory */
 
 static void hand_over(nvt_cuda_coder *coder, int from, int to)
 {
@@ -353,6 +358,23 @@ static void try_late_batch(nvt_cuda_coder *coder, const nvt_rate_window *window)
     }
 }
 
+/* A DTS is the PTS of the picture that came as many places earlier as there are levels. Where there is no such step,
+ * the nearest stands in, but brings no more bits than a frame does. A live stream's times jitter too much for a small
+ * buffer. */
+static double periods_at(const nvt_cuda_coder *coder, uint64_t place)
+{
+    const nvt_settings *s = &coder->settings;
+    int64_t first = (int64_t)coder->drained + 1, last = (int64_t)coder->received - 1;
+    if (!s->true_times || coder->plan.live || first > last)
+        return 1;
+    int64_t wanted = (int64_t)place + 1 - coder->plan.levels;
+    size_t next = (size_t)(wanted < first ? first : wanted > last ? last : wanted), ring = NVT_COUNT(coder->times);
+    double ticks = (double)(coder->times[next % ring] - coder->times[(next - 1) % ring]);
+    ticks = fmin(ticks, LONGEST_STEP * s->time_base.den / s->time_base.num);
+    double periods = ticks * s->time_base.num * s->frame_rate.num / ((double)s->time_base.den * s->frame_rate.den);
+    return (int64_t)next == wanted ? periods : fmin(periods, 1);
+}
+
 static void launch_batch(nvt_cuda_coder *coder, bool ends)
 {
     nvt_cuda_picture *all[NVT_CUDA_MAX_SLOTS];
@@ -362,6 +384,8 @@ static void launch_batch(nvt_cuda_coder *coder, bool ends)
                               (int)(coder->structured - coder->settled), ends};
     for (int i = 0; i < window.count; i++)
         all[i] = *nvt_cuda_order_at(coder, coder->settled + (uint64_t)i);
+    for (int i = window.in_flight; i < window.count; i++)
+        all[i]->periods = periods_at(coder, coder->settled + (uint64_t)i);
     nvt_cuda_picture **pictures = all + window.in_flight;
     /* Batches shrink towards the end, since nothing makes up for the last one's miss. */
     int waiting = window.count - window.in_flight;
@@ -401,14 +425,17 @@ static nvt_status advance(nvt_cuda_coder *coder, bool ends, int *ready, nvt_erro
     return coder->launcher.status;
 }
 
-nvt_status nvt_cuda_coder_submit(nvt_cuda_coder *coder, uint64_t id, bool idr, int *ready, nvt_error *err)
+nvt_status nvt_cuda_coder_submit(nvt_cuda_coder *coder, uint64_t id, int64_t pts, bool idr, int *ready, nvt_error *err)
 {
     uint64_t number = coder->received++;
+    coder->times[number % NVT_COUNT(coder->times)] = pts;
     *nvt_cuda_picture_at(coder, number) = (nvt_cuda_picture){.number = number, .id = id, .idr = idr || number == 0};
     return advance(coder, false, ready, err);
 }
 
 nvt_status nvt_cuda_coder_drain(nvt_cuda_coder *coder, int *ready, nvt_error *err)
 {
-    return advance(coder, true, ready, err);
+    nvt_status status = advance(coder, true, ready, err);
+    coder->drained = coder->received;
+    return status;
 }

@@ -46,8 +46,10 @@ typedef struct nvt_cuda_coder {
     CUevent handover;                 /* from one stream to the next */
     CUevent done[NVT_CUDA_MAX_SLOTS]; /* by batch */
 
-    nvt_cuda_picture pictures[NVT_CUDA_MAX_SLOTS]; /* by slot */
-    nvt_cuda_picture *order[NVT_CUDA_MAX_SLOTS];   /* by place in coding order */
+    nvt_cuda_picture pictures[NVT_CUDA_MAX_SLOTS];            /* by slot */
+    nvt_cuda_picture *order[NVT_CUDA_MAX_SLOTS];              /* by place in coding order */
+    int64_t times[NVT_CUDA_MAX_SLOTS + NVT_CUDA_MAX_BFRAMES]; /* the latest PTS, by number */
+    uint64_t drained;                                         /* the number of the first picture since a drain */
     uint64_t received, measured, structured, launched, settled;
     uint64_t batches;                          /* launched */
     uint64_t awaited[NVT_STREAMS];             /* batches that the stream is known to come behind */
@@ -76,7 +78,7 @@ void nvt_cuda_coder_destroy(nvt_cuda_coder **coder);
 nvt_image nvt_cuda_coder_surface(const nvt_cuda_coder *coder, uint64_t number);
 
 /** Takes the next picture, whose surface is filled. @p ready: how many more can be collected. */
-nvt_status nvt_cuda_coder_submit(nvt_cuda_coder *coder, uint64_t id, bool idr, int *ready, nvt_error *err);
+nvt_status nvt_cuda_coder_submit(nvt_cuda_coder *coder, uint64_t id, int64_t pts, bool idr, int *ready, nvt_error *err);
 
 nvt_status nvt_cuda_coder_drain(nvt_cuda_coder *coder, int *ready, nvt_error *err);
 

@@ -37,7 +37,7 @@ static bool is_prompt(const nvt_settings *settings)
     return settings->rate_control == NVT_RC_VBR && nvt_cuda_live(settings) && settings->lookahead == 0;
 }
 
-/* Bits that reach the decoder between two pictures. */
+/* Bits that reach the decoder in a frame period. */
 static double inflow(const nvt_settings *settings)
 {
     return (double)(settings->rate_control == NVT_RC_CBR ? settings->bitrate : settings->max_bitrate) /
@@ -48,6 +48,20 @@ static double buffer_size(const nvt_settings *settings)
 {
     double usual = inflow(settings) * (settings->tune == NVT_TUNE_ULL ? 2 : frame_rate(settings));
     return fmax(settings->buffer_size > 0 ? (double)settings->buffer_size : usual, inflow(settings));
+}
+
+/* Of the window's pictures from @p first to before @p end. */
+static double periods_of(const nvt_rate_window *window, int first, int end)
+{
+    double periods = 0;
+    for (int i = first; i < end; i++)
+        periods += window->pictures[i]->periods;
+    return periods;
+}
+
+static double waiting_periods(const nvt_rate_window *window)
+{
+    return periods_of(window, window->in_flight, window->count);
 }
 
 /* The cost is measured against the picture before. A P picture that ends a short mini-GOP has less to make up than the
@@ -167,13 +181,13 @@ static void follow_bitrate(nvt_rate *rate)
 /* Likewise for a picture that was coded before the change. */
 static double saved_by(const nvt_rate *rate, const nvt_cuda_picture *picture, double bits)
 {
-    return picture->allowed > 0 ? rate->allowed - bits * (rate->allowed / picture->allowed) : 0;
+    return picture->allowed > 0 ? rate->allowed * picture->periods - bits * (rate->allowed / picture->allowed) : 0;
 }
 
-/* Bits for the pictures that are not yet being coded and @p later more, which leave nothing owed. */
+/* Bits for the pictures that are not yet being coded and @p later more frame periods, which leave nothing owed. */
 static double budget(const nvt_rate *rate, const nvt_rate_window *window, double later)
 {
-    double surplus = rate->surplus, share = (window->count - window->in_flight + later) * rate->allowed;
+    double surplus = rate->surplus, share = (waiting_periods(window) + later) * rate->allowed;
     for (int i = 0; i < window->in_flight; i++) {
         const nvt_cuda_picture *picture = window->pictures[i];
         surplus += saved_by(rate, picture, OVERHEAD + expected_bits(rate, picture, base_qp(picture)));
@@ -184,13 +198,13 @@ static double budget(const nvt_rate *rate, const nvt_rate_window *window, double
 /* However much is owed, they may have a third of their share. */
 static double least_budget(const nvt_rate *rate, const nvt_rate_window *window, double later)
 {
-    return (window->count - window->in_flight + later) * rate->allowed / 3;
+    return (waiting_periods(window) + later) * rate->allowed / 3;
 }
 
 /* Since the encoder was opened: what one chunk leaves over, its next one makes up for. */
 static double all_allowed(const nvt_rate *rate, const nvt_rate_window *window)
 {
-    return rate->allowed * (double)(window->pictures[window->count - 1]->number + 1);
+    return rate->allowed * (rate->periods + periods_of(window, 0, window->count));
 }
 
 /* A clip may end at any time, so what would then be a miss counts three times, up to a quarter of a second's bits. */
@@ -208,14 +222,17 @@ static double variable_qp(const nvt_rate *rate, const nvt_rate_window *window)
 {
     double span = is_prompt(rate->settings) ? PROMPT_REPAYMENT_SPAN : REPAYMENT_SPAN;
     double later = window->ends ? 0 : span * frame_rate(rate->settings);
-    return qp_for(rate, window->pictures + window->in_flight, window->count - window->in_flight, later,
+    int count = window->count - window->in_flight;
+    return qp_for(rate, window->pictures + window->in_flight, count, later * (count / waiting_periods(window)),
                   fmax(budget(rate, window, later) + urgent_surplus(rate, window), least_budget(rate, window, later)));
 }
 
 static double constant_qp(const nvt_rate *rate, const nvt_rate_window *window)
 {
     int count = window->count - window->in_flight;
-    double size = buffer_size(rate->settings), flow = inflow(rate->settings), later = fmax(size / flow / 2 - count, 0);
+    double size = buffer_size(rate->settings);
+    double flow = fmin(inflow(rate->settings) * (waiting_periods(window) / count), size);
+    double later = fmax(size / flow / 2 - count, 0);
     double spare = size * rate->fullness - fmax(size * USUAL_FULLNESS, flow);
     double share = (count + later) * flow;
     return qp_for(rate, window->pictures + window->in_flight, count, later, fmax(share + spare, share / 2));
@@ -227,12 +244,12 @@ static bool sustains(const nvt_rate *rate, const nvt_rate_window *window, double
 {
     double size = buffer_size(rate->settings), held = size * rate->fullness;
     double reserve = fmin(0.1 * size, held / 4);
-    double gain = fmin(0.05 * size, (window->count - window->in_flight) * inflow(rate->settings) / 3);
+    double gain = fmin(0.05 * size, waiting_periods(window) * inflow(rate->settings) / 3);
     for (int i = window->in_flight; i < window->count; i++) {
         held -= OVERHEAD + fmin(expected_bits(rate, window->pictures[i], qp), 0.6 * size);
         if (held < reserve)
             return false;
-        held = fmin(held + inflow(rate->settings), size);
+        held = fmin(held + inflow(rate->settings) * window->pictures[i]->periods, size);
     }
     return held >= fmin(0.5 * size, size * rate->fullness + gain);
 }
@@ -258,8 +275,8 @@ static void assign_qp(nvt_rate *rate, const nvt_rate_window *window, double qp)
         double own = buffered ? fmax(qp, qp_for(rate, window->pictures + i, 1, 0, 0.8 * held)) : qp;
         window->pictures[i]->base_qp = (int)lround(own * NVT_QP_UNIT);
         window->pictures[i]->allowed = rate->allowed;
-        held = buffered ? fmin(held - OVERHEAD - expected_bits(rate, window->pictures[i], own) + inflow(settings), size)
-                        : 0;
+        double flow = inflow(settings) * window->pictures[i]->periods;
+        held = buffered ? fmin(held - OVERHEAD - expected_bits(rate, window->pictures[i], own) + flow, size) : 0;
     }
 }
 
@@ -310,7 +327,8 @@ bool nvt_rate_begin_search(const nvt_rate *rate, const nvt_rate_window *window, 
                                 .highest_qp = fmin(highest, HIGHEST_QP)};
     double all = all_allowed(rate, window);
     double small = all < 1.5 * SHORTEST_CLIP * aimed_bitrate(rate->settings) ? SMALL_EARLY_BATCH : SMALL_BATCH;
-    return fmax(bits / window->count, rate->allowed) * window->batch > small * all;
+    return fmax(bits * window->batch / window->count, rate->allowed * periods_of(window, 0, window->batch)) >
+           small * all;
 }
 
 /* Between two trials once there is one on each side, and until then by the usual slope. */
@@ -376,7 +394,7 @@ static bool mend_underflow(const nvt_rate *rate, nvt_cuda_picture **pictures, co
         /* The slope may be much steeper than it is thought to be, so a long way is gone in several tries. */
         for (int k = since_full; k <= i && held < 0; k++)
             rises[k] = fmax(rises[k], fmin(0.5 + log2(spent / fmax(spent - lacking, 1)) / rate->slope, 4));
-        held = fmax(held, 0) + inflow(rate->settings);
+        held = fmax(held, 0) + inflow(rate->settings) * pictures[i]->periods;
         if (held >= size) {
             held = size;
             spent = lacking = 0;
@@ -428,7 +446,7 @@ static void learn(nvt_rate *rate, const nvt_cuda_picture *picture, size_t size)
     double span = rate->settings->rate_control == NVT_RC_CBR ? 0.5
                   : is_prompt(rate->settings)                ? PROMPT_QUALITY_SPAN
                                                              : QUALITY_SPAN;
-    double slowly = exp(-1 / (span * frame_rate(rate->settings)));
+    double slowly = exp(-picture->periods / (span * frame_rate(rate->settings)));
     rate->demand[class] =
         rate->demand[class] * fading + coded_bits(size) / class_bits_at(rate, class, 1, base_qp(picture));
     rate->cost[class] = rate->cost[class] * fading + cost_of(rate, picture);
@@ -459,11 +477,13 @@ bool nvt_rate_settle(nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *
     for (int i = 0; i < count; i++) {
         double bits = 8.0 * (double)sizes[i], saved = saved_by(rate, pictures[i], 8.0 * (double)pictures[i]->size);
         learn(rate, pictures[i], sizes[i]);
+        rate->periods += pictures[i]->periods;
         /* What a long still scene saved is not all spent on the next. */
         rate->surplus = fmin(rate->surplus + saved, 2 * QUALITY_SPAN * bitrate);
         if (!buffered)
             continue;
-        double size = buffer_size(settings), held = fmax(size * rate->fullness - bits, 0) + inflow(settings);
+        double size = buffer_size(settings),
+               held = fmax(size * rate->fullness - bits, 0) + inflow(settings) * pictures[i]->periods;
         if (settings->rate_control == NVT_RC_CBR && settings->filler == 1)
             pictures[i]->least_size = sizes[i] + (size_t)(fmax(held - size, 0) / 8);
         rate->fullness = fmin(held / size, 1);

@@ -15,7 +15,8 @@ typedef struct nvt_rate {
     double demand[NVT_CLASSES], cost[NVT_CLASSES], count[NVT_CLASSES]; /* fading sums over what has been coded */
     double mean_demand, mean_count;                                    /* a slower one, over all classes */
     double surplus;  /* bits that the bitrate has allowed and that were not spent, up to the last known size */
-    double allowed;  /* bits for each picture, at the bitrate that the surplus is counted in */
+    double allowed;  /* bits for each frame period, at the bitrate that the surplus is counted in */
+    double periods;  /* of all pictures whose sizes are known */
     double fullness; /* of the decoder's buffer, as a share of its size, before the next picture leaves it */
     double last_qp;  /* the base QP of the batch before; 0 at first */
 } nvt_rate;

@@ -15,7 +15,7 @@ nvt_rate_meter nvt_rate_meter_for(nvt_encoder *encoder, nvt_rate_range *range)
     return (nvt_rate_meter){.range = nvt_backend_calibrates(nvt_backend_named(stats.backend)) ? range : NULL,
                             .min_qp = s.min_qp.p == NVT_AUTO ? 0 : s.min_qp.p,
                             .max_qp = s.max_qp.p == NVT_AUTO ? 51 : s.max_qp.p,
-                            .inflow = (double)s.max_bitrate * s.frame_rate.den / s.frame_rate.num,
+                            .inflow = (double)s.max_bitrate * s.time_base.num / s.time_base.den,
                             .buffer = buffer,
                             .held = buffer};
 }
@@ -33,8 +33,11 @@ void nvt_rate_meter_add(nvt_rate_meter *meter, const nvt_packet *packet)
         return;
     double most = bits_at(packet, meter->min_qp);
     if (meter->inflow > 0) {
+        meter->held =
+            fmin(meter->held + meter->inflow * fabs((double)packet->dts - (double)meter->last_dts), meter->buffer);
+        meter->last_dts = packet->dts;
         most = fmin(most, meter->held);
-        meter->held = fmin(meter->held - most + meter->inflow, fmax(meter->buffer, meter->inflow));
+        meter->held -= most;
     }
     meter->range->frames++;
     meter->range->least += llround(bits_at(packet, meter->max_qp));

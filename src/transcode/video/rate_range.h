@@ -15,8 +15,9 @@ typedef struct nvt_rate_range {
 typedef struct nvt_rate_meter {
     nvt_rate_range *range; /* NULL if it adds to none */
     int min_qp, max_qp;
-    double inflow, buffer; /* bits for each picture, and in all; 0 with no peak */
-    double held;
+    double inflow;       /* bits for each tick; 0 with no peak */
+    double buffer, held; /* bits */
+    int64_t last_dts;
 } nvt_rate_meter;
 
 /** For the encoder's present session. It adds to @p range, which may be NULL, only if the back end heeds

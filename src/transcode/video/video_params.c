@@ -275,6 +275,7 @@ void nvt_video_params_configure(const nvt_video_params *video_params, nvt_settin
     NVT_DEMAND(s, input_format, described_format(video_params));
     NVT_DEMAND(s, frame_rate, (nvt_ratio){video_params->frame_rate.num, video_params->frame_rate.den});
     NVT_DEMAND(s, time_base, (nvt_ratio){video_params->time_base.num, video_params->time_base.den});
+    s->true_times = true;
     NVT_DEMAND(s, pixel_aspect, (nvt_ratio){video_params->pixel_aspect.num, video_params->pixel_aspect.den});
     NVT_DEMAND(s, color_matrix, video_params->color.matrix);
     NVT_DEMAND(s, color_primaries, video_params->color.primaries);
