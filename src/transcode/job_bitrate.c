@@ -9,6 +9,7 @@
 
 #define SHORTEST 9.9    /* seconds; ten, give or take a frame */
 #define TOLERANCE 0.045 /* a little under the 5% that is promised, since a container counts the bits in its own way */
+#define LEAST_RESPONSE 0.1
 
 enum { MOST_CORRECTIONS = 2 };
 
@@ -33,9 +34,11 @@ static bool measure(const nvt_job_state *j, int rung, rung_rates *rates)
     const nvt_rung_sums *sums = &j->output.sums[j->encoded.rungs[rung].index];
     double seconds = video_seconds(j);
     *rates = (rung_rates){(double)s.bitrate, 8 * (double)sums->bytes / seconds, 0, 0};
-    if (range->frames == sums->frames) { /* else a work folder had some, or another back end took over */
-        rates->least = (double)range->least / seconds;
-        rates->most = (double)range->most / seconds;
+    /* It has fewer where a work folder had some, or another back end took over; and more after starting over. */
+    if (range->frames >= sums->frames) {
+        double measured = seconds * (double)range->frames / (double)sums->frames;
+        rates->least = (double)range->least / measured;
+        rates->most = (double)range->most / measured;
     }
     return true;
 }
@@ -45,31 +48,39 @@ static bool lands(double rate, double wanted)
     return fabs(rate / wanted - 1) <= TOLERANCE;
 }
 
+/* How far the bits have followed the aim: in proportion at best, and less where some pictures are at their limit. */
+static double response(const nvt_job_state *j, int rung, const rung_rates *rates)
+{
+    double correction = j->rungs[rung].bitrate_correction;
+    return correction != 0 ? log2(rates->actual / j->uncorrected[rung]) / correction : 1;
+}
+
 /* Why no further pass is made for a rung that missed, or NULL. */
 static const char *against_correcting(const nvt_job_state *j, int rung, const rung_rates *rates)
 {
     const nvt_settings *s = &j->rungs[rung];
-    bool under = rates->actual < rates->wanted;
     if (!rates->most)
-        return "there is no second pass after a resume, a join or a change of back end";
-    if (!lands(fmin(fmax(rates->wanted, rates->least), rates->most), rates->wanted) ||
-        j->corrections == MOST_CORRECTIONS)
-        return !under           ? "its pictures need more; raise bitrate, or lower size"
-               : s->max_bitrate ? "its pictures cannot use that many bits within max-bitrate"
+        return "there is no second pass after a resume or a change of back end";
+    bool in_reach = lands(av_clipd(rates->wanted, fmin(rates->least, rates->most), rates->most), rates->wanted);
+    if (!in_reach || response(j, rung, rates) < LEAST_RESPONSE)
+        return rates->actual > rates->wanted ? "its pictures need more; raise bitrate, or lower size"
+               : s->max_bitrate ? "its pictures cannot use that many bits, or not within max-bitrate and buffer-size"
                                 : "its pictures cannot use that many bits";
-    if (!j->can_repeat || !j->container.restartable || s->realtime != NVT_REALTIME_OFF)
-        return "only a job from file to file can make a second pass";
+    if (j->corrections == MOST_CORRECTIONS)
+        return "further passes did not mend that; use quality for such a video";
+    if (s->realtime != NVT_REALTIME_OFF)
+        return "realtime allows no second pass";
+    if (!j->can_repeat || !j->container.restartable)
+        return "a second pass needs an input that can be read again, and an output that can be taken back";
     return NULL;
 }
 
-/* The bits grow in proportion at best, and less where some pictures are already at their limit. */
 static void correct(nvt_job_state *j, int rung, const rung_rates *rates)
 {
-    double *correction = &j->rungs[rung].bitrate_correction, step = log2(rates->wanted / rates->actual);
-    double gained = *correction ? log2(rates->actual / j->uncorrected[rung]) / *correction : 1;
-    if (!*correction)
+    double step = log2(rates->wanted / rates->actual) / av_clipd(response(j, rung, rates), 2 * LEAST_RESPONSE, 1);
+    if (j->rungs[rung].bitrate_correction == 0)
         j->uncorrected[rung] = rates->actual;
-    *correction += step / av_clipd(gained, 0.2, 1);
+    j->rungs[rung].bitrate_correction += step;
 }
 
 static const char *rung_name(const nvt_job_state *j, int rung)
@@ -77,12 +88,27 @@ static const char *rung_name(const nvt_job_state *j, int rung)
     return j->ladder.named ? j->encoded.rungs[rung].name : "the video";
 }
 
+static void tell_miss(nvt_job_state *j, int rung, const rung_rates *rates)
+{
+    char text[NVT_REMARK_SIZE];
+    snprintf(text, sizeof text, "%s came to %.0f%% of its bitrate: %s", rung_name(j, rung),
+             100 * rates->actual / rates->wanted, against_correcting(j, rung, rates));
+    nvt_change_add(&j->changes, NVT_CHANGE_NOTE, NVT_MAIN_VIDEO, "%s", text);
+    nvt_log(NVT_LOG_NOTICE, "%s: %s", j->report.input, text);
+}
+
+/* A join does not have the encoders' options, and a caller may have changed the rate on the way. */
+static bool has_rates_to_meet(const nvt_job_state *j)
+{
+    bool unknown = j->spec.run.join || (j->settings->exchange && nvt_job_is_adjustable(j));
+    return !unknown && !j->live && video_seconds(j) >= SHORTEST &&
+           (j->corrections || nvt_backend_calibrates(nvt_backend_named(j->report.backend)));
+}
+
 bool nvt_job_correct_bitrates(nvt_job_state *j)
 {
     nvt_job_report_update(j);
-    bool may_have_changed = j->settings->exchange && nvt_job_is_adjustable(j);
-    if (j->live || may_have_changed || video_seconds(j) < SHORTEST ||
-        !nvt_backend_calibrates(nvt_backend_named(j->report.backend)))
+    if (!has_rates_to_meet(j))
         return false;
     rung_rates rates[NVT_MAX_RUNGS];
     bool missed[NVT_MAX_RUNGS] = {0}, again = false;
@@ -99,9 +125,8 @@ bool nvt_job_correct_bitrates(nvt_job_state *j)
     }
     for (int i = 0; i < j->encoded.count && !again; i++)
         if (missed[i])
-            nvt_change_tell(&j->changes, NVT_CHANGE_NOTE, NVT_MAIN_VIDEO, "%s came to %.0f%% of its bitrate: %s",
-                            rung_name(j, i), 100 * rates[i].actual / rates[i].wanted,
-                            against_correcting(j, i, &rates[i]));
+            tell_miss(j, i, &rates[i]);
     j->corrections += again;
+    memset(j->rate_ranges, 0, sizeof j->rate_ranges);
     return again;
 }

@@ -264,7 +264,6 @@ static nvt_status open_rungs(nvt_job_state *j, int left, int *first, nvt_pipelin
 nvt_status nvt_job_open_video(nvt_job_state *j, int left, int *first, nvt_error *err)
 {
     *first = 0;
-    memset(j->rate_ranges, 0, (size_t)left * sizeof *j->rate_ranges);
     nvt_pipeline *pipeline = NULL;
     nvt_status status = j->spec.run.join || !left ? NVT_OK : open_rungs(j, left, first, &pipeline, err);
     if (status == NVT_OK && pipeline)

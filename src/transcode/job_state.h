@@ -31,7 +31,8 @@ typedef struct nvt_job_state {
     bool shuns_gpus; /* on its last start: one that lacks memory stays in service, and would be chosen again */
     bool uncuttable; /* chunks were tried, and their boundaries did not hold */
     int corrections; /* times that it has started over for a bitrate */
-    double uncorrected[NVT_MAX_RUNGS]; /* what each encoded rung came to before its first correction */
+    double uncorrected[NVT_MAX_RUNGS];         /* what each encoded rung came to before its first correction */
+    nvt_rate_range rate_ranges[NVT_MAX_RUNGS]; /* of each, since the last correction */
     nvt_ladder_output output;
     nvt_prescan prescan;
 
@@ -41,9 +42,8 @@ typedef struct nvt_job_state {
     nvt_video_path *video;
     nvt_tracks *tracks;
     AVPacket *packet;
-    nvt_rate_range rate_ranges[NVT_MAX_RUNGS]; /* of the encoded rungs */
-    double done_before;                        /* the fraction of all the work that earlier passes did */
-    double share;                              /* the fraction that this one does */
+    double done_before; /* the fraction of all the work that earlier passes did */
+    double share;       /* the fraction that this one does */
 
     nvt_stage_times times;
     int64_t mark; /* up to when the job's thread has counted its time into those */

@@ -21,6 +21,14 @@ lands() {
         fail "$1 misses its bitrate by $(cat miss)%"
 }
 
+# holds_peak FILE KILOBITS BUFFER_KILOBITS
+holds_peak() {
+    ffprobe -v error -select_streams v -show_entries packet=dts_time,size -of csv=p=0 "$1" |
+        awk -F, -v peak="$2" -v size="$3" 'NF >= 2 { level -= peak * ($1 - last); last = $1
+            level = (n++ && level > 0 ? level : 0) + $2 / 125 } level > size { exit 1 }' ||
+        fail "the decoder's buffer runs dry in $1"
+}
+
 passes() {
     expect_equal "$(awk '/starting over to meet the bitrate/ { more++ } END { print 1 + more }' stderr)" "$1" "the passes"
 }
@@ -57,8 +65,23 @@ test_so_do_chunks_under_a_peak_that_is_near() {
         reported chunks '[23]'
         passes 1
         lands out.mp4 12 120
-        packets out.mp4 | awk -F, '{ level = (level > 4400 ? level - 4400 : 0) + 8 * $5 } level > 90000 { exit 1 }' ||
-            fail "$words: the decoder's buffer runs dry"
+        holds_peak out.mp4 132 90
+    done
+}
+
+# Matroska states one frame rate, whatever the times say.
+test_the_bitrate_and_the_peak_go_by_time_where_the_frame_rate_varies() {
+    local times words peak='--max-bitrate 130k --buffer-size 100k'
+    for times in 'N/10+max(N-40,0)*(1/60-1/10)' 'N/60+max(N-360,0)*(1/10-1/60)'; do
+        ff -f lavfi -i "testsrc2=s=96x64:r=30,noise=alls=40:all_seed=1,rotate=t/3,settb=1/600,setpts='(${times//,/\\,})/TB'" \
+            -frames:v 403 -vsync vfr -enc_time_base 1/600 "${x264[@]}" -g 30 in.mkv
+        for words in '' "$peak" "$peak --bframes 0 --lookahead 0" "$peak --parallel 2" '--rate-control cbr --filler --buffer-size 100k'; do
+            # shellcheck disable=SC2086 # several words
+            job 0 in.mkv out.mp4 "${CUDA[@]}" --bitrate 100k $words
+            [[ $words == *parallel* ]] || passes 1 # a short chunk's fast part cannot make up for its slow part
+            lands out.mp4 "$(ffprobe -v error -show_entries format=duration -of csv=p=0 out.mp4)" 100
+            [[ -z $words ]] || holds_peak out.mp4 "$([[ $words == *cbr* ]] && echo 100 || echo 130)" 100
+        done
     done
 }
 
@@ -95,11 +118,23 @@ test_a_work_folder_keeps_the_second_pass() {
     expect_alike "$(packets joined.mp4)" "$(packets out.mp4)" "the packets"
 }
 
+test_so_does_one_whose_job_started_over_for_its_audio() {
+    moving video.mp4 10 $ENDS_IN_BLACK
+    ff -f lavfi -i "$(beeps 5 440 8000)" first.aac
+    ff -f lavfi -i "$(beeps 5 440 16000)" -ac 2 second.aac
+    cat first.aac second.aac >both.aac
+    ff -i video.mp4 -i both.aac -map 0:v -map 1 -c copy in.ts
+    job 0 in.ts out.mp4 "${CUDA[@]}" --bitrate 100k --work-dir work
+    said 'starting over, since'
+    passes 2
+    lands out.mp4 10 100
+}
+
 test_a_miss_that_it_cannot_mend_is_told_after_one_pass() {
     moving in.mp4 10 $ENDS_IN_BLACK
     local row
     job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 100k --work-dir work --shard 0/2
-    for row in '9M|cannot use that many bits"' '100k --max-bitrate 105k|cannot use that many bits within max-bitrate' \
+    for row in '9M|cannot use that many bits"' '100k --max-bitrate 105k|or not within max-bitrate' \
         '100k --min-qp 45|cannot use that many bits"' '5k --max-qp 20|need more' '100k --work-dir work|after a resume'; do
         # shellcheck disable=SC2086 # several words
         job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate ${row%|*}
@@ -108,7 +143,7 @@ test_a_miss_that_it_cannot_mend_is_told_after_one_pass() {
     done
     expect_status 0 simulate "${sim[@]}" nvtranscode -i in.mp4 -o - --format mpegts "${CUDA[@]}" --bitrate 100k
     passes 1
-    said 'only a job from file to file'
+    said 'in.mp4: the video came to .* an output that can be taken back'
     mv stdout piped.ts
     same piped.ts
     has frames=300
