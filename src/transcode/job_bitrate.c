@@ -9,7 +9,7 @@
 
 #define SHORTEST 9.9    /* seconds; ten, give or take a frame */
 #define TOLERANCE 0.045 /* a little under the 5% that is promised, since a container counts the bits in its own way */
-#define LEAST_RESPONSE 0.1
+#define LEAST_RESPONSE 0.1 /* below which a further pass would gain nothing either */
 
 enum { MOST_CORRECTIONS = 2 };
 

@@ -134,12 +134,13 @@ test_a_miss_that_it_cannot_mend_is_told_after_one_pass() {
     moving in.mp4 10 $ENDS_IN_BLACK
     local row
     job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 100k --work-dir work --shard 0/2
-    for row in '9M|cannot use that many bits"' '100k --max-bitrate 105k|or not within max-bitrate' \
-        '100k --min-qp 45|cannot use that many bits"' '5k --max-qp 20|need more' '100k --work-dir work|after a resume'; do
+    for row in '9M|cannot use that many bits$' '100k --max-bitrate 105k|or not within max-bitrate' \
+        '100k --min-qp 45|cannot use that many bits$' '5k --max-qp 20|need more' '100k --work-dir work|after a resume'; do
         # shellcheck disable=SC2086 # several words
         job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate ${row%|*}
         passes 1
-        expect_match "the video came to [0-9]+% of its bitrate: .*${row#*|}" stdout
+        said "the video came to [0-9]+% of its bitrate: .*${row#*|}"
+        expect_match '"kind": "note", [^}]*of its bitrate' stdout
     done
     expect_status 0 simulate "${sim[@]}" nvtranscode -i in.mp4 -o - --format mpegts "${CUDA[@]}" --bitrate 100k
     passes 1

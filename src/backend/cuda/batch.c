@@ -7,8 +7,8 @@
 
 enum { MOST_TRIALS = 4 };
 
-#define LONGEST_STEP \
-    10.0 /* seconds between pictures that earn bits; filler for all of a longer gap might not fit in memory */
+/* Seconds between two pictures that earn bits. Filler for all of a longer gap might not fit in memory. */
+#define LONGEST_STEP 10.0
 
 static void hand_over(nvt_cuda_coder *coder, int from, int to)
 {
