@@ -196,6 +196,26 @@ TEST(a_quality_follows_the_frame_rate_as_in_software)
                 software);
 }
 
+static int first_qp(const char *size)
+{
+    nvt_encoder *encoder = test_encoder_on("cuda", "input-size=%dx%d size=%s effort=1 tune=ll", WIDTH, HEIGHT, size);
+    test_stream stream = {0};
+    test_stream_feed(&stream, encoder, 0, 1);
+    test_stream_drain(&stream, encoder);
+    nvt_encoder_close(&encoder);
+    int qp = stream.packets[0]->qp;
+    test_stream_free(&stream);
+    return qp;
+}
+
+TEST(a_quality_gives_large_pictures_a_lower_qp)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    int small = first_qp("96x64");
+    REQUIRE_EQ(first_qp("640x480"), small);
+    REQUIRE_EQ(first_qp("1920x1080"), small - 1);
+}
+
 TEST(a_cut_gets_a_key_frame_and_noise_does_not)
 {
     test_use_simulator("NVSIM_CARDS=h200", NULL);

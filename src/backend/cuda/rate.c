@@ -254,11 +254,14 @@ static bool sustains(const nvt_rate *rate, const nvt_rate_window *window, double
     return held >= fmin(0.5 * size, size * rate->fullness + gain);
 }
 
-/* A picture that is shown for longer gets more bits, by as much as it does in software. */
+/* A picture that is shown for longer gets more bits, by as much as it does in software. A large one would look softer
+ * than there, so from 640x480 to 1080p the QP falls by a step. */
 static double quality_qp(const nvt_settings *settings)
 {
     double rate = fmin(fmax(frame_rate(settings), 1), 100);
-    return settings->quality < 0 ? 0 : settings->quality + 2.4 * log2(rate / 30);
+    double large =
+        log2(settings->size.width * settings->size.height / (640.0 * 480)) / log2(1920.0 * 1080 / (640 * 480));
+    return settings->quality < 0 ? 0 : settings->quality + 2.4 * log2(rate / 30) - fmin(fmax(large, 0), 1);
 }
 
 /* Gives the waiting pictures @p qp, or a higher one where the quality or the buffer calls for it. */

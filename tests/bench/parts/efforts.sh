@@ -2,7 +2,7 @@
 # The CUDA encoder alone on a real GPU, at each effort and live, beside x264's presets on all cores.
 
 find_card && camera_clip || return 0
-what="real $card" quality=quality=${NVT_BENCH_QUALITY:-28.5}
+what="real $card" quality=quality=${NVT_BENCH_QUALITY:-29.5}
 presets=(ultrafast superfast veryfast faster medium)
 
 # encode NAME MODE FRAMES STREAMS OPTION...: adds each figure to the file NAME.FIGURE.
