@@ -134,10 +134,11 @@ fill_disk() {
     cat /dev/zero >room/ballast 2>/dev/null || true
 }
 
-# Sets from to the first picture that may not have been written yet.
+# Sets from to the first picture that may not have been written yet. A fragment can end before the two B-frames that
+# come ahead of its last picture.
 await_recording() {
     from=$(($(latest) + 1))
-    wait_until "$PATIENCE" is_recording $((from - 1))
+    wait_until "$PATIENCE" is_recording $((from + 2))
 }
 
 # The pictures that need not be recorded are listed in the file excused, as ranges.
