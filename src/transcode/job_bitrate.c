@@ -61,6 +61,8 @@ static const char *against_correcting(const nvt_job_state *j, int rung, const ru
     const nvt_settings *s = &j->rungs[rung];
     if (!rates->most)
         return "there is no second pass after a resume or a change of back end";
+    if (s->filler == 1 && rates->actual < rates->wanted)
+        return "filler stays within max-bitrate and buffer-size, and covers a pause of ten seconds at most";
     bool in_reach = lands(av_clipd(rates->wanted, fmin(rates->least, rates->most), rates->most), rates->wanted);
     if (!in_reach || response(j, rung, rates) < LEAST_RESPONSE)
         return rates->actual > rates->wanted ? "its pictures need more; raise bitrate, or lower size"

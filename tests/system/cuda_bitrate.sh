@@ -150,6 +150,37 @@ test_a_miss_that_it_cannot_mend_is_told_after_one_pass() {
     has frames=300
 }
 
+test_filler_lands_in_one_pass_where_nothing_else_would() {
+    moving in.mp4 10 $ENDS_IN_BLACK
+    local words
+    for words in 9000k '100k --max-bitrate 105k --parallel 2' '100k --min-qp 45 --parallel 4'; do
+        # shellcheck disable=SC2086 # several words
+        job 0 in.mp4 out.mp4 "${CUDA[@]}" --filler --bitrate $words
+        expect_no_match bitrate stderr
+        lands out.mp4 10 "${words%%k*}"
+        [[ $words != *max* ]] || holds_peak out.mp4 105 105
+    done
+    expect_status 0 simulate "${sim[@]}" nvtranscode -i in.mp4 -o - --format mpegts "${CUDA[@]}" --filler --bitrate 100k
+    mv stdout piped.ts
+    lands piped.ts 10 100
+    for words in 0/2 1/2; do job 0 in.mp4 joined.mp4 "${CUDA[@]}" --filler --bitrate 100k --work-dir work --shard $words; done
+    expect_status 0 nvtranscode join --work-dir work
+    same --min-psnr 22 in.mp4 joined.mp4
+    lands joined.mp4 10 100
+}
+
+# A picture that is shown for longer than the buffer lasts cannot be padded for all that time.
+test_filler_keeps_within_the_buffer() {
+    ff -f lavfi -i "testsrc2=s=96x64:r=30,settb=1/600,setpts='(N/30+3*floor(N/30))/TB'" -frames:v 120 -vsync vfr \
+        -enc_time_base 1/600 "${x264[@]}" in.mkv
+    local words
+    for words in '--rate-control cbr --bitrate 200k' '--bitrate 150k --max-bitrate 200k'; do
+        # shellcheck disable=SC2086 # several words
+        job 0 in.mkv out.mp4 "${CUDA[@]}" --filler --buffer-size 200k $words
+        holds_peak out.mp4 200 200
+    done
+}
+
 test_nothing_is_promised_of_a_short_clip_or_beside_a_quality() {
     moving in.mp4 10 $ENDS_IN_BLACK
     local words

@@ -148,6 +148,35 @@ TEST(so_is_it_when_a_still_bursts_into_motion)
     require_rate(BURST, 120000, "tune=low-latency rate-control=vbr", 10, 0.025);
 }
 
+TEST(with_filler_it_lands_wherever_the_stream_ends)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    static const char *const modes[] = {"", "tune=low-latency rate-control=vbr", "preset=live rate-control=vbr"};
+    int rate = 900000 * scale() * scale(), peak = rate + rate / 20;
+    for (int i = 0; i < 2 * 3; i++) {
+        char words[160];
+        int length = snprintf(words, sizeof words, "bitrate=%d filler=on min-qp=20 %s", rate, modes[i / 2]);
+        if (i % 2)
+            snprintf(words + length, sizeof words - (size_t)length, " max-bitrate=%d buffer-size=%d", peak, peak / 2);
+        test_stream stream = encode(BURST, test_rounds(2, 12) * RATE, words);
+        for (int end = RATE; end <= stream.packet_count; end++) {
+            double share = bitrate(&(test_stream){.packets = stream.packets, .packet_count = end}) / rate;
+            REQUIRE_MSG(fabs(share - 1) < 0.05, "%s: %.3f of it after %d frames", words, share, end);
+        }
+        if (i % 2)
+            require_no_underflow(&stream, peak, peak / 2.0, words);
+        test_stream_free(&stream);
+    }
+}
+
+TEST(beside_a_quality_it_is_not_padded)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    test_stream stream = encode(MOVING, RATE, "rate-control=vbr bitrate=20M quality=30 filler=on");
+    REQUIRE(bitrate(&stream) < 2e6);
+    test_stream_free(&stream);
+}
+
 TEST(a_lowered_variable_bitrate_does_not_repay_the_old_one)
 {
     test_use_simulator("NVSIM_CARDS=h200", NULL);

@@ -403,10 +403,11 @@ static void launch_batch(nvt_cuda_coder *coder, bool ends)
     if (late)
         try_late_batch(coder, &window);
     nvt_header_state headers = coder->headers;
+    bool waits = coder->plan.verified || nvt_rate_pads(&coder->settings);
     do {
         coder->headers = headers;
         code(coder, pictures, count);
-    } while (coder->plan.verified && !settle(coder, coder->launched + (uint64_t)count));
+    } while (waits && !settle(coder, coder->launched + (uint64_t)count));
     coder->launched += (uint64_t)count;
     coder->batches++;
 }

@@ -164,6 +164,13 @@ bool nvt_rate_follows_sizes(const nvt_settings *settings)
     return settings->rate_control == NVT_RC_VBR || nvt_cuda_buffered(settings);
 }
 
+/* A quality beside a variable bitrate lets it stay under. */
+bool nvt_rate_pads(const nvt_settings *settings)
+{
+    return settings->filler == 1 &&
+           (settings->rate_control == NVT_RC_CBR || (settings->rate_control == NVT_RC_VBR && settings->quality < 0));
+}
+
 static double aimed_bitrate(const nvt_settings *settings)
 {
     return (double)settings->bitrate * exp2(settings->bitrate_correction);
@@ -466,6 +473,27 @@ void nvt_rate_calibrate(nvt_rate *rate, nvt_cuda_picture **pictures, const size_
         learn(rate, pictures[i], sizes[i]);
 }
 
+/* Takes a picture's bits from the decoder's buffer. Gives how many more it could have had, which would otherwise arrive
+ * when there is no room for them. */
+static double follow_buffer(nvt_rate *rate, const nvt_cuda_picture *picture, double bits)
+{
+    double size = buffer_size(rate->settings), left = fmax(size * rate->fullness - bits, 0);
+    double held = left + inflow(rate->settings) * picture->periods;
+    rate->fullness = fmin(held / size, 1);
+    return fmin(fmax(held - size, 0), left);
+}
+
+/* Gives the bits of filler, up to @p room. The clip may end here, so no more than a small miss stays saved for the
+ * pictures to come. */
+static double spend_surplus(nvt_rate *rate, double room, double most_saved)
+{
+    double bits = fmin(rate->surplus - fmin(SMALL_MISS * rate->allowed * rate->periods, most_saved), room);
+    if (bits < OVERHEAD) /* too few for a NAL unit */
+        return 0;
+    rate->surplus -= bits;
+    return bits;
+}
+
 bool nvt_rate_settle(nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *sizes, int count)
 {
     const nvt_settings *settings = rate->settings;
@@ -476,20 +504,19 @@ bool nvt_rate_settle(nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *
     if (buffered)
         rate->last_qp = fmax(rate->last_qp, rate->qp);
     follow_bitrate(rate);
-    double bitrate = aimed_bitrate(settings);
+    /* What a long still scene saved is not all spent on the next. */
+    double most_saved = 2 * QUALITY_SPAN * aimed_bitrate(settings);
     for (int i = 0; i < count; i++) {
-        double bits = 8.0 * (double)sizes[i], saved = saved_by(rate, pictures[i], 8.0 * (double)pictures[i]->size);
-        learn(rate, pictures[i], sizes[i]);
-        rate->periods += pictures[i]->periods;
-        /* What a long still scene saved is not all spent on the next. */
-        rate->surplus = fmin(rate->surplus + saved, 2 * QUALITY_SPAN * bitrate);
-        if (!buffered)
-            continue;
-        double size = buffer_size(settings),
-               held = fmax(size * rate->fullness - bits, 0) + inflow(settings) * pictures[i]->periods;
-        if (settings->rate_control == NVT_RC_CBR && settings->filler == 1)
-            pictures[i]->least_size = sizes[i] + (size_t)(fmax(held - size, 0) / 8);
-        rate->fullness = fmin(held / size, 1);
+        nvt_cuda_picture *picture = pictures[i];
+        learn(rate, picture, sizes[i]);
+        rate->periods += picture->periods;
+        rate->surplus += saved_by(rate, picture, 8.0 * (double)picture->size);
+        double room = buffered ? follow_buffer(rate, picture, 8.0 * (double)sizes[i]) : INFINITY;
+        if (nvt_rate_pads(settings))
+            picture->least_size = settings->rate_control == NVT_RC_CBR
+                                      ? sizes[i] + (size_t)(room / 8)
+                                      : picture->size + (size_t)(spend_surplus(rate, room, most_saved) / 8);
+        rate->surplus = fmin(rate->surplus, most_saved);
     }
     return true;
 }

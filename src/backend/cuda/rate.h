@@ -46,6 +46,9 @@ void nvt_rate_init(nvt_rate *rate, const nvt_settings *settings);
 /** Whether it needs to hear of sizes at all. */
 bool nvt_rate_follows_sizes(const nvt_settings *settings);
 
+/** Whether it may add filler to a picture, which must then be settled before it is collected. */
+bool nvt_rate_pads(const nvt_settings *settings);
+
 /** Whether it can plan on without the size of this picture, which is being coded. */
 bool nvt_rate_can_predict(const nvt_rate *rate, const nvt_cuda_picture *picture);
 
