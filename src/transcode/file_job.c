@@ -11,9 +11,6 @@
 
 enum { MAX_STARTS = 4 };
 
-/* Of a pass, beside the statuses of its video path and its tracks. */
-#define BITRATE_MISSED ((nvt_status)104)
-
 #define MAX_AUDIO_LAG (3 * NVT_MAX_PAUSE) /* behind the video, in the order of a file's packets */
 #define MAX_LIVE_AUDIO_LAG (2 * NVT_SECOND)
 
@@ -24,17 +21,19 @@ static void count_time(nvt_job_state *j, nvt_stage stage)
 
 static nvt_status begin_pass(nvt_job_state *j, int first, int count, nvt_error *err)
 {
-    int streams[NVT_MAX_RUNGS];
+    int streams[NVT_MAX_RUNGS], all = count;
     for (int i = 0; i < count; i++)
         streams[i] = j->encoded.rungs[first + i].index;
     if (first == 0 && nvt_ladder_copy(&j->ladder))
-        streams[count++] = nvt_ladder_copy(&j->ladder)->index;
+        streams[all++] = nvt_ladder_copy(&j->ladder)->index;
     nvt_status status = NVT_OK;
-    for (int i = 0; i < count && status == NVT_OK; i++)
+    for (int i = 0; i < all && status == NVT_OK; i++)
         status = j->video->ops->describe(j->video, i, j->output.stream_list->streams[streams[i]], err);
-    return status == NVT_OK
-               ? nvt_ladder_output_begin_pass(&j->output, streams, count, first == 0, &j->video_params, err)
-               : status;
+    if (status == NVT_OK)
+        status = nvt_ladder_output_begin_pass(&j->output, streams, all, first == 0, &j->video_params, err);
+    for (int i = 0; i < count; i++)
+        j->output.sums[streams[i]].range = nvt_rate_range_for(&j->rungs[first + i], j->video_params.time_base);
+    return status;
 }
 
 static void report_size(nvt_job_state *j)
@@ -245,8 +244,8 @@ static nvt_status run_pass(nvt_job_state *j, int *left, nvt_error *err)
     stopped |= j->video->cancel_truncates && nvt_cancelled(j->cancel);
     nvt_job_report_losses(j, fed == NVT_END);
     status = stopped ? NVT_OK : nvt_file_version_check_read(&j->version, j->input, fed != NVT_END, err);
-    if (status == NVT_OK && first == 0 && !stopped && nvt_job_correct_bitrates(j))
-        return BITRATE_MISSED;
+    if (status == NVT_OK && first == 0 && !stopped)
+        status = nvt_job_correct_bitrates(j, err);
     if (status == NVT_OK && first == 0)
         status = complete_output(j, stopped, err);
     return status == NVT_OK && stopped ? NVT_ERR_CANCELLED : status;
@@ -289,12 +288,12 @@ static nvt_status run_passes(nvt_job_state *j, nvt_error *err)
         j->uncuttable |= status == NVT_UNCUTTABLE;
         end_pass(j);
         again = status == NVT_TRACKS_CHANGED || status == NVT_START_OVER || status == NVT_UNCUTTABLE ||
-                status == BITRATE_MISSED;
+                status == NVT_BITRATE_MISSED;
         if (!again)
             continue;
         if (status == NVT_TRACKS_CHANGED)
             nvt_log(NVT_LOG_NOTICE, "%s: starting over, since %s", j->report.input, err->message);
-        if (status != BITRATE_MISSED && ++starts > MAX_STARTS)
+        if (status != NVT_BITRATE_MISSED && ++starts > MAX_STARTS)
             return nvt_fail(err, NVT_ERR_DEVICE, "GPUs failed %d times; check the driver, or set backend to software",
                             MAX_STARTS);
         j->shuns_gpus = starts == MAX_STARTS && status == NVT_START_OVER && j->settings->backend == NVT_BACKEND_AUTO;

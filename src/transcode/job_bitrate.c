@@ -4,14 +4,13 @@
 #include "core/resolve.h"
 #include "encoder/capacity.h"
 #include "transcode/job_state.h"
+#include "transcode/workdir/workdir.h"
 
 #include <math.h>
 
 #define SHORTEST 9.9    /* seconds; ten, give or take a frame */
 #define TOLERANCE 0.045 /* a little under the 5% that is promised, since a container counts the bits in its own way */
 #define LEAST_RESPONSE 0.1 /* below which a further pass would gain nothing either */
-
-enum { MOST_CORRECTIONS = 2 };
 
 /* Bits a second. */
 typedef struct rung_rates {
@@ -30,15 +29,12 @@ static bool measure(const nvt_job_state *j, int rung, rung_rates *rates)
     nvt_settings s = j->rungs[rung];
     if (nvt_settings_resolve(&s, NULL) != NVT_OK || s.rate_control != NVT_RC_VBR || !s.bitrate || s.quality >= 0)
         return false;
-    const nvt_rate_range *range = &j->rate_ranges[rung];
     const nvt_rung_sums *sums = &j->output.sums[j->encoded.rungs[rung].index];
     double seconds = video_seconds(j);
     *rates = (rung_rates){(double)s.bitrate, 8 * (double)sums->bytes / seconds, 0, 0};
-    /* It has fewer where a work folder had some, or another back end took over; and more after starting over. */
-    if (range->frames >= sums->frames) {
-        double measured = seconds * (double)range->frames / (double)sums->frames;
-        rates->least = (double)range->least / measured;
-        rates->most = (double)range->most / measured;
+    if (sums->range.frames == sums->frames) { /* else another back end took over */
+        rates->least = sums->range.least / seconds;
+        rates->most = sums->range.most / seconds;
     }
     return true;
 }
@@ -51,8 +47,8 @@ static bool lands(double rate, double wanted)
 /* How far the bits have followed the aim: in proportion at best, and less where some pictures are at their limit. */
 static double response(const nvt_job_state *j, int rung, const rung_rates *rates)
 {
-    double correction = j->rungs[rung].bitrate_correction;
-    return correction != 0 ? log2(rates->actual / j->uncorrected[rung]) / correction : 1;
+    double aim = j->corrections.aims[rung];
+    return aim != 0 ? log2(rates->actual / j->corrections.uncorrected[rung]) / aim : 1;
 }
 
 /* Why no further pass is made for a rung that missed, or NULL. */
@@ -60,7 +56,7 @@ static const char *against_correcting(const nvt_job_state *j, int rung, const ru
 {
     const nvt_settings *s = &j->rungs[rung];
     if (!rates->most)
-        return "there is no second pass after a resume or a change of back end";
+        return "there is no second pass after a change of back end";
     if (s->filler == 1 && rates->actual < rates->wanted)
         return "filler stays within max-bitrate and buffer-size, and covers a pause of ten seconds at most";
     bool in_reach = lands(av_clipd(rates->wanted, fmin(rates->least, rates->most), rates->most), rates->wanted);
@@ -68,7 +64,7 @@ static const char *against_correcting(const nvt_job_state *j, int rung, const ru
         return rates->actual > rates->wanted ? "its pictures need more; raise bitrate, or lower size"
                : s->max_bitrate ? "its pictures cannot use that many bits, or not within max-bitrate and buffer-size"
                                 : "its pictures cannot use that many bits";
-    if (j->corrections == MOST_CORRECTIONS)
+    if (j->corrections.count == NVT_MOST_CORRECTIONS)
         return "further passes did not mend that; use quality for such a video";
     if (s->realtime != NVT_REALTIME_OFF)
         return "realtime allows no second pass";
@@ -80,9 +76,26 @@ static const char *against_correcting(const nvt_job_state *j, int rung, const ru
 static void correct(nvt_job_state *j, int rung, const rung_rates *rates)
 {
     double step = log2(rates->wanted / rates->actual) / av_clipd(response(j, rung, rates), 2 * LEAST_RESPONSE, 1);
-    if (j->rungs[rung].bitrate_correction == 0)
-        j->uncorrected[rung] = rates->actual;
-    j->rungs[rung].bitrate_correction += step;
+    double *aim = &j->corrections.aims[rung];
+    if (*aim == 0)
+        j->corrections.uncorrected[rung] = rates->actual;
+    *aim = av_clipd(*aim + step, -NVT_FURTHEST_AIM, NVT_FURTHEST_AIM);
+}
+
+static void apply_corrections(nvt_job_state *j)
+{
+    for (int i = 0; i < j->encoded.count; i++)
+        j->rungs[i].bitrate_correction = j->corrections.aims[i];
+}
+
+/* A join takes the chunks of any pass. */
+nvt_status nvt_job_resume_corrections(nvt_job_state *j, nvt_error *err)
+{
+    if (!j->spec.run.work_dir || j->spec.run.join)
+        return NVT_OK;
+    nvt_status status = nvt_workdir_load_corrections(j->spec.run.work_dir, &j->corrections, err);
+    apply_corrections(j);
+    return status;
 }
 
 static const char *rung_name(const nvt_job_state *j, int rung)
@@ -93,8 +106,10 @@ static const char *rung_name(const nvt_job_state *j, int rung)
 static void tell_miss(nvt_job_state *j, int rung, const rung_rates *rates)
 {
     char text[NVT_REMARK_SIZE];
-    snprintf(text, sizeof text, "%s came to %.0f%% of its bitrate: %s", rung_name(j, rung),
-             100 * rates->actual / rates->wanted, against_correcting(j, rung, rates));
+    bool may_pad = rates->actual < rates->wanted && rates->most && j->rungs[rung].filler != 1;
+    snprintf(text, sizeof text, "%s came to %.0f%% of its bitrate: %s%s", rung_name(j, rung),
+             100 * rates->actual / rates->wanted, against_correcting(j, rung, rates),
+             may_pad ? "; filler would pad it" : "");
     nvt_change_add(&j->changes, NVT_CHANGE_NOTE, NVT_MAIN_VIDEO, "%s", text);
     nvt_log(NVT_LOG_NOTICE, "%s: %s", j->report.input, text);
 }
@@ -104,14 +119,14 @@ static bool has_rates_to_meet(const nvt_job_state *j)
 {
     bool unknown = j->spec.run.join || (j->settings->exchange && nvt_job_is_adjustable(j));
     return !unknown && !j->live && video_seconds(j) >= SHORTEST &&
-           (j->corrections || nvt_backend_calibrates(nvt_backend_named(j->report.backend)));
+           (j->corrections.count || nvt_backend_calibrates(nvt_backend_named(j->report.backend)));
 }
 
-bool nvt_job_correct_bitrates(nvt_job_state *j)
+nvt_status nvt_job_correct_bitrates(nvt_job_state *j, nvt_error *err)
 {
     nvt_job_report_update(j);
     if (!has_rates_to_meet(j))
-        return false;
+        return NVT_OK;
     rung_rates rates[NVT_MAX_RUNGS];
     bool missed[NVT_MAX_RUNGS] = {0}, again = false;
     for (int i = 0; i < j->encoded.count; i++) {
@@ -128,7 +143,11 @@ bool nvt_job_correct_bitrates(nvt_job_state *j)
     for (int i = 0; i < j->encoded.count && !again; i++)
         if (missed[i])
             tell_miss(j, i, &rates[i]);
-    j->corrections += again;
-    memset(j->rate_ranges, 0, sizeof j->rate_ranges);
-    return again;
+    if (!again)
+        return NVT_OK;
+    j->corrections.count++;
+    const char *folder = j->spec.run.work_dir;
+    nvt_status status = folder ? nvt_workdir_offer_corrections(folder, &j->corrections, err) : NVT_OK;
+    apply_corrections(j);
+    return status == NVT_OK ? NVT_BITRATE_MISSED : status;
 }

@@ -184,7 +184,9 @@ nvt_status nvt_job_prepare(nvt_job_state *j, nvt_error *err)
     if (status != NVT_OK)
         return status;
     configure_rungs(j);
-    status = nvt_job_check_names(j, err);
+    status = nvt_job_resume_corrections(j, err);
+    if (status == NVT_OK)
+        status = nvt_job_check_names(j, err);
     if (status == NVT_OK)
         status = nvt_job_check_strict(j, err);
     if (status != NVT_OK || j->spec.run.shard.count || j->settings->dry_run)
@@ -210,7 +212,6 @@ static nvt_pipeline_params pipeline_params(nvt_job_state *j, int first, int coun
                      .cuda_context = strcasecmp(j->settings->gpu, "auto") == 0
                                          ? nvt_exchange_cuda_context(j->settings->exchange)
                                          : NULL,
-                     .ranges = j->rate_ranges + first,
                      .take = nvt_ladder_output_take,
                      .user = &j->output},
         .rungs = j->encoded.rungs + first,
@@ -273,7 +274,7 @@ nvt_status nvt_job_open_video(nvt_job_state *j, int left, int *first, nvt_error 
                                 &j->version,
                                 j->probe.duration,
                                 *first,
-                                j->corrections > 0};
+                                j->corrections.count};
     if (status == NVT_OK && left && !j->uncuttable)
         status = nvt_chunks_open(&params, &pipeline, &j->video, err);
     if (status == NVT_OK && left && !j->video)

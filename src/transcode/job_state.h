@@ -12,6 +12,7 @@
 #include "transcode/ladder_output.h"
 #include "transcode/tracks/tracks.h"
 #include "transcode/video/video_path.h"
+#include "transcode/workdir/corrections.h"
 
 typedef struct nvt_job_state {
     const nvt_settings *settings;
@@ -30,9 +31,7 @@ typedef struct nvt_job_state {
     bool can_repeat; /* the input can be read again */
     bool shuns_gpus; /* on its last start: one that lacks memory stays in service, and would be chosen again */
     bool uncuttable; /* chunks were tried, and their boundaries did not hold */
-    int corrections; /* times that it has started over for a bitrate */
-    double uncorrected[NVT_MAX_RUNGS];         /* what each encoded rung came to before its first correction */
-    nvt_rate_range rate_ranges[NVT_MAX_RUNGS]; /* of each, since the last correction */
+    nvt_corrections corrections;
     nvt_ladder_output output;
     nvt_prescan prescan;
 
@@ -80,9 +79,15 @@ nvt_status nvt_job_open_video(nvt_job_state *j, int left, int *first, nvt_error 
 
 /* job_bitrate.c */
 
-/** When all rungs are encoded. Gives true if it has corrected one that missed its variable bitrate, and the job is to
- *  start over; otherwise it tells of any miss. */
-bool nvt_job_correct_bitrates(nvt_job_state *j);
+/** Of a pass, beside the statuses of its video path and its tracks. */
+#define NVT_BITRATE_MISSED ((nvt_status)104)
+
+/** Once the rungs are configured: goes on with the corrections that the work folder holds, if any. */
+nvt_status nvt_job_resume_corrections(nvt_job_state *j, nvt_error *err);
+
+/** When all rungs are encoded. Gives NVT_BITRATE_MISSED if it has corrected one that missed its variable bitrate, and
+ *  the job is to start over; otherwise it tells of any miss. */
+nvt_status nvt_job_correct_bitrates(nvt_job_state *j, nvt_error *err);
 
 /* job_outputs.c */
 

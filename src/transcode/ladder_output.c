@@ -88,6 +88,7 @@ nvt_status nvt_ladder_output_take(void *output, AVPacket *packet, nvt_error *err
     packet->stream_index = o->streams[packet->stream_index];
     o->sums[packet->stream_index].frames++;
     o->sums[packet->stream_index].bytes += packet->size;
+    nvt_rate_range_add(&o->sums[packet->stream_index].range, packet);
     if (leads) {
         o->began = o->frames ? o->began : packet->pts;
         int64_t reached = o->reached;

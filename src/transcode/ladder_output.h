@@ -8,6 +8,7 @@
 #include "transcode/ladder.h"
 #include "transcode/output/sink.h"
 #include "transcode/video/encoder_group.h"
+#include "transcode/video/rate_range.h"
 
 typedef struct nvt_waiting_rung {
     nvt_packet_file file;
@@ -16,6 +17,7 @@ typedef struct nvt_waiting_rung {
 
 typedef struct nvt_rung_sums {
     int64_t frames, bytes;
+    nvt_rate_range range; /* the owner sets its limits when a pass has begun */
 } nvt_rung_sums;
 
 /** Start it zeroed but for the monitor. */

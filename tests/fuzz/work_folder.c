@@ -4,6 +4,7 @@
 
 #include "transcode/chunks/plan.h"
 #include "transcode/common/packet_file.h"
+#include "transcode/workdir/corrections.h"
 #include "transcode/workdir/manifest.h"
 
 #include <libavutil/intreadwrite.h>
@@ -44,6 +45,16 @@ static void read_as_stream(const AVDictionary *keyfile)
     avformat_free_context(format);
 }
 
+static void read_as_corrections(const AVDictionary *keyfile)
+{
+    nvt_corrections first = {0}, second = {0};
+    AVDictionary *again = NULL;
+    if (nvt_corrections_from_keyfile(keyfile, &first) == 0)
+        CHECK(nvt_corrections_to_keyfile(&first, &again) == 0 && nvt_corrections_from_keyfile(again, &second) == 0 &&
+              second.aims[0] == first.aims[0] && second.uncorrected[0] == first.uncorrected[0]);
+    av_dict_free(&again);
+}
+
 static void read_as_chunk_file(const uint8_t *data, size_t size, bool fix_checksum)
 {
     nvt_packet_file chunk_file = {.file.fd = memfd_create("chunk", 0)};
@@ -72,6 +83,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (nvt_keyfile_parse(text, &keyfile) == 0) {
         read_as_manifest(keyfile);
         read_as_stream(keyfile);
+        read_as_corrections(keyfile);
     }
     av_dict_free(&keyfile);
     free(text);

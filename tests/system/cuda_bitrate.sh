@@ -130,12 +130,44 @@ test_so_does_one_whose_job_started_over_for_its_audio() {
     lands out.mp4 10 100
 }
 
+encoded() {
+    expect_equal "$(grep -c 'encoded chunk' stderr)" "$1" "the chunks encoded"
+}
+
+test_a_resumed_job_makes_the_second_pass_and_goes_on_with_it() {
+    moving in.mp4 10 $ENDS_IN_BLACK
+    local options=("${CUDA[@]}" --bitrate 100k --work-dir work --verbose) shard
+    for shard in 0/2 1/2; do job 0 in.mp4 out.mp4 "${options[@]}" --shard $shard; done
+    cp -r work first
+    job 0 in.mp4 out.mp4 "${options[@]}"
+    passes 2
+    encoded 5
+    lands out.mp4 10 100
+    # As a kill leaves it: the first pass's later chunks are not yet replaced.
+    cp first/chunk-00000[2-4]-0 work
+    job 0 in.mp4 out.mp4 "${options[@]}"
+    passes 1
+    encoded 3
+    same --min-psnr 22 in.mp4 out.mp4
+    lands out.mp4 10 100
+    echo aim.0=x >work/correction-1
+    job 1 in.mp4 out.mp4 "${options[@]}"
+    said 'correction-1 is damaged'
+}
+
+test_a_resumed_job_makes_no_pass_that_would_gain_nothing() {
+    moving in.mp4 10 $ENDS_IN_BLACK
+    job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 9M --work-dir work --shard 0/2
+    job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 9M --work-dir work
+    passes 1
+    said 'cannot use that many bits'
+}
+
 test_a_miss_that_it_cannot_mend_is_told_after_one_pass() {
     moving in.mp4 10 $ENDS_IN_BLACK
     local row
-    job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 100k --work-dir work --shard 0/2
-    for row in '9M|cannot use that many bits$' '100k --max-bitrate 105k|or not within max-bitrate' \
-        '100k --min-qp 45|cannot use that many bits$' '5k --max-qp 20|need more' '100k --work-dir work|after a resume'; do
+    for row in '9M|cannot use that many bits; filler would pad it$' '100k --max-bitrate 105k|or not within max-bitrate' \
+        '100k --min-qp 45|cannot use that many bits;' '5k --max-qp 20|need more.*size$'; do
         # shellcheck disable=SC2086 # several words
         job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate ${row%|*}
         passes 1

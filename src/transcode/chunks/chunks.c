@@ -177,7 +177,7 @@ nvt_status nvt_chunks_open(const nvt_chunks_params *params, nvt_pipeline **pipel
     c->queue.plan = plan;
     c->queue.version = params->version;
     c->queue.first_rung = params->first_rung;
-    c->queue.replaces_stored = params->replaces_stored;
+    c->queue.corrections = params->corrections;
     nvt_status status = nvt_chunk_queue_init(&c->queue, err);
     if (status == NVT_OK)
         status = start(c, pipeline, err);

@@ -12,9 +12,9 @@ typedef struct nvt_chunks_params {
     nvt_pipeline_params serial; /* as the pipeline was opened */
     nvt_input *input;
     const nvt_file_version *version;
-    double duration;      /* in seconds, or 0 */
-    int first_rung;       /* of this pass */
-    bool replaces_stored; /* the chunks in the work folder are encoded again */
+    double duration; /* in seconds, or 0 */
+    int first_rung;  /* of this pass */
+    int corrections; /* of the bitrate so far; a work folder's chunks from before the last are encoded again */
 } nvt_chunks_params;
 
 /** Takes over an open pipeline that has not been fed; for "join" there is none. Where a serial run is right, it leaves

@@ -42,17 +42,21 @@ static nvt_status complete_chunk(producer *p)
 static bool load(const nvt_chunk_queue *q, nvt_chunk *chunk)
 {
     int rungs = q->serial.encoders.count, loaded = 0;
-    nvt_chunk_trailer trailer;
-    while (loaded < rungs &&
-           nvt_workdir_load(&q->workdir, chunk->index, q->first_rung + loaded, &chunk->files[loaded], &trailer))
+    nvt_chunk_trailer trailer = {0};
+    bool current = true;
+    while (current && loaded < rungs &&
+           nvt_workdir_load(&q->workdir, chunk->index, q->first_rung + loaded, &chunk->files[loaded], &trailer)) {
+        current = (int)(trailer.flags & NVT_CHUNK_FILE_CORRECTIONS) / NVT_CHUNK_FILE_CORRECTION >= q->corrections;
         loaded++;
-    for (int i = 0; loaded < rungs && i < loaded; i++) {
+    }
+    bool whole = current && loaded == rungs;
+    for (int i = 0; !whole && i < loaded; i++) {
         nvt_atomic_file_close(&chunk->files[i].file);
         chunk->files[i].size = 0;
     }
-    if (loaded == rungs)
+    if (whole)
         chunk->trailer = trailer;
-    return loaded == rungs;
+    return whole;
 }
 
 static nvt_status begin(void *user, const nvt_chunk_start *start)
@@ -76,7 +80,7 @@ static nvt_status begin(void *user, const nvt_chunk_start *start)
     chunk->lead_in = start->lead_in;
     chunk->first = index ? p->splitter.first : INT64_MIN;
     nvt_decoder_state_copy(&chunk->decoder_state, start->decoder_state);
-    chunk->stored = q->workdir.path && !q->replaces_stored && load(q, chunk);
+    chunk->stored = q->workdir.path && load(q, chunk);
     if (!chunk->stored && q->serial.spec->run.join) {
         nvt_chunk_destroy(q, &chunk);
         int shards = FFMAX(q->workdir.shards, 1);

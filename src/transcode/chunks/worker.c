@@ -197,7 +197,8 @@ static nvt_status complete(nvt_worker *w, nvt_error *err)
                                          result.checked ? 0 : NVT_CHUNK_FILE_UNCHECKED};
     chunk->trailer.flags |= (w->on_nvdec ? NVT_CHUNK_FILE_NVDEC : 0) |
                             (w->backend == NVT_BACKEND_NVENC ? NVT_CHUNK_FILE_NVENC : 0) |
-                            (w->backend == NVT_BACKEND_CUDA ? NVT_CHUNK_FILE_CUDA : 0);
+                            (w->backend == NVT_BACKEND_CUDA ? NVT_CHUNK_FILE_CUDA : 0) |
+                            (uint32_t)q->corrections * NVT_CHUNK_FILE_CORRECTION;
     int code = 0;
     for (int i = 0; q->workdir.path && i < q->serial.encoders.count && code == 0; i++)
         code = nvt_workdir_store(&q->workdir, chunk->index, q->first_rung + i, &chunk->files[i], &chunk->trailer);

@@ -15,7 +15,9 @@
 #include <unistd.h>
 
 enum { HEAD_SIZE = 32, TRAILER_SIZE = 44, CRC_SIZE = 4, BLOCK = 1 << 16, FREE_STEP = 16 << 20 };
-enum { KEY = 1, FAILOVER = 2 }; /* a packet's flags */
+enum { KEY = 1, FAILOVER = 2, QP = 63 << 16 }; /* a packet's flags */
+
+_Static_assert(QP == NVT_PKT_QP_FLAGS, "the format is kept for good");
 
 #define MAX_TIME (INT64_MAX / 4) /* so that sums of times cannot overflow */
 
@@ -85,8 +87,8 @@ int nvt_packet_file_add(nvt_packet_file *p, const AVPacket *packet)
 {
     uint8_t head[HEAD_SIZE];
     AV_WL32(head, packet->size);
-    AV_WL32(head + 4,
-            (packet->flags & AV_PKT_FLAG_KEY ? KEY : 0) | (packet->flags & NVT_PKT_FLAG_FAILOVER ? FAILOVER : 0));
+    AV_WL32(head + 4, (packet->flags & AV_PKT_FLAG_KEY ? KEY : 0) |
+                          (packet->flags & NVT_PKT_FLAG_FAILOVER ? FAILOVER : 0) | (packet->flags & QP));
     AV_WL64(head + 8, packet->pts);
     AV_WL64(head + 16, packet->dts);
     AV_WL64(head + 24, packet->duration);
@@ -159,7 +161,8 @@ int nvt_packet_file_take(nvt_packet_file *p, AVPacket *packet)
     if (code < 0)
         return code;
     uint32_t flags = AV_RL32(head + 4);
-    packet->flags = (flags & KEY ? AV_PKT_FLAG_KEY : 0) | (flags & FAILOVER ? NVT_PKT_FLAG_FAILOVER : 0);
+    packet->flags =
+        (flags & KEY ? AV_PKT_FLAG_KEY : 0) | (flags & FAILOVER ? NVT_PKT_FLAG_FAILOVER : 0) | (int)(flags & QP);
     packet->pts = pts;
     packet->dts = dts;
     packet->duration = duration;

@@ -15,6 +15,8 @@
 #include <stdatomic.h>
 
 enum { NVT_CHUNK_FILE_UNCHECKED = 1, NVT_CHUNK_FILE_NVDEC = 2, NVT_CHUNK_FILE_NVENC = 4, NVT_CHUNK_FILE_CUDA = 8 };
+/** The next two flags count the corrections of the bitrate that came before the chunk. */
+enum { NVT_CHUNK_FILE_CORRECTION = 16, NVT_CHUNK_FILE_CORRECTIONS = 3 * NVT_CHUNK_FILE_CORRECTION };
 
 typedef struct nvt_chunk_trailer {
     int64_t from, to;

@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/frame.h"
 #include "core/resolve.h"
+#include "encoder/capacity.h"
 #include "transcode/common/job_spec.h"
 #include "transcode/common/packet_marks.h"
 #include "transcode/video/restamp.h"
@@ -22,7 +23,7 @@ typedef struct group_member {
     /* The thread's own, until it has been joined. */
     AVPacket *packet;
     nvt_restamper restamper;
-    nvt_rate_meter meter;
+    bool marks_qp;
     nvt_error error;
 
     _Atomic int64_t written; /* the latest PTS that was handed on, or INT64_MIN */
@@ -56,6 +57,7 @@ static nvt_status hand_on(group_member *m, const nvt_packet *ours)
     packet->stream_index = (int)(m - m->group->members);
     packet->flags = ours->flags & NVT_PACKET_KEY ? AV_PKT_FLAG_KEY : 0;
     packet->flags |= ours->pts == m->failover_key ? NVT_PKT_FLAG_FAILOVER : 0;
+    packet->flags |= m->marks_qp ? (ours->qp + 1) << NVT_PKT_QP_SHIFT : 0;
     packet->duration = ours->duration;
     packet->pts = ours->pts;
     packet->dts = ours->dts;
@@ -76,7 +78,6 @@ static void *collect(void *arg)
         if (status != NVT_OK)
             break;
         int64_t pts = packet->pts;
-        nvt_rate_meter_add(&m->meter, packet);
         status = hand_on(m, packet);
         if (pts > m->written)
             m->written = pts;
@@ -119,8 +120,9 @@ static nvt_status start(group_member *m, bool *new_headers, nvt_error *err)
     nvt_ratio base = nvt_encoder_settings(m->encoder).time_base;
     m->time_base = (AVRational){base.num, base.den};
     nvt_restamper_switch(&m->restamper);
-    nvt_rate_range *ranges = m->group->params.ranges;
-    m->meter = nvt_rate_meter_for(m->encoder, ranges ? &ranges[m - m->group->members] : NULL);
+    nvt_stats stats = {.size = sizeof stats};
+    nvt_encoder_stats(m->encoder, &stats, NULL);
+    m->marks_qp = nvt_backend_calibrates(nvt_backend_named(stats.backend));
     return start_thread(m, err);
 }
 

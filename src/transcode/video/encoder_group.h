@@ -6,7 +6,7 @@
 #ifndef NVT_TRANSCODE_VIDEO_ENCODER_GROUP_H
 #define NVT_TRANSCODE_VIDEO_ENCODER_GROUP_H
 
-#include "transcode/video/rate_range.h"
+#include "encoder/internal.h"
 
 #include <libavformat/avformat.h>
 
@@ -24,7 +24,6 @@ typedef struct nvt_encoder_group_params {
     bool never_wait;          /* likewise */
     const nvt_cancel *cancel; /* likewise */
     void *cuda_context;       /* a caller's CUcontext to work in, or NULL */
-    nvt_rate_range *ranges;   /* one for each encoder to add to, or NULL */
     nvt_take_fn *take;
     void *user;
 } nvt_encoder_group_params;

@@ -3,27 +3,22 @@
 #ifndef NVT_TRANSCODE_VIDEO_RATE_RANGE_H
 #define NVT_TRANSCODE_VIDEO_RATE_RANGE_H
 
-#include "encoder/internal.h"
+#include "core/settings.h"
 
-/** Sums over all of a rung's encoders. Start it zeroed. */
+#include <libavcodec/packet.h>
+
 typedef struct nvt_rate_range {
-    _Atomic int64_t frames;
-    _Atomic int64_t least, most; /* bits */
-} nvt_rate_range;
-
-/** One encoder's part in that. */
-typedef struct nvt_rate_meter {
-    nvt_rate_range *range; /* NULL if it adds to none */
+    int64_t frames;     /* that had a QP, and so are counted */
+    double least, most; /* bits */
     int min_qp, max_qp;
     double inflow;       /* bits for each tick; 0 with no peak */
     double buffer, held; /* bits */
     int64_t last_dts;
-} nvt_rate_meter;
+} nvt_rate_range;
 
-/** For the encoder's present session. It adds to @p range, which may be NULL, only if the back end heeds
- *  bitrate_correction. */
-nvt_rate_meter nvt_rate_meter_for(nvt_encoder *encoder, nvt_rate_range *range);
+/** An empty one, for packets in that time base. */
+nvt_rate_range nvt_rate_range_for(const nvt_settings *rung, AVRational time_base);
 
-void nvt_rate_meter_add(nvt_rate_meter *meter, const nvt_packet *packet);
+void nvt_rate_range_add(nvt_rate_range *range, const AVPacket *packet);
 
 #endif

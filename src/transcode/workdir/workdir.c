@@ -70,6 +70,44 @@ nvt_status nvt_workdir_load_config(nvt_config *config, nvt_error *err)
     return status;
 }
 
+static path corrections_path(const char *workdir, int count)
+{
+    char name[NAME_ROOM];
+    snprintf(name, sizeof name, "correction-%d", count);
+    return path_of(workdir, name);
+}
+
+nvt_status nvt_workdir_load_corrections(const char *workdir, nvt_corrections *corrections, nvt_error *err)
+{
+    for (int count = NVT_MOST_CORRECTIONS; count > 0; count--) {
+        path file = corrections_path(workdir, count);
+        if (access(file.text, F_OK) != 0)
+            continue;
+        AVDictionary *kept = NULL;
+        int code = nvt_keyfile_read(file.text, &kept);
+        if (code == 0)
+            code = nvt_corrections_from_keyfile(kept, corrections);
+        av_dict_free(&kept);
+        corrections->count = count;
+        return code < 0 ? fail(file.text, code, err) : NVT_OK;
+    }
+    return NVT_OK;
+}
+
+nvt_status nvt_workdir_offer_corrections(const char *workdir, nvt_corrections *corrections, nvt_error *err)
+{
+    path file = corrections_path(workdir, corrections->count);
+    AVDictionary *ours = NULL, *kept = NULL;
+    int code = nvt_corrections_to_keyfile(corrections, &ours);
+    if (code == 0)
+        code = nvt_keyfile_offer(file.text, ours, &kept);
+    if (code == 0)
+        code = nvt_corrections_from_keyfile(kept, corrections);
+    av_dict_free(&ours);
+    av_dict_free(&kept);
+    return code < 0 ? fail(file.text, code, err) : NVT_OK;
+}
+
 static nvt_status begin(const nvt_workdir *f, const AVDictionary *ours, AVDictionary **kept, nvt_error *err)
 {
     path file = path_of(f->path, "job");

@@ -1,8 +1,9 @@
 /** @file
  *  A work folder, which any number of processes and machines may share. Each file gets its name when it is whole and on
- *  disk, and none is changed afterwards, so there are no locks.
+ *  disk, and none is changed in place, so there are no locks.
  *
  *  "job" is the manifest, "rung-R" describes a rung's stream, "chunk-N-R" is a chunk file, and "end" counts the chunks.
+ *  "correction-N" has the aims of the pass after the Nth that missed a bitrate.
  */
 #ifndef NVT_TRANSCODE_WORKDIR_WORKDIR_H
 #define NVT_TRANSCODE_WORKDIR_WORKDIR_H
@@ -10,6 +11,7 @@
 #include "transcode/common/chunk_plan.h"
 #include "transcode/common/job_spec.h"
 #include "transcode/common/packet_file.h"
+#include "transcode/workdir/corrections.h"
 
 #include <libavformat/avformat.h>
 
@@ -23,6 +25,12 @@ bool nvt_workdir_has_legacy_times(const char *path);
 
 /** For join: completes the config from its work folder. */
 nvt_status nvt_workdir_load_config(nvt_config *config, nvt_error *err);
+
+/** The folder's latest; they stay as they are if it has none. */
+nvt_status nvt_workdir_load_corrections(const char *path, nvt_corrections *corrections, nvt_error *err);
+
+/** Keeps them, and replaces them with the folder's of that count, which another process may have made first. */
+nvt_status nvt_workdir_offer_corrections(const char *path, nvt_corrections *corrections, nvt_error *err);
 
 /** Begins the folder with this plan, or checks that it is this job's and replaces the plan with the folder's. */
 nvt_status nvt_workdir_open(nvt_workdir *workdir, const nvt_job_spec *spec, nvt_chunk_plan *plan, nvt_error *err);
