@@ -69,6 +69,18 @@ test_so_do_chunks_under_a_peak_that_is_near() {
     done
 }
 
+test_and_those_of_a_constant_bitrate() {
+    moving in.mp4 14
+    local words
+    for words in '--parallel 8' '--work-dir work'; do
+        # shellcheck disable=SC2086 # several words
+        job 0 in.mp4 out.mp4 "${CUDA[@]}" --rate-control cbr --filler --bitrate 120k --buffer-size 42k $words
+        reported chunks '[23]'
+        lands out.mp4 14 120
+        holds_peak out.mp4 120 42
+    done
+}
+
 # Matroska states one frame rate, whatever the times say.
 test_the_bitrate_and_the_peak_go_by_time_where_the_frame_rate_varies() {
     local times words peak='--max-bitrate 130k --buffer-size 100k'

@@ -246,7 +246,8 @@ static trial random_trial(int round, int width, int height, int count)
     else if (mode < 4)
         sprintf(t.words + length, " quality=%d aq-strength=%d", qp, pick(&seed, 1, 15));
     else
-        sprintf(t.words + length, " bitrate=%dk%s", kilobits, mode == 5 ? " tune=ll filler=on" : "");
+        sprintf(t.words + length, " bitrate=%dk%s%s", kilobits, mode == 5 ? " tune=ll" : "",
+                mode == 5 || kilobits % 2 ? " filler=on" : "");
     t.seed = seed;
     return t;
 }

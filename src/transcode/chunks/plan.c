@@ -11,10 +11,11 @@
 #define SHORTEST_AT_BITRATE 10.0 /* a shorter chunk needs more trials to meet it, and its quality is less even */
 #define LEAST_TOTAL 10.0
 #define MOST_BYTES 64e6 /* of input, which waits in memory */
-/* Shares of a peak: the most that a variable bitrate may be, since equal rates mean CBR; and what a chunk's peak may
- * always lose. */
+/* Shares of a peak: the most that a variable bitrate may be, since equal rates mean CBR; what a chunk's peak may always
+ * lose; and what a constant bitrate may. */
 #define HIGHEST_AVERAGE 0.98
 #define LEAST_SPARE 0.01
+#define CONSTANT_SPARE 0.03
 
 enum { FOLDER_CHUNKS = 16, CHUNKS_TO_A_SHARD = 4 };
 
@@ -71,14 +72,16 @@ static double longest_buffer(const nvt_encoder_group_params *encoders, bool aske
     return seconds;
 }
 
-/* In shorter chunks, nvt_chunk_plan_tighten() would take a peak below its variable bitrate. */
+/* In shorter chunks, nvt_chunk_plan_tighten() would take a peak too far below its bitrate. */
 static double shortest_for_averages(const nvt_encoder_group_params *encoders)
 {
     double seconds = 0;
     for (int i = 0; i < encoders->count; i++) {
         nvt_settings s = resolved(&encoders->settings[i]);
         double peak = peak_of(&s), spare = fmax(peak - (double)s.bitrate / HIGHEST_AVERAGE, LEAST_SPARE * peak);
-        if (s.rate_control == NVT_RC_VBR && peak > 0 && spare < peak / 4)
+        if (s.rate_control == NVT_RC_CBR && peak > 0)
+            seconds = fmax(seconds, buffer_of(&s) / 2 / (CONSTANT_SPARE * peak));
+        else if (s.rate_control == NVT_RC_VBR && peak > 0 && spare < peak / 4)
             seconds = fmax(seconds, buffer_of(&s) / 2 / spare);
     }
     return seconds;
