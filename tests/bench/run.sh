@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: tests/bench/run.sh [--repeats N] [--results FOLDER] [--docs] [cuda] [efforts] [gpu] [simulated] [software]
+# Usage: tests/bench/run.sh [--repeats N] [--results FOLDER] [--docs] [cuda] [efforts] [rate] [gpu] [simulated] [software]
 # Measures us and the peers in one run, and writes a table and a chart into the results folder (build/bench). A part that
 # is not named, or cannot run here, keeps its earlier results. --docs also records the parts in results/, and makes
 # the table and the chart of docs/performance.md from all that is recorded there.
@@ -13,12 +13,12 @@ while (($#)); do
     --repeats) repeats=${2?} && shift ;;
     --results) results=${2?} && shift ;;
     --docs) docs=true ;;
-    cuda | efforts | gpu | simulated | software | none) parts+=("$1") ;;
+    cuda | efforts | rate | gpu | simulated | software | none) parts+=("$1") ;;
     *) sed -n '2,5s/^# //p' "$0" >&2 && exit 2 ;;
     esac
     shift
 done
-((${#parts[@]})) || parts=(cuda efforts gpu simulated software)
+((${#parts[@]})) || parts=(cuda efforts rate gpu simulated software)
 mkdir -p "$results"
 results=$(cd "$results" && pwd)
 scratch=$(mktemp -d)

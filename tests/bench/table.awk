@@ -4,6 +4,6 @@ function figure(at) { return number($at) " " $3 ($(at + 1) == $(at + 2) ? "" : "
 
 BEGIN { print "| Work | Run on | nvtranscode | Beside | Ratio |\n|---|---|---|---|---|" }
 {
-    ratio = $7 == "" || $3 == "dB" ? "" : sprintf("%.2f", $4 / $8)
+    ratio = $7 == "" || $3 == "dB" || $3 == "%" ? "" : sprintf("%.2f", $4 / $8)
     print "| " $1 " | " $2 " | " figure(4) " | " ($7 == "" ? "" : $7 ": " figure(8)) " | " ratio " |"
 }
