@@ -92,8 +92,9 @@ struct nvt_backend {
     /** Submits the oldest staged picture, and is done with its frame. @p ready: how many more outputs there are now. */
     nvt_status (*submit)(nvt_session *session, const nvt_picture *picture, int *ready, nvt_error *err);
 
-    /** With nothing staged: makes all outputs ready. The next picture, if any, has NVT_FRAME_IDR. */
-    nvt_status (*drain)(nvt_session *session, int *ready, nvt_error *err);
+    /** With nothing staged: makes all outputs ready. The next picture, if any, has NVT_FRAME_IDR.
+     *  @p end: the PTS until which the last picture is shown, or NVT_NO_PTS if that is not known. */
+    nvt_status (*drain)(nvt_session *session, int64_t end, int *ready, nvt_error *err);
 
     /** Waits for the oldest ready output. There is one for each picture, in decoding order. */
     nvt_status (*collect)(nvt_session *session, nvt_coded_picture_fn *take, void *user, nvt_error *err);

@@ -100,6 +100,7 @@ typedef struct nvt_instance {
     int gop_position NVT_SHARED;         /* frames that left the queue since a key frame was due or asked for */
     bool forces_gop NVT_SHARED;          /* the back end's own count has been upset by a failover or a drop */
     int drain_after NVT_SHARED;          /* queued frames that come before the drain, or NVT_NO_DRAIN */
+    int64_t drain_end NVT_SHARED;        /* of that drain, as nvt_encoder_drain_until() has it */
     bool draining NVT_SHARED;            /* until its NVT_END has been received */
     nvt_hdr hdr NVT_SHARED;
     bool hdr_changed NVT_SHARED; /* since the last frame that was staged */

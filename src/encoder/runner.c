@@ -155,14 +155,14 @@ static NVT_LOCKED void submit_locked(nvt_runner *runner)
 }
 
 /* Empties the back end, and waits until every packet has been delivered. */
-static NVT_LOCKED bool end_segment_locked(nvt_runner *runner)
+static NVT_LOCKED bool end_segment_locked(nvt_runner *runner, int64_t end)
 {
     if (runner->segment_start < runner->staged_count) {
         uint64_t due = runner->submitted - runner->ready;
         int ready = 0;
         nvt_error error;
         unlock_for_call(runner);
-        nvt_status status = runner->limits.backend->drain(runner->lease.session, &ready, &error);
+        nvt_status status = runner->limits.backend->drain(runner->lease.session, end, &ready, &error);
         if (status == NVT_OK && (uint64_t)ready != due)
             status = nvt_fail(&error, NVT_ERR_CODEC, "the encoder did not give one packet for each frame; report this");
         if (!lock_after_call(runner, status, &error) || !add_ready_locked(runner, ready))
@@ -183,7 +183,7 @@ static NVT_LOCKED bool end_segment_locked(nvt_runner *runner)
 static NVT_LOCKED void drain_locked(nvt_runner *runner)
 {
     nvt_instance *instance = runner->instance;
-    if (!end_segment_locked(runner) || instance->drain_after != 0) /* a reset may have called it off */
+    if (!end_segment_locked(runner, instance->drain_end) || instance->drain_after != 0) /* a reset may call it off */
         return;
     instance->drain_after = NVT_NO_DRAIN;
     instance->end_after = instance->packet_count;
@@ -208,7 +208,7 @@ static NVT_LOCKED nvt_status update_locked(nvt_runner *runner, nvt_error *error)
     nvt_status status = nvt_backend_fit(runner->limits.backend, &card, &settings, true, error);
     if (status != NVT_OK)
         return status;
-    if (nvt_settings_reshaped(&instance->settings, &settings) && !end_segment_locked(runner))
+    if (nvt_settings_reshaped(&instance->settings, &settings) && !end_segment_locked(runner, NVT_NO_PTS))
         return NVT_AGAIN;
     unlock_for_call(runner);
     status = runner->limits.backend->update(runner->lease.session, &settings, error);
@@ -250,7 +250,7 @@ static NVT_LOCKED void control_locked(nvt_runner *runner)
         result.status = update_locked(runner, &result);
     else if (instance->control.kind == NVT_CONTROL_INVALIDATE)
         result.status = invalidate_locked(runner, &result);
-    else if (end_segment_locked(runner))
+    else if (end_segment_locked(runner, NVT_NO_PTS))
         runner->packetizer.sent.size = 0;
     if (!is_running_locked(runner))
         return;
@@ -279,7 +279,7 @@ static NVT_LOCKED bool is_starved_locked(const nvt_runner *runner)
 
 static NVT_LOCKED void flush_starved_locked(nvt_runner *runner)
 {
-    if (!end_segment_locked(runner) || runner->has_starved)
+    if (!end_segment_locked(runner, NVT_NO_PTS) || runner->has_starved)
         return;
     runner->has_starved = true;
     nvt_instance_unlock(runner->instance);

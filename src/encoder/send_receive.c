@@ -173,6 +173,11 @@ nvt_status nvt_encoder_send(nvt_encoder *encoder, nvt_frame *frame, int timeout_
 
 nvt_status nvt_encoder_drain(nvt_encoder *encoder, nvt_error *err)
 {
+    return nvt_encoder_drain_until(encoder, NVT_NO_PTS, err);
+}
+
+nvt_status nvt_encoder_drain_until(nvt_encoder *encoder, int64_t end, nvt_error *err)
+{
     nvt_status status;
     nvt_instance *instance = nvt_encoder_instance(encoder, &status, err);
     if (!instance)
@@ -184,6 +189,7 @@ nvt_status nvt_encoder_drain(nvt_encoder *encoder, nvt_error *err)
     if (status == NVT_OK) {
         instance->draining = true;
         instance->drain_after = instance->queue_count;
+        instance->drain_end = end;
         instance->last_sent_pts = NVT_NO_PTS;
         wake_feeder_locked(instance);
     }

@@ -219,6 +219,7 @@ static nvt_status run_pass(nvt_job_state *j, int *left, nvt_error *err)
     nvt_report placed = j->report;
     j->video->ops->report(j->video, &placed);
     nvt_monitor_backend(j->output.monitor, nvt_backend_named(placed.backend));
+    nvt_job_tell_unused_filler(j, nvt_backend_named(placed.backend));
     count_time(j, NVT_STAGE_START);
     if (j->spec.run.shard.count)
         return run_shard(j, err);

@@ -12,6 +12,8 @@
 #define TOLERANCE 0.045 /* a little under the 5% that is promised, since a container counts the bits in its own way */
 #define LEAST_RESPONSE 0.1 /* below which a further pass would gain nothing either */
 
+#define MOST_PADDING 8.0 /* times the bits of a padded pass; filler for a very long pause might not fit in memory */
+
 /* Bits a second. */
 typedef struct rung_rates {
     double wanted, actual;
@@ -23,18 +25,35 @@ static double video_seconds(const nvt_job_state *j)
     return (double)(j->output.reached - j->output.began) * av_q2d(j->video_params.time_base);
 }
 
-/* False if the rung has no rate to meet. A quality beside a bitrate lets it stay under. */
+/* Resolves the settings. A quality beside a bitrate lets it stay under. */
+static bool has_rate_to_meet(nvt_settings *s)
+{
+    return nvt_settings_resolve(s, NULL) == NVT_OK && s->rate_control == NVT_RC_VBR && s->bitrate && s->quality < 0;
+}
+
+void nvt_job_tell_unused_filler(nvt_job_state *j, int backend)
+{
+    for (int i = 0; i < j->encoded.count && !nvt_backend_calibrates(backend) && !j->told_of_filler; i++) {
+        nvt_settings s = j->rungs[i];
+        j->told_of_filler = s.filler == 1 && has_rate_to_meet(&s);
+        if (j->told_of_filler)
+            nvt_change_tell(&j->changes, NVT_CHANGE_NOTE, NVT_MAIN_VIDEO,
+                            "ignored filler, which pads a variable bitrate only on the cuda back end");
+    }
+}
+
+/* False if the rung has no rate to meet. */
 static bool measure(const nvt_job_state *j, int rung, rung_rates *rates)
 {
     nvt_settings s = j->rungs[rung];
-    if (nvt_settings_resolve(&s, NULL) != NVT_OK || s.rate_control != NVT_RC_VBR || !s.bitrate || s.quality >= 0)
+    if (!has_rate_to_meet(&s))
         return false;
     const nvt_rung_sums *sums = &j->output.sums[j->encoded.rungs[rung].index];
     double seconds = video_seconds(j);
     *rates = (rung_rates){(double)s.bitrate, 8 * (double)sums->bytes / seconds, 0, 0};
     if (sums->range.frames == sums->frames) { /* else another back end took over */
         rates->least = sums->range.least / seconds;
-        rates->most = sums->range.most / seconds;
+        rates->most = fmin(sums->range.most / seconds, s.filler == 1 ? MOST_PADDING * rates->actual : INFINITY);
     }
     return true;
 }
@@ -57,8 +76,6 @@ static const char *against_correcting(const nvt_job_state *j, int rung, const ru
     const nvt_settings *s = &j->rungs[rung];
     if (!rates->most)
         return "there is no second pass after a change of back end";
-    if (s->filler == 1 && rates->actual < rates->wanted)
-        return "filler stays within max-bitrate and buffer-size, and covers a pause of ten seconds at most";
     bool in_reach = lands(av_clipd(rates->wanted, fmin(rates->least, rates->most), rates->most), rates->wanted);
     if (!in_reach || response(j, rung, rates) < LEAST_RESPONSE)
         return rates->actual > rates->wanted ? "its pictures need more; raise bitrate, or lower size"
@@ -88,10 +105,9 @@ static void apply_corrections(nvt_job_state *j)
         j->rungs[i].bitrate_correction = j->corrections.aims[i];
 }
 
-/* A join takes the chunks of any pass. */
 nvt_status nvt_job_resume_corrections(nvt_job_state *j, nvt_error *err)
 {
-    if (!j->spec.run.work_dir || j->spec.run.join)
+    if (!j->spec.run.work_dir)
         return NVT_OK;
     nvt_status status = nvt_workdir_load_corrections(j->spec.run.work_dir, &j->corrections, err);
     apply_corrections(j);
@@ -109,7 +125,7 @@ static void tell_miss(nvt_job_state *j, int rung, const rung_rates *rates)
     bool may_pad = rates->actual < rates->wanted && rates->most && j->rungs[rung].filler != 1;
     snprintf(text, sizeof text, "%s came to %.0f%% of its bitrate: %s%s", rung_name(j, rung),
              100 * rates->actual / rates->wanted, against_correcting(j, rung, rates),
-             may_pad ? "; filler would pad it" : "");
+             may_pad ? "; see the option filler" : "");
     nvt_change_add(&j->changes, NVT_CHANGE_NOTE, NVT_MAIN_VIDEO, "%s", text);
     nvt_log(NVT_LOG_NOTICE, "%s: %s", j->report.input, text);
 }

@@ -31,6 +31,7 @@ typedef struct nvt_job_state {
     bool can_repeat; /* the input can be read again */
     bool shuns_gpus; /* on its last start: one that lacks memory stays in service, and would be chosen again */
     bool uncuttable; /* chunks were tried, and their boundaries did not hold */
+    bool told_of_filler;
     nvt_corrections corrections;
     nvt_ladder_output output;
     nvt_prescan prescan;
@@ -84,6 +85,9 @@ nvt_status nvt_job_open_video(nvt_job_state *j, int left, int *first, nvt_error 
 
 /** Once the rungs are configured: goes on with the corrections that the work folder holds, if any. */
 nvt_status nvt_job_resume_corrections(nvt_job_state *j, nvt_error *err);
+
+/** When a pass has been placed on that back end. */
+void nvt_job_tell_unused_filler(nvt_job_state *j, int backend);
 
 /** When all rungs are encoded. Gives NVT_BITRATE_MISSED if it has corrected one that missed its variable bitrate, and
  *  the job is to start over; otherwise it tells of any miss. */

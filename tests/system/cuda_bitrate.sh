@@ -157,11 +157,16 @@ test_a_resumed_job_makes_the_second_pass_and_goes_on_with_it() {
     lands out.mp4 10 100
     # As a kill leaves it: the first pass's later chunks are not yet replaced.
     cp first/chunk-00000[2-4]-0 work
+    expect_status 1 nvtranscode join --work-dir work -o joined.mp4
+    said 'chunk 2 .* of an earlier pass; run shard 0/2'
     job 0 in.mp4 out.mp4 "${options[@]}"
     passes 1
     encoded 3
     same --min-psnr 22 in.mp4 out.mp4
     lands out.mp4 10 100
+    mkdir other && cp work/correction-1 other
+    job 1 in.mp4 out.mp4 "${options[@]}" --work-dir other
+    said 'other/job is missing'
     echo aim.0=x >work/correction-1
     job 1 in.mp4 out.mp4 "${options[@]}"
     said 'correction-1 is damaged'
@@ -178,7 +183,7 @@ test_a_resumed_job_makes_no_pass_that_would_gain_nothing() {
 test_a_miss_that_it_cannot_mend_is_told_after_one_pass() {
     moving in.mp4 10 $ENDS_IN_BLACK
     local row
-    for row in '9M|cannot use that many bits; filler would pad it$' '100k --max-bitrate 105k|or not within max-bitrate' \
+    for row in '9M|cannot use that many bits; see the option filler$' '100k --max-bitrate 105k|or not within max-bitrate' \
         '100k --min-qp 45|cannot use that many bits;' '5k --max-qp 20|need more.*size$'; do
         # shellcheck disable=SC2086 # several words
         job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate ${row%|*}
@@ -211,6 +216,35 @@ test_filler_lands_in_one_pass_where_nothing_else_would() {
     expect_status 0 nvtranscode join --work-dir work
     same --min-psnr 22 in.mp4 joined.mp4
     lands joined.mp4 10 100
+}
+
+test_filler_does_not_wait_for_a_large_buffer_to_fill() {
+    ff -f lavfi -i color=black:96x64:r=30:d=10 "${x264[@]}" in.mp4
+    job 0 in.mp4 out.mp4 "${CUDA[@]}" --filler --bitrate 100k --max-bitrate 110k --buffer-size 2M
+    passes 1
+    lands out.mp4 10 100
+}
+
+test_other_back_ends_tell_that_they_do_not_pad() {
+    moving in.mp4 1
+    job 0 in.mp4 out.mp4 "${CUDA[@]}" --filler --bitrate 100k --backend software
+    expect_match '"kind": "note", [^}]*ignored filler' stdout
+    job 0 in.mp4 out.mp4 "${CUDA[@]}" --filler --bitrate 100k --backend software --rate-control cbr
+    expect_no_match filler stdout
+}
+
+# As in a screen recording. A key frame follows each pause, so that is where chunks are cut.
+test_pauses_at_the_ends_of_chunks_earn_bits() {
+    ff -f lavfi -i "testsrc2=s=96x64:r=30,noise=alls=40:all_seed=1,rotate=t/3,settb=1/600,setpts='(N/30+floor(N/30)+floor((N+1)/30))/TB'" \
+        -frames:v 180 -vsync vfr -enc_time_base 1/600 "${x264[@]}" -g 30 in.mkv
+    local words
+    for words in '--parallel 1' '--parallel 3' '--parallel 1 --filler' '--work-dir work --filler' \
+        '--tune low-latency --rate-control vbr --filler'; do
+        # shellcheck disable=SC2086 # several words
+        job 0 in.mkv out.mp4 "${CUDA[@]}" --bitrate 60k $words
+        [[ $words == *latency* ]] || passes 1 # that tune counts frames
+        lands out.mp4 17 60
+    done
 }
 
 # A picture that is shown for longer than the buffer lasts cannot be padded for all that time.

@@ -208,7 +208,7 @@ static uint32_t run(trial t, bool checked)
             REQUIRE_OK(
                 nvt_cuda_coder_submit(t.coder, (uint64_t)i, i, scatter(i, 0, (int)(t.seed % 1000)) < 8, &ready, &err));
         } else {
-            REQUIRE_OK(nvt_cuda_coder_drain(t.coder, &ready, &err));
+            REQUIRE_OK(nvt_cuda_coder_drain(t.coder, NVT_NO_PTS, &ready, &err));
         }
         /* As late as the depth allows. */
         for (waiting += ready; waiting > 0 && (i == t.count || i + 1 - (int)t.coder->collected >= t.coder->plan.depth);

@@ -358,21 +358,47 @@ static void try_late_batch(nvt_cuda_coder *coder, const nvt_rate_window *window)
     }
 }
 
+/* A live stream's times jitter too much for a small buffer, so it goes by frames. */
+static bool goes_by_time(const nvt_cuda_coder *coder)
+{
+    return coder->settings.true_times && !coder->plan.live;
+}
+
+static int64_t time_of(const nvt_cuda_coder *coder, uint64_t number)
+{
+    return coder->times[number % NVT_COUNT(coder->times)];
+}
+
+static double periods_between(const nvt_settings *s, int64_t from, int64_t to)
+{
+    double ticks = fmin((double)(to - from), LONGEST_STEP * s->time_base.den / s->time_base.num);
+    return ticks * s->time_base.num * s->frame_rate.num / ((double)s->time_base.den * s->frame_rate.den);
+}
+
 /* A DTS is the PTS of the picture that came as many places earlier as there are levels. Where there is no such step,
- * the nearest stands in, but brings no more bits than a frame does. A live stream's times jitter too much for a small
- * buffer. */
+ * the nearest stands in, but brings no more bits than a frame does. */
 static double periods_at(const nvt_cuda_coder *coder, uint64_t place)
 {
-    const nvt_settings *s = &coder->settings;
     int64_t first = (int64_t)coder->drained + 1, last = (int64_t)coder->received - 1;
-    if (!s->true_times || coder->plan.live || first > last)
+    if (!goes_by_time(coder) || first > last)
         return 1;
     int64_t wanted = (int64_t)place + 1 - coder->plan.levels;
-    size_t next = (size_t)(wanted < first ? first : wanted > last ? last : wanted), ring = NVT_COUNT(coder->times);
-    double ticks = (double)(coder->times[next % ring] - coder->times[(next - 1) % ring]);
-    ticks = fmin(ticks, LONGEST_STEP * s->time_base.den / s->time_base.num);
-    double periods = ticks * s->time_base.num * s->frame_rate.num / ((double)s->time_base.den * s->frame_rate.den);
+    uint64_t next = (uint64_t)(wanted < first ? first : wanted > last ? last : wanted);
+    double periods = periods_between(&coder->settings, time_of(coder, next - 1), time_of(coder, next));
     return (int64_t)next == wanted ? periods : fmin(periods, 1);
+}
+
+/* The last steps before a drain lie between no two of its DTS values, yet they count towards the average. */
+static void share_out_time(const nvt_cuda_coder *coder, const nvt_rate_window *window)
+{
+    double left = coder->uncounted;
+    for (int i = window->in_flight; i < window->count; i++) {
+        nvt_cuda_picture *picture = window->pictures[i];
+        picture->counted = picture->periods = periods_at(coder, coder->settled + (uint64_t)i);
+        left -= picture->periods;
+    }
+    if (window->ends)
+        window->pictures[window->count - 1]->counted += fmax(left, 0);
 }
 
 static void launch_batch(nvt_cuda_coder *coder, bool ends)
@@ -384,8 +410,7 @@ static void launch_batch(nvt_cuda_coder *coder, bool ends)
                               (int)(coder->structured - coder->settled), ends};
     for (int i = 0; i < window.count; i++)
         all[i] = *nvt_cuda_order_at(coder, coder->settled + (uint64_t)i);
-    for (int i = window.in_flight; i < window.count; i++)
-        all[i]->periods = periods_at(coder, coder->settled + (uint64_t)i);
+    share_out_time(coder, &window);
     nvt_cuda_picture **pictures = all + window.in_flight;
     /* Batches shrink towards the end, since nothing makes up for the last one's miss. */
     int waiting = window.count - window.in_flight;
@@ -396,6 +421,7 @@ static void launch_batch(nvt_cuda_coder *coder, bool ends)
     apply_qps(coder, &window);
     for (int i = 0; i < count; i++) {
         pictures[i]->batch_end = coder->launched + (uint64_t)count;
+        coder->uncounted -= pictures[i]->periods;
         give_memory(coder, pictures[i]);
     }
     if (coder->batches == 0 && !coder->plan.live && nvt_rate_follows_sizes(&coder->settings))
@@ -430,13 +456,20 @@ nvt_status nvt_cuda_coder_submit(nvt_cuda_coder *coder, uint64_t id, int64_t pts
 {
     uint64_t number = coder->received++;
     coder->times[number % NVT_COUNT(coder->times)] = pts;
+    if (goes_by_time(coder) && number > coder->drained)
+        coder->uncounted += periods_between(&coder->settings, time_of(coder, number - 1), pts);
     *nvt_cuda_picture_at(coder, number) = (nvt_cuda_picture){.number = number, .id = id, .idr = idr || number == 0};
     return advance(coder, false, ready, err);
 }
 
-nvt_status nvt_cuda_coder_drain(nvt_cuda_coder *coder, int *ready, nvt_error *err)
+nvt_status nvt_cuda_coder_drain(nvt_cuda_coder *coder, int64_t end, int *ready, nvt_error *err)
 {
+    if (goes_by_time(coder) && coder->received > coder->drained) {
+        int64_t last = time_of(coder, coder->received - 1);
+        coder->uncounted += end > last ? periods_between(&coder->settings, last, end) : 1;
+    }
     nvt_status status = advance(coder, true, ready, err);
+    coder->uncounted = 0;
     coder->drained = coder->received;
     return status;
 }

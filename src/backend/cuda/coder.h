@@ -50,6 +50,7 @@ typedef struct nvt_cuda_coder {
     nvt_cuda_picture *order[NVT_CUDA_MAX_SLOTS];              /* by place in coding order */
     int64_t times[NVT_CUDA_MAX_SLOTS + NVT_CUDA_MAX_BFRAMES]; /* the latest PTS, by number */
     uint64_t drained;                                         /* the number of the first picture since a drain */
+    double uncounted; /* frame periods since then that no launched picture has been given */
     uint64_t received, measured, structured, launched, settled;
     uint64_t batches;                          /* launched */
     uint64_t awaited[NVT_STREAMS];             /* batches that the stream is known to come behind */
@@ -80,7 +81,8 @@ nvt_image nvt_cuda_coder_surface(const nvt_cuda_coder *coder, uint64_t number);
 /** Takes the next picture, whose surface is filled. @p ready: how many more can be collected. */
 nvt_status nvt_cuda_coder_submit(nvt_cuda_coder *coder, uint64_t id, int64_t pts, bool idr, int *ready, nvt_error *err);
 
-nvt_status nvt_cuda_coder_drain(nvt_cuda_coder *coder, int *ready, nvt_error *err);
+/** @p end: as for nvt_backend.drain. */
+nvt_status nvt_cuda_coder_drain(nvt_cuda_coder *coder, int64_t end, int *ready, nvt_error *err);
 
 nvt_status nvt_cuda_coder_collect(nvt_cuda_coder *coder, nvt_coded_picture_fn *take, void *user, nvt_error *err);
 

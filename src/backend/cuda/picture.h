@@ -25,6 +25,8 @@ typedef struct nvt_cuda_picture {
     int base_qp;    /* rate control's, in NVT_QP_UNIT, before the offset for its type */
     double allowed; /* bits for each frame period, by the bitrate at the time */
     double periods; /* from its decoding to that of the next; 1 at a constant frame rate */
+    double counted; /* frame periods that it has of an average: the same, but the last before a drain has all that are
+                       left */
     nvt_task task;  /* once it is being coded */
     uint64_t batch;
     uint64_t batch_end; /* the place in coding order after its last picture */

@@ -50,18 +50,27 @@ static double buffer_size(const nvt_settings *settings)
     return fmax(settings->buffer_size > 0 ? (double)settings->buffer_size : usual, inflow(settings));
 }
 
-/* Of the window's pictures from @p first to before @p end. */
+/* That count towards the average, of the window's pictures from @p first to before @p end. */
 static double periods_of(const nvt_rate_window *window, int first, int end)
 {
     double periods = 0;
     for (int i = first; i < end; i++)
-        periods += window->pictures[i]->periods;
+        periods += window->pictures[i]->counted;
     return periods;
 }
 
 static double waiting_periods(const nvt_rate_window *window)
 {
     return periods_of(window, window->in_flight, window->count);
+}
+
+/* Bits that reach the decoder while it takes the waiting pictures. */
+static double waiting_inflow(const nvt_rate *rate, const nvt_rate_window *window)
+{
+    double periods = 0;
+    for (int i = window->in_flight; i < window->count; i++)
+        periods += window->pictures[i]->periods;
+    return inflow(rate->settings) * periods;
 }
 
 /* The cost is measured against the picture before. A P picture that ends a short mini-GOP has less to make up than the
@@ -188,7 +197,7 @@ static void follow_bitrate(nvt_rate *rate)
 /* Likewise for a picture that was coded before the change. */
 static double saved_by(const nvt_rate *rate, const nvt_cuda_picture *picture, double bits)
 {
-    return picture->allowed > 0 ? rate->allowed * picture->periods - bits * (rate->allowed / picture->allowed) : 0;
+    return picture->allowed > 0 ? rate->allowed * picture->counted - bits * (rate->allowed / picture->allowed) : 0;
 }
 
 /* Bits for the pictures that are not yet being coded and @p later more frame periods, which leave nothing owed. */
@@ -238,7 +247,7 @@ static double constant_qp(const nvt_rate *rate, const nvt_rate_window *window)
 {
     int count = window->count - window->in_flight;
     double size = buffer_size(rate->settings);
-    double flow = fmin(inflow(rate->settings) * (waiting_periods(window) / count), size);
+    double flow = fmin(waiting_inflow(rate, window) / count, size);
     double later = fmax(size / flow / 2 - count, 0);
     double spare = size * rate->fullness - fmax(size * USUAL_FULLNESS, flow);
     double share = (count + later) * flow;
@@ -251,7 +260,7 @@ static bool sustains(const nvt_rate *rate, const nvt_rate_window *window, double
 {
     double size = buffer_size(rate->settings), held = size * rate->fullness;
     double reserve = fmin(0.1 * size, held / 4);
-    double gain = fmin(0.05 * size, waiting_periods(window) * inflow(rate->settings) / 3);
+    double gain = fmin(0.05 * size, waiting_inflow(rate, window) / 3);
     for (int i = window->in_flight; i < window->count; i++) {
         held -= OVERHEAD + fmin(expected_bits(rate, window->pictures[i], qp), 0.6 * size);
         if (held < reserve)
@@ -473,25 +482,38 @@ void nvt_rate_calibrate(nvt_rate *rate, nvt_cuda_picture **pictures, const size_
         learn(rate, pictures[i], sizes[i]);
 }
 
-/* Takes a picture's bits from the decoder's buffer. Gives how many more it could have had, which would otherwise arrive
- * when there is no room for them. */
-static double follow_buffer(nvt_rate *rate, const nvt_cuda_picture *picture, double bits)
+/* What a long still scene saved is not all spent on the next. */
+static double most_saved(const nvt_rate *rate)
 {
-    double size = buffer_size(rate->settings), left = fmax(size * rate->fullness - bits, 0);
-    double held = left + inflow(rate->settings) * picture->periods;
-    rate->fullness = fmin(held / size, 1);
-    return fmin(fmax(held - size, 0), left);
+    return 2 * QUALITY_SPAN * aimed_bitrate(rate->settings);
 }
 
-/* Gives the bits of filler, up to @p room. The clip may end here, so no more than a small miss stays saved for the
- * pictures to come. */
-static double spend_surplus(nvt_rate *rate, double room, double most_saved)
+/* Gives the bits of filler under a variable bitrate, up to @p room. The clip may end here, so no more than a small miss
+ * stays saved for the pictures to come. */
+static double spend_surplus(nvt_rate *rate, double room)
 {
-    double bits = fmin(rate->surplus - fmin(SMALL_MISS * rate->allowed * rate->periods, most_saved), room);
+    double bits = fmin(rate->surplus - fmin(SMALL_MISS * rate->allowed * rate->periods, most_saved(rate)), room);
     if (bits < OVERHEAD) /* too few for a NAL unit */
         return 0;
     rate->surplus -= bits;
     return bits;
+}
+
+/* Takes a picture of that size from the decoder's buffer, with its filler. A constant bitrate is padded by what would
+ * spill; a variable one may go down to the first fullness, or a large buffer would have to fill before any. */
+static void follow_buffer(nvt_rate *rate, nvt_cuda_picture *picture, size_t ample_size)
+{
+    const nvt_settings *settings = rate->settings;
+    bool constant = settings->rate_control == NVT_RC_CBR;
+    double size = buffer_size(settings), left = fmax(size * rate->fullness - 8.0 * (double)ample_size, 0);
+    double held = left + inflow(settings) * picture->periods;
+    if (nvt_rate_pads(settings)) {
+        double room = fmin(fmax(held - (constant ? 1 : FIRST_FULLNESS) * size, 0), left);
+        double filler = constant ? room : spend_surplus(rate, room);
+        picture->least_size = (constant ? ample_size : picture->size) + (size_t)(filler / 8);
+        held -= filler;
+    }
+    rate->fullness = fmin(held / size, 1);
 }
 
 bool nvt_rate_settle(nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *sizes, int count)
@@ -504,19 +526,16 @@ bool nvt_rate_settle(nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *
     if (buffered)
         rate->last_qp = fmax(rate->last_qp, rate->qp);
     follow_bitrate(rate);
-    /* What a long still scene saved is not all spent on the next. */
-    double most_saved = 2 * QUALITY_SPAN * aimed_bitrate(settings);
     for (int i = 0; i < count; i++) {
         nvt_cuda_picture *picture = pictures[i];
         learn(rate, picture, sizes[i]);
-        rate->periods += picture->periods;
+        rate->periods += picture->counted;
         rate->surplus += saved_by(rate, picture, 8.0 * (double)picture->size);
-        double room = buffered ? follow_buffer(rate, picture, 8.0 * (double)sizes[i]) : INFINITY;
-        if (nvt_rate_pads(settings))
-            picture->least_size = settings->rate_control == NVT_RC_CBR
-                                      ? sizes[i] + (size_t)(room / 8)
-                                      : picture->size + (size_t)(spend_surplus(rate, room, most_saved) / 8);
-        rate->surplus = fmin(rate->surplus, most_saved);
+        if (buffered)
+            follow_buffer(rate, picture, sizes[i]);
+        else if (nvt_rate_pads(settings))
+            picture->least_size = picture->size + (size_t)(spend_surplus(rate, INFINITY) / 8);
+        rate->surplus = fmin(rate->surplus, most_saved(rate));
     }
     return true;
 }

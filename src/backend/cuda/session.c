@@ -113,14 +113,14 @@ static nvt_status submit(nvt_session *base, const nvt_picture *picture, int *rea
     return status;
 }
 
-static nvt_status drain(nvt_session *base, int *ready, nvt_error *err)
+static nvt_status drain(nvt_session *base, int64_t end, int *ready, nvt_error *err)
 {
     session *self = (session *)base;
     *ready = 0;
     nvt_status status = nvt_context_push(self->context, err);
     if (status != NVT_OK)
         return status;
-    status = nvt_cuda_coder_drain(self->coder, ready, err);
+    status = nvt_cuda_coder_drain(self->coder, end, ready, err);
     nvt_context_pop(self->context);
     return status;
 }

@@ -139,8 +139,9 @@ static nvt_status flush(nvenc_session *session, nvt_error *err)
     return status;
 }
 
-nvt_status nvenc_drain(nvt_session *base, int *ready, nvt_error *err)
+nvt_status nvenc_drain(nvt_session *base, int64_t end, int *ready, nvt_error *err)
 {
+    (void)end;
     nvenc_session *session = (nvenc_session *)base;
     *ready = 0;
     nvt_status status = nvt_context_push(session->context, err);

@@ -79,7 +79,7 @@ void nvenc_slots_destroy(nvenc_session *session) PER_API(nvenc_slots_destroy);
 nvt_status nvenc_stage(nvt_session *base, const nvt_picture *picture, nvt_error *err) PER_API(nvenc_stage);
 nvt_status nvenc_submit(nvt_session *base, const nvt_picture *picture, int *ready, nvt_error *err)
     PER_API(nvenc_submit);
-nvt_status nvenc_drain(nvt_session *base, int *ready, nvt_error *err) PER_API(nvenc_drain);
+nvt_status nvenc_drain(nvt_session *base, int64_t end, int *ready, nvt_error *err) PER_API(nvenc_drain);
 nvt_status nvenc_collect(nvt_session *base, nvt_coded_picture_fn *take, void *user, nvt_error *err)
     PER_API(nvenc_collect);
 

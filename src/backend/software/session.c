@@ -230,8 +230,9 @@ static nvt_status submit(nvt_session *base, const nvt_picture *picture, int *rea
     return status;
 }
 
-static nvt_status drain(nvt_session *base, int *ready, nvt_error *err)
+static nvt_status drain(nvt_session *base, int64_t end, int *ready, nvt_error *err)
 {
+    (void)end;
     session *self = (session *)base;
     *ready = 0;
     nvt_status status = self->codec ? encode(self, NULL, ready, err) : NVT_OK;

@@ -12,7 +12,7 @@
 #define LEAST_TOTAL 10.0
 #define MOST_BYTES 64e6 /* of input, which waits in memory */
 /* Shares of a peak: the most that a variable bitrate may be, since equal rates mean CBR; what a chunk's peak may always
- * lose; and what a constant bitrate may. */
+ * lose; and what a chunk may lose of a constant bitrate. */
 #define HIGHEST_AVERAGE 0.98
 #define LEAST_SPARE 0.01
 #define CONSTANT_SPARE 0.03

@@ -84,9 +84,10 @@ static nvt_status begin(void *user, const nvt_chunk_start *start)
     if (!chunk->stored && q->serial.spec->run.join) {
         nvt_chunk_destroy(q, &chunk);
         int shards = FFMAX(q->workdir.shards, 1);
-        return nvt_fail(&p->error, NVT_ERR_INPUT,
-                        "chunk %" PRId64 " in %s is missing or damaged; run shard %d/%d, then join again", index,
-                        q->workdir.path, (int)(index % shards), shards);
+        return nvt_fail(&p->error, NVT_ERR_INPUT, "chunk %" PRId64 " in %s is %s; run shard %d/%d, then join again",
+                        index, q->workdir.path,
+                        q->corrections ? "missing, damaged or of an earlier pass" : "missing or damaged",
+                        (int)(index % shards), shards);
     }
     nvt_chunk_queue_add(q, p->chunk = chunk);
     return NVT_OK;

@@ -215,12 +215,12 @@ bool nvt_encoder_group_has_written(const nvt_encoder_group *group, uint32_t memb
     return true;
 }
 
-nvt_status nvt_encoder_group_finish(nvt_encoder_group *group, nvt_error *err)
+nvt_status nvt_encoder_group_finish(nvt_encoder_group *group, int64_t end, nvt_error *err)
 {
     for (int i = 0; i < group->params.count; i++) {
         group_member *m = &group->members[i];
         nvt_error own;
-        nvt_status status = m->draining ? NVT_OK : nvt_encoder_drain(m->encoder, &own);
+        nvt_status status = m->draining ? NVT_OK : nvt_encoder_drain_until(m->encoder, end, &own);
         if (status != NVT_OK)
             return refusal(m, status, &own, err);
         m->draining = true;

@@ -36,8 +36,8 @@ nvt_status nvt_encoder_group_send(nvt_encoder_group *group, int index, nvt_frame
 /** The PTS of the last frame that it has, or INT64_MIN. */
 int64_t nvt_encoder_group_sent(const nvt_encoder_group *group, int index);
 
-/** Waits until all packets are handed on. */
-nvt_status nvt_encoder_group_finish(nvt_encoder_group *group, nvt_error *err);
+/** Waits until all packets are handed on. @p end: as for nvt_encoder_drain_until(). */
+nvt_status nvt_encoder_group_finish(nvt_encoder_group *group, int64_t end, nvt_error *err);
 
 /** After finish, or before any frame: begins another stream on the same sessions, of which there are as many. */
 nvt_status nvt_encoder_group_rearm(nvt_encoder_group *group, const nvt_encoder_group_params *params, nvt_error *err);

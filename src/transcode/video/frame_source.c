@@ -4,6 +4,7 @@
 #include "core/error.h"
 #include "transcode/common/av_compat.h"
 #include "transcode/video/frame_import.h"
+#include "transcode/video/frame_rate.h"
 #include "transcode/video/nvdec.h"
 #include "transcode/video/telecine.h"
 
@@ -238,6 +239,11 @@ nvt_status nvt_frame_source_receive(nvt_frame_source *s, nvt_source_picture *pic
 void nvt_frame_source_end_at(nvt_frame_source *s, int64_t to)
 {
     s->range.to = to;
+}
+
+int64_t nvt_frame_source_next_chunk(const nvt_frame_source *s)
+{
+    return s->closing.packet && s->range.to != s->final_to ? nvt_output_time(s->video, s->closing.time) : NVT_NO_PTS;
 }
 
 void nvt_frame_source_release_before(nvt_frame_source *s, int64_t time)

@@ -47,6 +47,9 @@ nvt_status nvt_frame_source_receive(nvt_frame_source *source, nvt_source_picture
 /** Ends the range early, for a chunk, before the packet of the picture at that time is sent. */
 void nvt_frame_source_end_at(nvt_frame_source *source, int64_t to);
 
+/** After NVT_END: the PTS of the first frame of the chunk that follows, or NVT_NO_PTS if none does. */
+int64_t nvt_frame_source_next_chunk(const nvt_frame_source *source);
+
 /** Pictures before this time will not be asked for again. */
 void nvt_frame_source_release_before(nvt_frame_source *source, int64_t time);
 

@@ -158,7 +158,7 @@ static nvt_status return_to_gpu(nvt_pipeline *p, int64_t time, bool starts_segme
     }
     if (time < p->return_at)
         return NVT_OK;
-    nvt_status status = nvt_encoder_group_finish(p->encoder_group, err);
+    nvt_status status = nvt_encoder_group_finish(p->encoder_group, time, err);
     if (status != NVT_OK)
         return status;
     nvt_encoder_group_replace(&p->encoder_group, nvt_gpu_return_end(&p->gpu_return));
@@ -329,7 +329,7 @@ static nvt_status pump(nvt_pipeline *p, nvt_error *err)
     }
     if (status != NVT_END)
         return status == NVT_AGAIN ? NVT_OK : status;
-    status = nvt_encoder_group_finish(p->encoder_group, err);
+    status = nvt_encoder_group_finish(p->encoder_group, nvt_frame_source_next_chunk(p->source), err);
     nvt_stage_ended(p->params.times, NVT_STAGE_ENCODER, &p->mark);
     p->finished = status == NVT_OK;
     return p->finished ? NVT_END : status;

@@ -11,6 +11,7 @@ nvt_rate_range nvt_rate_range_for(const nvt_settings *rung, AVRational time_base
     double buffer = (double)(rung->buffer_size > 0 ? rung->buffer_size : rung->max_bitrate);
     return (nvt_rate_range){.min_qp = rung->min_qp.p == NVT_AUTO ? 0 : rung->min_qp.p,
                             .max_qp = rung->max_qp.p == NVT_AUTO ? 51 : rung->max_qp.p,
+                            .padded = rung->filler == 1,
                             .inflow = (double)rung->max_bitrate * av_q2d(time_base),
                             .buffer = buffer,
                             .held = buffer};
@@ -27,7 +28,7 @@ void nvt_rate_range_add(nvt_rate_range *range, const AVPacket *packet)
 {
     if (nvt_marked_qp(packet) < 0)
         return;
-    double most = bits_at(packet, range->min_qp);
+    double most = range->padded ? INFINITY : bits_at(packet, range->min_qp);
     if (range->inflow > 0) {
         range->held =
             fmin(range->held + range->inflow * fabs((double)packet->dts - (double)range->last_dts), range->buffer);

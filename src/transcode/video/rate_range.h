@@ -11,6 +11,7 @@ typedef struct nvt_rate_range {
     int64_t frames;     /* that had a QP, and so are counted */
     double least, most; /* bits */
     int min_qp, max_qp;
+    bool padded;         /* so only a peak limits its bits */
     double inflow;       /* bits for each tick; 0 with no peak */
     double buffer, held; /* bits */
     int64_t last_dts;

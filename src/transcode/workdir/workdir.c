@@ -111,8 +111,9 @@ nvt_status nvt_workdir_offer_corrections(const char *workdir, nvt_corrections *c
 static nvt_status begin(const nvt_workdir *f, const AVDictionary *ours, AVDictionary **kept, nvt_error *err)
 {
     path file = path_of(f->path, "job");
-    /* Chunk files whose manifest is gone may be any job's. */
-    bool used = access(path_of(f->path, "rung-0").text, F_OK) == 0;
+    /* Files whose manifest is gone may be any job's. */
+    bool used =
+        access(path_of(f->path, "rung-0").text, F_OK) == 0 || access(corrections_path(f->path, 1).text, F_OK) == 0;
     if (used && access(file.text, F_OK) != 0)
         return nvt_fail(err, NVT_ERR_INPUT, "%s is missing; use an empty work-dir", file.text);
     int made = 0, code = nvt_make_parents(file.text, &made);

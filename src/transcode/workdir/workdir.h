@@ -29,7 +29,7 @@ nvt_status nvt_workdir_load_config(nvt_config *config, nvt_error *err);
 /** The folder's latest; they stay as they are if it has none. */
 nvt_status nvt_workdir_load_corrections(const char *path, nvt_corrections *corrections, nvt_error *err);
 
-/** Keeps them, and replaces them with the folder's of that count, which another process may have made first. */
+/** Stores them unless another process has stored those of that count, and then reads back what the folder holds. */
 nvt_status nvt_workdir_offer_corrections(const char *path, nvt_corrections *corrections, nvt_error *err);
 
 /** Begins the folder with this plan, or checks that it is this job's and replaces the plan with the folder's. */
