@@ -77,6 +77,8 @@ static const char *against_correcting(const nvt_job_state *j, int rung, const ru
     if (!rates->most)
         return "there is no second pass after a change of back end";
     bool in_reach = lands(av_clipd(rates->wanted, fmin(rates->least, rates->most), rates->most), rates->wanted);
+    if (!in_reach && s->filler == 1 && !s->max_bitrate && rates->actual < rates->wanted)
+        return "its pauses are too long to fill; set fps";
     if (!in_reach || response(j, rung, rates) < LEAST_RESPONSE)
         return rates->actual > rates->wanted ? "its pictures need more; raise bitrate, or lower size"
                : s->max_bitrate ? "its pictures cannot use that many bits, or not within max-bitrate and buffer-size"

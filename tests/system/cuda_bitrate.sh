@@ -247,6 +247,33 @@ test_pauses_at_the_ends_of_chunks_earn_bits() {
     done
 }
 
+# A chunk's first DTS values are then those of the burst before it.
+test_so_do_pauses_after_key_frames_and_the_peak_holds() {
+    ff -f lavfi -i "testsrc2=s=96x64:r=30,noise=alls=40:all_seed=1,rotate=t/3,settb=1/600,setpts='(N/30+2*floor((N+9)/10))/TB'" \
+        -frames:v 100 -vsync vfr -enc_time_base 1/600 "${x264[@]}" -bf 0 -g 10 -sc_threshold 0 in.mp4
+    local words
+    for words in '' --filler; do
+        job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 30k --parallel 8 $words
+        passes 1
+        lands out.mp4 23.33 30
+    done
+    for words in '--bitrate 50k --max-bitrate 60k' '--bitrate 50k --max-bitrate 60k --filler' \
+        '--rate-control cbr --bitrate 60k --filler'; do
+        # shellcheck disable=SC2086 # several words
+        job 0 in.mp4 out.mp4 "${CUDA[@]}" --buffer-size 30k --parallel 8 $words
+        holds_peak out.mp4 60 30
+    done
+}
+
+test_a_pause_between_chunks_refills_the_buffer() {
+    ff -f lavfi -i "testsrc2=s=96x64:r=30,noise=alls=40:allf=t:all_seed=1,settb=1/600,setpts='3*N/TB'" -frames:v 8 \
+        -vsync vfr -enc_time_base 1/600 "${x264[@]}" -g 1 in.mkv
+    job 0 in.mkv out.mp4 "${CUDA[@]}" --bitrate 4k --max-bitrate 80k --buffer-size 240k --gop 1 --work-dir work --parallel 1
+    reported chunks 8
+    lands out.mp4 21.03 4
+    holds_peak out.mp4 80 240
+}
+
 # A picture that is shown for longer than the buffer lasts cannot be padded for all that time.
 test_filler_keeps_within_the_buffer() {
     ff -f lavfi -i "testsrc2=s=96x64:r=30,settb=1/600,setpts='(N/30+3*floor(N/30))/TB'" -frames:v 120 -vsync vfr \

@@ -158,14 +158,14 @@ TEST(with_filler_it_lands_wherever_the_stream_ends)
         int length = snprintf(words, sizeof words, "bitrate=%d filler=on min-qp=20 %s", rate, modes[i / 2]);
         if (i % 2)
             snprintf(words + length, sizeof words - (size_t)length, " max-bitrate=%d buffer-size=%d", peak, peak / 2);
-        test_stream stream = encode(BURST, test_rounds(2, 12) * RATE, words);
-        for (int end = RATE; end <= stream.packet_count; end++) {
-            double share = bitrate(&(test_stream){.packets = stream.packets, .packet_count = end}) / rate;
-            REQUIRE_MSG(fabs(share - 1) < 0.05, "%s: %.3f of it after %d frames", words, share, end);
+        for (content kind = BURST; kind <= HALT; kind++) {
+            test_stream stream = encode(kind, test_rounds(2, 10) * RATE + 7 * i, words);
+            REQUIRE_MSG(fabs(bitrate(&stream) / rate - 1) < 0.05, "content %d, %s: %.0f", kind, words,
+                        bitrate(&stream));
+            if (i % 2)
+                require_no_underflow(&stream, peak, peak / 2.0, words);
+            test_stream_free(&stream);
         }
-        if (i % 2)
-            require_no_underflow(&stream, peak, peak / 2.0, words);
-        test_stream_free(&stream);
     }
 }
 

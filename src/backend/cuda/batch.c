@@ -9,6 +9,9 @@ enum { MOST_TRIALS = 4 };
 
 /* Seconds between two pictures that earn bits. Filler for all of a longer gap might not fit in memory. */
 #define LONGEST_STEP 10.0
+/* In frame periods: how far the rounding of times may move a step, and a step that brings next to no bits. */
+#define JITTER 0.25
+#define SHORTEST_STEP 0.01
 
 static void hand_over(nvt_cuda_coder *coder, int from, int to)
 {
@@ -375,17 +378,30 @@ static double periods_between(const nvt_settings *s, int64_t from, int64_t to)
     return ticks * s->time_base.num * s->frame_rate.num / ((double)s->time_base.den * s->frame_rate.den);
 }
 
-/* A DTS is the PTS of the picture that came as many places earlier as there are levels. Where there is no such step,
- * the nearest stands in, but brings no more bits than a frame does. */
-static double periods_at(const nvt_cuda_coder *coder, uint64_t place)
+static void count_step(nvt_cuda_coder *coder, int64_t from, int64_t to)
 {
-    int64_t first = (int64_t)coder->drained + 1, last = (int64_t)coder->received - 1;
-    if (!goes_by_time(coder) || first > last)
-        return 1;
-    int64_t wanted = (int64_t)place + 1 - coder->plan.levels;
-    uint64_t next = (uint64_t)(wanted < first ? first : wanted > last ? last : wanted);
-    double periods = periods_between(&coder->settings, time_of(coder, next - 1), time_of(coder, next));
-    return (int64_t)next == wanted ? periods : fmin(periods, 1);
+    double periods = periods_between(&coder->settings, from, to);
+    coder->uncounted += periods;
+    coder->unsteady |= fabs(periods - 1) > JITTER;
+}
+
+static double step_before(const nvt_cuda_coder *coder, uint64_t number)
+{
+    return periods_between(&coder->settings, time_of(coder, number - 1), time_of(coder, number));
+}
+
+/* A DTS is the PTS of the picture that came as many places earlier as there are levels. Where that step is not known,
+ * as when it is in the chunk before, a varying frame rate may have made it as short as any. Only a stream's first DTS
+ * values are made up, and fill the buffer as its first step would. */
+static void set_periods(const nvt_cuda_coder *coder, uint64_t place, nvt_cuda_picture *picture)
+{
+    int64_t next = (int64_t)place + 1 - coder->plan.levels, first = (int64_t)coder->drained;
+    bool known = goes_by_time(coder) && next > first && next < (int64_t)coder->received;
+    picture->counted = picture->periods = known             ? step_before(coder, (uint64_t)next)
+                                          : coder->unsteady ? SHORTEST_STEP
+                                                            : 1;
+    if (coder->unsteady && next <= first && coder->received > coder->drained + 1 && time_of(coder, coder->drained) <= 0)
+        picture->periods = fmin(step_before(coder, coder->drained + 1), 1);
 }
 
 /* The last steps before a drain lie between no two of its DTS values, yet they count towards the average. */
@@ -393,9 +409,8 @@ static void share_out_time(const nvt_cuda_coder *coder, const nvt_rate_window *w
 {
     double left = coder->uncounted;
     for (int i = window->in_flight; i < window->count; i++) {
-        nvt_cuda_picture *picture = window->pictures[i];
-        picture->counted = picture->periods = periods_at(coder, coder->settled + (uint64_t)i);
-        left -= picture->periods;
+        set_periods(coder, coder->settled + (uint64_t)i, window->pictures[i]);
+        left -= window->pictures[i]->counted;
     }
     if (window->ends)
         window->pictures[window->count - 1]->counted += fmax(left, 0);
@@ -421,7 +436,7 @@ static void launch_batch(nvt_cuda_coder *coder, bool ends)
     apply_qps(coder, &window);
     for (int i = 0; i < count; i++) {
         pictures[i]->batch_end = coder->launched + (uint64_t)count;
-        coder->uncounted -= pictures[i]->periods;
+        coder->uncounted -= pictures[i]->counted;
         give_memory(coder, pictures[i]);
     }
     if (coder->batches == 0 && !coder->plan.live && nvt_rate_follows_sizes(&coder->settings))
@@ -457,7 +472,7 @@ nvt_status nvt_cuda_coder_submit(nvt_cuda_coder *coder, uint64_t id, int64_t pts
     uint64_t number = coder->received++;
     coder->times[number % NVT_COUNT(coder->times)] = pts;
     if (goes_by_time(coder) && number > coder->drained)
-        coder->uncounted += periods_between(&coder->settings, time_of(coder, number - 1), pts);
+        count_step(coder, time_of(coder, number - 1), pts);
     *nvt_cuda_picture_at(coder, number) = (nvt_cuda_picture){.number = number, .id = id, .idr = idr || number == 0};
     return advance(coder, false, ready, err);
 }
@@ -466,7 +481,10 @@ nvt_status nvt_cuda_coder_drain(nvt_cuda_coder *coder, int64_t end, int *ready, 
 {
     if (goes_by_time(coder) && coder->received > coder->drained) {
         int64_t last = time_of(coder, coder->received - 1);
-        coder->uncounted += end > last ? periods_between(&coder->settings, last, end) : 1;
+        if (end > last)
+            count_step(coder, last, end);
+        else
+            coder->uncounted += 1;
     }
     nvt_status status = advance(coder, true, ready, err);
     coder->uncounted = 0;

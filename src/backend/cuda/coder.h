@@ -51,6 +51,7 @@ typedef struct nvt_cuda_coder {
     int64_t times[NVT_CUDA_MAX_SLOTS + NVT_CUDA_MAX_BFRAMES]; /* the latest PTS, by number */
     uint64_t drained;                                         /* the number of the first picture since a drain */
     double uncounted; /* frame periods since then that no launched picture has been given */
+    bool unsteady;    /* some step between two PTS has not been a frame period */
     uint64_t received, measured, structured, launched, settled;
     uint64_t batches;                          /* launched */
     uint64_t awaited[NVT_STREAMS];             /* batches that the stream is known to come behind */

@@ -254,20 +254,36 @@ static double constant_qp(const nvt_rate *rate, const nvt_rate_window *window)
     return qp_for(rate, window->pictures + window->in_flight, count, later, fmax(share + spare, share / 2));
 }
 
+/* Bits in the buffer after the waiting pictures before @p end, or -1 if it does not keep a reserve on the way. */
+static double held_after(const nvt_rate *rate, const nvt_rate_window *window, int end, double qp)
+{
+    double size = buffer_size(rate->settings), held = size * rate->fullness;
+    double reserve = fmin(0.1 * size, held / 4);
+    for (int i = window->in_flight; i < end; i++) {
+        held -= OVERHEAD + fmin(expected_bits(rate, window->pictures[i], qp), 0.6 * size);
+        if (held < reserve)
+            return -1;
+        held = fmin(held + inflow(rate->settings) * window->pictures[i]->periods, size);
+    }
+    return held;
+}
+
 /* Whether the buffer keeps a reserve, and ends the window at least half full, or fuller than it is. Neither may ask for
  * more than the inflow can give, or no QP would do. */
 static bool sustains(const nvt_rate *rate, const nvt_rate_window *window, double qp)
 {
-    double size = buffer_size(rate->settings), held = size * rate->fullness;
-    double reserve = fmin(0.1 * size, held / 4);
-    double gain = fmin(0.05 * size, waiting_inflow(rate, window) / 3);
-    for (int i = window->in_flight; i < window->count; i++) {
-        held -= OVERHEAD + fmin(expected_bits(rate, window->pictures[i], qp), 0.6 * size);
-        if (held < reserve)
-            return false;
-        held = fmin(held + inflow(rate->settings) * window->pictures[i]->periods, size);
-    }
-    return held >= fmin(0.5 * size, size * rate->fullness + gain);
+    double size = buffer_size(rate->settings), gain = fmin(0.05 * size, waiting_inflow(rate, window) / 3);
+    return held_after(rate, window, window->count, qp) >= fmin(0.5 * size, size * rate->fullness + gain);
+}
+
+/* A batch that leaves the buffer full takes nothing from the pictures after it, so it need not share their higher QP.
+ */
+static double batch_qp(const nvt_rate *rate, const nvt_rate_window *window, double wanted, double qp)
+{
+    while (rate->settings->rate_control == NVT_RC_VBR && qp - 0.25 >= wanted &&
+           held_after(rate, window, window->batch, qp - 0.25) >= buffer_size(rate->settings))
+        qp -= 0.25;
+    return qp;
 }
 
 /* A picture that is shown for longer gets more bits, by as much as it does in software. A large one would look softer
@@ -280,23 +296,38 @@ static double quality_qp(const nvt_settings *settings)
     return settings->quality < 0 ? 0 : settings->quality + 2.4 * log2(rate / 30) - fmin(fmax(large, 0), 1);
 }
 
+/* So that filler does not take what the plan has saved up for a later picture. The nearer the peak, the less of that
+ * can still be made up for if the plan is wrong. */
+static void reserve_planned_bits(const nvt_rate *rate, const nvt_rate_window *window)
+{
+    double peak = inflow(rate->settings), share = peak > 0 ? fmax(1 - rate->allowed / peak, 0) : 1, reserved = 0;
+    for (int i = window->count - 1; i >= window->in_flight; i--) {
+        nvt_cuda_picture *picture = window->pictures[i];
+        picture->reserved = share * reserved;
+        reserved =
+            fmax(reserved - saved_by(rate, picture, OVERHEAD + expected_bits(rate, picture, base_qp(picture))), 0);
+    }
+}
+
 /* Gives the waiting pictures @p qp, or a higher one where the quality or the buffer calls for it. */
 static void assign_qp(nvt_rate *rate, const nvt_rate_window *window, double qp)
 {
     const nvt_settings *settings = rate->settings;
     bool buffered = nvt_cuda_buffered(settings);
-    qp = fmax(qp, quality_qp(settings));
+    double wanted = qp = fmax(qp, quality_qp(settings));
     while (buffered && qp < HIGHEST_QP && !sustains(rate, window, qp))
         qp += 0.25;
-    rate->last_qp = qp;
+    rate->last_qp = batch_qp(rate, window, wanted, qp);
     double size = buffered ? buffer_size(settings) : 0, held = size * rate->fullness;
     for (int i = window->in_flight; i < window->count; i++) {
-        double own = buffered ? fmax(qp, qp_for(rate, window->pictures + i, 1, 0, 0.8 * held)) : qp;
+        double shared = i < window->batch ? rate->last_qp : qp;
+        double own = buffered ? fmax(shared, qp_for(rate, window->pictures + i, 1, 0, 0.8 * held)) : shared;
         window->pictures[i]->base_qp = (int)lround(own * NVT_QP_UNIT);
         window->pictures[i]->allowed = rate->allowed;
         double flow = inflow(settings) * window->pictures[i]->periods;
         held = buffered ? fmin(held - OVERHEAD - expected_bits(rate, window->pictures[i], own) + flow, size) : 0;
     }
+    reserve_planned_bits(rate, window);
 }
 
 void nvt_rate_plan(nvt_rate *rate, const nvt_rate_window *window)
@@ -488,11 +519,12 @@ static double most_saved(const nvt_rate *rate)
     return 2 * QUALITY_SPAN * aimed_bitrate(rate->settings);
 }
 
-/* Gives the bits of filler under a variable bitrate, up to @p room. The clip may end here, so no more than a small miss
- * stays saved for the pictures to come. */
-static double spend_surplus(nvt_rate *rate, double room)
+/* Takes up to @p room bits from the surplus, for filler, and gives how many. The clip may end with the lookahead, so
+ * no more than a small miss stays saved beyond that. */
+static double spend_surplus(nvt_rate *rate, const nvt_cuda_picture *picture, double room)
 {
-    double bits = fmin(rate->surplus - fmin(SMALL_MISS * rate->allowed * rate->periods, most_saved(rate)), room);
+    double kept = fmin(picture->reserved + SMALL_MISS * rate->allowed * rate->periods, most_saved(rate));
+    double bits = fmin(rate->surplus - kept, room);
     if (bits < OVERHEAD) /* too few for a NAL unit */
         return 0;
     rate->surplus -= bits;
@@ -506,10 +538,10 @@ static void follow_buffer(nvt_rate *rate, nvt_cuda_picture *picture, size_t ampl
     const nvt_settings *settings = rate->settings;
     bool constant = settings->rate_control == NVT_RC_CBR;
     double size = buffer_size(settings), left = fmax(size * rate->fullness - 8.0 * (double)ample_size, 0);
-    double held = left + inflow(settings) * picture->periods;
+    double held = left + inflow(settings) * fmax(picture->periods, picture->counted);
     if (nvt_rate_pads(settings)) {
         double room = fmin(fmax(held - (constant ? 1 : FIRST_FULLNESS) * size, 0), left);
-        double filler = constant ? room : spend_surplus(rate, room);
+        double filler = constant ? room : spend_surplus(rate, picture, room);
         picture->least_size = (constant ? ample_size : picture->size) + (size_t)(filler / 8);
         held -= filler;
     }
@@ -534,7 +566,7 @@ bool nvt_rate_settle(nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *
         if (buffered)
             follow_buffer(rate, picture, sizes[i]);
         else if (nvt_rate_pads(settings))
-            picture->least_size = picture->size + (size_t)(spend_surplus(rate, INFINITY) / 8);
+            picture->least_size = picture->size + (size_t)(spend_surplus(rate, picture, INFINITY) / 8);
         rate->surplus = fmin(rate->surplus, most_saved(rate));
     }
     return true;

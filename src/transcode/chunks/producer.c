@@ -83,11 +83,13 @@ static nvt_status begin(void *user, const nvt_chunk_start *start)
     chunk->stored = q->workdir.path && load(q, chunk);
     if (!chunk->stored && q->serial.spec->run.join) {
         nvt_chunk_destroy(q, &chunk);
-        int shards = FFMAX(q->workdir.shards, 1);
+        int shards = q->workdir.shards;
+        const char *state = q->corrections ? "missing, damaged or of an earlier pass" : "missing or damaged";
+        if (!shards)
+            return nvt_fail(&p->error, NVT_ERR_INPUT, "chunk %" PRId64 " in %s is %s; run its job's command again",
+                            index, q->workdir.path, state);
         return nvt_fail(&p->error, NVT_ERR_INPUT, "chunk %" PRId64 " in %s is %s; run shard %d/%d, then join again",
-                        index, q->workdir.path,
-                        q->corrections ? "missing, damaged or of an earlier pass" : "missing or damaged",
-                        (int)(index % shards), shards);
+                        index, q->workdir.path, state, (int)(index % shards), shards);
     }
     nvt_chunk_queue_add(q, p->chunk = chunk);
     return NVT_OK;
