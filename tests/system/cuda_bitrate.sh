@@ -247,6 +247,14 @@ test_pauses_at_the_ends_of_chunks_earn_bits() {
     done
 }
 
+test_so_do_the_steps_between_batches_with_no_lookahead() {
+    ff -f lavfi -i "testsrc2=s=96x64:r=30,noise=alls=40:all_seed=1,rotate=t/3,settb=1/600,setpts='(N+floor(N/6))/30/TB'" \
+        -frames:v 480 -vsync vfr -enc_time_base 1/600 "${x264[@]}" in.mkv
+    job 0 in.mkv out.mp4 "${CUDA[@]}" --bitrate 100k --parallel 1 --bframes 0 --lookahead 0
+    passes 1
+    lands out.mp4 18.63 100 2
+}
+
 # A chunk's first DTS values are then those of the burst before it.
 test_so_do_pauses_after_key_frames_and_the_peak_holds() {
     ff -f lavfi -i "testsrc2=s=96x64:r=30,noise=alls=40:all_seed=1,rotate=t/3,settb=1/600,setpts='(N/30+2*floor((N+9)/10))/TB'" \

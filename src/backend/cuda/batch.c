@@ -430,7 +430,9 @@ static void launch_batch(nvt_cuda_coder *coder, bool ends)
     /* Batches shrink towards the end, since nothing makes up for the last one's miss. */
     int waiting = window.count - window.in_flight;
     bool tapers = ends && coder->settings.rate_control == NVT_RC_VBR && coder->batches > 0;
-    int count = batch_size(&coder->plan, pictures, waiting, tapers ? waiting / 2 : waiting);
+    /* With no B-frames, the latest picture's step is not known until the next one comes. */
+    bool holds_latest = !ends && coder->unsteady && coder->plan.levels == 0;
+    int count = batch_size(&coder->plan, pictures, waiting, tapers ? waiting / 2 : waiting - holds_latest);
     window.batch = window.in_flight + count;
     nvt_rate_plan(&coder->rate, &window);
     apply_qps(coder, &window);
