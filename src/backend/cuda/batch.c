@@ -409,11 +409,12 @@ static void share_out_time(const nvt_cuda_coder *coder, const nvt_rate_window *w
 {
     double left = coder->uncounted;
     for (int i = window->in_flight; i < window->count; i++) {
-        set_periods(coder, coder->settled + (uint64_t)i, window->pictures[i]);
-        left -= window->pictures[i]->counted;
+        nvt_cuda_picture *picture = window->pictures[i];
+        set_periods(coder, coder->settled + (uint64_t)i, picture);
+        left -= picture->counted;
+        if (window->ends && i + 1 == window->count)
+            picture->counted += fmax(left, 0);
     }
-    if (window->ends)
-        window->pictures[window->count - 1]->counted += fmax(left, 0);
 }
 
 static void launch_batch(nvt_cuda_coder *coder, bool ends)
