@@ -13,7 +13,7 @@ if(NVT_FUZZ)
         ${src}/monitor/job_table.c
         ${src}/transcode/workdir/manifest.c ${src}/transcode/common/packet_file.c ${src}/transcode/chunks/plan.c ${src}/transcode/common/job_spec.c
         ${src}/transcode/workdir/keyfile.c ${src}/transcode/common/file_identity.c ${src}/transcode/folder_record.c
-        ${src}/transcode/common/track_spec.c ${src}/transcode/common/language.c
+        ${src}/transcode/common/track_spec.c ${src}/transcode/common/language.c ${src}/transcode/workdir/corrections.c
         ${src}/transcode/input/framing.c ${src}/transcode/input/payload.c ${src}/transcode/input/audio_frames.c
         ${src}/transcode/input/framing_ts.c ${src}/transcode/video/mpeg_sequence.c
         ${src}/transcode/input/picture_file.c ${src}/transcode/tracks/subtitle_file.c
