@@ -1,17 +1,12 @@
 /* The feeder's side of the coder: takes pictures through the lookahead, and queues their coding a batch at a time. */
 #include "backend/cuda/coder.h"
 
+#include "backend/cuda/periods.h"
 #include "core/error.h"
 
 #include <math.h>
 
 enum { MOST_TRIALS = 4 };
-
-/* Seconds between two pictures that earn bits. Filler for all of a longer gap might not fit in memory. */
-#define LONGEST_STEP 10.0
-/* In frame periods: how far the rounding of times may move a step, and a step that brings next to no bits. */
-#define JITTER 0.25
-#define SHORTEST_STEP 0.01
 
 static void hand_over(nvt_cuda_coder *coder, int from, int to)
 {
@@ -361,62 +356,6 @@ static void try_late_batch(nvt_cuda_coder *coder, const nvt_rate_window *window)
     }
 }
 
-/* A live stream's times jitter too much for a small buffer, so it goes by frames. */
-static bool goes_by_time(const nvt_cuda_coder *coder)
-{
-    return coder->settings.true_times && !coder->plan.live;
-}
-
-static int64_t time_of(const nvt_cuda_coder *coder, uint64_t number)
-{
-    return coder->times[number % NVT_COUNT(coder->times)];
-}
-
-static double periods_between(const nvt_settings *s, int64_t from, int64_t to)
-{
-    double ticks = fmin((double)(to - from), LONGEST_STEP * s->time_base.den / s->time_base.num);
-    return ticks * s->time_base.num * s->frame_rate.num / ((double)s->time_base.den * s->frame_rate.den);
-}
-
-static void count_step(nvt_cuda_coder *coder, int64_t from, int64_t to)
-{
-    double periods = periods_between(&coder->settings, from, to);
-    coder->uncounted += periods;
-    coder->unsteady |= fabs(periods - 1) > JITTER;
-}
-
-static double step_before(const nvt_cuda_coder *coder, uint64_t number)
-{
-    return periods_between(&coder->settings, time_of(coder, number - 1), time_of(coder, number));
-}
-
-/* A DTS is the PTS of the picture that came as many places earlier as there are levels. Where that step is not known,
- * as when it is in the chunk before, a varying frame rate may have made it as short as any. Only a stream's first DTS
- * values are made up, and fill the buffer as its first step would. */
-static void set_periods(const nvt_cuda_coder *coder, uint64_t place, nvt_cuda_picture *picture)
-{
-    int64_t next = (int64_t)place + 1 - coder->plan.levels, first = (int64_t)coder->drained;
-    bool known = goes_by_time(coder) && next > first && next < (int64_t)coder->received;
-    picture->counted = picture->periods = known             ? step_before(coder, (uint64_t)next)
-                                          : coder->unsteady ? SHORTEST_STEP
-                                                            : 1;
-    if (coder->unsteady && next <= first && coder->received > coder->drained + 1 && time_of(coder, coder->drained) <= 0)
-        picture->periods = fmin(step_before(coder, coder->drained + 1), 1);
-}
-
-/* The last steps before a drain lie between no two of its DTS values, yet they count towards the average. */
-static void share_out_time(const nvt_cuda_coder *coder, const nvt_rate_window *window)
-{
-    double left = coder->uncounted;
-    for (int i = window->in_flight; i < window->count; i++) {
-        nvt_cuda_picture *picture = window->pictures[i];
-        set_periods(coder, coder->settled + (uint64_t)i, picture);
-        left -= picture->counted;
-        if (window->ends && i + 1 == window->count)
-            picture->counted += fmax(left, 0);
-    }
-}
-
 static void launch_batch(nvt_cuda_coder *coder, bool ends)
 {
     nvt_cuda_picture *all[NVT_CUDA_MAX_SLOTS];
@@ -426,7 +365,7 @@ static void launch_batch(nvt_cuda_coder *coder, bool ends)
                               (int)(coder->structured - coder->settled), ends};
     for (int i = 0; i < window.count; i++)
         all[i] = *nvt_cuda_order_at(coder, coder->settled + (uint64_t)i);
-    share_out_time(coder, &window);
+    nvt_periods_share_out(coder, &window);
     nvt_cuda_picture **pictures = all + window.in_flight;
     /* Batches shrink towards the end, since nothing makes up for the last one's miss. */
     int waiting = window.count - window.in_flight;
@@ -473,22 +412,14 @@ static nvt_status advance(nvt_cuda_coder *coder, bool ends, int *ready, nvt_erro
 nvt_status nvt_cuda_coder_submit(nvt_cuda_coder *coder, uint64_t id, int64_t pts, bool idr, int *ready, nvt_error *err)
 {
     uint64_t number = coder->received++;
-    coder->times[number % NVT_COUNT(coder->times)] = pts;
-    if (goes_by_time(coder) && number > coder->drained)
-        count_step(coder, time_of(coder, number - 1), pts);
+    nvt_periods_add(coder, number, pts);
     *nvt_cuda_picture_at(coder, number) = (nvt_cuda_picture){.number = number, .id = id, .idr = idr || number == 0};
     return advance(coder, false, ready, err);
 }
 
 nvt_status nvt_cuda_coder_drain(nvt_cuda_coder *coder, int64_t end, int *ready, nvt_error *err)
 {
-    if (goes_by_time(coder) && coder->received > coder->drained) {
-        int64_t last = time_of(coder, coder->received - 1);
-        if (end > last)
-            count_step(coder, last, end);
-        else
-            coder->uncounted += 1;
-    }
+    nvt_periods_end(coder, end);
     nvt_status status = advance(coder, true, ready, err);
     coder->uncounted = 0;
     coder->drained = coder->received;

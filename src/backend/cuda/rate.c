@@ -4,16 +4,8 @@
 
 #include <math.h>
 
-/* Above 51 a QP only raises the price of a bit, until nothing but the prediction is left. */
-#define HIGHEST_QP 75.0
-#define USUAL_SLOPE (1 / 5.5)
-/* Bits of a picture that no QP saves. */
-#define OVERHEAD 96.0
-/* Seconds over which a variable bitrate evens out quality, and makes up for what it has spent too much or too little.
- * A live stream with no lookahead learns of new content only from its bits, so it must follow those more closely. */
-#define QUALITY_SPAN 6.0
+/* Seconds over which a variable bitrate makes up for what it has spent too much or too little. */
 #define REPAYMENT_SPAN 1.5
-#define PROMPT_QUALITY_SPAN 1.5
 #define PROMPT_REPAYMENT_SPAN 0.75
 /* Shares of the decoder's buffer: its fullness at the start, and what a constant bitrate steers for. */
 #define FIRST_FULLNESS 0.9
@@ -27,26 +19,16 @@
 #define SAFE_MISS 0.025
 #define SHORTEST_CLIP 10.0
 
-static double frame_rate(const nvt_settings *settings)
-{
-    return (double)settings->frame_rate.num / settings->frame_rate.den;
-}
-
-static bool is_prompt(const nvt_settings *settings)
-{
-    return settings->rate_control == NVT_RC_VBR && nvt_cuda_live(settings) && settings->lookahead == 0;
-}
-
 /* Bits that reach the decoder in a frame period. */
 static double inflow(const nvt_settings *settings)
 {
     return (double)(settings->rate_control == NVT_RC_CBR ? settings->bitrate : settings->max_bitrate) /
-           frame_rate(settings);
+           nvt_rate_fps(settings);
 }
 
 static double buffer_size(const nvt_settings *settings)
 {
-    double usual = inflow(settings) * (settings->tune == NVT_TUNE_ULL ? 2 : frame_rate(settings));
+    double usual = inflow(settings) * (settings->tune == NVT_TUNE_ULL ? 2 : nvt_rate_fps(settings));
     return fmax(settings->buffer_size > 0 ? (double)settings->buffer_size : usual, inflow(settings));
 }
 
@@ -73,99 +55,15 @@ static double waiting_inflow(const nvt_rate *rate, const nvt_rate_window *window
     return inflow(rate->settings) * periods;
 }
 
-/* The cost is measured against the picture before. A P picture that ends a short mini-GOP has less to make up than the
- * usual one, unless it is new anyway. */
-static double cost_of(const nvt_rate *rate, const nvt_cuda_picture *picture)
-{
-    double intra = picture->cost.intra, inter = picture->cost.inter;
-    if (picture->type == NVT_SLICE_I)
-        return 1 + intra;
-    double length = (double)(picture->number - picture->uses[0]) / (rate->settings->bframes + 1);
-    double share = picture->type == NVT_SLICE_P ? pow(length, fmax(1 - inter / (intra + 1), 0)) : 1;
-    return 1 + share * (inter + intra / 50);
-}
-
-static double bits_at(const nvt_rate *rate, double demand, double qp)
-{
-    return demand * exp2((rate->qp - qp) * rate->slope);
-}
-
-/* To fit a small buffer, a key frame among other pictures gets a QP far from theirs, where their slope does not hold.
- * So its demand is kept at a fixed QP, with the usual slope. */
-static bool has_fixed_slope(const nvt_rate *rate, int class)
-{
-    return class == NVT_CLASS_I && nvt_cuda_buffered(rate->settings) && rate->settings->gop.frames != 1;
-}
-
-static double ordinary_bits_at(double demand, double qp)
-{
-    return demand * exp2((28 - qp) * USUAL_SLOPE);
-}
-
-static double class_bits_at(const nvt_rate *rate, int class, double demand, double qp)
-{
-    return has_fixed_slope(rate, class) ? ordinary_bits_at(demand, qp) : bits_at(rate, demand, qp);
-}
-
-/* Earlier pictures speak only for about as much cost as they had: a still says nothing of the motion that follows. */
-static double known_cost(const nvt_rate *rate, const nvt_cuda_picture *picture)
-{
-    return fmin(cost_of(rate, picture),
-                2 * rate->cost[nvt_class_of(picture)] / fmax(rate->count[nvt_class_of(picture)], 1));
-}
-
 bool nvt_rate_can_predict(const nvt_rate *rate, const nvt_cuda_picture *picture)
 {
-    return known_cost(rate, picture) >= cost_of(rate, picture) &&
-           fabs((double)picture->base_qp / NVT_QP_UNIT - rate->qp) < 1.5;
-}
-
-/* Beyond the overhead. What is not known is taken to be ordinary footage. */
-static double expected_bits(const nvt_rate *rate, const nvt_cuda_picture *picture, double qp)
-{
-    static const double ordinary_at_28[NVT_CLASSES] = {0.15, 0.25, 0.06, 0.03};
-    int class = nvt_class_of(picture);
-    double known = known_cost(rate, picture);
-    return class_bits_at(rate, class, known * rate->demand[class] / fmax(rate->cost[class], 1), qp) +
-           ordinary_bits_at((cost_of(rate, picture) - known) * ordinary_at_28[class], qp);
-}
-
-/* How far a picture's bits speak for the usual ones. A live stream's first key frame is at first all that is known, and
- * would get no more than a P picture. */
-static double weight_as_usual(const nvt_rate *rate, const nvt_cuda_picture *picture)
-{
-    const nvt_settings *settings = rate->settings;
-    bool alone = picture->number == 0 && nvt_cuda_live(settings) && settings->gop.frames != 1;
-    return alone && settings->rate_control == NVT_RC_VBR ? 1.0 / 16 : 1;
-}
-
-/* The QP at which these pictures, and @p later usual ones, take @p bits. */
-static double qp_for(const nvt_rate *rate, nvt_cuda_picture *const *pictures, int count, double later, double bits)
-{
-    double low = 0, high = HIGHEST_QP;
-    while (high - low > 1.0 / NVT_QP_UNIT) {
-        double qp = (low + high) / 2, own = 0, weighted = 0, last_half = 0;
-        for (int i = 0; i < count; i++) {
-            double each = expected_bits(rate, pictures[i], qp);
-            own += each;
-            weighted += each * weight_as_usual(rate, pictures[i]);
-            last_half += 2 * i >= count && pictures[i]->type != NVT_SLICE_I ? each : 0;
-        }
-        double usual =
-            fmax((weighted + bits_at(rate, rate->mean_demand, qp)) / (count + rate->mean_count), 2 * last_half / count);
-        *(own + later * usual + (count + later) * OVERHEAD > bits ? &low : &high) = qp;
-    }
-    return high;
-}
-
-static double base_qp(const nvt_cuda_picture *picture)
-{
-    return (double)picture->base_qp / NVT_QP_UNIT;
+    return nvt_rate_model_knows(&rate->model, picture) && fabs(nvt_base_qp(picture) - rate->model.qp) < 1.5;
 }
 
 void nvt_rate_init(nvt_rate *rate, const nvt_settings *settings)
 {
-    *rate = (nvt_rate){.settings = settings, .slope = USUAL_SLOPE, .fullness = FIRST_FULLNESS};
+    *rate = (nvt_rate){.settings = settings, .fullness = FIRST_FULLNESS};
+    nvt_rate_model_init(&rate->model, settings);
 }
 
 bool nvt_rate_follows_sizes(const nvt_settings *settings)
@@ -185,10 +83,16 @@ static double aimed_bitrate(const nvt_settings *settings)
     return (double)settings->bitrate * exp2(settings->bitrate_correction);
 }
 
+/* In bits. */
+static double planned_size(const nvt_rate *rate, const nvt_cuda_picture *picture)
+{
+    return NVT_OVERHEAD_BITS + nvt_rate_model_bits(&rate->model, picture, nvt_base_qp(picture));
+}
+
 /* What is saved or owed keeps its proportion to a bitrate that changes. */
 static void follow_bitrate(nvt_rate *rate)
 {
-    double allowed = aimed_bitrate(rate->settings) / frame_rate(rate->settings);
+    double allowed = aimed_bitrate(rate->settings) / nvt_rate_fps(rate->settings);
     if (rate->allowed > 0)
         rate->surplus *= allowed / rate->allowed;
     rate->allowed = allowed;
@@ -206,7 +110,7 @@ static double budget(const nvt_rate *rate, const nvt_rate_window *window, double
     double surplus = rate->surplus, share = (waiting_periods(window) + later) * rate->allowed;
     for (int i = 0; i < window->in_flight; i++) {
         const nvt_cuda_picture *picture = window->pictures[i];
-        surplus += saved_by(rate, picture, OVERHEAD + expected_bits(rate, picture, base_qp(picture)));
+        surplus += saved_by(rate, picture, planned_size(rate, picture));
     }
     return share + surplus;
 }
@@ -236,11 +140,12 @@ static double urgent_surplus(const nvt_rate *rate, const nvt_rate_window *window
 /* For the window, and then some seconds of the usual pictures. */
 static double variable_qp(const nvt_rate *rate, const nvt_rate_window *window)
 {
-    double span = is_prompt(rate->settings) ? PROMPT_REPAYMENT_SPAN : REPAYMENT_SPAN;
-    double later = window->ends ? 0 : span * frame_rate(rate->settings);
+    double span = nvt_rate_is_prompt(rate->settings) ? PROMPT_REPAYMENT_SPAN : REPAYMENT_SPAN;
+    double later = window->ends ? 0 : span * nvt_rate_fps(rate->settings);
     int count = window->count - window->in_flight;
-    return qp_for(rate, window->pictures + window->in_flight, count, later * (count / waiting_periods(window)),
-                  fmax(budget(rate, window, later) + urgent_surplus(rate, window), least_budget(rate, window, later)));
+    return nvt_rate_model_qp(
+        &rate->model, window->pictures + window->in_flight, count, later * (count / waiting_periods(window)),
+        fmax(budget(rate, window, later) + urgent_surplus(rate, window), least_budget(rate, window, later)));
 }
 
 static double constant_qp(const nvt_rate *rate, const nvt_rate_window *window)
@@ -251,7 +156,8 @@ static double constant_qp(const nvt_rate *rate, const nvt_rate_window *window)
     double later = fmax(size / flow / 2 - count, 0);
     double spare = size * rate->fullness - fmax(size * USUAL_FULLNESS, flow);
     double share = (count + later) * flow;
-    return qp_for(rate, window->pictures + window->in_flight, count, later, fmax(share + spare, share / 2));
+    return nvt_rate_model_qp(&rate->model, window->pictures + window->in_flight, count, later,
+                             fmax(share + spare, share / 2));
 }
 
 /* Bits in the buffer after the waiting pictures before @p end, or -1 if it does not keep a reserve on the way. */
@@ -260,7 +166,7 @@ static double held_after(const nvt_rate *rate, const nvt_rate_window *window, in
     double size = buffer_size(rate->settings), held = size * rate->fullness;
     double reserve = fmin(0.1 * size, held / 4);
     for (int i = window->in_flight; i < end; i++) {
-        held -= OVERHEAD + fmin(expected_bits(rate, window->pictures[i], qp), 0.6 * size);
+        held -= NVT_OVERHEAD_BITS + fmin(nvt_rate_model_bits(&rate->model, window->pictures[i], qp), 0.6 * size);
         if (held < reserve)
             return -1;
         held = fmin(held + inflow(rate->settings) * window->pictures[i]->periods, size);
@@ -290,7 +196,7 @@ static double batch_qp(const nvt_rate *rate, const nvt_rate_window *window, doub
  * than there, so from 640x480 to 1080p the QP falls by a step. */
 static double quality_qp(const nvt_settings *settings)
 {
-    double rate = fmin(fmax(frame_rate(settings), 1), 100);
+    double rate = fmin(fmax(nvt_rate_fps(settings), 1), 100);
     double large =
         log2(settings->size.width * settings->size.height / (640.0 * 480)) / log2(1920.0 * 1080 / (640 * 480));
     return settings->quality < 0 ? 0 : settings->quality + 2.4 * log2(rate / 30) - fmin(fmax(large, 0), 1);
@@ -304,8 +210,7 @@ static void reserve_planned_bits(const nvt_rate *rate, const nvt_rate_window *wi
     for (int i = window->count - 1; i >= window->in_flight; i--) {
         nvt_cuda_picture *picture = window->pictures[i];
         picture->reserved = share * reserved;
-        reserved =
-            fmax(reserved - saved_by(rate, picture, OVERHEAD + expected_bits(rate, picture, base_qp(picture))), 0);
+        reserved = fmax(reserved - saved_by(rate, picture, planned_size(rate, picture)), 0);
     }
 }
 
@@ -315,17 +220,21 @@ static void assign_qp(nvt_rate *rate, const nvt_rate_window *window, double qp)
     const nvt_settings *settings = rate->settings;
     bool buffered = nvt_cuda_buffered(settings);
     double wanted = qp = fmax(qp, quality_qp(settings));
-    while (buffered && qp < HIGHEST_QP && !sustains(rate, window, qp))
+    while (buffered && qp < NVT_HIGHEST_BASE_QP && !sustains(rate, window, qp))
         qp += 0.25;
     rate->last_qp = batch_qp(rate, window, wanted, qp);
     double size = buffered ? buffer_size(settings) : 0, held = size * rate->fullness;
     for (int i = window->in_flight; i < window->count; i++) {
         double shared = i < window->batch ? rate->last_qp : qp;
-        double own = buffered ? fmax(shared, qp_for(rate, window->pictures + i, 1, 0, 0.8 * held)) : shared;
+        double own =
+            buffered ? fmax(shared, nvt_rate_model_qp(&rate->model, window->pictures + i, 1, 0, 0.8 * held)) : shared;
         window->pictures[i]->base_qp = (int)lround(own * NVT_QP_UNIT);
         window->pictures[i]->allowed = rate->allowed;
         double flow = inflow(settings) * window->pictures[i]->periods;
-        held = buffered ? fmin(held - OVERHEAD - expected_bits(rate, window->pictures[i], own) + flow, size) : 0;
+        held = buffered
+                   ? fmin(held - NVT_OVERHEAD_BITS - nvt_rate_model_bits(&rate->model, window->pictures[i], own) + flow,
+                          size)
+                   : 0;
     }
     reserve_planned_bits(rate, window);
 }
@@ -338,8 +247,8 @@ void nvt_rate_plan(nvt_rate *rate, const nvt_rate_window *window)
                 : settings->rate_control == NVT_RC_CBR ? constant_qp(rate, window)
                                                        : 0;
     /* The model holds only near the QPs that it has seen. A buffer that is spilling has room for a longer step. */
-    double step =
-        (1 + (window->batch - window->in_flight) / 6.0) * (rate->fullness < 1 ? USUAL_SLOPE / rate->slope : 2);
+    double step = (1 + (window->batch - window->in_flight) / 6.0) *
+                  (rate->fullness < 1 ? NVT_USUAL_SLOPE / rate->model.slope : 2);
     if (rate->last_qp > 0 && nvt_rate_follows_sizes(settings))
         qp = fmax(qp, rate->last_qp - step);
     assign_qp(rate, window, qp);
@@ -350,7 +259,7 @@ static double planned_bits(const nvt_rate *rate, const nvt_rate_window *window, 
 {
     double bits = 0;
     for (int i = first; i < window->count; i++)
-        bits += OVERHEAD + expected_bits(rate, window->pictures[i], base_qp(window->pictures[i]));
+        bits += planned_size(rate, window->pictures[i]);
     return bits;
 }
 
@@ -358,7 +267,7 @@ static bool has_new_content(const nvt_rate *rate, const nvt_rate_window *window)
 {
     for (int i = 0; i < window->batch; i++) {
         const nvt_cuda_picture *picture = window->pictures[i];
-        if (picture->type == NVT_SLICE_I || known_cost(rate, picture) < cost_of(rate, picture))
+        if (picture->type == NVT_SLICE_I || !nvt_rate_model_knows(&rate->model, picture))
             return true;
     }
     return false;
@@ -371,10 +280,10 @@ bool nvt_rate_begin_search(const nvt_rate *rate, const nvt_rate_window *window, 
     if (!window->ends && !has_new_content(rate, window))
         return false;
     double bits = window->ends ? budget(rate, window, 0) : planned_bits(rate, window, 0);
-    double highest = window->ends ? fmax(rate->last_qp, rate->qp + 4) : rate->last_qp + 6;
+    double highest = window->ends ? fmax(rate->last_qp, rate->model.qp + 4) : rate->last_qp + 6;
     *search = (nvt_rate_search){.least = bits,
                                 .most = fmax(window->ends ? bits : 1.1 * bits, least_budget(rate, window, 0)),
-                                .highest_qp = fmin(highest, HIGHEST_QP)};
+                                .highest_qp = fmin(highest, NVT_HIGHEST_BASE_QP)};
     double all = all_allowed(rate, window);
     double small = all < 1.5 * SHORTEST_CLIP * aimed_bitrate(rate->settings) ? SMALL_EARLY_BATCH : SMALL_BATCH;
     return fmax(bits * window->batch / window->count, rate->allowed * periods_of(window, 0, window->batch)) >
@@ -388,7 +297,7 @@ static double next_trial_qp(nvt_rate_search *search, nvt_rate_trial last)
     *(last.excess > 0 ? over : under) = last;
     if (over->excess > 0 && under->excess < 0)
         return over->qp + (under->qp - over->qp) * over->excess / (over->excess - under->excess);
-    return fmin(last.qp + fmax(last.excess / USUAL_SLOPE, -8), search->highest_qp);
+    return fmin(last.qp + fmax(last.excess / NVT_USUAL_SLOPE, -8), search->highest_qp);
 }
 
 bool nvt_rate_correct(nvt_rate *rate, const nvt_rate_window *window, nvt_rate_search *search)
@@ -443,7 +352,7 @@ static bool mend_underflow(const nvt_rate *rate, nvt_cuda_picture **pictures, co
         lacking -= fmin(held, 0);
         /* The slope may be much steeper than it is thought to be, so a long way is gone in several tries. */
         for (int k = since_full; k <= i && held < 0; k++)
-            rises[k] = fmax(rises[k], fmin(0.5 + log2(spent / fmax(spent - lacking, 1)) / rate->slope, 4));
+            rises[k] = fmax(rises[k], fmin(0.5 + log2(spent / fmax(spent - lacking, 1)) / rate->model.slope, 4));
         held = fmax(held, 0) + inflow(rate->settings) * pictures[i]->periods;
         if (held >= size) {
             held = size;
@@ -453,70 +362,23 @@ static bool mend_underflow(const nvt_rate *rate, nvt_cuda_picture **pictures, co
     }
     bool raised = false;
     for (int i = 0; i < count; i++) {
-        int qp = (int)lround(fmin(base_qp(pictures[i]) + rises[i], HIGHEST_QP) * NVT_QP_UNIT);
+        int qp = (int)lround(fmin(nvt_base_qp(pictures[i]) + rises[i], NVT_HIGHEST_BASE_QP) * NVT_QP_UNIT);
         raised |= qp > pictures[i]->base_qp;
         pictures[i]->base_qp = qp;
     }
     return raised;
 }
 
-static double coded_bits(size_t size)
-{
-    return fmax(8.0 * (double)size - OVERHEAD, 4);
-}
-
-/* Moves the model to the batch's QP, and corrects the slope by how far that missed. */
-static void move_model(nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *sizes, int count)
-{
-    double qp = 0, expected = 0, actual = 0;
-    for (int i = 0; i < count; i++) {
-        qp += base_qp(pictures[i]) / count;
-        expected += expected_bits(rate, pictures[i], base_qp(pictures[i]));
-        actual += coded_bits(sizes[i]);
-    }
-    double step = qp - rate->qp;
-    bool shows_slope = count > 1 || !has_fixed_slope(rate, nvt_class_of(pictures[0]));
-    if (shows_slope && rate->mean_count > 0 && fabs(step) >= 0.5) {
-        double seen = fmin(fmax(rate->slope - log2(actual / expected) / step, 0.125), 0.6);
-        /* After a short step the miss is mostly the content's. */
-        rate->slope += (seen - rate->slope) * fmin(step * step / 16, 0.75) * fmin(0.1 + count / 24.0, 1);
-    }
-    for (int class = 0; class < NVT_CLASSES; class ++)
-        if (!has_fixed_slope(rate, class))
-            rate->demand[class] = bits_at(rate, rate->demand[class], qp);
-    rate->mean_demand = bits_at(rate, rate->mean_demand, qp);
-    rate->qp = qp;
-}
-
-static void learn(nvt_rate *rate, const nvt_cuda_picture *picture, size_t size)
-{
-    int class = nvt_class_of(picture);
-    double demand = weight_as_usual(rate, picture) * coded_bits(size) / bits_at(rate, 1, base_qp(picture));
-    double fading = class == NVT_CLASS_I ? 0.4 : nvt_cuda_buffered(rate->settings) ? 0.6 : 0.85;
-    double span = rate->settings->rate_control == NVT_RC_CBR ? 0.5
-                  : is_prompt(rate->settings)                ? PROMPT_QUALITY_SPAN
-                                                             : QUALITY_SPAN;
-    double slowly = exp(-picture->periods / (span * frame_rate(rate->settings)));
-    rate->demand[class] =
-        rate->demand[class] * fading + coded_bits(size) / class_bits_at(rate, class, 1, base_qp(picture));
-    rate->cost[class] = rate->cost[class] * fading + cost_of(rate, picture);
-    rate->count[class] = rate->count[class] * fading + 1;
-    rate->mean_demand = rate->mean_demand * slowly + demand;
-    rate->mean_count = rate->mean_count * slowly + 1;
-}
-
 void nvt_rate_calibrate(nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *sizes, int count)
 {
-    move_model(rate, pictures, sizes, count);
-    *rate = (nvt_rate){.settings = rate->settings, .qp = rate->qp, .slope = rate->slope, .fullness = rate->fullness};
-    for (int i = 0; i < count; i++)
-        learn(rate, pictures[i], sizes[i]);
+    nvt_rate_model_calibrate(&rate->model, pictures, sizes, count);
+    rate->last_qp = 0;
 }
 
 /* What a long still scene saved is not all spent on the next. */
 static double most_saved(const nvt_rate *rate)
 {
-    return 2 * QUALITY_SPAN * aimed_bitrate(rate->settings);
+    return 2 * NVT_QUALITY_SPAN * aimed_bitrate(rate->settings);
 }
 
 /* Takes up to @p room bits from the surplus, for filler, and gives how many. The clip may end with the lookahead, so
@@ -525,7 +387,7 @@ static double spend_surplus(nvt_rate *rate, const nvt_cuda_picture *picture, dou
 {
     double kept = fmin(picture->reserved + SMALL_MISS * rate->allowed * rate->periods, most_saved(rate));
     double bits = fmin(rate->surplus - kept, room);
-    if (bits < OVERHEAD) /* too few for a NAL unit */
+    if (bits < NVT_OVERHEAD_BITS) /* too few for a NAL unit */
         return 0;
     rate->surplus -= bits;
     return bits;
@@ -554,13 +416,12 @@ bool nvt_rate_settle(nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *
     bool buffered = nvt_cuda_buffered(settings);
     if (buffered && mend_underflow(rate, pictures, sizes, count))
         return false;
-    move_model(rate, pictures, sizes, count);
+    nvt_rate_model_learn(&rate->model, pictures, sizes, count);
     if (buffered)
-        rate->last_qp = fmax(rate->last_qp, rate->qp);
+        rate->last_qp = fmax(rate->last_qp, rate->model.qp);
     follow_bitrate(rate);
     for (int i = 0; i < count; i++) {
         nvt_cuda_picture *picture = pictures[i];
-        learn(rate, picture, sizes[i]);
         rate->periods += picture->counted;
         rate->surplus += saved_by(rate, picture, 8.0 * (double)picture->size);
         if (buffered)

@@ -4,16 +4,11 @@
 #ifndef NVT_BACKEND_CUDA_RATE_H
 #define NVT_BACKEND_CUDA_RATE_H
 
-#include "backend/cuda/picture.h"
-#include "core/settings.h"
+#include "backend/cuda/rate_model.h"
 
-/** "Demand" is the bits that pictures would take at the model's QP. */
 typedef struct nvt_rate {
     const nvt_settings *settings;
-    double qp;    /* the model's: the base QP of the last batch whose size is known */
-    double slope; /* halvings of the bits for each step of QP from there; noise has a much steeper one than footage */
-    double demand[NVT_CLASSES], cost[NVT_CLASSES], count[NVT_CLASSES]; /* fading sums over what has been coded */
-    double mean_demand, mean_count;                                    /* a slower one, over all classes */
+    nvt_rate_model model;
     double surplus;  /* bits that the bitrate has allowed and that were not spent, up to the last known size */
     double allowed;  /* bits for each frame period, at the bitrate that the surplus is counted in */
     double periods;  /* of all pictures whose sizes are known */

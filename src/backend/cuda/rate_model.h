@@ -1,0 +1,59 @@
+/** @file
+ *  Predicts a picture's bits at a QP, from its lookahead cost and the sizes of earlier pictures. */
+#ifndef NVT_BACKEND_CUDA_RATE_MODEL_H
+#define NVT_BACKEND_CUDA_RATE_MODEL_H
+
+#include "backend/cuda/picture.h"
+#include "core/settings.h"
+
+/** Above 51 a QP only raises the price of a bit, until nothing but the prediction is left. */
+#define NVT_HIGHEST_BASE_QP 75.0
+#define NVT_USUAL_SLOPE (1 / 5.5)
+/** Of a picture, which no QP saves. */
+#define NVT_OVERHEAD_BITS 96.0
+/** Seconds over which a variable bitrate evens out quality. */
+#define NVT_QUALITY_SPAN 6.0
+
+/** "Demand" is the bits that pictures would take at the model's QP. */
+typedef struct nvt_rate_model {
+    const nvt_settings *settings;
+    double qp;    /* the base QP of the last batch whose size is known */
+    double slope; /* halvings of the bits for each step of QP from there; noise has a much steeper one than footage */
+    double demand[NVT_CLASSES], cost[NVT_CLASSES], count[NVT_CLASSES]; /* fading sums over what has been coded */
+    double mean_demand, mean_count;                                    /* a slower one, over all classes */
+} nvt_rate_model;
+
+/** It follows changes to @p settings. */
+void nvt_rate_model_init(nvt_rate_model *model, const nvt_settings *settings);
+
+/** Whether it has seen pictures of that class and about that cost. */
+bool nvt_rate_model_knows(const nvt_rate_model *model, const nvt_cuda_picture *picture);
+
+/** Beyond the overhead. */
+double nvt_rate_model_bits(const nvt_rate_model *model, const nvt_cuda_picture *picture, double qp);
+
+/** The QP at which these pictures, and @p later usual ones, take @p bits. */
+double nvt_rate_model_qp(const nvt_rate_model *model, nvt_cuda_picture *const *pictures, int count, double later,
+                         double bits);
+
+/** Takes the sizes of a batch, in bytes. */
+void nvt_rate_model_learn(nvt_rate_model *model, nvt_cuda_picture **pictures, const size_t *sizes, int count);
+
+/** Likewise, in place of all sizes so far. */
+void nvt_rate_model_calibrate(nvt_rate_model *model, nvt_cuda_picture **pictures, const size_t *sizes, int count);
+
+/** A live stream with no lookahead learns of new content only from its bits, so its variable bitrate must follow those
+ *  more closely. */
+bool nvt_rate_is_prompt(const nvt_settings *settings);
+
+static inline double nvt_rate_fps(const nvt_settings *settings)
+{
+    return (double)settings->frame_rate.num / settings->frame_rate.den;
+}
+
+static inline double nvt_base_qp(const nvt_cuda_picture *picture)
+{
+    return (double)picture->base_qp / NVT_QP_UNIT;
+}
+
+#endif
