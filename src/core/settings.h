@@ -123,7 +123,6 @@ typedef struct nvt_settings {
     bool motion_only;                  /* the session estimates motion and encodes nothing */
     bool drivers_level;            /* NVENC's driver picks an automatic level, even one that holds the quality down */
     bool one_of_many;              /* it encodes chunks beside others of its job, so a deep pipeline gains nothing */
-    bool short_chunks;             /* and they leave little time to make up for a miss of the bitrate */
     bool true_times;               /* the PTS are a file's, so a bitrate can be shared out by them and not by frames */
     double bitrate_correction;     /* log2 of how far above a variable bitrate to aim, as an earlier pass has shown */
     int announced_backend;         /* its job has told of choosing this one and fitting to it; or NVT_BACKEND_AUTO */

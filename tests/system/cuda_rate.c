@@ -8,15 +8,34 @@
 #include <string.h>
 
 enum { WIDTH = 96, HEIGHT = 64, RATE = 30 };
-typedef enum content { MOVING, NOISE, CUTS, BURST, CONTENTS, HALT = CONTENTS } content;
+typedef enum content { MOVING, NOISE, CUTS, BURST, CONTENTS, HALT = CONTENTS, PAGES, LATE_NOISE } content;
 
 static int scale(void)
 {
     return test_rounds(1, 4);
 }
 
+/* Text on white, which scrolls for a third of a second in every three, and is still in between. */
+static nvt_frame *page(int index)
+{
+    nvt_frame *frame = test_picture(NVT_FORMAT_NV12, WIDTH * scale(), HEIGHT * scale(), 0);
+    const nvt_image *image = nvt_frame_image(frame);
+    int top = 7 * scale() * (index / 90 * 10 + (index % 90 < 10 ? index % 90 : 10));
+    for (int y = 0; y < image->height; y++) {
+        uint64_t line = 1 + (uint64_t)(top + y) * 0x9e3779b97f4a7c15;
+        for (int x = 0; x < image->width; x++)
+            image->planes[0][y * image->strides[0] + x] = (top + y) % 8 < 3 ? 235 : 100 + test_random(&line) % 128;
+    }
+    nvt_frame_set_time(frame, index, 1);
+    return frame;
+}
+
 static nvt_frame *picture(content kind, int index, int total, uint64_t *seed)
 {
+    if (kind == PAGES)
+        return page(index);
+    if (kind == LATE_NOISE)
+        kind = index >= total - 2 * RATE && index < total - RATE ? NOISE : MOVING;
     bool still = kind == BURST && index < total / 2;
     int shown = still ? 0 : kind == HALT && index > total * 4 / 5 ? total * 4 / 5 : index;
     nvt_frame *frame = test_picture(NVT_FORMAT_NV12, WIDTH * scale(), HEIGHT * scale(), shown);
@@ -129,6 +148,12 @@ TEST(so_does_motion_that_ends_in_a_still)
     require_rate(HALT, 15000, "", 10, 0.03);
 }
 
+TEST(so_does_a_calm_clip_with_a_second_of_noise_near_its_end)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    require_rate(LATE_NOISE, 80000, "", 11, 0.05);
+}
+
 /* The buffer's model allows each picture some bytes for emulation prevention. */
 TEST(so_does_a_low_rate_under_a_peak)
 {
@@ -146,6 +171,14 @@ TEST(so_is_it_when_a_still_bursts_into_motion)
 {
     test_use_simulator("NVSIM_CARDS=h200", NULL);
     require_rate(BURST, 120000, "tune=low-latency rate-control=vbr", 10, 0.025);
+}
+
+TEST(and_when_a_screen_changes_only_now_and_then)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    require_rate(PAGES, 40000, "", 11, 0.05);
+    require_rate(PAGES, 30000, "tune=low-latency rate-control=vbr", 11, 0.05);
+    require_rate(PAGES, 80000, "preset=live rate-control=vbr", 11, 0.05);
 }
 
 TEST(with_filler_it_lands_wherever_the_stream_ends)

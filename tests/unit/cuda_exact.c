@@ -22,7 +22,7 @@ typedef struct trial {
     char words[512];
     int width, height, count, content;
     uint64_t seed;
-    bool one_of_many, short_chunks;
+    bool one_of_many;
     nvt_cuda_coder *coder;
     AVCodecContext *decoder; /* NULL at a size that it does not take */
     uint8_t *reconstructed[MOST_PICTURES];
@@ -181,7 +181,6 @@ static void open_coder(trial *t, nvt_context *context, bool all_filtered)
     REQUIRE_OK(nvt_backend_fit(&nvt_backend_cuda, &(nvt_card){nvt_context_gpu(context), &caps}, &settings, true, &err));
     nvt_cuda_choose(&settings);
     settings.one_of_many = t->one_of_many;
-    settings.short_chunks = t->short_chunks;
     REQUIRE_OK(nvt_cuda_coder_create(context, &settings, all_filtered, &t->coder, &err));
     nvt_config_destroy(&config);
 }
@@ -319,8 +318,6 @@ TEST(a_late_trial_overwrites_no_picture)
         uint32_t checked = run(t, true);
         t.one_of_many = true;
         REQUIRE_EQ(run(t, false), checked);
-        t.short_chunks = true;
-        check(t);
     }
 }
 

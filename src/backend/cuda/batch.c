@@ -8,6 +8,9 @@
 
 enum { MOST_TRIALS = 4 };
 
+/* Until an encoder has coded this much, one batch of new content can make a clip miss its bitrate. */
+#define EARLY_SECONDS 30.0
+
 static void hand_over(nvt_cuda_coder *coder, int from, int to)
 {
     if (coder->streams[from] == coder->streams[to])
@@ -337,7 +340,7 @@ static void try_first_batch(nvt_cuda_coder *coder, const nvt_rate_window *window
  * the last pictures take fewer bits, since little refers to them, and what is left may call for a distant QP. */
 static bool is_late(const nvt_cuda_coder *coder, bool ends)
 {
-    bool may_end = coder->settings.short_chunks && coder->batches > 0 && coder->batches < 5;
+    bool may_end = coder->batches > 0 && coder->rate.periods < EARLY_SECONDS * nvt_rate_fps(&coder->settings);
     return coder->settings.rate_control == NVT_RC_VBR && !coder->plan.live &&
            (ends || (may_end && room_for_trial(coder, false) > 0));
 }

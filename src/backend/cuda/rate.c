@@ -7,9 +7,11 @@
 /* Seconds over which a variable bitrate makes up for what it has spent too much or too little. */
 #define REPAYMENT_SPAN 1.5
 #define PROMPT_REPAYMENT_SPAN 0.75
-/* Shares of the decoder's buffer: its fullness at the start, and what a constant bitrate steers for. */
+/* Shares of the decoder's buffer: its fullness at the start, what a constant bitrate steers for, and what a plan counts
+ * for a picture that would not fit, and so gets a QP of its own. */
 #define FIRST_FULLNESS 0.9
 #define USUAL_FULLNESS 0.75
+#define LARGEST_PICTURE 0.6
 /* Shares of all that a variable bitrate has allowed: a batch that is too small to be worth a trial, and a miss that is
  * too small to be worth another. Untried batches can miss by half a second's bits, which only a short clip shows. */
 #define SMALL_BATCH 0.04
@@ -18,6 +20,8 @@
 /* Half of the miss that is allowed, and the seconds from which on that limit holds. */
 #define SAFE_MISS 0.025
 #define SHORTEST_CLIP 10.0
+/* The share by which later pictures are trusted to take more than the bitrate. */
+#define EASY_GAIN 0.1
 
 /* Bits that reach the decoder in a frame period. */
 static double inflow(const nvt_settings *settings)
@@ -104,15 +108,19 @@ static double saved_by(const nvt_rate *rate, const nvt_cuda_picture *picture, do
     return picture->allowed > 0 ? rate->allowed * picture->counted - bits * (rate->allowed / picture->allowed) : 0;
 }
 
+/* Once the pictures in flight are counted. */
+static double expected_surplus(const nvt_rate *rate, const nvt_rate_window *window)
+{
+    double surplus = rate->surplus;
+    for (int i = 0; i < window->in_flight; i++)
+        surplus += saved_by(rate, window->pictures[i], planned_size(rate, window->pictures[i]));
+    return surplus;
+}
+
 /* Bits for the pictures that are not yet being coded and @p later more frame periods, which leave nothing owed. */
 static double budget(const nvt_rate *rate, const nvt_rate_window *window, double later)
 {
-    double surplus = rate->surplus, share = (waiting_periods(window) + later) * rate->allowed;
-    for (int i = 0; i < window->in_flight; i++) {
-        const nvt_cuda_picture *picture = window->pictures[i];
-        surplus += saved_by(rate, picture, planned_size(rate, picture));
-    }
-    return share + surplus;
+    return (waiting_periods(window) + later) * rate->allowed + expected_surplus(rate, window);
 }
 
 /* However much is owed, they may have a third of their share. */
@@ -127,14 +135,45 @@ static double all_allowed(const nvt_rate *rate, const nvt_rate_window *window)
     return rate->allowed * (rate->periods + periods_of(window, 0, window->count));
 }
 
+/* Bits by which the clip may be off if it ends with the window. */
+static double safe_miss(const nvt_rate *rate, const nvt_rate_window *window)
+{
+    return SAFE_MISS * fmax(all_allowed(rate, window), SHORTEST_CLIP * aimed_bitrate(rate->settings));
+}
+
 /* A clip may end at any time, so what would then be a miss counts three times, up to a quarter of a second's bits. */
 static double urgent_surplus(const nvt_rate *rate, const nvt_rate_window *window)
 {
     if (window->ends)
         return 0;
-    double second = aimed_bitrate(rate->settings);
-    double safe = SAFE_MISS * fmax(all_allowed(rate, window), SHORTEST_CLIP * second);
-    return copysign(2 * fmin(fmax(fabs(rate->surplus) - safe, 0), second / 4), rate->surplus);
+    double beyond = fmax(fabs(rate->surplus) - safe_miss(rate, window), 0);
+    return copysign(2 * fmin(beyond, aimed_bitrate(rate->settings) / 4), rate->surplus);
+}
+
+/* Saved bits that would be a miss, less what there is still time to spend before the limit holds. May be negative. */
+static double overdue_surplus(const nvt_rate *rate, const nvt_rate_window *window)
+{
+    double until_limit = fmax(SHORTEST_CLIP * aimed_bitrate(rate->settings) - all_allowed(rate, window), 0);
+    return expected_surplus(rate, window) - safe_miss(rate, window) - EASY_GAIN * until_limit;
+}
+
+/* At which the waiting pictures and @p later more frame periods take @p bits, as far as the buffer lets each. */
+static double spending_qp(const nvt_rate *rate, const nvt_rate_window *window, double later, double bits)
+{
+    int count = window->count - window->in_flight;
+    double most = nvt_cuda_buffered(rate->settings) ? LARGEST_PICTURE * buffer_size(rate->settings) : INFINITY;
+    return nvt_rate_model_qp(&rate->model, window->pictures + window->in_flight, count,
+                             later * (count / waiting_periods(window)), bits, most);
+}
+
+/* The usual pictures may never come, as where a screen changes only now and then, so the window alone must take what is
+ * overdue. A limit keeps a large surplus from going in one burst. */
+static double overdue_qp(const nvt_rate *rate, const nvt_rate_window *window)
+{
+    double share = waiting_periods(window) * rate->allowed, most = fmax(share, aimed_bitrate(rate->settings) / 2);
+    double bits = (share + fmin(overdue_surplus(rate, window), most)) * nvt_rate_model_overrating(&rate->model);
+    /* The model may be right this time. */
+    return spending_qp(rate, window, 0, fmin(bits, budget(rate, window, 0) + safe_miss(rate, window) / 2));
 }
 
 /* For the window, and then some seconds of the usual pictures. */
@@ -142,10 +181,9 @@ static double variable_qp(const nvt_rate *rate, const nvt_rate_window *window)
 {
     double span = nvt_rate_is_prompt(rate->settings) ? PROMPT_REPAYMENT_SPAN : REPAYMENT_SPAN;
     double later = window->ends ? 0 : span * nvt_rate_fps(rate->settings);
-    int count = window->count - window->in_flight;
-    return nvt_rate_model_qp(
-        &rate->model, window->pictures + window->in_flight, count, later * (count / waiting_periods(window)),
-        fmax(budget(rate, window, later) + urgent_surplus(rate, window), least_budget(rate, window, later)));
+    double bits = fmax(budget(rate, window, later) + urgent_surplus(rate, window), least_budget(rate, window, later));
+    double qp = spending_qp(rate, window, later, bits);
+    return window->ends ? qp : fmin(qp, overdue_qp(rate, window));
 }
 
 static double constant_qp(const nvt_rate *rate, const nvt_rate_window *window)
@@ -157,7 +195,7 @@ static double constant_qp(const nvt_rate *rate, const nvt_rate_window *window)
     double spare = size * rate->fullness - fmax(size * USUAL_FULLNESS, flow);
     double share = (count + later) * flow;
     return nvt_rate_model_qp(&rate->model, window->pictures + window->in_flight, count, later,
-                             fmax(share + spare, share / 2));
+                             fmax(share + spare, share / 2), INFINITY);
 }
 
 /* Bits in the buffer after the waiting pictures before @p end, or -1 if it does not keep a reserve on the way. */
@@ -166,7 +204,8 @@ static double held_after(const nvt_rate *rate, const nvt_rate_window *window, in
     double size = buffer_size(rate->settings), held = size * rate->fullness;
     double reserve = fmin(0.1 * size, held / 4);
     for (int i = window->in_flight; i < end; i++) {
-        held -= NVT_OVERHEAD_BITS + fmin(nvt_rate_model_bits(&rate->model, window->pictures[i], qp), 0.6 * size);
+        held -= NVT_OVERHEAD_BITS +
+                fmin(nvt_rate_model_bits(&rate->model, window->pictures[i], qp), LARGEST_PICTURE * size);
         if (held < reserve)
             return -1;
         held = fmin(held + inflow(rate->settings) * window->pictures[i]->periods, size);
@@ -227,7 +266,8 @@ static void assign_qp(nvt_rate *rate, const nvt_rate_window *window, double qp)
     for (int i = window->in_flight; i < window->count; i++) {
         double shared = i < window->batch ? rate->last_qp : qp;
         double own =
-            buffered ? fmax(shared, nvt_rate_model_qp(&rate->model, window->pictures + i, 1, 0, 0.8 * held)) : shared;
+            buffered ? fmax(shared, nvt_rate_model_qp(&rate->model, window->pictures + i, 1, 0, 0.8 * held, INFINITY))
+                     : shared;
         window->pictures[i]->base_qp = (int)lround(own * NVT_QP_UNIT);
         window->pictures[i]->allowed = rate->allowed;
         double flow = inflow(settings) * window->pictures[i]->periods;
@@ -239,6 +279,14 @@ static void assign_qp(nvt_rate *rate, const nvt_rate_window *window, double qp)
     reserve_planned_bits(rate, window);
 }
 
+/* The model holds only near the QPs that it has seen. There is room for a longer step where bits are left unused. */
+static double longest_fall(const nvt_rate *rate, const nvt_rate_window *window)
+{
+    bool unused = rate->settings->rate_control == NVT_RC_VBR && (rate->underspent || overdue_surplus(rate, window) > 0);
+    return (1 + (window->batch - window->in_flight) / 6.0) *
+           (rate->fullness >= 1 || unused ? 2 : NVT_USUAL_SLOPE / rate->model.slope);
+}
+
 void nvt_rate_plan(nvt_rate *rate, const nvt_rate_window *window)
 {
     const nvt_settings *settings = rate->settings;
@@ -246,11 +294,8 @@ void nvt_rate_plan(nvt_rate *rate, const nvt_rate_window *window)
     double qp = settings->rate_control == NVT_RC_VBR   ? variable_qp(rate, window)
                 : settings->rate_control == NVT_RC_CBR ? constant_qp(rate, window)
                                                        : 0;
-    /* The model holds only near the QPs that it has seen. A buffer that is spilling has room for a longer step. */
-    double step = (1 + (window->batch - window->in_flight) / 6.0) *
-                  (rate->fullness < 1 ? NVT_USUAL_SLOPE / rate->model.slope : 2);
     if (rate->last_qp > 0 && nvt_rate_follows_sizes(settings))
-        qp = fmax(qp, rate->last_qp - step);
+        qp = fmax(qp, rate->last_qp - longest_fall(rate, window));
     assign_qp(rate, window, qp);
 }
 
@@ -420,8 +465,11 @@ bool nvt_rate_settle(nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *
     if (buffered)
         rate->last_qp = fmax(rate->last_qp, rate->model.qp);
     follow_bitrate(rate);
+    double spent = 0, share = 0;
     for (int i = 0; i < count; i++) {
         nvt_cuda_picture *picture = pictures[i];
+        spent += 8.0 * (double)picture->size;
+        share += picture->allowed * picture->counted;
         rate->periods += picture->counted;
         rate->surplus += saved_by(rate, picture, 8.0 * (double)picture->size);
         if (buffered)
@@ -430,5 +478,6 @@ bool nvt_rate_settle(nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *
             picture->least_size = picture->size + (size_t)(spend_surplus(rate, picture, INFINITY) / 8);
         rate->surplus = fmin(rate->surplus, most_saved(rate));
     }
+    rate->underspent = spent < share / 2;
     return true;
 }

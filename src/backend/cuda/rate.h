@@ -14,6 +14,7 @@ typedef struct nvt_rate {
     double periods;  /* of all pictures whose sizes are known */
     double fullness; /* of the decoder's buffer, as a share of its size, before the next picture leaves it */
     double last_qp;  /* the base QP of the batch before; 0 at first */
+    bool underspent; /* the last batch whose size is known took less than half its share */
 } nvt_rate;
 
 /** Pictures in coding order: those being coded whose sizes are not yet known, the batch, and the lookahead. */

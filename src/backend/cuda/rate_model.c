@@ -6,6 +6,7 @@
 
 /* As NVT_QUALITY_SPAN, for a stream that is prompt. */
 #define PROMPT_QUALITY_SPAN 1.5
+#define OVERRATING_SPAN 60.0 /* pictures */
 
 void nvt_rate_model_init(nvt_rate_model *model, const nvt_settings *settings)
 {
@@ -83,13 +84,13 @@ static double weight_as_usual(const nvt_rate_model *model, const nvt_cuda_pictur
 }
 
 double nvt_rate_model_qp(const nvt_rate_model *model, nvt_cuda_picture *const *pictures, int count, double later,
-                         double bits)
+                         double bits, double most)
 {
     double low = 0, high = NVT_HIGHEST_BASE_QP;
     while (high - low > 1.0 / NVT_QP_UNIT) {
         double qp = (low + high) / 2, own = 0, weighted = 0, last_half = 0;
         for (int i = 0; i < count; i++) {
-            double each = nvt_rate_model_bits(model, pictures[i], qp);
+            double each = fmin(nvt_rate_model_bits(model, pictures[i], qp), most);
             own += each;
             weighted += each * weight_as_usual(model, pictures[i]);
             last_half += 2 * i >= count && pictures[i]->type != NVT_SLICE_I ? each : 0;
@@ -101,12 +102,17 @@ double nvt_rate_model_qp(const nvt_rate_model *model, nvt_cuda_picture *const *p
     return high;
 }
 
+double nvt_rate_model_overrating(const nvt_rate_model *model)
+{
+    return fmin(fmax(model->predicted / (model->taken + 1), 1), 2);
+}
+
 static double coded_bits(size_t size)
 {
     return fmax(8.0 * (double)size - NVT_OVERHEAD_BITS, 4);
 }
 
-/* Moves the model to the batch's QP, and corrects the slope by how far that missed. */
+/* Moves the model to the batch's QP, and corrects the slope and the overrating by how far that missed. */
 static void move_model(nvt_rate_model *model, nvt_cuda_picture **pictures, const size_t *sizes, int count)
 {
     double qp = 0, expected = 0, actual = 0;
@@ -115,7 +121,9 @@ static void move_model(nvt_rate_model *model, nvt_cuda_picture **pictures, const
         expected += nvt_rate_model_bits(model, pictures[i], nvt_base_qp(pictures[i]));
         actual += coded_bits(sizes[i]);
     }
-    double step = qp - model->qp;
+    double fading = exp(-count / OVERRATING_SPAN), step = qp - model->qp;
+    model->predicted = model->predicted * fading + expected;
+    model->taken = model->taken * fading + actual;
     bool shows_slope = count > 1 || !has_fixed_slope(model, nvt_class_of(pictures[0]));
     if (shows_slope && model->mean_count > 0 && fabs(step) >= 0.5) {
         double seen = fmin(fmax(model->slope - log2(actual / expected) / step, 0.125), 0.6);

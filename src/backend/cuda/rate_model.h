@@ -21,6 +21,7 @@ typedef struct nvt_rate_model {
     double slope; /* halvings of the bits for each step of QP from there; noise has a much steeper one than footage */
     double demand[NVT_CLASSES], cost[NVT_CLASSES], count[NVT_CLASSES]; /* fading sums over what has been coded */
     double mean_demand, mean_count;                                    /* a slower one, over all classes */
+    double predicted, taken;                                           /* fading sums of bits */
 } nvt_rate_model;
 
 /** It follows changes to @p settings. */
@@ -32,9 +33,12 @@ bool nvt_rate_model_knows(const nvt_rate_model *model, const nvt_cuda_picture *p
 /** Beyond the overhead. */
 double nvt_rate_model_bits(const nvt_rate_model *model, const nvt_cuda_picture *picture, double qp);
 
-/** The QP at which these pictures, and @p later usual ones, take @p bits. */
+/** The QP at which these pictures, and @p later usual ones, take @p bits, if none takes more than @p most. */
 double nvt_rate_model_qp(const nvt_rate_model *model, nvt_cuda_picture *const *pictures, int count, double later,
-                         double bits);
+                         double bits, double most);
+
+/** From 1 to 2: how many times their bits it has lately predicted for pictures. It errs so on stills. */
+double nvt_rate_model_overrating(const nvt_rate_model *model);
 
 /** Takes the sizes of a batch, in bytes. */
 void nvt_rate_model_learn(nvt_rate_model *model, nvt_cuda_picture **pictures, const size_t *sizes, int count);

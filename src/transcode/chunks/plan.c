@@ -132,11 +132,6 @@ double nvt_chunk_plan_target(const nvt_chunk_plan *plan, double from, int worker
     return fabs(plan->total - target) < plan->least / 2 ? plan->total + plan->least / 2 : target;
 }
 
-bool nvt_chunk_plan_is_short(const nvt_chunk_plan *plan)
-{
-    return !plan->tapers && plan->length < SHORTEST_AT_BITRATE;
-}
-
 static int64_t bits(double value)
 {
     return av_clip64(llrint(value), NVT_MIN_BITS, NVT_MAX_BITS);

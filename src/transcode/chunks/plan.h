@@ -14,9 +14,6 @@ bool nvt_chunk_plan_make(const nvt_pipeline_params *serial, double total, int64_
 /** The time at which the chunk that starts at @p from should end. */
 double nvt_chunk_plan_target(const nvt_chunk_plan *plan, double from, int workers);
 
-/** Whether the chunks are shorter than it would choose under a bitrate. */
-bool nvt_chunk_plan_is_short(const nvt_chunk_plan *plan);
-
 /** Lowers a rung's peak rate and buffer, if it has them, so that the joined stream stays within those it was given.
  *  Returns whether it has. */
 bool nvt_chunk_plan_tighten(const nvt_chunk_plan *plan, nvt_settings *rung);

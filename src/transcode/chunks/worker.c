@@ -48,7 +48,6 @@ static bool settings_for_chunks(const nvt_chunk_queue *q, nvt_settings rungs[NVT
         rungs[i] = q->serial.encoders.settings[i];
         rungs[i].drivers_level = q->drivers_level;
         rungs[i].one_of_many = runs_several(q);
-        rungs[i].short_chunks = runs_several(q) && nvt_chunk_plan_is_short(&q->plan);
         rungs[i].announced_backend = q->announced_backend;
         changed |= nvt_chunk_plan_tighten(&q->plan, &rungs[i]);
     }
