@@ -150,11 +150,12 @@ static double urgent_surplus(const nvt_rate *rate, const nvt_rate_window *window
     return copysign(2 * fmin(beyond, aimed_bitrate(rate->settings) / 4), rate->surplus);
 }
 
-/* Saved bits that would be a miss, less what there is still time to spend before the limit holds. May be negative. */
+/* Saved bits that would be a miss, less what there is still time to spend before the limit holds. May be negative.
+ * Pictures in flight are not trusted to have spent any. */
 static double overdue_surplus(const nvt_rate *rate, const nvt_rate_window *window)
 {
     double until_limit = fmax(SHORTEST_CLIP * aimed_bitrate(rate->settings) - all_allowed(rate, window), 0);
-    return expected_surplus(rate, window) - safe_miss(rate, window) - EASY_GAIN * until_limit;
+    return fmax(rate->surplus, expected_surplus(rate, window)) - safe_miss(rate, window) - EASY_GAIN * until_limit;
 }
 
 /* At which the waiting pictures and @p later more frame periods take @p bits, as far as the buffer lets each. */
