@@ -6,7 +6,7 @@
 
 /* Seconds over which a variable bitrate makes up for what it has spent too much or too little. */
 #define REPAYMENT_SPAN 1.5
-#define PROMPT_REPAYMENT_SPAN 0.75
+#define LOW_DELAY_REPAYMENT_SPAN 0.75
 /* Shares of the decoder's buffer: its fullness at the start, what a constant bitrate steers for, and what a plan counts
  * for a picture that would not fit, and so gets a QP of its own. */
 #define FIRST_FULLNESS 0.9
@@ -20,8 +20,8 @@
 /* Half of the miss that is allowed, and the seconds from which on that limit holds. */
 #define SAFE_MISS 0.025
 #define SHORTEST_CLIP 10.0
-/* The share by which later pictures are trusted to take more than the bitrate. */
-#define EASY_GAIN 0.1
+/* The share above the bitrate at which later pictures are expected to spend a surplus. */
+#define CATCH_UP_SHARE 0.1
 
 /* Bits that reach the decoder in a frame period. */
 static double inflow(const nvt_settings *settings)
@@ -155,7 +155,7 @@ static double urgent_surplus(const nvt_rate *rate, const nvt_rate_window *window
 static double overdue_surplus(const nvt_rate *rate, const nvt_rate_window *window)
 {
     double until_limit = fmax(SHORTEST_CLIP * aimed_bitrate(rate->settings) - all_allowed(rate, window), 0);
-    return fmax(rate->surplus, expected_surplus(rate, window)) - safe_miss(rate, window) - EASY_GAIN * until_limit;
+    return fmax(rate->surplus, expected_surplus(rate, window)) - safe_miss(rate, window) - CATCH_UP_SHARE * until_limit;
 }
 
 /* At which the waiting pictures and @p later more frame periods take @p bits, as far as the buffer lets each. */
@@ -173,14 +173,14 @@ static double overdue_qp(const nvt_rate *rate, const nvt_rate_window *window)
 {
     double share = waiting_periods(window) * rate->allowed, most = fmax(share, aimed_bitrate(rate->settings) / 2);
     double bits = (share + fmin(overdue_surplus(rate, window), most)) * nvt_rate_model_overrating(&rate->model);
-    /* The model may be right this time. */
+    /* If the model is right after all, the debt must still be small. */
     return spending_qp(rate, window, 0, fmin(bits, budget(rate, window, 0) + safe_miss(rate, window) / 2));
 }
 
 /* For the window, and then some seconds of the usual pictures. */
 static double variable_qp(const nvt_rate *rate, const nvt_rate_window *window)
 {
-    double span = nvt_rate_is_prompt(rate->settings) ? PROMPT_REPAYMENT_SPAN : REPAYMENT_SPAN;
+    double span = nvt_rate_is_low_delay(rate->settings) ? LOW_DELAY_REPAYMENT_SPAN : REPAYMENT_SPAN;
     double later = window->ends ? 0 : span * nvt_rate_fps(rate->settings);
     double bits = fmax(budget(rate, window, later) + urgent_surplus(rate, window), least_budget(rate, window, later));
     double qp = spending_qp(rate, window, later, bits);

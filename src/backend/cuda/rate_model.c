@@ -4,8 +4,8 @@
 
 #include <math.h>
 
-/* As NVT_QUALITY_SPAN, for a stream that is prompt. */
-#define PROMPT_QUALITY_SPAN 1.5
+/* As NVT_QUALITY_SPAN, for a low-delay stream. */
+#define LOW_DELAY_QUALITY_SPAN 1.5
 #define OVERRATING_SPAN 60.0 /* pictures */
 
 void nvt_rate_model_init(nvt_rate_model *model, const nvt_settings *settings)
@@ -13,7 +13,7 @@ void nvt_rate_model_init(nvt_rate_model *model, const nvt_settings *settings)
     *model = (nvt_rate_model){.settings = settings, .slope = NVT_USUAL_SLOPE};
 }
 
-bool nvt_rate_is_prompt(const nvt_settings *settings)
+bool nvt_rate_is_low_delay(const nvt_settings *settings)
 {
     return settings->rate_control == NVT_RC_VBR && nvt_cuda_live(settings) && settings->lookahead == 0;
 }
@@ -143,7 +143,7 @@ static void learn(nvt_rate_model *model, const nvt_cuda_picture *picture, size_t
     double demand = weight_as_usual(model, picture) * coded_bits(size) / bits_at(model, 1, nvt_base_qp(picture));
     double fading = class == NVT_CLASS_I ? 0.4 : nvt_cuda_buffered(model->settings) ? 0.6 : 0.85;
     double span = model->settings->rate_control == NVT_RC_CBR ? 0.5
-                  : nvt_rate_is_prompt(model->settings)       ? PROMPT_QUALITY_SPAN
+                  : nvt_rate_is_low_delay(model->settings)    ? LOW_DELAY_QUALITY_SPAN
                                                               : NVT_QUALITY_SPAN;
     double slowly = exp(-picture->periods / (span * nvt_rate_fps(model->settings)));
     model->demand[class] =

@@ -48,7 +48,7 @@ void nvt_rate_model_calibrate(nvt_rate_model *model, nvt_cuda_picture **pictures
 
 /** A live stream with no lookahead learns of new content only from its bits, so its variable bitrate must follow those
  *  more closely. */
-bool nvt_rate_is_prompt(const nvt_settings *settings);
+bool nvt_rate_is_low_delay(const nvt_settings *settings);
 
 static inline double nvt_rate_fps(const nvt_settings *settings)
 {
