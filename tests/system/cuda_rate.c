@@ -161,6 +161,16 @@ TEST(so_does_a_low_rate_under_a_peak)
     require_rate(MOVING, 20000 / scale(), "max-bitrate=20M", 10, 0.03);
 }
 
+TEST(so_does_a_rate_that_needs_qp_0_in_most_blocks)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    static const char *const modes[] = {"", "tune=low-latency rate-control=vbr", "preset=live"};
+    test_stream finest = encode(MOVING, 2 * RATE, "qp=0");
+    for (int i = 0; i < 3; i++)
+        require_rate(MOVING, (int)(0.85 * bitrate(&finest)) / (scale() * scale()), modes[i], 10, 0.05);
+    test_stream_free(&finest);
+}
+
 TEST(under_low_latency_a_variable_bitrate_is_spent_from_the_start)
 {
     test_use_simulator("NVSIM_CARDS=h200", NULL);
@@ -179,6 +189,16 @@ TEST(and_when_a_screen_changes_only_now_and_then)
     require_rate(PAGES, 40000, "", 11, 0.05);
     require_rate(PAGES, 30000, "tune=low-latency rate-control=vbr", 11, 0.05);
     require_rate(PAGES, 80000, "preset=live rate-control=vbr", 11, 0.05);
+}
+
+TEST(also_at_a_rate_that_its_changes_can_hardly_use)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    char peak[32];
+    snprintf(peak, sizeof peak, "max-bitrate=%dk", 60 * scale() * scale());
+    require_rate(PAGES, 40000, peak, 10, 0.05);
+    require_rate(PAGES, 60000, "", 11, 0.05);
+    require_rate(PAGES, 100000, "tune=low-latency rate-control=vbr", 10, 0.05);
 }
 
 TEST(with_filler_it_lands_wherever_the_stream_ends)

@@ -17,11 +17,11 @@
 #define SMALL_BATCH 0.04
 #define SMALL_EARLY_BATCH 0.015
 #define SMALL_MISS 0.01
+/* Steps of QP from the last batch, from which on one with no new content is worth a trial. */
+#define LONG_FALL 4.0
 /* Half of the miss that is allowed, and the seconds from which on that limit holds. */
 #define SAFE_MISS 0.025
 #define SHORTEST_CLIP 10.0
-/* The share above the bitrate at which later pictures are expected to spend a surplus. */
-#define CATCH_UP_SHARE 0.1
 
 /* Bits that reach the decoder in a frame period. */
 static double inflow(const nvt_settings *settings)
@@ -66,7 +66,7 @@ bool nvt_rate_can_predict(const nvt_rate *rate, const nvt_cuda_picture *picture)
 
 void nvt_rate_init(nvt_rate *rate, const nvt_settings *settings)
 {
-    *rate = (nvt_rate){.settings = settings, .fullness = FIRST_FULLNESS};
+    *rate = (nvt_rate){.settings = settings, .fullness = FIRST_FULLNESS, .last_qp = -INFINITY};
     nvt_rate_model_init(&rate->model, settings);
 }
 
@@ -150,12 +150,15 @@ static double urgent_surplus(const nvt_rate *rate, const nvt_rate_window *window
     return copysign(2 * fmin(beyond, aimed_bitrate(rate->settings) / 4), rate->surplus);
 }
 
-/* Saved bits that would be a miss, less what there is still time to spend before the limit holds. May be negative.
- * Pictures in flight are not trusted to have spent any. */
+/* Saved bits that would be a miss. May be negative. Pictures in flight are not trusted to have spent any. */
 static double overdue_surplus(const nvt_rate *rate, const nvt_rate_window *window)
 {
-    double until_limit = fmax(SHORTEST_CLIP * aimed_bitrate(rate->settings) - all_allowed(rate, window), 0);
-    return fmax(rate->surplus, expected_surplus(rate, window)) - safe_miss(rate, window) - CATCH_UP_SHARE * until_limit;
+    return fmax(rate->surplus, expected_surplus(rate, window)) - safe_miss(rate, window);
+}
+
+static bool has_overdue_bits(const nvt_rate *rate, const nvt_rate_window *window)
+{
+    return rate->settings->rate_control == NVT_RC_VBR && overdue_surplus(rate, window) > 0;
 }
 
 /* At which the waiting pictures and @p later more frame periods take @p bits, as far as the buffer lets each. */
@@ -167,14 +170,22 @@ static double spending_qp(const nvt_rate *rate, const nvt_rate_window *window, d
                              later * (count / waiting_periods(window)), bits, most);
 }
 
+/* Saved bits that a plan may stake on the model's overrating the pictures again. Only a live stream needs to: elsewhere
+ * a trial finds their true sizes, and would spend the stake as well. */
+static double stake(const nvt_rate *rate, const nvt_rate_window *window)
+{
+    return nvt_cuda_live(rate->settings) ? fmax(expected_surplus(rate, window), 0) : 0;
+}
+
 /* The usual pictures may never come, as where a screen changes only now and then, so the window alone must take what is
  * overdue. A limit keeps a large surplus from going in one burst. */
 static double overdue_qp(const nvt_rate *rate, const nvt_rate_window *window)
 {
     double share = waiting_periods(window) * rate->allowed, most = fmax(share, aimed_bitrate(rate->settings) / 2);
     double bits = (share + fmin(overdue_surplus(rate, window), most)) * nvt_rate_model_overrating(&rate->model);
-    /* If the model is right after all, the debt must still be small. */
-    return spending_qp(rate, window, 0, fmin(bits, budget(rate, window, 0) + safe_miss(rate, window) / 2));
+    /* If the model is right after all, the debt must be small, or no worse a miss than the surplus is. */
+    double most_owed = fmax(safe_miss(rate, window) / 2, stake(rate, window));
+    return spending_qp(rate, window, 0, fmin(bits, budget(rate, window, 0) + most_owed));
 }
 
 /* For the window, and then some seconds of the usual pictures. */
@@ -183,6 +194,7 @@ static double variable_qp(const nvt_rate *rate, const nvt_rate_window *window)
     double span = nvt_rate_is_low_delay(rate->settings) ? LOW_DELAY_REPAYMENT_SPAN : REPAYMENT_SPAN;
     double later = window->ends ? 0 : span * nvt_rate_fps(rate->settings);
     double bits = fmax(budget(rate, window, later) + urgent_surplus(rate, window), least_budget(rate, window, later));
+    bits += fmin(bits * (nvt_rate_model_overrating(&rate->model) - 1), stake(rate, window));
     double qp = spending_qp(rate, window, later, bits);
     return window->ends ? qp : fmin(qp, overdue_qp(rate, window));
 }
@@ -204,9 +216,11 @@ static double held_after(const nvt_rate *rate, const nvt_rate_window *window, in
 {
     double size = buffer_size(rate->settings), held = size * rate->fullness;
     double reserve = fmin(0.1 * size, held / 4);
+    /* Overdue bits are worth the risk of coding a batch again. */
+    double overrating = has_overdue_bits(rate, window) ? nvt_rate_model_overrating(&rate->model) : 1;
     for (int i = window->in_flight; i < end; i++) {
-        held -= NVT_OVERHEAD_BITS +
-                fmin(nvt_rate_model_bits(&rate->model, window->pictures[i], qp), LARGEST_PICTURE * size);
+        double bits = nvt_rate_model_bits(&rate->model, window->pictures[i], qp) / overrating;
+        held -= NVT_OVERHEAD_BITS + fmin(bits, LARGEST_PICTURE * size);
         if (held < reserve)
             return -1;
         held = fmin(held + inflow(rate->settings) * window->pictures[i]->periods, size);
@@ -222,16 +236,6 @@ static bool sustains(const nvt_rate *rate, const nvt_rate_window *window, double
     return held_after(rate, window, window->count, qp) >= fmin(0.5 * size, size * rate->fullness + gain);
 }
 
-/* A batch that leaves the buffer full takes nothing from the pictures after it, so it need not share their higher QP.
- */
-static double batch_qp(const nvt_rate *rate, const nvt_rate_window *window, double wanted, double qp)
-{
-    while (rate->settings->rate_control == NVT_RC_VBR && qp - 0.25 >= wanted &&
-           held_after(rate, window, window->batch, qp - 0.25) >= buffer_size(rate->settings))
-        qp -= 0.25;
-    return qp;
-}
-
 /* A picture that is shown for longer gets more bits, by as much as it does in software. A large one would look softer
  * than there, so from 640x480 to 1080p the QP falls by a step. */
 static double quality_qp(const nvt_settings *settings)
@@ -239,7 +243,31 @@ static double quality_qp(const nvt_settings *settings)
     double rate = fmin(fmax(nvt_rate_fps(settings), 1), 100);
     double large =
         log2(settings->size.width * settings->size.height / (640.0 * 480)) / log2(1920.0 * 1080 / (640 * 480));
-    return settings->quality < 0 ? 0 : settings->quality + 2.4 * log2(rate / 30) - fmin(fmax(large, 0), 1);
+    return settings->quality < 0 ? NVT_LOWEST_BASE_QP
+                                 : fmax(settings->quality + 2.4 * log2(rate / 30) - fmin(fmax(large, 0), 1), 0);
+}
+
+/* The model holds only near the QPs that it has seen. There is room for a longer step where bits are left unused. */
+static double longest_fall(const nvt_rate *rate, const nvt_rate_window *window)
+{
+    bool unused = (rate->settings->rate_control == NVT_RC_VBR && rate->underspent) || has_overdue_bits(rate, window);
+    return (1 + (window->batch - window->in_flight) / 6.0) *
+           (rate->fullness >= 1 || unused ? 2 : NVT_USUAL_SLOPE / rate->model.slope);
+}
+
+/* A batch that leaves the buffer full takes nothing from the pictures after it, so it need not share their higher QP,
+ * and may take the overdue bits that the buffer has no room to give them. */
+static double batch_qp(const nvt_rate *rate, const nvt_rate_window *window, double wanted, double qp)
+{
+    if (qp > wanted && has_overdue_bits(rate, window)) {
+        nvt_rate_window batch = {window->pictures, window->in_flight, window->batch, window->batch, false};
+        double lowest = fmax(quality_qp(rate->settings), rate->last_qp - longest_fall(rate, window));
+        wanted = fmin(wanted, fmax(overdue_qp(rate, &batch), lowest));
+    }
+    while (rate->settings->rate_control == NVT_RC_VBR && qp - 0.25 >= wanted &&
+           held_after(rate, window, window->batch, qp - 0.25) >= buffer_size(rate->settings))
+        qp -= 0.25;
+    return qp;
 }
 
 /* So that filler does not take what the plan has saved up for a later picture. The nearer the peak, the less of that
@@ -280,14 +308,6 @@ static void assign_qp(nvt_rate *rate, const nvt_rate_window *window, double qp)
     reserve_planned_bits(rate, window);
 }
 
-/* The model holds only near the QPs that it has seen. There is room for a longer step where bits are left unused. */
-static double longest_fall(const nvt_rate *rate, const nvt_rate_window *window)
-{
-    bool unused = rate->settings->rate_control == NVT_RC_VBR && (rate->underspent || overdue_surplus(rate, window) > 0);
-    return (1 + (window->batch - window->in_flight) / 6.0) *
-           (rate->fullness >= 1 || unused ? 2 : NVT_USUAL_SLOPE / rate->model.slope);
-}
-
 void nvt_rate_plan(nvt_rate *rate, const nvt_rate_window *window)
 {
     const nvt_settings *settings = rate->settings;
@@ -295,7 +315,7 @@ void nvt_rate_plan(nvt_rate *rate, const nvt_rate_window *window)
     double qp = settings->rate_control == NVT_RC_VBR   ? variable_qp(rate, window)
                 : settings->rate_control == NVT_RC_CBR ? constant_qp(rate, window)
                                                        : 0;
-    if (rate->last_qp > 0 && nvt_rate_follows_sizes(settings))
+    if (nvt_rate_follows_sizes(settings))
         qp = fmax(qp, rate->last_qp - longest_fall(rate, window));
     assign_qp(rate, window, qp);
 }
@@ -320,16 +340,22 @@ static bool has_new_content(const nvt_rate *rate, const nvt_rate_window *window)
 }
 
 /* At the end the window takes what is left, but a debt must not make it look much worse than the batch before. Until
- * then only new content is held near its plan: bits that sharpen an old picture are well spent. */
+ * then only new content is held near its plan: bits that sharpen an old picture are well spent. But a long fall of its
+ * QP may reach the level of its noise and multiply its bits, so that is held to what is saved. */
 bool nvt_rate_begin_search(const nvt_rate *rate, const nvt_rate_window *window, nvt_rate_search *search)
 {
-    if (!window->ends && !has_new_content(rate, window))
+    bool sharpens = !window->ends && !has_new_content(rate, window);
+    if (sharpens && rate->last_qp > rate->model.qp - LONG_FALL)
         return false;
     double bits = window->ends ? budget(rate, window, 0) : planned_bits(rate, window, 0);
     double highest = window->ends ? fmax(rate->last_qp, rate->model.qp + 4) : rate->last_qp + 6;
     *search = (nvt_rate_search){.least = bits,
                                 .most = fmax(window->ends ? bits : 1.1 * bits, least_budget(rate, window, 0)),
                                 .highest_qp = fmin(highest, NVT_HIGHEST_BASE_QP)};
+    if (sharpens) {
+        search->least = 0;
+        search->most = fmax(search->most, budget(rate, window, 0) + safe_miss(rate, window));
+    }
     double all = all_allowed(rate, window);
     double small = all < 1.5 * SHORTEST_CLIP * aimed_bitrate(rate->settings) ? SMALL_EARLY_BATCH : SMALL_BATCH;
     return fmax(bits * window->batch / window->count, rate->allowed * periods_of(window, 0, window->batch)) >
@@ -377,10 +403,12 @@ void nvt_rate_set_qps(const nvt_rate *rate, const nvt_cuda_picture *picture, nvt
 {
     const nvt_settings *settings = rate->settings;
     task->qp = settings->rate_control == NVT_RC_QP ? of_type(settings->qp, picture->type, 0) * NVT_QP_UNIT
-                                                   : picture->base_qp + offset_of(rate, picture);
+                                                   : nvt_max(picture->base_qp, 0) + offset_of(rate, picture);
     task->min_qp = of_type(settings->min_qp, picture->type, 0);
     task->max_qp = of_type(settings->max_qp, picture->type, 51);
     task->qp = nvt_max(task->qp, task->min_qp * NVT_QP_UNIT);
+    if (task->min_qp == 0)
+        task->qp += NVT_STEPS_BELOW_ZERO * nvt_min(picture->base_qp, 0);
     if (task->max_qp < 51)
         task->qp = nvt_min(task->qp, task->max_qp * NVT_QP_UNIT);
     task->slice_qp = nvt_clamp((task->qp + NVT_QP_UNIT / 2) / NVT_QP_UNIT, task->min_qp, task->max_qp);
@@ -418,7 +446,7 @@ static bool mend_underflow(const nvt_rate *rate, nvt_cuda_picture **pictures, co
 void nvt_rate_calibrate(nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *sizes, int count)
 {
     nvt_rate_model_calibrate(&rate->model, pictures, sizes, count);
-    rate->last_qp = 0;
+    rate->last_qp = -INFINITY;
 }
 
 /* What a long still scene saved is not all spent on the next. */

@@ -13,7 +13,7 @@ typedef struct nvt_rate {
     double allowed;  /* bits for each frame period, at the bitrate that the surplus is counted in */
     double periods;  /* of all pictures whose sizes are known */
     double fullness; /* of the decoder's buffer, as a share of its size, before the next picture leaves it */
-    double last_qp;  /* the base QP of the batch before; 0 at first */
+    double last_qp;  /* the base QP of the batch before; -INFINITY at first */
     bool underspent; /* the last batch whose size is known took less than half its share */
 } nvt_rate;
 

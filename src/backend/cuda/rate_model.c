@@ -86,7 +86,7 @@ static double weight_as_usual(const nvt_rate_model *model, const nvt_cuda_pictur
 double nvt_rate_model_qp(const nvt_rate_model *model, nvt_cuda_picture *const *pictures, int count, double later,
                          double bits, double most)
 {
-    double low = 0, high = NVT_HIGHEST_BASE_QP;
+    double low = NVT_LOWEST_BASE_QP, high = NVT_HIGHEST_BASE_QP;
     while (high - low > 1.0 / NVT_QP_UNIT) {
         double qp = (low + high) / 2, own = 0, weighted = 0, last_half = 0;
         for (int i = 0; i < count; i++) {

@@ -8,6 +8,10 @@
 
 /** Above 51 a QP only raises the price of a bit, until nothing but the prediction is left. */
 #define NVT_HIGHEST_BASE_QP 75.0
+/** At 0 most blocks still have a higher QP, by their picture's type and by adaptive quantisation. Below it they stop at
+ *  0 one after another, so a step there stands for several, to change the bits about as much as any other. */
+#define NVT_LOWEST_BASE_QP (-4.0)
+#define NVT_STEPS_BELOW_ZERO 4
 #define NVT_USUAL_SLOPE (1 / 5.5)
 /** Of a picture, which no QP saves. */
 #define NVT_OVERHEAD_BITS 96.0
