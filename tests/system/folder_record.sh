@@ -93,9 +93,12 @@ test_an_output_that_was_changed() {
 
 # stop_part_way OPTION...: at this rate the job is too long to finish.
 stop_part_way() {
-    local delay
+    local delay again=()
+    # ThreadSanitizer loses a signal that comes just as a thread first blocks.
+    [[ ${NVT_SANITIZE:-} != *thread* ]] || again=(timeout -s TERM --foreground 30)
     for delay in 0.2 0.5 1 2 4 8 16; do
-        timeout -s TERM --foreground $delay nvtranscode "${QUICK[@]}" -i in -o out --fps 1000 "$@" 2>log || true
+        "${again[@]}" timeout -s TERM --foreground $delay \
+            nvtranscode "${QUICK[@]}" -i in -o out --fps 1000 "$@" 2>log || true
         if grep -q 'so far is in out/a.partial' log; then return; fi
     done
     fail "no partial file was left"
