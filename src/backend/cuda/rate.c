@@ -170,9 +170,9 @@ static double spending_qp(const nvt_rate *rate, const nvt_rate_window *window, d
                              later * (count / waiting_periods(window)), bits, most);
 }
 
-/* Saved bits that a plan may stake on the model's overrating the pictures again. Only a live stream needs to: elsewhere
- * a trial finds their true sizes, and would spend the stake as well. */
-static double stake(const nvt_rate *rate, const nvt_rate_window *window)
+/* Bits by which a plan may pass its budget, in case the model overrates the pictures again. Only a live stream needs
+ * any: elsewhere a trial finds their true sizes, and would spend these as well. */
+static double headroom(const nvt_rate *rate, const nvt_rate_window *window)
 {
     return nvt_cuda_live(rate->settings) ? fmax(expected_surplus(rate, window), 0) : 0;
 }
@@ -184,7 +184,7 @@ static double overdue_qp(const nvt_rate *rate, const nvt_rate_window *window)
     double share = waiting_periods(window) * rate->allowed, most = fmax(share, aimed_bitrate(rate->settings) / 2);
     double bits = (share + fmin(overdue_surplus(rate, window), most)) * nvt_rate_model_overrating(&rate->model);
     /* If the model is right after all, the debt must be small, or no worse a miss than the surplus is. */
-    double most_owed = fmax(safe_miss(rate, window) / 2, stake(rate, window));
+    double most_owed = fmax(safe_miss(rate, window) / 2, headroom(rate, window));
     return spending_qp(rate, window, 0, fmin(bits, budget(rate, window, 0) + most_owed));
 }
 
@@ -194,7 +194,7 @@ static double variable_qp(const nvt_rate *rate, const nvt_rate_window *window)
     double span = nvt_rate_is_low_delay(rate->settings) ? LOW_DELAY_REPAYMENT_SPAN : REPAYMENT_SPAN;
     double later = window->ends ? 0 : span * nvt_rate_fps(rate->settings);
     double bits = fmax(budget(rate, window, later) + urgent_surplus(rate, window), least_budget(rate, window, later));
-    bits += fmin(bits * (nvt_rate_model_overrating(&rate->model) - 1), stake(rate, window));
+    bits += fmin(bits * (nvt_rate_model_overrating(&rate->model) - 1), headroom(rate, window));
     double qp = spending_qp(rate, window, later, bits);
     return window->ends ? qp : fmin(qp, overdue_qp(rate, window));
 }
