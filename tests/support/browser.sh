@@ -18,7 +18,8 @@ browse() {
     rm -f access.log
     serve_files "$port"
     open_browser "http://127.0.0.1:$port/$1"
-    wait_until 180 grep -q 'GET /result' access.log
+    (wait_until 180 grep -q 'GET /result' access.log) ||
+        fail "$1 gave no result. Its last requests:"$'\n'"$(tail access.log | cut -d ' ' -f 4,7,9)"
     kill $!
     wait $! || true
     stop_nginx
