@@ -1,54 +1,24 @@
+/* Chooses QPs before pictures are coded: by the model, and by trials. */
 #include "backend/cuda/rate.h"
 
 #include "backend/cuda/plan.h"
+#include "backend/cuda/rate_allowance.h"
 
 #include <math.h>
 
 /* Seconds over which a variable bitrate makes up for what it has spent too much or too little. */
 #define REPAYMENT_SPAN 1.5
 #define LOW_DELAY_REPAYMENT_SPAN 0.75
-/* Shares of the decoder's buffer: its fullness at the start, what a constant bitrate steers for, and what a plan counts
- * for a picture that would not fit, and so gets a QP of its own. */
-#define FIRST_FULLNESS 0.9
+/* Shares of the decoder's buffer: what a constant bitrate steers for, and what a plan counts for a picture that would
+ * not fit, and so gets a QP of its own. */
 #define USUAL_FULLNESS 0.75
 #define LARGEST_PICTURE 0.6
-/* Shares of all that a variable bitrate has allowed: a batch that is too small to be worth a trial, and a miss that is
- * too small to be worth another. Untried batches can miss by half a second's bits, which only a short clip shows. */
+/* Shares of all that a variable bitrate has allowed, below which a batch is not worth a trial. Untried batches can miss
+ * by half a second's bits, which only a short clip shows. */
 #define SMALL_BATCH 0.04
 #define SMALL_EARLY_BATCH 0.015
-#define SMALL_MISS 0.01
 /* Steps of QP from the last batch, from which on one with no new content is worth a trial. */
 #define LONG_FALL 4.0
-/* Half of the miss that is allowed, and the seconds from which on that limit holds. */
-#define SAFE_MISS 0.025
-#define SHORTEST_CLIP 10.0
-
-/* Bits that reach the decoder in a frame period. */
-static double inflow(const nvt_settings *settings)
-{
-    return (double)(settings->rate_control == NVT_RC_CBR ? settings->bitrate : settings->max_bitrate) /
-           nvt_rate_fps(settings);
-}
-
-static double buffer_size(const nvt_settings *settings)
-{
-    double usual = inflow(settings) * (settings->tune == NVT_TUNE_ULL ? 2 : nvt_rate_fps(settings));
-    return fmax(settings->buffer_size > 0 ? (double)settings->buffer_size : usual, inflow(settings));
-}
-
-/* That count towards the average, of the window's pictures from @p first to before @p end. */
-static double periods_of(const nvt_rate_window *window, int first, int end)
-{
-    double periods = 0;
-    for (int i = first; i < end; i++)
-        periods += window->pictures[i]->counted;
-    return periods;
-}
-
-static double waiting_periods(const nvt_rate_window *window)
-{
-    return periods_of(window, window->in_flight, window->count);
-}
 
 /* Bits that reach the decoder while it takes the waiting pictures. */
 static double waiting_inflow(const nvt_rate *rate, const nvt_rate_window *window)
@@ -56,7 +26,7 @@ static double waiting_inflow(const nvt_rate *rate, const nvt_rate_window *window
     double periods = 0;
     for (int i = window->in_flight; i < window->count; i++)
         periods += window->pictures[i]->periods;
-    return inflow(rate->settings) * periods;
+    return nvt_inflow(rate->settings) * periods;
 }
 
 bool nvt_rate_can_predict(const nvt_rate *rate, const nvt_cuda_picture *picture)
@@ -66,7 +36,7 @@ bool nvt_rate_can_predict(const nvt_rate *rate, const nvt_cuda_picture *picture)
 
 void nvt_rate_init(nvt_rate *rate, const nvt_settings *settings)
 {
-    *rate = (nvt_rate){.settings = settings, .fullness = FIRST_FULLNESS, .last_qp = -INFINITY};
+    *rate = (nvt_rate){.settings = settings, .fullness = NVT_FIRST_FULLNESS, .last_qp = -INFINITY};
     nvt_rate_model_init(&rate->model, settings);
 }
 
@@ -75,37 +45,10 @@ bool nvt_rate_follows_sizes(const nvt_settings *settings)
     return settings->rate_control == NVT_RC_VBR || nvt_cuda_buffered(settings);
 }
 
-/* A quality beside a variable bitrate lets it stay under. */
-bool nvt_rate_pads(const nvt_settings *settings)
-{
-    return settings->filler == 1 &&
-           (settings->rate_control == NVT_RC_CBR || (settings->rate_control == NVT_RC_VBR && settings->quality < 0));
-}
-
-static double aimed_bitrate(const nvt_settings *settings)
-{
-    return (double)settings->bitrate * exp2(settings->bitrate_correction);
-}
-
 /* In bits. */
 static double planned_size(const nvt_rate *rate, const nvt_cuda_picture *picture)
 {
     return NVT_OVERHEAD_BITS + nvt_rate_model_bits(&rate->model, picture, nvt_base_qp(picture));
-}
-
-/* What is saved or owed keeps its proportion to a bitrate that changes. */
-static void follow_bitrate(nvt_rate *rate)
-{
-    double allowed = aimed_bitrate(rate->settings) / nvt_rate_fps(rate->settings);
-    if (rate->allowed > 0)
-        rate->surplus *= allowed / rate->allowed;
-    rate->allowed = allowed;
-}
-
-/* Likewise for a picture that was coded before the change. */
-static double saved_by(const nvt_rate *rate, const nvt_cuda_picture *picture, double bits)
-{
-    return picture->allowed > 0 ? rate->allowed * picture->counted - bits * (rate->allowed / picture->allowed) : 0;
 }
 
 /* Once the pictures in flight are counted. */
@@ -113,32 +56,20 @@ static double expected_surplus(const nvt_rate *rate, const nvt_rate_window *wind
 {
     double surplus = rate->surplus;
     for (int i = 0; i < window->in_flight; i++)
-        surplus += saved_by(rate, window->pictures[i], planned_size(rate, window->pictures[i]));
+        surplus += nvt_saved_by(rate, window->pictures[i], planned_size(rate, window->pictures[i]));
     return surplus;
 }
 
 /* Bits for the pictures that are not yet being coded and @p later more frame periods, which leave nothing owed. */
 static double budget(const nvt_rate *rate, const nvt_rate_window *window, double later)
 {
-    return (waiting_periods(window) + later) * rate->allowed + expected_surplus(rate, window);
+    return (nvt_waiting_periods(window) + later) * rate->allowed + expected_surplus(rate, window);
 }
 
 /* However much is owed, they may have a third of their share. */
 static double least_budget(const nvt_rate *rate, const nvt_rate_window *window, double later)
 {
-    return (waiting_periods(window) + later) * rate->allowed / 3;
-}
-
-/* Since the encoder was opened: what one chunk leaves over, its next one makes up for. */
-static double all_allowed(const nvt_rate *rate, const nvt_rate_window *window)
-{
-    return rate->allowed * (rate->periods + periods_of(window, 0, window->count));
-}
-
-/* Bits by which the clip may be off if it ends with the window. */
-static double safe_miss(const nvt_rate *rate, const nvt_rate_window *window)
-{
-    return SAFE_MISS * fmax(all_allowed(rate, window), SHORTEST_CLIP * aimed_bitrate(rate->settings));
+    return (nvt_waiting_periods(window) + later) * rate->allowed / 3;
 }
 
 /* A clip may end at any time, so what would then be a miss counts three times, up to a quarter of a second's bits. */
@@ -146,14 +77,14 @@ static double urgent_surplus(const nvt_rate *rate, const nvt_rate_window *window
 {
     if (window->ends)
         return 0;
-    double beyond = fmax(fabs(rate->surplus) - safe_miss(rate, window), 0);
-    return copysign(2 * fmin(beyond, aimed_bitrate(rate->settings) / 4), rate->surplus);
+    double beyond = fmax(fabs(rate->surplus) - nvt_safe_miss(rate, window), 0);
+    return copysign(2 * fmin(beyond, nvt_aimed_bitrate(rate->settings) / 4), rate->surplus);
 }
 
 /* Saved bits that would be a miss. May be negative. Pictures in flight are not trusted to have spent any. */
 static double overdue_surplus(const nvt_rate *rate, const nvt_rate_window *window)
 {
-    return fmax(rate->surplus, expected_surplus(rate, window)) - safe_miss(rate, window);
+    return fmax(rate->surplus, expected_surplus(rate, window)) - nvt_safe_miss(rate, window);
 }
 
 static bool has_overdue_bits(const nvt_rate *rate, const nvt_rate_window *window)
@@ -165,9 +96,9 @@ static bool has_overdue_bits(const nvt_rate *rate, const nvt_rate_window *window
 static double spending_qp(const nvt_rate *rate, const nvt_rate_window *window, double later, double bits)
 {
     int count = window->count - window->in_flight;
-    double most = nvt_cuda_buffered(rate->settings) ? LARGEST_PICTURE * buffer_size(rate->settings) : INFINITY;
+    double most = nvt_cuda_buffered(rate->settings) ? LARGEST_PICTURE * nvt_buffer_size(rate->settings) : INFINITY;
     return nvt_rate_model_qp(&rate->model, window->pictures + window->in_flight, count,
-                             later * (count / waiting_periods(window)), bits, most);
+                             later * (count / nvt_waiting_periods(window)), bits, most);
 }
 
 /* Bits by which a plan may pass its budget, in case the model overrates the pictures again. Only a live stream needs
@@ -181,10 +112,11 @@ static double headroom(const nvt_rate *rate, const nvt_rate_window *window)
  * overdue. A limit keeps a large surplus from going in one burst. */
 static double overdue_qp(const nvt_rate *rate, const nvt_rate_window *window)
 {
-    double share = waiting_periods(window) * rate->allowed, most = fmax(share, aimed_bitrate(rate->settings) / 2);
+    double share = nvt_waiting_periods(window) * rate->allowed,
+           most = fmax(share, nvt_aimed_bitrate(rate->settings) / 2);
     double bits = (share + fmin(overdue_surplus(rate, window), most)) * nvt_rate_model_overrating(&rate->model);
     /* If the model is right after all, the debt must be small, or no worse a miss than the surplus is. */
-    double most_owed = fmax(safe_miss(rate, window) / 2, headroom(rate, window));
+    double most_owed = fmax(nvt_safe_miss(rate, window) / 2, headroom(rate, window));
     return spending_qp(rate, window, 0, fmin(bits, budget(rate, window, 0) + most_owed));
 }
 
@@ -202,7 +134,7 @@ static double variable_qp(const nvt_rate *rate, const nvt_rate_window *window)
 static double constant_qp(const nvt_rate *rate, const nvt_rate_window *window)
 {
     int count = window->count - window->in_flight;
-    double size = buffer_size(rate->settings);
+    double size = nvt_buffer_size(rate->settings);
     double flow = fmin(waiting_inflow(rate, window) / count, size);
     double later = fmax(size / flow / 2 - count, 0);
     double spare = size * rate->fullness - fmax(size * USUAL_FULLNESS, flow);
@@ -214,7 +146,7 @@ static double constant_qp(const nvt_rate *rate, const nvt_rate_window *window)
 /* Bits in the buffer after the waiting pictures before @p end, or -1 if it does not keep a reserve on the way. */
 static double held_after(const nvt_rate *rate, const nvt_rate_window *window, int end, double qp)
 {
-    double size = buffer_size(rate->settings), held = size * rate->fullness;
+    double size = nvt_buffer_size(rate->settings), held = size * rate->fullness;
     double reserve = fmin(0.1 * size, held / 4);
     /* Overdue bits are worth the risk of coding a batch again. */
     double overrating = has_overdue_bits(rate, window) ? nvt_rate_model_overrating(&rate->model) : 1;
@@ -223,7 +155,7 @@ static double held_after(const nvt_rate *rate, const nvt_rate_window *window, in
         held -= NVT_OVERHEAD_BITS + fmin(bits, LARGEST_PICTURE * size);
         if (held < reserve)
             return -1;
-        held = fmin(held + inflow(rate->settings) * window->pictures[i]->periods, size);
+        held = fmin(held + nvt_inflow(rate->settings) * window->pictures[i]->periods, size);
     }
     return held;
 }
@@ -232,19 +164,8 @@ static double held_after(const nvt_rate *rate, const nvt_rate_window *window, in
  * more than the inflow can give, or no QP would do. */
 static bool sustains(const nvt_rate *rate, const nvt_rate_window *window, double qp)
 {
-    double size = buffer_size(rate->settings), gain = fmin(0.05 * size, waiting_inflow(rate, window) / 3);
+    double size = nvt_buffer_size(rate->settings), gain = fmin(0.05 * size, waiting_inflow(rate, window) / 3);
     return held_after(rate, window, window->count, qp) >= fmin(0.5 * size, size * rate->fullness + gain);
-}
-
-/* A picture that is shown for longer gets more bits, by as much as it does in software. A large one would look softer
- * than there, so from 640x480 to 1080p the QP falls by a step. */
-static double quality_qp(const nvt_settings *settings)
-{
-    double rate = fmin(fmax(nvt_rate_fps(settings), 1), 100);
-    double large =
-        log2(settings->size.width * settings->size.height / (640.0 * 480)) / log2(1920.0 * 1080 / (640 * 480));
-    return settings->quality < 0 ? NVT_LOWEST_BASE_QP
-                                 : fmax(settings->quality + 2.4 * log2(rate / 30) - fmin(fmax(large, 0), 1), 0);
 }
 
 /* The model holds only near the QPs that it has seen. There is room for a longer step where bits are left unused. */
@@ -261,11 +182,11 @@ static double batch_qp(const nvt_rate *rate, const nvt_rate_window *window, doub
 {
     if (qp > wanted && has_overdue_bits(rate, window)) {
         nvt_rate_window batch = {window->pictures, window->in_flight, window->batch, window->batch, false};
-        double lowest = fmax(quality_qp(rate->settings), rate->last_qp - longest_fall(rate, window));
+        double lowest = fmax(nvt_quality_qp(rate->settings), rate->last_qp - longest_fall(rate, window));
         wanted = fmin(wanted, fmax(overdue_qp(rate, &batch), lowest));
     }
     while (rate->settings->rate_control == NVT_RC_VBR && qp - 0.25 >= wanted &&
-           held_after(rate, window, window->batch, qp - 0.25) >= buffer_size(rate->settings))
+           held_after(rate, window, window->batch, qp - 0.25) >= nvt_buffer_size(rate->settings))
         qp -= 0.25;
     return qp;
 }
@@ -274,11 +195,11 @@ static double batch_qp(const nvt_rate *rate, const nvt_rate_window *window, doub
  * can still be made up for if the plan is wrong. */
 static void reserve_planned_bits(const nvt_rate *rate, const nvt_rate_window *window)
 {
-    double peak = inflow(rate->settings), share = peak > 0 ? fmax(1 - rate->allowed / peak, 0) : 1, reserved = 0;
+    double peak = nvt_inflow(rate->settings), share = peak > 0 ? fmax(1 - rate->allowed / peak, 0) : 1, reserved = 0;
     for (int i = window->count - 1; i >= window->in_flight; i--) {
         nvt_cuda_picture *picture = window->pictures[i];
         picture->reserved = share * reserved;
-        reserved = fmax(reserved - saved_by(rate, picture, planned_size(rate, picture)), 0);
+        reserved = fmax(reserved - nvt_saved_by(rate, picture, planned_size(rate, picture)), 0);
     }
 }
 
@@ -287,11 +208,11 @@ static void assign_qp(nvt_rate *rate, const nvt_rate_window *window, double qp)
 {
     const nvt_settings *settings = rate->settings;
     bool buffered = nvt_cuda_buffered(settings);
-    double wanted = qp = fmax(qp, quality_qp(settings));
+    double wanted = qp = fmax(qp, nvt_quality_qp(settings));
     while (buffered && qp < NVT_HIGHEST_BASE_QP && !sustains(rate, window, qp))
         qp += 0.25;
     rate->last_qp = batch_qp(rate, window, wanted, qp);
-    double size = buffered ? buffer_size(settings) : 0, held = size * rate->fullness;
+    double size = buffered ? nvt_buffer_size(settings) : 0, held = size * rate->fullness;
     for (int i = window->in_flight; i < window->count; i++) {
         double shared = i < window->batch ? rate->last_qp : qp;
         double own =
@@ -299,7 +220,7 @@ static void assign_qp(nvt_rate *rate, const nvt_rate_window *window, double qp)
                      : shared;
         window->pictures[i]->base_qp = (int)lround(own * NVT_QP_UNIT);
         window->pictures[i]->allowed = rate->allowed;
-        double flow = inflow(settings) * window->pictures[i]->periods;
+        double flow = nvt_inflow(settings) * window->pictures[i]->periods;
         held = buffered
                    ? fmin(held - NVT_OVERHEAD_BITS - nvt_rate_model_bits(&rate->model, window->pictures[i], own) + flow,
                           size)
@@ -311,7 +232,7 @@ static void assign_qp(nvt_rate *rate, const nvt_rate_window *window, double qp)
 void nvt_rate_plan(nvt_rate *rate, const nvt_rate_window *window)
 {
     const nvt_settings *settings = rate->settings;
-    follow_bitrate(rate);
+    nvt_follow_bitrate(rate);
     double qp = settings->rate_control == NVT_RC_VBR   ? variable_qp(rate, window)
                 : settings->rate_control == NVT_RC_CBR ? constant_qp(rate, window)
                                                        : 0;
@@ -354,11 +275,11 @@ bool nvt_rate_begin_search(const nvt_rate *rate, const nvt_rate_window *window, 
                                 .highest_qp = fmin(highest, NVT_HIGHEST_BASE_QP)};
     if (sharpens) {
         search->least = 0;
-        search->most = fmax(search->most, budget(rate, window, 0) + safe_miss(rate, window));
+        search->most = fmax(search->most, budget(rate, window, 0) + nvt_safe_miss(rate, window));
     }
-    double all = all_allowed(rate, window);
-    double small = all < 1.5 * SHORTEST_CLIP * aimed_bitrate(rate->settings) ? SMALL_EARLY_BATCH : SMALL_BATCH;
-    return fmax(bits * window->batch / window->count, rate->allowed * periods_of(window, 0, window->batch)) >
+    double all = nvt_all_allowed(rate, window);
+    double small = all < 1.5 * NVT_SHORTEST_CLIP * nvt_aimed_bitrate(rate->settings) ? SMALL_EARLY_BATCH : SMALL_BATCH;
+    return fmax(bits * window->batch / window->count, rate->allowed * nvt_periods_of(window, 0, window->batch)) >
            small * all;
 }
 
@@ -379,7 +300,7 @@ bool nvt_rate_correct(nvt_rate *rate, const nvt_rate_window *window, nvt_rate_se
         bits += 8.0 * (double)window->pictures[i]->size;
     double wanted = fmin(fmax(bits, search->least), search->most);
     /* The rest can make up for as much as one step of their QP gives. */
-    if (fabs(bits - wanted) < SMALL_MISS * all_allowed(rate, window) + 0.15 * rest)
+    if (fabs(bits - wanted) < NVT_SMALL_MISS * nvt_all_allowed(rate, window) + 0.15 * rest)
         return false;
     assign_qp(rate, window, next_trial_qp(search, (nvt_rate_trial){qp, log2(bits / wanted)}));
     return fabs(rate->last_qp - qp) >= 1.0 / NVT_QP_UNIT;
@@ -414,99 +335,8 @@ void nvt_rate_set_qps(const nvt_rate *rate, const nvt_cuda_picture *picture, nvt
     task->slice_qp = nvt_clamp((task->qp + NVT_QP_UNIT / 2) / NVT_QP_UNIT, task->min_qp, task->max_qp);
 }
 
-/* Raises the QP of each picture that the buffer could not supply, and of those before it that drained it. */
-static bool mend_underflow(const nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *sizes, int count)
-{
-    double size = buffer_size(rate->settings), held = size * rate->fullness, spent = 0, lacking = 0,
-           rises[NVT_MAX_TASKS] = {0};
-    for (int i = 0, since_full = 0; i < count; i++) {
-        double bits = 8.0 * (double)sizes[i];
-        spent += bits;
-        held -= bits;
-        lacking -= fmin(held, 0);
-        /* The slope may be much steeper than it is thought to be, so a long way is gone in several tries. */
-        for (int k = since_full; k <= i && held < 0; k++)
-            rises[k] = fmax(rises[k], fmin(0.5 + log2(spent / fmax(spent - lacking, 1)) / rate->model.slope, 4));
-        held = fmax(held, 0) + inflow(rate->settings) * pictures[i]->periods;
-        if (held >= size) {
-            held = size;
-            spent = lacking = 0;
-            since_full = i + 1;
-        }
-    }
-    bool raised = false;
-    for (int i = 0; i < count; i++) {
-        int qp = (int)lround(fmin(nvt_base_qp(pictures[i]) + rises[i], NVT_HIGHEST_BASE_QP) * NVT_QP_UNIT);
-        raised |= qp > pictures[i]->base_qp;
-        pictures[i]->base_qp = qp;
-    }
-    return raised;
-}
-
 void nvt_rate_calibrate(nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *sizes, int count)
 {
     nvt_rate_model_calibrate(&rate->model, pictures, sizes, count);
     rate->last_qp = -INFINITY;
-}
-
-/* What a long still scene saved is not all spent on the next. */
-static double most_saved(const nvt_rate *rate)
-{
-    return 2 * NVT_QUALITY_SPAN * aimed_bitrate(rate->settings);
-}
-
-/* Takes up to @p room bits from the surplus, for filler, and gives how many. The clip may end with the lookahead, so
- * no more than a small miss stays saved beyond that. */
-static double spend_surplus(nvt_rate *rate, const nvt_cuda_picture *picture, double room)
-{
-    double kept = fmin(picture->reserved + SMALL_MISS * rate->allowed * rate->periods, most_saved(rate));
-    double bits = fmin(rate->surplus - kept, room);
-    if (bits < NVT_OVERHEAD_BITS) /* too few for a NAL unit */
-        return 0;
-    rate->surplus -= bits;
-    return bits;
-}
-
-/* Takes a picture of that size from the decoder's buffer, with its filler. A constant bitrate is padded by what would
- * spill; a variable one may go down to the first fullness, or a large buffer would have to fill before any. */
-static void follow_buffer(nvt_rate *rate, nvt_cuda_picture *picture, size_t ample_size)
-{
-    const nvt_settings *settings = rate->settings;
-    bool constant = settings->rate_control == NVT_RC_CBR;
-    double size = buffer_size(settings), left = fmax(size * rate->fullness - 8.0 * (double)ample_size, 0);
-    double held = left + inflow(settings) * fmax(picture->periods, picture->counted);
-    if (nvt_rate_pads(settings)) {
-        double room = fmin(fmax(held - (constant ? 1 : FIRST_FULLNESS) * size, 0), left);
-        double filler = constant ? room : spend_surplus(rate, picture, room);
-        picture->least_size = (constant ? ample_size : picture->size) + (size_t)(filler / 8);
-        held -= filler;
-    }
-    rate->fullness = fmin(held / size, 1);
-}
-
-bool nvt_rate_settle(nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *sizes, int count)
-{
-    const nvt_settings *settings = rate->settings;
-    bool buffered = nvt_cuda_buffered(settings);
-    if (buffered && mend_underflow(rate, pictures, sizes, count))
-        return false;
-    nvt_rate_model_learn(&rate->model, pictures, sizes, count);
-    if (buffered)
-        rate->last_qp = fmax(rate->last_qp, rate->model.qp);
-    follow_bitrate(rate);
-    double spent = 0, share = 0;
-    for (int i = 0; i < count; i++) {
-        nvt_cuda_picture *picture = pictures[i];
-        spent += 8.0 * (double)picture->size;
-        share += picture->allowed * picture->counted;
-        rate->periods += picture->counted;
-        rate->surplus += saved_by(rate, picture, 8.0 * (double)picture->size);
-        if (buffered)
-            follow_buffer(rate, picture, sizes[i]);
-        else if (nvt_rate_pads(settings))
-            picture->least_size = picture->size + (size_t)(spend_surplus(rate, picture, INFINITY) / 8);
-        rate->surplus = fmin(rate->surplus, most_saved(rate));
-    }
-    rate->underspent = spent < share / 2;
-    return true;
 }
