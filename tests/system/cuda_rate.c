@@ -201,6 +201,47 @@ TEST(also_at_a_rate_that_its_changes_can_hardly_use)
     require_rate(PAGES, 100000, "tune=low-latency rate-control=vbr", 10, 0.05);
 }
 
+TEST(and_under_a_peak_with_a_buffer_of_two_frames)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    for (int kilobits = 20; kilobits <= 50; kilobits += 15) {
+        int rate = 1000 * kilobits * scale() * scale(), peak = rate * 3 / 2;
+        char words[128];
+        snprintf(words, sizeof words, "preset=low-latency rate-control=vbr bitrate=%d max-bitrate=%d", rate, peak);
+        test_stream stream = encode(PAGES, 10 * RATE, words);
+        REQUIRE_MSG(fabs(bitrate(&stream) / rate - 1) < 0.04, "%s: %.0f", words, bitrate(&stream));
+        require_no_underflow(&stream, peak, 2.0 * peak / RATE, words);
+        test_stream_free(&stream);
+    }
+}
+
+static double luma_psnr(const AVFrame *decoded, const nvt_image *image)
+{
+    double error = 0;
+    for (int y = 0; y < image->height; y++)
+        for (int x = 0; x < image->width; x++)
+            error +=
+                pow(decoded->data[0][y * decoded->linesize[0] + x] - image->planes[0][y * image->strides[0] + x], 2);
+    return 10 * log10(255.0 * 255 * image->width * image->height / fmax(error, 1));
+}
+
+/* The buffer holds about as much as it takes to sharpen the page by one step of QP. */
+TEST(a_still_goes_on_getting_sharper_through_a_small_buffer)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    static const char *const modes[] = {"bitrate", "quality=10 max-bitrate"};
+    for (int i = 0; i < 2; i++) {
+        char words[128];
+        snprintf(words, sizeof words, "preset=low-latency gop=90 %s=%dk", modes[i], 39 * scale() * scale());
+        test_stream stream = encode(PAGES, 90, words);
+        nvt_frame *still = page(89);
+        double psnr = luma_psnr(stream.pictures[89], nvt_frame_image(still));
+        REQUIRE_MSG(psnr > 40, "%s: %.1f dB", words, psnr);
+        nvt_frame_unref(&still);
+        test_stream_free(&stream);
+    }
+}
+
 TEST(with_filler_it_lands_wherever_the_stream_ends)
 {
     test_use_simulator("NVSIM_CARDS=h200", NULL);

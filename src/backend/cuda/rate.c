@@ -36,7 +36,11 @@ bool nvt_rate_can_predict(const nvt_rate *rate, const nvt_cuda_picture *picture)
 
 void nvt_rate_init(nvt_rate *rate, const nvt_settings *settings)
 {
-    *rate = (nvt_rate){.settings = settings, .fullness = NVT_FIRST_FULLNESS, .last_qp = -INFINITY};
+    *rate = (nvt_rate){.settings = settings,
+                       .fullness = NVT_FIRST_FULLNESS,
+                       .last_qp = -INFINITY,
+                       .fitting_qp = -INFINITY,
+                       .fall_limit = INFINITY};
     nvt_rate_model_init(&rate->model, settings);
 }
 
@@ -172,8 +176,9 @@ static bool sustains(const nvt_rate *rate, const nvt_rate_window *window, double
 static double longest_fall(const nvt_rate *rate, const nvt_rate_window *window)
 {
     bool unused = (rate->settings->rate_control == NVT_RC_VBR && rate->underspent) || has_overdue_bits(rate, window);
-    return (1 + (window->batch - window->in_flight) / 6.0) *
-           (rate->fullness >= 1 || unused ? 2 : NVT_USUAL_SLOPE / rate->model.slope);
+    double fall = (1 + (window->batch - window->in_flight) / 6.0) *
+                  (rate->fullness >= 1 || unused ? 2 : NVT_USUAL_SLOPE / rate->model.slope);
+    return fmin(fall, rate->fall_limit);
 }
 
 /* A batch that leaves the buffer full takes nothing from the pictures after it, so it need not share their higher QP,

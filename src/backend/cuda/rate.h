@@ -15,6 +15,10 @@ typedef struct nvt_rate {
     double fullness; /* of the decoder's buffer, as a share of its size, before the next picture leaves it */
     double last_qp;  /* the base QP of the batch before; -INFINITY at first */
     bool underspent; /* the last batch whose size is known took less than half its share */
+    /* Only with a buffer: */
+    bool raised, lowered; /* the batch that is to be settled has been sent back, with such QPs */
+    double fitting_qp;    /* what last_qp was before that batch was planned */
+    double fall_limit;    /* steps by which the next batch's QP may be lower */
 } nvt_rate;
 
 /** Pictures in coding order: those being coded whose sizes are not yet known, the batch, and the lookahead. */
@@ -63,8 +67,9 @@ bool nvt_rate_begin_search(const nvt_rate *rate, const nvt_rate_window *window, 
 /** Takes the pictures' size after such a trial, and gives whether it has changed base_qp. */
 bool nvt_rate_correct(nvt_rate *rate, const nvt_rate_window *window, nvt_rate_search *search);
 
-/** Takes the sizes of a batch, in bytes, and sets its pictures' least_size. If one would empty the decoder's buffer,
- *  and a higher QP can mend that, it raises base_qp instead and gives false: the batch must be coded again. */
+/** Takes the sizes of a batch, in bytes, and sets its pictures' least_size. Where another QP is called for, it
+ *  changes base_qp instead and gives false: the batch must be coded again. That is as often as a picture would empty
+ *  the decoder's buffer, and at most once for a variable bitrate that is falling short under a peak. */
 bool nvt_rate_settle(nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *sizes, int count);
 
 #endif

@@ -2,6 +2,11 @@
 #include "backend/cuda/plan.h"
 #include "backend/cuda/rate_allowance.h"
 
+/* Times the safe miss, from which on a shortfall is worth coding a batch again. Ordinary footage seldom gets there. */
+#define PRESSING_MISS 1.2
+/* By which a limit on the QP's fall grows with each picture. */
+#define FALL_GROWTH 1.25
+
 /* A quality beside a variable bitrate lets it stay under. */
 bool nvt_rate_pads(const nvt_settings *settings)
 {
@@ -36,6 +41,56 @@ static bool mend_underflow(const nvt_rate *rate, nvt_cuda_picture **pictures, co
         pictures[i]->base_qp = qp;
     }
     return raised;
+}
+
+/* Bits that the buffer has no room for are lost to the average. Where that would make a miss, it lowers the QP of a
+ * batch that took less than its share, for it to take those bits. */
+static bool mend_shortfall(const nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *sizes, int count)
+{
+    double size = nvt_buffer_size(rate->settings), held = size * rate->fullness, spent = 0, spilled = 0;
+    for (int i = 0; i < count; i++) {
+        double bits = 8.0 * (double)sizes[i];
+        spent += bits;
+        held += nvt_inflow(rate->settings) * pictures[i]->periods - bits;
+        spilled += fmax(held - size, 0);
+        held = fmin(held, size);
+    }
+    nvt_rate_window batch = {pictures, 0, count, count, false};
+    double saved = nvt_waiting_periods(&batch) * rate->allowed - spent;
+    if (saved < 0 || rate->surplus + saved < PRESSING_MISS * nvt_safe_miss(rate, &batch))
+        return false;
+    double fall = fmin(log2(1 + spilled / spent) / rate->model.slope, fmin(rate->fall_limit, 6));
+    bool lowered = false;
+    for (int i = 0; i < count; i++) {
+        int qp = (int)lround(fmax(nvt_base_qp(pictures[i]) - fall, nvt_quality_qp(rate->settings)) * NVT_QP_UNIT);
+        lowered |= qp < pictures[i]->base_qp;
+        pictures[i]->base_qp = nvt_min(qp, pictures[i]->base_qp);
+    }
+    return lowered;
+}
+
+static bool sends_back(nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *sizes, int count)
+{
+    if (mend_underflow(rate, pictures, sizes, count)) {
+        rate->raised = true;
+        return true;
+    }
+    if (rate->settings->rate_control != NVT_RC_VBR || rate->raised || rate->lowered)
+        return false;
+    rate->lowered = mend_shortfall(rate, pictures, sizes, count);
+    return rate->lowered;
+}
+
+/* A still takes next to no bits until a QP sharpens it, and then many. So a fall can be too much for the buffer, the
+ * rise that mends it can leave the picture empty, and both could repeat for ever. After such a batch, the QP starts
+ * again from the last that fitted, in shorter steps. */
+static void follow_qp(nvt_rate *rate, double spent, int count)
+{
+    double fall = rate->fitting_qp - rate->last_qp;
+    bool overshot = rate->raised && fall > 0 && spent < count * nvt_inflow(rate->settings) / 4;
+    rate->fall_limit = overshot ? fmax(fall / 2, 2.0 / NVT_QP_UNIT) : rate->fall_limit * pow(FALL_GROWTH, count);
+    rate->last_qp = rate->fitting_qp = overshot ? fmin(rate->fitting_qp, rate->model.qp) : rate->model.qp;
+    rate->raised = rate->lowered = false;
 }
 
 /* What a long still scene saved is not all spent on the next. */
@@ -77,11 +132,9 @@ bool nvt_rate_settle(nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *
 {
     const nvt_settings *settings = rate->settings;
     bool buffered = nvt_cuda_buffered(settings);
-    if (buffered && mend_underflow(rate, pictures, sizes, count))
+    if (buffered && sends_back(rate, pictures, sizes, count))
         return false;
     nvt_rate_model_learn(&rate->model, pictures, sizes, count);
-    if (buffered)
-        rate->last_qp = fmax(rate->last_qp, rate->model.qp);
     nvt_follow_bitrate(rate);
     double spent = 0, share = 0;
     for (int i = 0; i < count; i++) {
@@ -96,6 +149,8 @@ bool nvt_rate_settle(nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *
             picture->least_size = picture->size + (size_t)(spend_surplus(rate, picture, INFINITY) / 8);
         rate->surplus = fmin(rate->surplus, most_saved(rate));
     }
+    if (buffered)
+        follow_qp(rate, spent, count);
     rate->underspent = spent < share / 2;
     return true;
 }
