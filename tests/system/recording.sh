@@ -47,6 +47,18 @@ test_a_kill_loses_at_most_two_seconds() {
     expect_files out a.mp4 a.partial.{mp4,mkv,ts}
 }
 
+test_a_kill_loses_no_more_while_the_pictures_wait_for_sound() {
+    needs ffmpeg jq
+    make_clip whole.ts 10 64x48
+    ff -i whole.ts -c:v copy -af atrim=end=5 -c:a aac -aac_coder fast in.ts
+    local name
+    for name in mp4 mkv ts; do
+        record a.$name
+        wait_until 60 has_frames a.partial.$name 80
+        kill_and_wait $job
+    done
+}
+
 test_a_finished_recording_is_an_ordinary_mp4() {
     needs ffmpeg jq
     make_clip plain.mp4 3 64x48

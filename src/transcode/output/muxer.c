@@ -84,6 +84,9 @@ int nvt_muxer_create(nvt_muxer *muxer, const nvt_output *output, const AVFormatC
         made->max_delay = NVT_TS_DELAY;
     if (output->live_input || output->container->live)
         made->max_interleave_delta = LIVE_INTERLEAVE;
+    /* Pictures that still wait for sound when a fragment ends are stored only with the next, so a kill loses both. */
+    if (muxing == NVT_MUX_RECORDING && has_fragments(muxer))
+        made->max_interleave_delta = RECORDING_FRAGMENT;
     muxer->interleave = made->max_interleave_delta;
     muxer->earliest = INT64_MAX;
     if (code < 0 || !nvt_muxer_is_mp4(muxer) || made->streams[0]->codecpar->extradata_size < 1 ||
