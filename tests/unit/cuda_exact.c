@@ -1,7 +1,9 @@
 /* A decoder must arrive at exactly the pictures that the CUDA encoder predicts from, whatever the size, modes and QP.
  *
  * On a real GPU, NVT_TEST_DECODER=h264_cuvid checks against NVDEC. NVT_TEST_FOOTAGE names 640x360 NV12 pictures to use
- * as one more kind of content. NVT_TEST_ROUNDS sets the number of random streams.
+ * as one more kind of content. NVT_TEST_ROUNDS sets the number of random streams. NVT_TEST_PART, from 0 to 6, picks
+ * every seventh stream; the random ones so picked share an effort.
+ *
  * Each round prints a checksum of its stream, for comparing a GPU with the simulator. */
 #include "backend/cuda/coder.h"
 #include "backend/cuda/fit.h"
@@ -251,8 +253,17 @@ static trial random_trial(int round, int width, int height, int count)
     return t;
 }
 
+static bool next_stream_is_picked(void)
+{
+    static int streams;
+    const char *part = getenv("NVT_TEST_PART");
+    return !part || streams++ % 7 == strtol(part, NULL, 10);
+}
+
 static void check(trial t)
 {
+    if (!next_stream_is_picked())
+        return;
     uint32_t checksum = run(t, true);
     printf("stream %08x of %d pictures of content %d, %s\n", checksum, t.count, t.content, t.words);
 }
@@ -283,6 +294,8 @@ TEST(so_do_pictures_that_are_coded_in_sections)
 {
     test_use_simulator("NVSIM_CARDS=h200", NULL);
     for (int content = NOISE; content < FOOTAGE; content++) {
+        if (!next_stream_is_picked())
+            continue;
         trial t = {.width = 256, .height = 64 * (2 + content % 3), .count = 2, .content = content, .seed = 1};
         sprintf(t.words, "backend=cuda input-size=%dx%d effort=1 tune=ull qp=%d", t.width, t.height, 10 + 5 * content);
         unsetenv("NVSIM_BACKWARDS");
