@@ -50,13 +50,39 @@ test_a_kill_loses_at_most_two_seconds() {
 test_a_kill_loses_no_more_while_the_pictures_wait_for_sound() {
     needs ffmpeg jq
     make_clip whole.ts 10 64x48
-    ff -i whole.ts -c:v copy -af atrim=end=5 -c:a aac -aac_coder fast in.ts
+    local name frames
+    # The loss depends on how far the last fragment or cluster has come, which differs from format to format.
+    for ((frames = $(rounds 99 90); frames <= 100; frames++)); do
+        ff -i whole.ts -frames:v $frames -c:v copy -af atrim=end=5 -c:a aac -aac_coder fast in.ts
+        for name in mp4 mkv ts; do
+            record $frames.$name
+            wait_until 60 has_frames $frames.partial.$name $((frames - 20))
+            kill_and_wait $job
+        done
+    done
+}
+
+# has_sound FILE SECONDS
+has_sound() {
+    [[ -s $1 ]] && (($(probe "$1" a packet=pts_time 2>/dev/null | grep -c '^[0-9]') * 1024 >= $2 * 16000)) || ! sleep 0.3
+}
+
+test_a_kill_keeps_the_sound_that_goes_on_after_the_pictures() {
+    needs ffmpeg jq
+    make_clip whole.ts 10 64x48
+    ff -i whole.ts -vf trim=end=4 -c:v libx264 -preset ultrafast -qp 16 -c:a copy in.ts
     local name
     for name in mp4 mkv ts; do
         record a.$name
-        wait_until 60 has_frames a.partial.$name 80
+        wait_until 60 has_sound a.partial.$name 8
         kill_and_wait $job
     done
+
+    nvt -i <(cat in.ts) -o file.mp4
+    nvt -i <(cat in.ts) -o live.mp4 --realtime on
+    expect_same_pictures live.mp4 in.ts
+    expect_alike "$(probe live.mp4 v packet=pts_time)" "$(probe file.mp4 v packet=pts_time)"
+    expect_alike "$(ff -i live.mp4 -vn -f md5 -)" "$(ff -i file.mp4 -vn -f md5 -)"
 }
 
 test_a_finished_recording_is_an_ordinary_mp4() {

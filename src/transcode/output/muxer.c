@@ -33,6 +33,18 @@ static bool has_fragments(const nvt_muxer *muxer)
     return nvt_muxer_is_mp4(muxer) && muxer->muxing != NVT_MUX_FILE;
 }
 
+/* Whether packets stay in memory until we end their fragment or, in Matroska, their cluster. */
+static bool writes_in_parts(const nvt_muxer *muxer)
+{
+    return has_fragments(muxer) || (muxer->muxing == NVT_MUX_RECORDING && is_format(muxer, "matroska,webm"));
+}
+
+static void begin_fragment(nvt_muxer *muxer)
+{
+    for (unsigned i = 0; i < muxer->format->nb_streams; i++)
+        muxer->fragment_starts[i] = AV_NOPTS_VALUE;
+}
+
 /* FFmpeg's muxers of MP4 and MPEG-TS leave out a language that is not of three letters. That of QuickTime knows each by
  * one code only. */
 static void spell_language(const nvt_muxer *muxer, AVStream *stream)
@@ -85,10 +97,13 @@ int nvt_muxer_create(nvt_muxer *muxer, const nvt_output *output, const AVFormatC
     if (output->live_input || output->container->live)
         made->max_interleave_delta = LIVE_INTERLEAVE;
     /* Pictures that still wait for sound when a fragment ends are stored only with the next, so a kill loses both. */
-    if (muxing == NVT_MUX_RECORDING && has_fragments(muxer))
+    if (muxing == NVT_MUX_RECORDING && writes_in_parts(muxer))
         made->max_interleave_delta = RECORDING_FRAGMENT;
     muxer->interleave = made->max_interleave_delta;
     muxer->earliest = INT64_MAX;
+    if (!(muxer->fragment_starts = av_calloc(made->nb_streams, sizeof *muxer->fragment_starts)))
+        return AVERROR(ENOMEM);
+    begin_fragment(muxer);
     if (code < 0 || !nvt_muxer_is_mp4(muxer) || made->streams[0]->codecpar->extradata_size < 1 ||
         made->streams[0]->codecpar->extradata[0] != 0) /* only Annex B needs fitting */
         return code;
@@ -105,8 +120,6 @@ int nvt_muxer_start(nvt_muxer *muxer, AVIOContext *io, AVDictionary **options)
         av_dict_set(options, "flvflags", "+no_duration_filesize", 0);
     if (is_format(muxer, "matroska,webm"))
         av_dict_set(options, "default_mode", "passthrough", 0);
-    if (is_format(muxer, "matroska,webm") && muxer->muxing == NVT_MUX_RECORDING)
-        av_dict_set_int(options, "cluster_time_limit", RECORDING_FRAGMENT / 1000, 0);
     muxer->format->pb = muxer->io = io;
     int code = fragments ? avio_open_dyn_buf(&muxer->format->pb) : 0;
     if (code >= 0)
@@ -208,23 +221,32 @@ static bool header_is_ready(const nvt_muxer *muxer, bool late)
     return true;
 }
 
-/* The format's own frag_duration loses track of the times where there are subtitles. */
-static int end_fragment(nvt_muxer *muxer, const AVPacket *video)
+/* MP4's own frag_duration loses track of the times where there are subtitles, and Matroska's cluster_time_limit does
+ * not count a stream that is catching up. A recording's sound ends fragments too, where pictures stop or come late. */
+static int end_fragment(nvt_muxer *muxer, const AVPacket *packet)
 {
-    int64_t time = av_rescale_q(video->dts, muxer->stream_list->streams[0]->time_base, AV_TIME_BASE_Q);
-    int64_t length = muxer->muxing == NVT_MUX_RECORDING ? RECORDING_FRAGMENT : STREAM_FRAGMENT;
-    if (muxer->pictures == 0)
-        muxer->fragment_start = time;
-    int64_t span = time - muxer->fragment_start;
-    bool first = awaits_header(muxer);
-    if (span < length || (first && !header_is_ready(muxer, span > length + LIVE_INTERLEAVE)))
+    const AVStream *stream = muxer->stream_list->streams[packet->stream_index];
+    bool recording = muxer->muxing == NVT_MUX_RECORDING, picture = packet->stream_index == 0;
+    if (!picture && !(recording && stream->codecpar->codec_type == AVMEDIA_TYPE_AUDIO))
         return 0;
-    muxer->fragment_start = time;
+    int64_t time = av_rescale_q(packet->dts, stream->time_base, AV_TIME_BASE_Q);
+    int64_t length = !recording ? STREAM_FRAGMENT : picture ? RECORDING_FRAGMENT : 2 * RECORDING_FRAGMENT;
+    int64_t *start = &muxer->fragment_starts[packet->stream_index];
+    if (*start == AV_NOPTS_VALUE)
+        *start = time;
+    int64_t span = time - *start;
+    bool first = awaits_header(muxer);
+    if (span < length || (first && !header_is_ready(muxer, picture && span > length + LIVE_INTERLEAVE)))
+        return 0;
+    begin_fragment(muxer);
+    *start = time;
     int code = av_write_frame(muxer->format, NULL);
     if (code >= 0 && first) /* that was the header alone */
         code = av_write_frame(muxer->format, NULL);
+    if (code < 0 || !nvt_muxer_is_mp4(muxer))
+        return code;
     /* So that the next fragment states its own times, and does not take them from the lengths before. */
-    return code < 0 ? code : av_opt_set(muxer->format->priv_data, "movflags", "+frag_discont", 0);
+    return av_opt_set(muxer->format->priv_data, "movflags", "+frag_discont", 0);
 }
 
 /* A sample's length has 31 bits, which hold under three hours of CUE_TICKS. So a longer pause gets several blanks. */
@@ -271,7 +293,7 @@ static int write_now(nvt_muxer *muxer, AVPacket *packet)
 {
     int index = packet->stream_index;
     const AVStream *stream = muxer->format->streams[index];
-    int code = index == 0 && has_fragments(muxer) ? end_fragment(muxer, packet) : 0;
+    int code = writes_in_parts(muxer) ? end_fragment(muxer, packet) : 0;
     if (code >= 0 && index == 0)
         code = nvt_sample_entry_fit(&muxer->entry, packet);
     if (code < 0)
@@ -334,6 +356,7 @@ void nvt_muxer_free(nvt_muxer *muxer)
         nvt_avio_fd_close(&muxer->io);
     avformat_free_context(muxer->format);
     av_free(muxer->header);
+    av_free(muxer->fragment_starts);
     av_free(muxer->cue_ends);
     av_packet_free(&muxer->held);
     *muxer = (nvt_muxer){0};

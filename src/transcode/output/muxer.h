@@ -11,7 +11,7 @@
 
 typedef enum nvt_muxing {
     NVT_MUX_FILE,      /* it need not play before it is finished */
-    NVT_MUX_RECORDING, /* a file that plays at any moment, up to half a second before */
+    NVT_MUX_RECORDING, /* a file that plays at any moment, all but its last two seconds */
     NVT_MUX_STREAM,    /* nothing that is written can be changed */
 } nvt_muxing;
 
@@ -24,8 +24,9 @@ typedef struct nvt_muxer {
     AVIOContext *io;     /* borrowed; NULL for a format that opens its own connections */
     int fd;              /* what io writes to, if this muxer made it; else -1 */
     int64_t pictures;
-    int64_t last_dts; /* of those */
-    int read_error;   /* while MP4's index was moved to the front */
+    int64_t last_dts;         /* of those */
+    int read_error;           /* while MP4's index was moved to the front */
+    int64_t *fragment_starts; /* microseconds at which each stream joined the open fragment or cluster, if it has */
 
     /* Of FLV. */
     int64_t interleave; /* microseconds for which one stream waits for another, once both may have begun */
@@ -38,8 +39,7 @@ typedef struct nvt_muxer {
     int header_size;
     AVPacket *held; /* the latest picture, or NULL */
     bool header_in_band;
-    int64_t fragment_start; /* microseconds */
-    int64_t *cue_ends;      /* for each stream, that of its latest cue; NULL before the first of all */
+    int64_t *cue_ends; /* for each stream, that of its latest cue; NULL before the first of all */
 } nvt_muxer;
 
 /** Makes the format, with the streams of @p stream_list, which must outlive it. Free it even on failure. */
