@@ -15,10 +15,17 @@ set(sanitizer_options
     # FFmpeg is not instrumented, so the atomic counts that order its own threads are unseen.
     TSAN_OPTIONS=ignore_noninstrumented_modules=1)
 
+# At full length, the sweeps and the rate suite take many minutes each.
+if("$ENV{NVT_TEST_LONG}" STREQUAL "1")
+    set(test_timeout 14400)
+else()
+    set(test_timeout 600)
+endif()
+
 # nvt_add_test(NAME COMMAND...)
 function(nvt_add_test name)
     add_test(NAME ${name} COMMAND ${ARGN})
-    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600
+    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT ${test_timeout}
         ENVIRONMENT "NVT_BUILD=${PROJECT_BINARY_DIR};NVT_SOURCE=${PROJECT_SOURCE_DIR};NVT_SANITIZE=${NVT_SANITIZE};${sanitizer_options}")
 endfunction()
 
