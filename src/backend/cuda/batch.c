@@ -245,14 +245,14 @@ static bool settle(nvt_cuda_coder *coder, uint64_t end)
     return true;
 }
 
-/* Rate control does without the sizes of the last batch, so that the GPU has work meanwhile, if it can predict them
- * and has pictures left to make up for a miss. */
-static void settle_earlier(nvt_cuda_coder *coder, bool late)
+/* Unless it needs @p all sizes, rate control does without the last batch's if it can predict them, so that the GPU has
+ * work meanwhile. */
+static void settle_earlier(nvt_cuda_coder *coder, bool all)
 {
     if (!nvt_rate_follows_sizes(&coder->settings))
         coder->settled = coder->launched;
     while (coder->settled < coder->launched) {
-        bool predictable = !late && (*nvt_cuda_order_at(coder, coder->settled))->batch + 1 == coder->batches;
+        bool predictable = !all && (*nvt_cuda_order_at(coder, coder->settled))->batch + 1 == coder->batches;
         for (uint64_t place = coder->settled; place < coder->launched; place++)
             predictable &= nvt_rate_can_predict(&coder->rate, *nvt_cuda_order_at(coder, place));
         if (predictable)
@@ -359,24 +359,36 @@ static void try_late_batch(nvt_cuda_coder *coder, const nvt_rate_window *window)
     }
 }
 
-static void launch_batch(nvt_cuda_coder *coder, bool ends)
+/* The window of the next batch, whose pictures it lists in @p all. */
+static nvt_rate_window next_window(nvt_cuda_coder *coder, bool ends, nvt_cuda_picture **all)
 {
-    nvt_cuda_picture *all[NVT_CUDA_MAX_SLOTS];
-    bool late = is_late(coder, ends);
-    settle_earlier(coder, ends || late);
     nvt_rate_window window = {all, (int)(coder->launched - coder->settled), 0,
                               (int)(coder->structured - coder->settled), ends};
     for (int i = 0; i < window.count; i++)
         all[i] = *nvt_cuda_order_at(coder, coder->settled + (uint64_t)i);
     nvt_periods_share_out(coder, &window);
-    nvt_cuda_picture **pictures = all + window.in_flight;
     /* Batches shrink towards the end, since nothing makes up for the last one's miss. */
     int waiting = window.count - window.in_flight;
     bool tapers = ends && coder->settings.rate_control == NVT_RC_VBR && coder->batches > 0;
     /* With no B-frames, the latest picture's step is not known until the next one comes. */
     bool holds_latest = !ends && coder->unsteady && coder->plan.levels == 0;
-    int count = batch_size(&coder->plan, pictures, waiting, tapers ? waiting / 2 : waiting - holds_latest);
-    window.batch = window.in_flight + count;
+    window.batch = window.in_flight + batch_size(&coder->plan, all + window.in_flight, waiting,
+                                                 tapers ? waiting / 2 : waiting - holds_latest);
+    return window;
+}
+
+static void launch_batch(nvt_cuda_coder *coder, bool ends)
+{
+    nvt_cuda_picture *all[NVT_CUDA_MAX_SLOTS];
+    bool late = is_late(coder, ends);
+    settle_earlier(coder, ends);
+    nvt_rate_window window = next_window(coder, ends, all);
+    if (late && window.in_flight && !nvt_rate_is_steady(&coder->rate, &window)) {
+        settle_earlier(coder, true);
+        window = next_window(coder, ends, all);
+    }
+    nvt_cuda_picture **pictures = all + window.in_flight;
+    int count = window.batch - window.in_flight;
     nvt_rate_plan(&coder->rate, &window);
     apply_qps(coder, &window);
     for (int i = 0; i < count; i++) {
@@ -386,7 +398,7 @@ static void launch_batch(nvt_cuda_coder *coder, bool ends)
     }
     if (coder->batches == 0 && !coder->plan.live && nvt_rate_follows_sizes(&coder->settings))
         try_first_batch(coder, &window);
-    if (late)
+    if (late && !window.in_flight)
         try_late_batch(coder, &window);
     nvt_header_state headers = coder->headers;
     bool waits = coder->plan.verified || nvt_rate_pads(&coder->settings);

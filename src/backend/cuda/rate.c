@@ -19,6 +19,8 @@
 #define SMALL_EARLY_BATCH 0.015
 /* Steps of QP from the last batch, from which on one with no new content is worth a trial. */
 #define LONG_FALL 4.0
+/* Steps of QP from the last known batch, beyond which the content is taken to be changing, as before a fade. */
+#define STEADY_STEP 1.0
 
 /* Bits that reach the decoder while it takes the waiting pictures. */
 static double waiting_inflow(const nvt_rate *rate, const nvt_rate_window *window)
@@ -257,12 +259,20 @@ static double planned_bits(const nvt_rate *rate, const nvt_rate_window *window, 
 
 static bool has_new_content(const nvt_rate *rate, const nvt_rate_window *window)
 {
-    for (int i = 0; i < window->batch; i++) {
+    for (int i = window->in_flight; i < window->batch; i++) {
         const nvt_cuda_picture *picture = window->pictures[i];
         if (picture->type == NVT_SLICE_I || !nvt_rate_model_knows(&rate->model, picture))
             return true;
     }
     return false;
+}
+
+bool nvt_rate_is_steady(const nvt_rate *rate, const nvt_rate_window *window)
+{
+    nvt_rate planned = *rate;
+    nvt_rate_plan(&planned, window);
+    return !has_new_content(rate, window) && fabs(planned.last_qp - rate->model.qp) < STEADY_STEP &&
+           fabs(rate->surplus) < nvt_safe_miss(rate, window);
 }
 
 /* At the end the window takes what is left, but a debt must not make it look much worse than the batch before. Until

@@ -61,6 +61,9 @@ void nvt_rate_set_qps(const nvt_rate *rate, const nvt_cuda_picture *picture, nvt
 /** Takes the sizes, in bytes, of a trial of the first batch. */
 void nvt_rate_calibrate(nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *sizes, int count);
 
+/** Whether the batch needs neither a trial nor the sizes of the pictures in flight, even if the clip ends soon. */
+bool nvt_rate_is_steady(const nvt_rate *rate, const nvt_rate_window *window);
+
 /** With nothing in flight. False if the planned batch is not worth a trial. */
 bool nvt_rate_begin_search(const nvt_rate *rate, const nvt_rate_window *window, nvt_rate_search *search);
 
