@@ -273,6 +273,23 @@ test_so_do_pauses_after_key_frames_and_the_peak_holds() {
     done
 }
 
+# The second chunk's encoder sees only even steps, while its first DTS values are those of the burst.
+test_the_peak_holds_where_a_steady_chunk_follows_a_burst() {
+    ff -f lavfi -i "testsrc2=s=96x64:r=30,noise=alls=100:allf=t:all_seed=1:enable='between(n,68,100)',settb=1/6000,
+        setpts='(N-0.97*clip(N-66,0,4))/30/TB'" -frames:v 130 -vsync vfr -enc_time_base 1/6000 "${x264[@]}" -bf 0 -g 70 \
+        -sc_threshold 0 in.mp4
+    local words shard
+    for words in '--quality 10 --max-bitrate 300k' '--rate-control cbr --bitrate 300k --filler'; do
+        rm -rf work
+        # shellcheck disable=SC2086 # several words
+        for shard in 0/2 1/2; do job 0 in.mp4 out.mp4 "${CUDA[@]}" --buffer-size 30k --work-dir work --shard $shard $words; done
+        expect_status 0 nvtranscode join -y --work-dir work
+        same out.mp4
+        has frames=130
+        holds_peak out.mp4 300 30
+    done
+}
+
 test_a_pause_between_chunks_refills_the_buffer() {
     ff -f lavfi -i "testsrc2=s=96x64:r=30,noise=alls=40:allf=t:all_seed=1,settb=1/600,setpts='3*N/TB'" -frames:v 8 \
         -vsync vfr -enc_time_base 1/600 "${x264[@]}" -g 1 in.mkv
