@@ -263,6 +263,19 @@ TEST(with_filler_it_lands_wherever_the_stream_ends)
     }
 }
 
+TEST(filler_leaves_the_buffer_what_the_pictures_after_it_need)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    for (int percent = 20; percent <= 24; percent += 2) {
+        int peak = 300000 * scale() * scale(), size = peak / 100 * percent;
+        char words[128];
+        snprintf(words, sizeof words, "bitrate=%d max-bitrate=%d buffer-size=%d filler=on", peak / 4 * 3, peak, size);
+        test_stream stream = encode(BURST, 87, words);
+        require_no_underflow(&stream, peak, size, words);
+        test_stream_free(&stream);
+    }
+}
+
 TEST(beside_a_quality_it_is_not_padded)
 {
     test_use_simulator("NVSIM_CARDS=h200", NULL);

@@ -14,11 +14,19 @@ bool nvt_rate_pads(const nvt_settings *settings)
            (settings->rate_control == NVT_RC_CBR || (settings->rate_control == NVT_RC_VBR && settings->quality < 0));
 }
 
+/* Bits in the buffer beyond which more are lost, or may go to filler. That of a variable bitrate may take it down to
+ * the first fullness, or a large buffer would have to fill before any. */
+static double most_held(const nvt_settings *settings)
+{
+    bool pads_early = settings->rate_control == NVT_RC_VBR && nvt_rate_pads(settings);
+    return (pads_early ? NVT_FIRST_FULLNESS : 1) * nvt_buffer_size(settings);
+}
+
 /* Raises the QP of each picture that the buffer could not supply, and of those before it that drained it. */
 static bool mend_underflow(const nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *sizes, int count)
 {
-    double size = nvt_buffer_size(rate->settings), held = size * rate->fullness, spent = 0, lacking = 0,
-           rises[NVT_MAX_TASKS] = {0};
+    double most = most_held(rate->settings), held = nvt_buffer_size(rate->settings) * rate->fullness;
+    double spent = 0, lacking = 0, rises[NVT_MAX_TASKS] = {0};
     for (int i = 0, since_full = 0; i < count; i++) {
         double bits = 8.0 * (double)sizes[i];
         spent += bits;
@@ -28,8 +36,8 @@ static bool mend_underflow(const nvt_rate *rate, nvt_cuda_picture **pictures, co
         for (int k = since_full; k <= i && held < 0; k++)
             rises[k] = fmax(rises[k], fmin(0.5 + log2(spent / fmax(spent - lacking, 1)) / rate->model.slope, 4));
         held = fmax(held, 0) + nvt_inflow(rate->settings) * pictures[i]->periods;
-        if (held >= size) {
-            held = size;
+        if (held >= most) {
+            held = most;
             spent = lacking = 0;
             since_full = i + 1;
         }
@@ -111,8 +119,7 @@ static double spend_surplus(nvt_rate *rate, const nvt_cuda_picture *picture, dou
     return bits;
 }
 
-/* Takes a picture of that size from the decoder's buffer, with its filler. A constant bitrate is padded by what would
- * spill; a variable one may go down to the first fullness, or a large buffer would have to fill before any. */
+/* Takes a picture of that size from the decoder's buffer, with its filler. */
 static void follow_buffer(nvt_rate *rate, nvt_cuda_picture *picture, size_t ample_size)
 {
     const nvt_settings *settings = rate->settings;
@@ -120,7 +127,7 @@ static void follow_buffer(nvt_rate *rate, nvt_cuda_picture *picture, size_t ampl
     double size = nvt_buffer_size(settings), left = fmax(size * rate->fullness - 8.0 * (double)ample_size, 0);
     double held = left + nvt_inflow(settings) * fmax(picture->periods, picture->counted);
     if (nvt_rate_pads(settings)) {
-        double room = fmin(fmax(held - (constant ? 1 : NVT_FIRST_FULLNESS) * size, 0), left);
+        double room = fmin(fmax(held - most_held(settings), 0), left);
         double filler = constant ? room : spend_surplus(rate, picture, room);
         picture->least_size = (constant ? ample_size : picture->size) + (size_t)(filler / 8);
         held -= filler;
