@@ -117,6 +117,32 @@ TEST(the_decoders_buffer_never_runs_dry)
     }
 }
 
+TEST(nor_does_it_when_the_size_changes)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    static const char *const modes[] = {"rate-control=cbr bitrate", "preset=live bitrate", "quality=12 max-bitrate"};
+    int rate = 60000 * scale() * scale();
+    for (int mode = 0; mode < 3; mode++) {
+        nvt_encoder *encoder = test_encoder_on("cuda", "input-size=%dx%d effort=2 %s=%d buffer-size=%d",
+                                               WIDTH * scale(), HEIGHT * scale(), modes[mode], rate, rate / 2);
+        test_stream stream = {0};
+        uint64_t seed = 1;
+        for (int i = 0; i < 72; i++) {
+            char size[32];
+            snprintf(size, sizeof size, "size=%dx%d", (WIDTH - i / 9 % 2 * 16) * scale(), HEIGHT * scale());
+            if (i > 0 && i % 9 == 0)
+                REQUIRE_OK(test_update(encoder, size, &err));
+            test_stream_send(&stream, encoder, picture(CUTS, i, 0, &seed));
+        }
+        test_stream_drain(&stream, encoder);
+        nvt_encoder_close(&encoder);
+        test_stream_decode(&stream, "h264");
+        REQUIRE_EQ(stream.picture_count, 72);
+        require_no_underflow(&stream, rate, rate / 2.0, modes[mode]);
+        test_stream_free(&stream);
+    }
+}
+
 TEST(filler_keeps_a_constant_bitrate_through_a_still)
 {
     test_use_simulator("NVSIM_CARDS=h200", NULL);

@@ -40,8 +40,11 @@ static nvt_status replace_coder(session *self, const nvt_settings *settings, nvt
         return status;
     status = nvt_cuda_coder_create(self->context, settings, false, &coder, err);
     if (status == NVT_OK) {
-        if (self->coder)
+        /* To the decoder it is one stream. */
+        if (self->coder) {
             coder->headers.idrs = self->coder->headers.idrs;
+            coder->rate.fullness = self->coder->rate.fullness;
+        }
         nvt_cuda_coder_destroy(&self->coder);
         self->coder = coder;
         self->staged = 0;
