@@ -290,6 +290,19 @@ test_the_peak_holds_where_a_steady_chunk_follows_a_burst() {
     done
 }
 
+# Filler leaves no slack in which a misjudged step could be forgotten, and after a pause it takes the whole buffer.
+test_and_where_a_short_step_comes_unannounced() {
+    local row
+    for row in 'N-0.9*gte(N,24)+20*gte(N,70)|--bframes 0 --lookahead 0' 'N+20*gte(N,70)|'; do
+        ff -f lavfi -i "testsrc2=s=96x64:r=30,settb=1/6000,setpts='(${row%|*})/30/TB'" -frames:v 90 -vsync vfr \
+            -enc_time_base 1/6000 "${x264[@]}" -bf 0 in.mp4
+        # shellcheck disable=SC2086 # several words
+        job 0 in.mp4 out.mp4 "${CUDA[@]}" --rate-control cbr --filler --bitrate 300k --buffer-size 60k ${row#*|}
+        same --min-psnr 22 in.mp4 out.mp4
+        holds_peak out.mp4 300 60
+    done
+}
+
 test_a_pause_between_chunks_refills_the_buffer() {
     ff -f lavfi -i "testsrc2=s=96x64:r=30,noise=alls=40:allf=t:all_seed=1,settb=1/600,setpts='3*N/TB'" -frames:v 8 \
         -vsync vfr -enc_time_base 1/600 "${x264[@]}" -g 1 in.mkv

@@ -371,7 +371,7 @@ static nvt_rate_window next_window(nvt_cuda_coder *coder, bool ends, nvt_cuda_pi
     int waiting = window.count - window.in_flight;
     bool tapers = ends && coder->settings.rate_control == NVT_RC_VBR && coder->batches > 0;
     /* With no B-frames, the latest picture's step is not known until the next one comes. */
-    bool holds_latest = !ends && coder->unsteady && coder->plan.levels == 0;
+    bool holds_latest = !ends && nvt_periods_may_vary(coder) && coder->plan.levels == 0;
     window.batch = window.in_flight + batch_size(&coder->plan, all + window.in_flight, waiting,
                                                  tapers ? waiting / 2 : waiting - holds_latest);
     return window;

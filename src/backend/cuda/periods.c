@@ -39,17 +39,22 @@ static double step_before(const nvt_cuda_coder *coder, uint64_t number)
     return periods_between(&coder->settings, time_of(coder, number - 1), time_of(coder, number));
 }
 
-/* A DTS is the PTS of the picture that came as many places earlier as there are levels. Where that step is not known, a
- * varying frame rate may have made it as short as any. A buffer must allow for that in the chunk before, which this
- * encoder may never see. Only a stream's first DTS values are made up, and fill the buffer as its first step would. */
+/* A buffer cannot afford to misjudge even the first odd step, which may be in a chunk that another encoder has. */
+bool nvt_periods_may_vary(const nvt_cuda_coder *coder)
+{
+    return coder->unsteady || (goes_by_time(coder) && coder->plan.verified);
+}
+
+/* A DTS is the PTS of the picture that came as many places earlier as there are levels. Where that step is not known,
+ * as when it is in the chunk before, a varying frame rate may have made it as short as any. Only a stream's first DTS
+ * values are made up, and fill the buffer as its first step would. */
 static void set_periods(const nvt_cuda_coder *coder, uint64_t place, nvt_cuda_picture *picture)
 {
     int64_t next = (int64_t)place + 1 - coder->plan.levels, first = (int64_t)coder->drained;
-    bool leads = goes_by_time(coder) && next <= first, follows_chunk = leads && time_of(coder, coder->drained) > 0;
-    bool known = goes_by_time(coder) && !leads && next < (int64_t)coder->received;
-    bool may_be_short = coder->unsteady || (follows_chunk && coder->plan.verified);
-    picture->counted = picture->periods = known ? step_before(coder, (uint64_t)next) : may_be_short ? SHORTEST_STEP : 1;
-    if (coder->unsteady && leads && !follows_chunk && coder->received > coder->drained + 1)
+    bool varies = nvt_periods_may_vary(coder);
+    bool known = goes_by_time(coder) && next > first && next < (int64_t)coder->received;
+    picture->counted = picture->periods = known ? step_before(coder, (uint64_t)next) : varies ? SHORTEST_STEP : 1;
+    if (varies && next <= first && coder->received > coder->drained + 1 && time_of(coder, coder->drained) <= 0)
         picture->periods = fmin(step_before(coder, coder->drained + 1), 1);
 }
 
