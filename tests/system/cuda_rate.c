@@ -117,28 +117,47 @@ TEST(the_decoders_buffer_never_runs_dry)
     }
 }
 
-TEST(nor_does_it_when_the_size_changes)
+/* Before one frame in eight: a change of size, a key frame on request, a reported loss or a drain. */
+static void interfere(test_stream *stream, nvt_encoder *encoder, int index, uint64_t *seed)
+{
+    char size[32];
+    snprintf(size, sizeof size, "size=%dx%d", (WIDTH - (int)(test_random(seed) % 3) * 16) * scale(), HEIGHT * scale());
+    uint32_t event = test_random(seed) % 48;
+    if (event < 3)
+        REQUIRE_OK(test_update(encoder, size, &err));
+    else if (event == 3)
+        REQUIRE_OK(nvt_encoder_request(encoder, NVT_FRAME_IDR, &err));
+    else if (event == 4 && stream->packet_count > 0)
+        REQUIRE_OK(nvt_encoder_invalidate(encoder, stream->packets[stream->packet_count - 1]->pts, &err));
+    else if (event == 5 && index > 0)
+        test_stream_drain(stream, encoder);
+}
+
+TEST(nor_does_it_whatever_the_caller_asks_for_on_the_way)
 {
     test_use_simulator("NVSIM_CARDS=h200", NULL);
-    static const char *const modes[] = {"rate-control=cbr bitrate", "preset=live bitrate", "quality=12 max-bitrate"};
+    static const char *const modes[] = {"rate-control=cbr bitrate",      "preset=live bitrate",
+                                        "quality=12 max-bitrate",        "preset=low-latency filler=on bitrate",
+                                        "preset=live filler=on bitrate", "bitrate=50k filler=on max-bitrate"};
     int rate = 60000 * scale() * scale();
-    for (int mode = 0; mode < 3; mode++) {
-        nvt_encoder *encoder = test_encoder_on("cuda", "input-size=%dx%d effort=2 %s=%d buffer-size=%d",
-                                               WIDTH * scale(), HEIGHT * scale(), modes[mode], rate, rate / 2);
+    for (int round = 0; round < test_rounds(12, 48); round++) {
+        uint64_t seed = (uint64_t)round + 1, pixels = seed;
+        int size = rate / 10 * (2 + (int)(test_random(&seed) % 8));
+        content kind = NOISE + test_random(&seed) % (CONTENTS - NOISE);
+        char words[128];
+        snprintf(words, sizeof words, "%s=%d buffer-size=%d", modes[round % 6], rate, size);
+        nvt_encoder *encoder =
+            test_encoder_on("cuda", "input-size=%dx%d effort=1 %s", WIDTH * scale(), HEIGHT * scale(), words);
         test_stream stream = {0};
-        uint64_t seed = 1;
-        for (int i = 0; i < 72; i++) {
-            char size[32];
-            snprintf(size, sizeof size, "size=%dx%d", (WIDTH - i / 9 % 2 * 16) * scale(), HEIGHT * scale());
-            if (i > 0 && i % 9 == 0)
-                REQUIRE_OK(test_update(encoder, size, &err));
-            test_stream_send(&stream, encoder, picture(CUTS, i, 0, &seed));
+        for (int i = 0; i < 2 * RATE; i++) {
+            interfere(&stream, encoder, i, &seed);
+            test_stream_send(&stream, encoder, picture(kind, i, 2 * RATE, &pixels));
         }
         test_stream_drain(&stream, encoder);
         nvt_encoder_close(&encoder);
         test_stream_decode(&stream, "h264");
-        REQUIRE_EQ(stream.picture_count, 72);
-        require_no_underflow(&stream, rate, rate / 2.0, modes[mode]);
+        REQUIRE_EQ(stream.picture_count, 2 * RATE);
+        require_no_underflow(&stream, rate, size, words);
         test_stream_free(&stream);
     }
 }
