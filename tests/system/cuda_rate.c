@@ -1,5 +1,5 @@
 /* The CUDA back end's rate control, key frames and headers, by what its packets really hold. */
-#include "support/backends.h"
+#include "support/bitrates.h"
 #include "support/sim.h"
 
 #include <libavcodec/avcodec.h>
@@ -7,183 +7,21 @@
 #include <math.h>
 #include <string.h>
 
-enum { WIDTH = 96, HEIGHT = 64, RATE = 30 };
-typedef enum content { MOVING, NOISE, CUTS, BURST, CONTENTS, HALT = CONTENTS, PAGES, LATE_NOISE } content;
-
-static int scale(void)
-{
-    return test_rounds(1, 4);
-}
-
-/* Text on white, which scrolls for a third of a second in every three, and is still in between. */
-static nvt_frame *page(int index)
-{
-    nvt_frame *frame = test_picture(NVT_FORMAT_NV12, WIDTH * scale(), HEIGHT * scale(), 0);
-    const nvt_image *image = nvt_frame_image(frame);
-    int top = 7 * scale() * (index / 90 * 10 + (index % 90 < 10 ? index % 90 : 10));
-    for (int y = 0; y < image->height; y++) {
-        uint64_t line = 1 + (uint64_t)(top + y) * 0x9e3779b97f4a7c15;
-        for (int x = 0; x < image->width; x++)
-            image->planes[0][y * image->strides[0] + x] = (top + y) % 8 < 3 ? 235 : 100 + test_random(&line) % 128;
-    }
-    nvt_frame_set_time(frame, index, 1);
-    return frame;
-}
-
-static nvt_frame *picture(content kind, int index, int total, uint64_t *seed)
-{
-    if (kind == PAGES)
-        return page(index);
-    if (kind == LATE_NOISE)
-        kind = index >= total - 2 * RATE && index < total - RATE ? NOISE : MOVING;
-    bool still = kind == BURST && index < total / 2;
-    int shown = still ? 0 : kind == HALT && index > total * 4 / 5 ? total * 4 / 5 : index;
-    nvt_frame *frame = test_picture(NVT_FORMAT_NV12, WIDTH * scale(), HEIGHT * scale(), shown);
-    if (kind == HALT)
-        *seed = (uint64_t)shown + 1;
-    const nvt_image *image = nvt_frame_image(frame);
-    uint64_t scene = (uint64_t)index / 17 + 1;
-    for (int y = 0; y < image->height; y++)
-        for (int x = 0, grain = 0; x < image->width; x++) {
-            uint8_t *sample = &image->planes[0][y * image->strides[0] + x];
-            if (kind == CUTS && x % 4 == 0)
-                grain = (int)(test_random(&scene) % 128);
-            if (kind == NOISE)
-                *sample = (uint8_t)test_random(seed);
-            else if (kind != MOVING && !still)
-                *sample = (uint8_t)(*sample / 2 + (kind == CUTS ? grain : (int)(test_random(seed) % 32)));
-        }
-    nvt_frame_set_time(frame, index, 1);
-    return frame;
-}
-
-static test_stream encode(content kind, int frames, const char *words)
-{
-    nvt_encoder *encoder =
-        test_encoder_on("cuda", "input-size=%dx%d effort=2 %s", WIDTH * scale(), HEIGHT * scale(), words);
-    test_stream stream = {0};
-    uint64_t seed = 1;
-    for (int i = 0; i < frames; i++)
-        test_stream_send(&stream, encoder, picture(kind, i, frames, &seed));
-    test_stream_drain(&stream, encoder);
-    nvt_encoder_close(&encoder);
-    test_stream_decode(&stream, "h264");
-    REQUIRE_EQ(stream.picture_count, frames);
-    return stream;
-}
-
-static double bitrate(const test_stream *stream)
-{
-    double bits = 0;
-    for (int i = 0; i < stream->packet_count; i++)
-        bits += 8.0 * (double)stream->packets[i]->size;
-    return bits * RATE / stream->packet_count;
-}
-
-/* A decoder that starts with its buffer nine tenths full. Gives the bits that arrived when it had no room. */
-static double require_no_underflow(const test_stream *stream, double rate, double size, const char *words)
-{
-    double held = 0.9 * size, spilled = 0;
-    for (int i = 0; i < stream->packet_count; i++) {
-        held -= 8.0 * (double)stream->packets[i]->size;
-        REQUIRE_MSG(held >= 0, "%s: packet %d lacks %.0f bits", words, i, -held);
-        held += rate / RATE;
-        spilled += fmax(held - size, 0);
-        held = fmin(held, size);
-    }
-    return spilled;
-}
-
-TEST(the_decoders_buffer_never_runs_dry)
-{
-    test_use_simulator("NVSIM_CARDS=h200", NULL);
-    static const struct {
-        const char *words, *peak;
-        double seconds;
-    } modes[] = {{"rate-control=cbr", "bitrate", 1},
-                 {"preset=live", "bitrate", 0.3},
-                 {"preset=low-latency", "bitrate", 0.07},
-                 {"quality=12", "max-bitrate", 0.5}};
-    int rate = 60000 * scale() * scale();
-    for (int i = 0; i < 4 * (CONTENTS - 1); i++) {
-        char words[128];
-        int size = (int)(rate * modes[i % 4].seconds);
-        snprintf(words, sizeof words, "%s %s=%d buffer-size=%d", modes[i % 4].words, modes[i % 4].peak, rate, size);
-        test_stream stream = encode(NOISE + i / 4, test_rounds(60, 300), words);
-        require_no_underflow(&stream, rate, size, words);
-        REQUIRE_MSG(bitrate(&stream) > 0.4 * rate, "%s, content %d: only %.0f bits a second", words, NOISE + i / 4,
-                    bitrate(&stream));
-        test_stream_free(&stream);
-    }
-}
-
-/* Before one frame in eight: a change of size, a key frame on request, a reported loss or a drain. */
-static void interfere(test_stream *stream, nvt_encoder *encoder, int index, uint64_t *seed)
-{
-    char size[32];
-    snprintf(size, sizeof size, "size=%dx%d", (WIDTH - (int)(test_random(seed) % 3) * 16) * scale(), HEIGHT * scale());
-    uint32_t event = test_random(seed) % 48;
-    if (event < 3)
-        REQUIRE_OK(test_update(encoder, size, &err));
-    else if (event == 3)
-        REQUIRE_OK(nvt_encoder_request(encoder, NVT_FRAME_IDR, &err));
-    else if (event == 4 && stream->packet_count > 0)
-        REQUIRE_OK(nvt_encoder_invalidate(encoder, stream->packets[stream->packet_count - 1]->pts, &err));
-    else if (event == 5 && index > 0)
-        test_stream_drain(stream, encoder);
-}
-
-TEST(nor_does_it_whatever_the_caller_asks_for_on_the_way)
-{
-    test_use_simulator("NVSIM_CARDS=h200", NULL);
-    static const char *const modes[] = {"rate-control=cbr bitrate",      "preset=live bitrate",
-                                        "quality=12 max-bitrate",        "preset=low-latency filler=on bitrate",
-                                        "preset=live filler=on bitrate", "bitrate=50k filler=on max-bitrate"};
-    int rate = 60000 * scale() * scale();
-    for (int round = 0; round < test_rounds(12, 48); round++) {
-        uint64_t seed = (uint64_t)round + 1, pixels = seed;
-        int size = rate / 10 * (2 + (int)(test_random(&seed) % 8));
-        content kind = NOISE + test_random(&seed) % (CONTENTS - NOISE);
-        char words[128];
-        snprintf(words, sizeof words, "%s=%d buffer-size=%d", modes[round % 6], rate, size);
-        nvt_encoder *encoder =
-            test_encoder_on("cuda", "input-size=%dx%d effort=1 %s", WIDTH * scale(), HEIGHT * scale(), words);
-        test_stream stream = {0};
-        for (int i = 0; i < 2 * RATE; i++) {
-            interfere(&stream, encoder, i, &seed);
-            test_stream_send(&stream, encoder, picture(kind, i, 2 * RATE, &pixels));
-        }
-        test_stream_drain(&stream, encoder);
-        nvt_encoder_close(&encoder);
-        test_stream_decode(&stream, "h264");
-        REQUIRE_EQ(stream.picture_count, 2 * RATE);
-        require_no_underflow(&stream, rate, size, words);
-        test_stream_free(&stream);
-    }
-}
-
-TEST(filler_keeps_a_constant_bitrate_through_a_still)
-{
-    test_use_simulator("NVSIM_CARDS=h200", NULL);
-    test_stream stream = encode(BURST, 90, "preset=live bitrate=900k buffer-size=450k filler=on");
-    REQUIRE(require_no_underflow(&stream, 900000, 450000, "filler") < 0.01 * 3 * 900000);
-    test_stream_free(&stream);
-}
-
-static void require_rate(content kind, int rate, const char *more, int seconds, double tolerance)
+static void require_rate(test_content kind, int rate, const char *more, int seconds, double tolerance)
 {
     char words[128];
-    rate *= scale() * scale();
+    rate *= test_scale() * test_scale();
     snprintf(words, sizeof words, "bitrate=%d %s", rate, more);
-    test_stream stream = encode(kind, seconds * RATE, words);
-    REQUIRE_MSG(fabs(bitrate(&stream) / rate - 1) < tolerance, "content %d, %s: %.0f", kind, words, bitrate(&stream));
+    test_stream stream = test_encode_scene(kind, seconds * RATE, words);
+    REQUIRE_MSG(fabs(test_bitrate(&stream) / rate - 1) < tolerance, "content %d, %s: %.0f", kind, words,
+                test_bitrate(&stream));
     test_stream_free(&stream);
 }
 
 TEST(ten_seconds_of_a_variable_bitrate_land_on_it)
 {
     test_use_simulator("NVSIM_CARDS=h200", NULL);
-    for (content kind = MOVING; kind < CONTENTS; kind++)
+    for (test_content kind = MOVING; kind < CONTENTS; kind++)
         require_rate(kind, kind == MOVING ? 40000 : 120000, "", 10, 0.05);
 }
 
@@ -203,16 +41,16 @@ TEST(so_does_a_calm_clip_with_a_second_of_noise_near_its_end)
 TEST(so_does_a_low_rate_under_a_peak)
 {
     test_use_simulator("NVSIM_CARDS=h200", NULL);
-    require_rate(MOVING, 20000 / scale(), "max-bitrate=20M", 10, 0.03);
+    require_rate(MOVING, 20000 / test_scale(), "max-bitrate=20M", 10, 0.03);
 }
 
 TEST(so_does_a_rate_that_needs_qp_0_in_most_blocks)
 {
     test_use_simulator("NVSIM_CARDS=h200", NULL);
     static const char *const modes[] = {"", "tune=low-latency rate-control=vbr", "preset=live"};
-    test_stream finest = encode(MOVING, 2 * RATE, "qp=0");
+    test_stream finest = test_encode_scene(MOVING, 2 * RATE, "qp=0");
     for (int i = 0; i < 3; i++)
-        require_rate(MOVING, (int)(0.85 * bitrate(&finest)) / (scale() * scale()), modes[i], 10, 0.05);
+        require_rate(MOVING, (int)(0.85 * test_bitrate(&finest)) / (test_scale() * test_scale()), modes[i], 10, 0.05);
     test_stream_free(&finest);
 }
 
@@ -240,7 +78,7 @@ TEST(also_at_a_rate_that_its_changes_can_hardly_use)
 {
     test_use_simulator("NVSIM_CARDS=h200", NULL);
     char peak[32];
-    snprintf(peak, sizeof peak, "max-bitrate=%dk", 60 * scale() * scale());
+    snprintf(peak, sizeof peak, "max-bitrate=%dk", 60 * test_scale() * test_scale());
     require_rate(PAGES, 40000, peak, 10, 0.05);
     require_rate(PAGES, 60000, "", 11, 0.05);
     require_rate(PAGES, 100000, "tune=low-latency rate-control=vbr", 10, 0.05);
@@ -250,12 +88,12 @@ TEST(and_under_a_peak_with_a_buffer_of_two_frames)
 {
     test_use_simulator("NVSIM_CARDS=h200", NULL);
     for (int kilobits = 20; kilobits <= 50; kilobits += 15) {
-        int rate = 1000 * kilobits * scale() * scale(), peak = rate * 3 / 2;
+        int rate = 1000 * kilobits * test_scale() * test_scale(), peak = rate * 3 / 2;
         char words[128];
         snprintf(words, sizeof words, "preset=low-latency rate-control=vbr bitrate=%d max-bitrate=%d", rate, peak);
-        test_stream stream = encode(PAGES, 10 * RATE, words);
-        REQUIRE_MSG(fabs(bitrate(&stream) / rate - 1) < 0.04, "%s: %.0f", words, bitrate(&stream));
-        require_no_underflow(&stream, peak, 2.0 * peak / RATE, words);
+        test_stream stream = test_encode_scene(PAGES, 10 * RATE, words);
+        REQUIRE_MSG(fabs(test_bitrate(&stream) / rate - 1) < 0.04, "%s: %.0f", words, test_bitrate(&stream));
+        test_require_no_underflow(&stream, peak, 2.0 * peak / RATE, words);
         test_stream_free(&stream);
     }
 }
@@ -277,9 +115,9 @@ TEST(a_still_goes_on_getting_sharper_through_a_small_buffer)
     static const char *const modes[] = {"bitrate", "quality=10 max-bitrate"};
     for (int i = 0; i < 2; i++) {
         char words[128];
-        snprintf(words, sizeof words, "preset=low-latency gop=90 %s=%dk", modes[i], 39 * scale() * scale());
-        test_stream stream = encode(PAGES, 90, words);
-        nvt_frame *still = page(89);
+        snprintf(words, sizeof words, "preset=low-latency gop=90 %s=%dk", modes[i], 39 * test_scale() * test_scale());
+        test_stream stream = test_encode_scene(PAGES, 90, words);
+        nvt_frame *still = test_scene(PAGES, 89, 90, NULL);
         double psnr = luma_psnr(stream.pictures[89], nvt_frame_image(still));
         REQUIRE_MSG(psnr > 40, "%s: %.1f dB", words, psnr);
         nvt_frame_unref(&still);
@@ -291,41 +129,28 @@ TEST(with_filler_it_lands_wherever_the_stream_ends)
 {
     test_use_simulator("NVSIM_CARDS=h200", NULL);
     static const char *const modes[] = {"", "tune=low-latency rate-control=vbr", "preset=live rate-control=vbr"};
-    int rate = 900000 * scale() * scale(), peak = rate + rate / 20;
+    int rate = 900000 * test_scale() * test_scale(), peak = rate + rate / 20;
     for (int i = 0; i < 2 * 3; i++) {
         char words[160];
         int length = snprintf(words, sizeof words, "bitrate=%d filler=on min-qp=20 %s", rate, modes[i / 2]);
         if (i % 2)
             snprintf(words + length, sizeof words - (size_t)length, " max-bitrate=%d buffer-size=%d", peak, peak / 2);
-        for (content kind = BURST; kind <= HALT; kind++) {
-            test_stream stream = encode(kind, test_rounds(2, 10) * RATE + 7 * i, words);
-            REQUIRE_MSG(fabs(bitrate(&stream) / rate - 1) < 0.05, "content %d, %s: %.0f", kind, words,
-                        bitrate(&stream));
+        for (test_content kind = BURST; kind <= HALT; kind++) {
+            test_stream stream = test_encode_scene(kind, test_rounds(2, 10) * RATE + 7 * i, words);
+            REQUIRE_MSG(fabs(test_bitrate(&stream) / rate - 1) < 0.05, "content %d, %s: %.0f", kind, words,
+                        test_bitrate(&stream));
             if (i % 2)
-                require_no_underflow(&stream, peak, peak / 2.0, words);
+                test_require_no_underflow(&stream, peak, peak / 2.0, words);
             test_stream_free(&stream);
         }
-    }
-}
-
-TEST(filler_leaves_the_buffer_what_the_pictures_after_it_need)
-{
-    test_use_simulator("NVSIM_CARDS=h200", NULL);
-    for (int percent = 20; percent <= 24; percent += 2) {
-        int peak = 300000 * scale() * scale(), size = peak / 100 * percent;
-        char words[128];
-        snprintf(words, sizeof words, "bitrate=%d max-bitrate=%d buffer-size=%d filler=on", peak / 4 * 3, peak, size);
-        test_stream stream = encode(BURST, 87, words);
-        require_no_underflow(&stream, peak, size, words);
-        test_stream_free(&stream);
     }
 }
 
 TEST(beside_a_quality_it_is_not_padded)
 {
     test_use_simulator("NVSIM_CARDS=h200", NULL);
-    test_stream stream = encode(MOVING, RATE, "rate-control=vbr bitrate=20M quality=30 filler=on");
-    REQUIRE(bitrate(&stream) < 2e6);
+    test_stream stream = test_encode_scene(MOVING, RATE, "rate-control=vbr bitrate=20M quality=30 filler=on");
+    REQUIRE(test_bitrate(&stream) < 2e6);
     test_stream_free(&stream);
 }
 
@@ -333,9 +158,9 @@ TEST(a_lowered_variable_bitrate_does_not_repay_the_old_one)
 {
     test_use_simulator("NVSIM_CARDS=h200", NULL);
     enum { CHANGE = 4 * RATE, SETTLED = 7 * RATE, END = 11 * RATE };
-    int kilobits = 60 * scale() * scale();
-    nvt_encoder *encoder = test_encoder_on("cuda", "input-size=%dx%d effort=1 bitrate=%dk", WIDTH * scale(),
-                                           HEIGHT * scale(), 8 * kilobits);
+    int kilobits = 60 * test_scale() * test_scale();
+    nvt_encoder *encoder = test_encoder_on("cuda", "input-size=%dx%d effort=1 bitrate=%dk", WIDTH * test_scale(),
+                                           HEIGHT * test_scale(), 8 * kilobits);
     test_stream stream = {0};
     uint64_t seed = 1;
     char words[32];
@@ -343,10 +168,11 @@ TEST(a_lowered_variable_bitrate_does_not_repay_the_old_one)
     for (int i = 0; i < END; i++) {
         if (i == CHANGE)
             REQUIRE_OK(test_update(encoder, words, &err));
-        test_stream_send(&stream, encoder, picture(BURST, i, 0, &seed));
+        test_stream_send(&stream, encoder, test_scene(BURST, i, 0, &seed));
     }
     test_stream_drain(&stream, encoder);
-    double later = bitrate(&(test_stream){.packets = stream.packets + SETTLED, .packet_count = END - SETTLED}) / 1000;
+    double later =
+        test_bitrate(&(test_stream){.packets = stream.packets + SETTLED, .packet_count = END - SETTLED}) / 1000;
     REQUIRE_MSG(later > 0.7 * kilobits && later < 1.4 * kilobits, "%.0fk for %dk", later, kilobits);
     test_stream_free(&stream);
     nvt_encoder_close(&encoder);
@@ -401,12 +227,12 @@ TEST(a_cut_gets_a_key_frame_and_noise_does_not)
 {
     test_use_simulator("NVSIM_CARDS=h200", NULL);
     static const struct {
-        content kind;
+        test_content kind;
         const char *words;
         int period;
     } cases[] = {{CUTS, "", 17}, {CUTS, "scenecut=off gop=25", 25}, {NOISE, "quality=40", 1000}, {MOVING, "", 1000}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        test_stream stream = encode(cases[i].kind, 40, cases[i].words);
+        test_stream stream = test_encode_scene(cases[i].kind, 40, cases[i].words);
         for (int k = 0; k < stream.packet_count; k++)
             REQUIRE_MSG(!(stream.packets[k]->flags & NVT_PACKET_KEY) == (stream.packets[k]->pts % cases[i].period != 0),
                         "case %zu, picture %d", i, (int)stream.packets[k]->pts);
@@ -423,7 +249,7 @@ TEST(bframes_bounds_each_run_of_b_pictures)
             snprintf(words, sizeof words, "bframes=%d", most);
         else if (most == 9)
             strcpy(words, "refs=4");
-        test_stream stream = encode(MOVING, 18, words);
+        test_stream stream = test_encode_scene(MOVING, 18, words);
         int longest = 0;
         for (int i = 0, run = 0; i < stream.picture_count; i++) {
             run = stream.pictures[i]->pict_type == AV_PICTURE_TYPE_B ? run + 1 : 0;
@@ -518,10 +344,10 @@ TEST(the_level_is_the_lowest_that_holds_the_stream)
 TEST(a_decoder_learns_the_colour_and_the_shape_of_the_pixels)
 {
     test_use_simulator("NVSIM_CARDS=h200", NULL);
-    test_stream stream =
-        encode(MOVING, 2,
-               "pixel-aspect=32/27 color-range=full color-matrix=bt2020nc color-primaries=bt470bg color-transfer=srgb "
-               "chroma-location=topleft");
+    test_stream stream = test_encode_scene(
+        MOVING, 2,
+        "pixel-aspect=32/27 color-range=full color-matrix=bt2020nc color-primaries=bt470bg color-transfer=srgb "
+        "chroma-location=topleft");
     const AVFrame *frame = stream.pictures[0];
     REQUIRE(frame->sample_aspect_ratio.num == 32 && frame->sample_aspect_ratio.den == 27);
     REQUIRE(frame->chroma_location == AVCHROMA_LOC_TOPLEFT);

@@ -1,0 +1,95 @@
+/* The CUDA back end keeps the decoder's buffer from running dry, by what its packets really hold. */
+#include "support/bitrates.h"
+#include "support/sim.h"
+
+#include <math.h>
+
+TEST(the_decoders_buffer_never_runs_dry)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    static const struct {
+        const char *words, *peak;
+        double seconds;
+    } modes[] = {{"rate-control=cbr", "bitrate", 1},
+                 {"preset=live", "bitrate", 0.3},
+                 {"preset=low-latency", "bitrate", 0.07},
+                 {"quality=12", "max-bitrate", 0.5}};
+    int rate = 60000 * test_scale() * test_scale();
+    for (int i = 0; i < 4 * (CONTENTS - 1); i++) {
+        char words[128];
+        int size = (int)(rate * modes[i % 4].seconds);
+        snprintf(words, sizeof words, "%s %s=%d buffer-size=%d", modes[i % 4].words, modes[i % 4].peak, rate, size);
+        test_stream stream = test_encode_scene(NOISE + i / 4, test_rounds(60, 300), words);
+        test_require_no_underflow(&stream, rate, size, words);
+        REQUIRE_MSG(test_bitrate(&stream) > 0.4 * rate, "%s, content %d: only %.0f bits a second", words, NOISE + i / 4,
+                    test_bitrate(&stream));
+        test_stream_free(&stream);
+    }
+}
+
+/* Before one frame in eight: a change of size, a key frame on request, a reported loss or a drain. */
+static void interfere(test_stream *stream, nvt_encoder *encoder, int index, uint64_t *seed)
+{
+    char size[32];
+    snprintf(size, sizeof size, "size=%dx%d", (WIDTH - (int)(test_random(seed) % 3) * 16) * test_scale(),
+             HEIGHT * test_scale());
+    uint32_t event = test_random(seed) % 48;
+    if (event < 3)
+        REQUIRE_OK(test_update(encoder, size, &err));
+    else if (event == 3)
+        REQUIRE_OK(nvt_encoder_request(encoder, NVT_FRAME_IDR, &err));
+    else if (event == 4 && stream->packet_count > 0)
+        REQUIRE_OK(nvt_encoder_invalidate(encoder, stream->packets[stream->packet_count - 1]->pts, &err));
+    else if (event == 5 && index > 0)
+        test_stream_drain(stream, encoder);
+}
+
+TEST(nor_does_it_whatever_the_caller_asks_for_on_the_way)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    static const char *const modes[] = {"rate-control=cbr bitrate",      "preset=live bitrate",
+                                        "quality=12 max-bitrate",        "preset=low-latency filler=on bitrate",
+                                        "preset=live filler=on bitrate", "bitrate=50k filler=on max-bitrate"};
+    int rate = 60000 * test_scale() * test_scale();
+    for (int round = 0; round < test_rounds(12, 48); round++) {
+        uint64_t seed = (uint64_t)round + 1, pixels = seed;
+        int size = rate / 10 * (2 + (int)(test_random(&seed) % 8));
+        test_content kind = NOISE + test_random(&seed) % (CONTENTS - NOISE);
+        char words[128];
+        snprintf(words, sizeof words, "%s=%d buffer-size=%d", modes[round % 6], rate, size);
+        nvt_encoder *encoder =
+            test_encoder_on("cuda", "input-size=%dx%d effort=1 %s", WIDTH * test_scale(), HEIGHT * test_scale(), words);
+        test_stream stream = {0};
+        for (int i = 0; i < 2 * RATE; i++) {
+            interfere(&stream, encoder, i, &seed);
+            test_stream_send(&stream, encoder, test_scene(kind, i, 2 * RATE, &pixels));
+        }
+        test_stream_drain(&stream, encoder);
+        nvt_encoder_close(&encoder);
+        test_stream_decode(&stream, "h264");
+        REQUIRE_EQ(stream.picture_count, 2 * RATE);
+        test_require_no_underflow(&stream, rate, size, words);
+        test_stream_free(&stream);
+    }
+}
+
+TEST(filler_keeps_a_constant_bitrate_through_a_still)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    test_stream stream = test_encode_scene(BURST, 90, "preset=live bitrate=900k buffer-size=450k filler=on");
+    REQUIRE(test_require_no_underflow(&stream, 900000, 450000, "filler") < 0.01 * 3 * 900000);
+    test_stream_free(&stream);
+}
+
+TEST(filler_leaves_the_buffer_what_the_pictures_after_it_need)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    for (int percent = 20; percent <= 24; percent += 2) {
+        int peak = 300000 * test_scale() * test_scale(), size = peak / 100 * percent;
+        char words[128];
+        snprintf(words, sizeof words, "bitrate=%d max-bitrate=%d buffer-size=%d filler=on", peak / 4 * 3, peak, size);
+        test_stream stream = test_encode_scene(BURST, 87, words);
+        test_require_no_underflow(&stream, peak, size, words);
+        test_stream_free(&stream);
+    }
+}
