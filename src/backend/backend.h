@@ -30,6 +30,11 @@ typedef struct nvt_session {
     bool ignores_refresh; /* it cannot honour NVT_FRAME_REFRESH, which the encoder then refuses */
 } nvt_session;
 
+/** Bytes that a picture's packet gains once it has left the back end, and that a bitrate has to cover too. */
+typedef struct nvt_added_bytes {
+    size_t key, other; /* by what the picture turns out to be */
+} nvt_added_bytes;
+
 typedef struct nvt_picture {
     uint64_t id; /* rises by one with each picture of the session */
     int64_t pts;
@@ -37,6 +42,7 @@ typedef struct nvt_picture {
     const nvt_fence *fence;
     unsigned flags;                 /* NVT_FRAME_IDR and NVT_FRAME_REFRESH */
     const nvt_side_data *side_data; /* for regions, QP maps and long-term references; checked against the settings */
+    nvt_added_bytes added;
 } nvt_picture;
 
 typedef struct nvt_coded_picture {

@@ -28,6 +28,11 @@ typedef struct nvt_packetizer {
 nvt_packet_node *nvt_packetize(nvt_packetizer *packetizer, const nvt_packing *packing, const nvt_coded_picture *output,
                                const nvt_frame_props *props, const nvt_hdr *hdr, nvt_parameter_sets *sets);
 
+/** What nvt_packetize() will add to an output whose key frames have their parameter sets, which take @p sets_size.
+ *  @param hdr is written into each key frame, and if @p hdr_changed into any other too. */
+nvt_added_bytes nvt_packet_added_bytes(const nvt_packing *packing, const nvt_frame_props *props, const nvt_hdr *hdr,
+                                       bool hdr_changed, size_t sets_size);
+
 /** These fill the packet's data and zero the rest; NULL if memory ran out. */
 nvt_packet_node *nvt_packet_node_of_headers(const nvt_packing *packing, const nvt_parameter_sets *sets);
 nvt_packet_node *nvt_packet_node_empty(void);

@@ -115,13 +115,16 @@ static NVT_LOCKED void stage_locked(nvt_runner *runner)
 
     *nvt_runner_inflight(runner, id) =
         (nvt_inflight){id, true, queued.props, queued.sent_at, instance->hdr, instance->hdr_changed, gop_position};
+    nvt_added_bytes added = nvt_packet_added_bytes(&instance->packing, &queued.props, &instance->hdr,
+                                                   instance->hdr_changed, instance->headers.size);
     instance->hdr_changed = false;
     staged->fence = queued.fence;
     staged->picture = (nvt_picture){.id = id,
                                     .pts = queued.props.pts,
                                     .fence = queued.frame->internal ? NULL : queued.fence,
                                     .flags = queued.props.flags & ~(unsigned)NVT_FRAME_HEADERS,
-                                    .side_data = queued.props.side_data};
+                                    .side_data = queued.props.side_data,
+                                    .added = added};
     lend(runner, staged, queued.frame);
 
     nvt_error error;

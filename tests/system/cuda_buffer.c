@@ -3,6 +3,7 @@
 #include "support/sim.h"
 
 #include <math.h>
+#include <string.h>
 
 TEST(the_decoders_buffer_never_runs_dry)
 {
@@ -90,6 +91,79 @@ TEST(filler_leaves_the_buffer_what_the_pictures_after_it_need)
         snprintf(words, sizeof words, "bitrate=%d max-bitrate=%d buffer-size=%d filler=on", peak / 4 * 3, peak, size);
         test_stream stream = test_encode_scene(BURST, 87, words);
         test_require_no_underflow(&stream, peak, size, words);
+        test_stream_free(&stream);
+    }
+}
+
+typedef enum cargo { CAPTIONS, USER_DATA, HDR_DATA, HEADERS, CARGOES } cargo;
+
+static nvt_frame *load(nvt_frame *frame, cargo kind, int index)
+{
+    uint8_t bytes[900];
+    memset(bytes, 0xfc, sizeof bytes);
+    nvt_mastering_display display = {{35400, 14600}, {8500, 39850}, {6550, 2300}, {15635, 16450}, 10000000, 50};
+    if (kind == CAPTIONS)
+        REQUIRE_OK(nvt_frame_add_side_data(frame, NVT_SIDE_CAPTIONS, bytes, 60, &err));
+    else if (kind == USER_DATA && index % RATE == RATE / 2)
+        REQUIRE_OK(nvt_frame_add_side_data(frame, NVT_SIDE_USER_SEI, bytes, sizeof bytes, &err));
+    else if (kind == HDR_DATA && index == 0)
+        REQUIRE_OK(nvt_frame_add_side_data(frame, NVT_SIDE_MASTERING_DISPLAY, &display, sizeof display, &err));
+    else if (kind == HEADERS)
+        nvt_frame_set_flags(frame, NVT_FRAME_HEADERS);
+    return frame;
+}
+
+static void finish(test_stream *stream, nvt_encoder *encoder)
+{
+    test_stream_drain(stream, encoder);
+    nvt_encoder_close(&encoder);
+    test_stream_decode(stream, "h264");
+}
+
+static nvt_encoder *open_on(const char *backend, const char *words)
+{
+    return test_encoder_on(backend, "input-size=%dx%d effort=1 %s", WIDTH * test_scale(), HEIGHT * test_scale(), words);
+}
+
+static test_stream encode_loaded(test_content content, cargo kind, int frames, const char *words)
+{
+    nvt_encoder *encoder = open_on("cuda", words);
+    test_stream stream = {0};
+    uint64_t seed = 1;
+    for (int i = 0; i < frames; i++)
+        test_stream_send(&stream, encoder, load(test_scene(content, i, frames, &seed), kind, i));
+    finish(&stream, encoder);
+    REQUIRE_EQ(stream.picture_count, frames);
+    return stream;
+}
+
+TEST(what_a_packet_carries_beside_its_picture_counts_too)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    static const char *const modes[] = {"rate-control=cbr filler=on bitrate", "preset=low-latency filler=on bitrate",
+                                        "quality=12 max-bitrate"};
+    int rate = 60000 * test_scale() * test_scale(), size = rate / 4;
+    for (int i = 0; i < 3 * CARGOES; i++) {
+        char words[128];
+        snprintf(words, sizeof words, "%s=%d buffer-size=%d gop=%d", modes[i % 3], rate, size,
+                 i / 3 == HDR_DATA ? 3 : RATE);
+        test_stream stream = encode_loaded(CUTS, i / 3, test_rounds(3, 10) * RATE, words);
+        double spilled = test_require_no_underflow(&stream, rate, size, words);
+        REQUIRE_MSG(i % 3 == 2 || spilled < 0.01 * rate, "%s, cargo %d: %.0f bits unfilled", words, i / 3, spilled);
+        test_stream_free(&stream);
+    }
+}
+
+TEST(also_towards_a_variable_bitrate)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    static const char *const modes[] = {"", "tune=low-latency rate-control=vbr", "filler=on min-qp=40"};
+    int rate = 40000 * test_scale();
+    for (int i = 0; i < 2 * 3; i++) {
+        char words[128];
+        snprintf(words, sizeof words, "bitrate=%d %s", rate, modes[i % 3]);
+        test_stream stream = encode_loaded(MOVING, i < 3 ? CAPTIONS : USER_DATA, 10 * RATE, words);
+        REQUIRE_MSG(fabs(test_bitrate(&stream) / rate - 1) < 0.03, "%s: %.0f", words, test_bitrate(&stream));
         test_stream_free(&stream);
     }
 }

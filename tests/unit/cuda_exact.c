@@ -206,8 +206,9 @@ static uint32_t run(trial t, bool checked)
             copy_lines(picture, surface.planes[0], surface.strides[0], t.width, t.height, true);
             copy_lines(picture + t.width * t.height, surface.planes[1], surface.strides[1], t.width, t.height / 2,
                        true);
-            REQUIRE_OK(
-                nvt_cuda_coder_submit(t.coder, (uint64_t)i, i, scatter(i, 0, (int)(t.seed % 1000)) < 8, &ready, &err));
+            nvt_picture next = {
+                .id = (uint64_t)i, .pts = i, .flags = scatter(i, 0, (int)(t.seed % 1000)) < 8 ? NVT_FRAME_IDR : 0};
+            REQUIRE_OK(nvt_cuda_coder_submit(t.coder, &next, &ready, &err));
         } else {
             REQUIRE_OK(nvt_cuda_coder_drain(t.coder, NVT_NO_PTS, &ready, &err));
         }

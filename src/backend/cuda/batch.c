@@ -424,11 +424,14 @@ static nvt_status advance(nvt_cuda_coder *coder, bool ends, int *ready, nvt_erro
     return coder->launcher.status;
 }
 
-nvt_status nvt_cuda_coder_submit(nvt_cuda_coder *coder, uint64_t id, int64_t pts, bool idr, int *ready, nvt_error *err)
+nvt_status nvt_cuda_coder_submit(nvt_cuda_coder *coder, const nvt_picture *picture, int *ready, nvt_error *err)
 {
     uint64_t number = coder->received++;
-    nvt_periods_add(coder, number, pts);
-    *nvt_cuda_picture_at(coder, number) = (nvt_cuda_picture){.number = number, .id = id, .idr = idr || number == 0};
+    nvt_periods_add(coder, number, picture->pts);
+    *nvt_cuda_picture_at(coder, number) = (nvt_cuda_picture){.number = number,
+                                                             .id = picture->id,
+                                                             .added = picture->added,
+                                                             .idr = picture->flags & NVT_FRAME_IDR || number == 0};
     return advance(coder, false, ready, err);
 }
 

@@ -80,7 +80,7 @@ void nvt_cuda_coder_destroy(nvt_cuda_coder **coder);
 nvt_image nvt_cuda_coder_surface(const nvt_cuda_coder *coder, uint64_t number);
 
 /** Takes the next picture, whose surface is filled. @p ready: how many more can be collected. */
-nvt_status nvt_cuda_coder_submit(nvt_cuda_coder *coder, uint64_t id, int64_t pts, bool idr, int *ready, nvt_error *err);
+nvt_status nvt_cuda_coder_submit(nvt_cuda_coder *coder, const nvt_picture *picture, int *ready, nvt_error *err);
 
 /** @p end: as for nvt_backend.drain. */
 nvt_status nvt_cuda_coder_drain(nvt_cuda_coder *coder, int64_t end, int *ready, nvt_error *err);

@@ -257,7 +257,7 @@ size_t nvt_access_unit_size(const nvt_cuda_picture *picture, const nvt_slice_res
     size_t escapes = result->bytes / 1024 + (size_t)nvt_min((int)result->bytes / 2, 8 + macroblocks / 256);
     size_t size = result->bytes + (ample ? escapes : 0);
     size_t least = least_slice_size(result, macroblocks) + 2;
-    return picture->prefix_size + (size > least ? size : least);
+    return nvt_added_size(picture) + picture->prefix_size + (size > least ? size : least);
 }
 
 size_t nvt_write_access_unit(const nvt_cuda_picture *picture, const nvt_slice_result *result, int macroblocks,
@@ -277,10 +277,11 @@ size_t nvt_write_access_unit(const nvt_cuda_picture *picture, const nvt_slice_re
     while ((size_t)(b.at - slice) < least_slice_size(result, macroblocks))
         b.at = mempcpy(b.at, (uint8_t[]){0, 0, 3}, 3);
     size_t size = (size_t)(b.at - data);
-    if (size + LEAST_FILLER > picture->least_size)
+    if (size + nvt_added_size(picture) + LEAST_FILLER > picture->least_size)
         return size;
+    size_t padded = picture->least_size - nvt_added_size(picture);
     start_unit(&b, 0, NAL_FILLER);
-    memset(b.at, 255, picture->least_size - size - LEAST_FILLER);
-    data[picture->least_size - 1] = 0x80;
-    return picture->least_size;
+    memset(b.at, 255, padded - size - LEAST_FILLER);
+    data[padded - 1] = 0x80;
+    return padded;
 }

@@ -27,7 +27,8 @@ void nvt_write_prefix(nvt_header_state *state, const nvt_settings *settings, nvt
 /** The most that nvt_write_access_unit() can write. */
 size_t nvt_access_unit_bound(const nvt_cuda_picture *picture, const nvt_slice_result *result);
 
-/** What it will write, leaving out filler, and with or without ample room for emulation prevention. */
+/** What it will write and the packet will gain, leaving out filler, and with or without ample room for emulation
+ *  prevention. */
 size_t nvt_access_unit_size(const nvt_cuda_picture *picture, const nvt_slice_result *result, int macroblocks,
                             bool ample);
 

@@ -3,6 +3,7 @@
 #ifndef NVT_BACKEND_CUDA_PICTURE_H
 #define NVT_BACKEND_CUDA_PICTURE_H
 
+#include "backend/backend.h"
 #include "backend/cuda/kernels/layout.h"
 
 /** Room for a delimiter, the parameter sets and a slice header. */
@@ -14,6 +15,7 @@ enum { NVT_CLASS_I, NVT_CLASS_P, NVT_CLASS_B_REFERENCE, NVT_CLASS_B, NVT_CLASSES
 typedef struct nvt_cuda_picture {
     uint64_t number; /* in display order */
     uint64_t id;     /* the encoder's */
+    nvt_added_bytes added;
     nvt_picture_cost cost;
 
     bool idr;
@@ -30,11 +32,16 @@ typedef struct nvt_cuda_picture {
     nvt_task task;   /* once it is being coded */
     uint64_t batch;
     uint64_t batch_end; /* the place in coding order after its last picture */
-    size_t size;        /* as rate control last saw it coded, without emulation prevention */
-    size_t least_size;  /* to which filler data pads it */
+    size_t size;        /* of its packet, as rate control last saw it coded, without emulation prevention */
+    size_t least_size;  /* to which filler data pads the packet */
     size_t prefix_size;
     uint8_t prefix[NVT_CUDA_MAX_PREFIX]; /* all of its access unit that comes before the slice data */
 } nvt_cuda_picture;
+
+static inline size_t nvt_added_size(const nvt_cuda_picture *picture)
+{
+    return picture->idr ? picture->added.key : picture->added.other;
+}
 
 static inline int nvt_class_of(const nvt_cuda_picture *picture)
 {

@@ -54,7 +54,7 @@ bool nvt_rate_follows_sizes(const nvt_settings *settings)
 /* In bits. */
 static double planned_size(const nvt_rate *rate, const nvt_cuda_picture *picture)
 {
-    return NVT_OVERHEAD_BITS + nvt_rate_model_bits(&rate->model, picture, nvt_base_qp(picture));
+    return nvt_overhead(picture) + nvt_rate_model_bits(&rate->model, picture, nvt_base_qp(picture));
 }
 
 /* Once the pictures in flight are counted. */
@@ -158,7 +158,7 @@ static double held_after(const nvt_rate *rate, const nvt_rate_window *window, in
     double overrating = has_overdue_bits(rate, window) ? nvt_rate_model_overrating(&rate->model) : 1;
     for (int i = window->in_flight; i < end; i++) {
         double bits = nvt_rate_model_bits(&rate->model, window->pictures[i], qp) / overrating;
-        held -= NVT_OVERHEAD_BITS + fmin(bits, LARGEST_PICTURE * size);
+        held -= nvt_overhead(window->pictures[i]) + fmin(bits, LARGEST_PICTURE * size);
         if (held < reserve)
             return -1;
         held = fmin(held + nvt_inflow(rate->settings) * window->pictures[i]->periods, size);
@@ -228,10 +228,10 @@ static void assign_qp(nvt_rate *rate, const nvt_rate_window *window, double qp)
         window->pictures[i]->base_qp = (int)lround(own * NVT_QP_UNIT);
         window->pictures[i]->allowed = rate->allowed;
         double flow = nvt_inflow(settings) * window->pictures[i]->periods;
-        held = buffered
-                   ? fmin(held - NVT_OVERHEAD_BITS - nvt_rate_model_bits(&rate->model, window->pictures[i], own) + flow,
-                          size)
-                   : 0;
+        held = buffered ? fmin(held - nvt_overhead(window->pictures[i]) -
+                                   nvt_rate_model_bits(&rate->model, window->pictures[i], own) + flow,
+                               size)
+                        : 0;
     }
     reserve_planned_bits(rate, window);
 }

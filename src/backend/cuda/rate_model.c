@@ -83,10 +83,20 @@ static double weight_as_usual(const nvt_rate_model *model, const nvt_cuda_pictur
     return alone && settings->rate_control == NVT_RC_VBR ? 1.0 / 16 : 1;
 }
 
+/* Of these pictures and @p later usual ones. */
+static double overhead_of(const nvt_rate_model *model, nvt_cuda_picture *const *pictures, int count, double later)
+{
+    double added = 0;
+    for (int i = 0; i < count; i++)
+        added += 8.0 * (double)nvt_added_size(pictures[i]);
+    return (count + later) * NVT_OVERHEAD_BITS + added +
+           later * (added + model->mean_added) / (count + model->mean_count);
+}
+
 double nvt_rate_model_qp(const nvt_rate_model *model, nvt_cuda_picture *const *pictures, int count, double later,
                          double bits, double most)
 {
-    double low = NVT_LOWEST_BASE_QP, high = NVT_HIGHEST_BASE_QP;
+    double low = NVT_LOWEST_BASE_QP, high = NVT_HIGHEST_BASE_QP, overhead = overhead_of(model, pictures, count, later);
     while (high - low > 1.0 / NVT_QP_UNIT) {
         double qp = (low + high) / 2, own = 0, weighted = 0, last_half = 0;
         for (int i = 0; i < count; i++) {
@@ -97,7 +107,7 @@ double nvt_rate_model_qp(const nvt_rate_model *model, nvt_cuda_picture *const *p
         }
         double usual = fmax((weighted + bits_at(model, model->mean_demand, qp)) / (count + model->mean_count),
                             2 * last_half / count);
-        *(own + later * usual + (count + later) * NVT_OVERHEAD_BITS > bits ? &low : &high) = qp;
+        *(own + later * usual + overhead > bits ? &low : &high) = qp;
     }
     return high;
 }
@@ -107,9 +117,9 @@ double nvt_rate_model_overrating(const nvt_rate_model *model)
     return fmin(fmax(model->predicted / (model->taken + 1), 1), 2);
 }
 
-static double coded_bits(size_t size)
+static double coded_bits(const nvt_cuda_picture *picture, size_t size)
 {
-    return fmax(8.0 * (double)size - NVT_OVERHEAD_BITS, 4);
+    return fmax(8.0 * (double)size - nvt_overhead(picture), 4);
 }
 
 /* Moves the model to the batch's QP, and corrects the slope and the overrating by how far that missed. */
@@ -119,7 +129,7 @@ static void move_model(nvt_rate_model *model, nvt_cuda_picture **pictures, const
     for (int i = 0; i < count; i++) {
         qp += nvt_base_qp(pictures[i]) / count;
         expected += nvt_rate_model_bits(model, pictures[i], nvt_base_qp(pictures[i]));
-        actual += coded_bits(sizes[i]);
+        actual += coded_bits(pictures[i], sizes[i]);
     }
     double fading = exp(-count / OVERRATING_SPAN), step = qp - model->qp;
     model->predicted = model->predicted * fading + expected;
@@ -140,17 +150,19 @@ static void move_model(nvt_rate_model *model, nvt_cuda_picture **pictures, const
 static void learn(nvt_rate_model *model, const nvt_cuda_picture *picture, size_t size)
 {
     int class = nvt_class_of(picture);
-    double demand = weight_as_usual(model, picture) * coded_bits(size) / bits_at(model, 1, nvt_base_qp(picture));
+    double demand =
+        weight_as_usual(model, picture) * coded_bits(picture, size) / bits_at(model, 1, nvt_base_qp(picture));
     double fading = class == NVT_CLASS_I ? 0.4 : nvt_cuda_buffered(model->settings) ? 0.6 : 0.85;
     double span = model->settings->rate_control == NVT_RC_CBR ? 0.5
                   : nvt_rate_is_low_delay(model->settings)    ? LOW_DELAY_QUALITY_SPAN
                                                               : NVT_QUALITY_SPAN;
     double slowly = exp(-picture->periods / (span * nvt_rate_fps(model->settings)));
-    model->demand[class] =
-        model->demand[class] * fading + coded_bits(size) / class_bits_at(model, class, 1, nvt_base_qp(picture));
+    model->demand[class] = model->demand[class] * fading +
+                           coded_bits(picture, size) / class_bits_at(model, class, 1, nvt_base_qp(picture));
     model->cost[class] = model->cost[class] * fading + cost_of(model, picture);
     model->count[class] = model->count[class] * fading + 1;
     model->mean_demand = model->mean_demand * slowly + demand;
+    model->mean_added = model->mean_added * slowly + 8.0 * (double)nvt_added_size(picture);
     model->mean_count = model->mean_count * slowly + 1;
 }
 

@@ -13,7 +13,7 @@
 #define NVT_LOWEST_BASE_QP (-4.0)
 #define NVT_STEPS_BELOW_ZERO 4
 #define NVT_USUAL_SLOPE (1 / 5.5)
-/** Of a picture, which no QP saves. */
+/** Of the smallest access unit. */
 #define NVT_OVERHEAD_BITS 96.0
 /** Seconds over which a variable bitrate evens out quality. */
 #define NVT_QUALITY_SPAN 6.0
@@ -25,6 +25,7 @@ typedef struct nvt_rate_model {
     double slope; /* halvings of the bits for each step of QP from there; noise has a much steeper one than footage */
     double demand[NVT_CLASSES], cost[NVT_CLASSES], count[NVT_CLASSES]; /* fading sums over what has been coded */
     double mean_demand, mean_count;                                    /* a slower one, over all classes */
+    double mean_added;                                                 /* likewise, of the bits that packets gain */
     double predicted, taken;                                           /* fading sums of bits */
 } nvt_rate_model;
 
@@ -57,6 +58,12 @@ bool nvt_rate_is_low_delay(const nvt_settings *settings);
 static inline double nvt_rate_fps(const nvt_settings *settings)
 {
     return (double)settings->frame_rate.num / settings->frame_rate.den;
+}
+
+/** Bits that no QP saves. */
+static inline double nvt_overhead(const nvt_cuda_picture *picture)
+{
+    return NVT_OVERHEAD_BITS + 8.0 * (double)nvt_added_size(picture);
 }
 
 static inline double nvt_base_qp(const nvt_cuda_picture *picture)

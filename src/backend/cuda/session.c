@@ -111,7 +111,7 @@ static nvt_status submit(nvt_session *base, const nvt_picture *picture, int *rea
         status = nvt_context_push(self->context, err);
     if (status != NVT_OK)
         return status;
-    status = nvt_cuda_coder_submit(self->coder, picture->id, picture->pts, picture->flags & NVT_FRAME_IDR, ready, err);
+    status = nvt_cuda_coder_submit(self->coder, picture, ready, err);
     nvt_context_pop(self->context);
     return status;
 }
