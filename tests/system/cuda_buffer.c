@@ -167,3 +167,63 @@ TEST(also_towards_a_variable_bitrate)
         test_stream_free(&stream);
     }
 }
+
+/* Each change comes after a drain, so that it is known from which packet on it holds. */
+TEST(a_buffer_gains_no_bits_by_growing_more_than_the_rate)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    static const char *const modes[] = {"rate-control=cbr bitrate", "preset=live filler=on bitrate",
+                                        "quality=12 max-bitrate",
+                                        "tune=low-latency rate-control=quality quality=12 max-bitrate"};
+    for (int round = 0; round < test_rounds(8, 48); round++) {
+        uint64_t seed = (uint64_t)round + 1, pixels = seed;
+        nvt_encoder *encoder = NULL;
+        test_stream stream = {0};
+        double held = 0, last_rate = 0;
+        for (int first = 0; first < 3 * RATE; first = stream.packet_count) {
+            int rate = (60000 << (round / 4 % 2 ? test_random(&seed) % 3 : 0)) * test_scale() * test_scale();
+            int size = rate / 8 << test_random(&seed) % 5;
+            char words[160];
+            snprintf(words, sizeof words, "%s=%d buffer-size=%d", modes[round % 4], rate, size);
+            if (encoder)
+                REQUIRE_OK(test_update(encoder, words, &err));
+            else
+                encoder = open_on("cuda", words);
+            held = first ? fmin(held * fmax(rate / last_rate, 1), size) : 0.9 * size;
+            last_rate = rate;
+            for (int i = first, end = first + 5 + (int)(test_random(&seed) % RATE); i < end; i++)
+                test_stream_send(&stream, encoder, test_scene(NOISE, i, 0, &pixels));
+            test_stream_drain(&stream, encoder);
+            for (int i = first; i < stream.packet_count; i++) {
+                held -= 8.0 * (double)stream.packets[i]->size;
+                REQUIRE_MSG(held >= 0, "round %d, %s: packet %d lacks %.0f bits", round, words, i, -held);
+                held = fmin(held + (double)rate / RATE, size);
+            }
+        }
+        finish(&stream, encoder);
+        REQUIRE_EQ(stream.picture_count, stream.packet_count);
+        test_stream_free(&stream);
+    }
+}
+
+/* As a congestion controller asks for. */
+TEST(nor_does_it_lose_any_by_following_a_rate_that_wavers)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    int rate = 60000 * test_scale() * test_scale();
+    char words[64];
+    snprintf(words, sizeof words, "preset=live bitrate=%d", rate);
+    nvt_encoder *encoder = open_on("cuda", words);
+    test_stream stream = {0};
+    uint64_t seed = 1;
+    for (int i = 0; i < 4 * RATE; i++) {
+        snprintf(words, sizeof words, "bitrate=%d", rate / 10 * (i / 3 % 2 ? 9 : 11));
+        REQUIRE_OK(test_update(encoder, words, &err));
+        test_stream_send(&stream, encoder, test_scene(BURST, i, 0, &seed));
+        if (i % 3 == 2)
+            test_stream_drain(&stream, encoder);
+    }
+    finish(&stream, encoder);
+    REQUIRE_MSG(fabs(test_bitrate(&stream) / rate - 1) < 0.1, "%.0f for %d", test_bitrate(&stream), rate);
+    test_stream_free(&stream);
+}

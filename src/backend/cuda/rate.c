@@ -46,6 +46,17 @@ void nvt_rate_init(nvt_rate *rate, const nvt_settings *settings)
     nvt_rate_model_init(&rate->model, settings);
 }
 
+/* A buffer that changes with the peak stands for the same delay, and keeps its share. One that grows by more has no
+ * more bits for that. */
+void nvt_rate_keep_buffer(nvt_rate *rate, const nvt_rate *before, const nvt_settings *was)
+{
+    const nvt_settings *now = rate->settings;
+    rate->fullness = before->fullness;
+    rate->begun = before->begun;
+    if (rate->begun && nvt_cuda_buffered(was) && nvt_cuda_buffered(now))
+        rate->fullness *= fmin(fmax(nvt_peak(now) / nvt_peak(was), 1) * nvt_buffer_size(was) / nvt_buffer_size(now), 1);
+}
+
 bool nvt_rate_follows_sizes(const nvt_settings *settings)
 {
     return settings->rate_control == NVT_RC_VBR || nvt_cuda_buffered(settings);

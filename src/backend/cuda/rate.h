@@ -16,6 +16,7 @@ typedef struct nvt_rate {
     double last_qp;  /* the base QP of the batch before; -INFINITY at first */
     bool underspent; /* the last batch whose size is known took less than half its share */
     /* Only with a buffer: */
+    bool begun;           /* the decoder has taken a picture from it */
     bool raised, lowered; /* the batch that is to be settled has been sent back, with such QPs */
     double fitting_qp;    /* what last_qp was before that batch was planned */
     double fall_limit;    /* steps by which the next batch's QP may be lower */
@@ -42,6 +43,9 @@ typedef struct nvt_rate_search {
 
 /** It follows changes to @p settings. */
 void nvt_rate_init(nvt_rate *rate, const nvt_settings *settings);
+
+/** Goes on with the buffer of @p before, whose settings were @p was. They may be the same rate control. */
+void nvt_rate_keep_buffer(nvt_rate *rate, const nvt_rate *before, const nvt_settings *was);
 
 /** Whether it needs to hear of sizes at all. */
 bool nvt_rate_follows_sizes(const nvt_settings *settings);

@@ -15,11 +15,15 @@
 /** Seconds from which on that limit holds. */
 #define NVT_SHORTEST_CLIP 10.0
 
+static inline double nvt_peak(const nvt_settings *settings)
+{
+    return (double)(settings->rate_control == NVT_RC_CBR ? settings->bitrate : settings->max_bitrate);
+}
+
 /** Bits that reach the decoder in a frame period. */
 static inline double nvt_inflow(const nvt_settings *settings)
 {
-    return (double)(settings->rate_control == NVT_RC_CBR ? settings->bitrate : settings->max_bitrate) /
-           nvt_rate_fps(settings);
+    return nvt_peak(settings) / nvt_rate_fps(settings);
 }
 
 static inline double nvt_buffer_size(const nvt_settings *settings)

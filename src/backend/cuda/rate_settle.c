@@ -133,6 +133,7 @@ static void follow_buffer(nvt_rate *rate, nvt_cuda_picture *picture, size_t ampl
         held -= filler;
     }
     rate->fullness = fmin(held / size, 1);
+    rate->begun = true;
 }
 
 bool nvt_rate_settle(nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *sizes, int count)

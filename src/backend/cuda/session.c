@@ -43,7 +43,7 @@ static nvt_status replace_coder(session *self, const nvt_settings *settings, nvt
         /* To the decoder it is one stream. */
         if (self->coder) {
             coder->headers.idrs = self->coder->headers.idrs;
-            coder->rate.fullness = self->coder->rate.fullness;
+            nvt_rate_keep_buffer(&coder->rate, &self->coder->rate, &self->coder->settings);
         }
         nvt_cuda_coder_destroy(&self->coder);
         self->coder = coder;
@@ -146,7 +146,9 @@ static nvt_status update(nvt_session *base, const nvt_settings *wanted, nvt_erro
     nvt_cuda_choose(&settings);
     if (!nvt_settings_reshaped(&self->coder->settings, &settings) &&
         nvt_cuda_buffered(&settings) == self->coder->plan.verified) {
+        nvt_settings was = self->coder->settings;
         self->coder->settings = settings;
+        nvt_rate_keep_buffer(&self->coder->rate, &self->coder->rate, &was);
         return NVT_OK;
     }
     if (self->coder->received > 0 && !nvt_settings_reshaped(&self->coder->settings, &settings))
