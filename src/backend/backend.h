@@ -52,6 +52,7 @@ typedef struct nvt_coded_picture {
     bool key;
     char type;
     int qp, temporal_layer;
+    double buffer_left; /* the share of the decoder's buffer that the next picture finds; 0 if that is not known */
 } nvt_coded_picture;
 
 /** Copies what it needs; the data is valid only during the call. */

@@ -315,6 +315,8 @@ nvt_settings nvt_encoder_successor_settings(nvt_encoder *encoder)
     nvt_instance_lock(encoder->instance);
     nvt_settings settings = nvt_instance_successor_settings_locked(encoder->instance);
     nvt_instance_unlock(encoder->instance);
+    settings.takes_over = true;
+    settings.buffer_left = 0; /* this encoder goes on meanwhile */
     return settings;
 }
 

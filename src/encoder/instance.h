@@ -83,7 +83,7 @@ typedef struct nvt_instance {
     bool send_refused NVT_SHARED;   /* the last send gave NVT_AGAIN */
     bool room_to_report NVT_SHARED; /* and the queue has had room since */
 
-    nvt_settings wanted NVT_SHARED;        /* as asked, for a failover */
+    nvt_settings wanted NVT_SHARED;        /* as asked, for a failover, with the buffer that the last packet left */
     nvt_settings settings NVT_SHARED;      /* in force */
     nvt_parameter_sets headers NVT_SHARED; /* the back end's latest */
     const nvt_backend *backend NVT_SHARED;

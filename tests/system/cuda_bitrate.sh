@@ -324,6 +324,17 @@ test_filler_keeps_within_the_buffer() {
     done
 }
 
+test_the_peak_holds_where_a_job_leaves_a_failed_gpu() {
+    ff -f lavfi -i "testsrc2=s=96x64:r=30:d=12,noise=alls=100:allf=t:all_seed=1" "${x264[@]}" in.mp4
+    sim=(--cards 'h200,h200,h200')
+    NVSIM_FAULT=cuLaunchKernel@0:600:lost,cuLaunchKernel@1:600:lost job 0 in.mp4 out.mp4 "${CUDA[@]}" --quality 10 \
+        --max-bitrate 100k --buffer-size 200k --parallel 1 --decoder software
+    said 'GPU 1 .* failed'
+    same out.mp4
+    has frames=360
+    holds_peak out.mp4 100 200
+}
+
 test_nothing_is_promised_of_a_short_clip_or_beside_a_quality() {
     moving in.mp4 10 $ENDS_IN_BLACK
     local words

@@ -227,3 +227,67 @@ TEST(nor_does_it_lose_any_by_following_a_rate_that_wavers)
     REQUIRE_MSG(fabs(test_bitrate(&stream) / rate - 1) < 0.1, "%.0f for %d", test_bitrate(&stream), rate);
     test_stream_free(&stream);
 }
+
+/* Each fault comes between two drains and takes one frame, so that the buffer has no time to fill. */
+static void fail_over(const char *const *faults, int count, const char *successor)
+{
+    enum { PART = 3 * RATE };
+    int rate = 60000 * test_scale() * test_scale(), size = 2 * rate, frames = (count + 1) * PART;
+    char words[128];
+    snprintf(words, sizeof words, "threads=1 quality=12 max-bitrate=%d buffer-size=%d", rate, size);
+    nvt_encoder *encoder = open_on("auto", words);
+    test_stream stream = {0};
+    uint64_t seed = 1;
+    for (int i = 0; i < frames; i++) {
+        if (i >= PART && i % PART < 2)
+            test_stream_drain(&stream, encoder);
+        if (i >= PART && i % PART == 0)
+            sim_inject(faults[i / PART - 1]);
+        test_stream_send(&stream, encoder, test_scene(BURST, i, 0, &seed));
+    }
+    nvt_stats stats = test_stats(encoder);
+    REQUIRE_MSG(stats.failovers == count && strcmp(stats.backend, successor) == 0, "it is on %s", stats.backend);
+    finish(&stream, encoder);
+    REQUIRE_EQ(stream.picture_count, frames - count);
+    /* x264 goes by predictions, and may overdraw a little. */
+    test_require_no_underflow(&stream, rate, strcmp(successor, "software") == 0 ? 1.1 * size : size, words);
+    REQUIRE(test_bitrate(&stream) > 0.9 * rate);
+    test_stream_free(&stream);
+}
+
+TEST(another_gpu_takes_over_the_buffer_as_it_is)
+{
+    test_use_simulator("NVSIM_CARDS=h200,h200,h200", NULL);
+    fail_over((const char *[]){"cuLaunchKernel@0:1:lost", "cuLaunchKernel@1:1:lost"}, 2, "cuda");
+}
+
+TEST(so_does_software)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    fail_over((const char *[]){"cuLaunchKernel:1:lost"}, 1, "software");
+}
+
+/* NVENC does not tell what it has left. */
+TEST(after_another_back_end_the_buffer_is_taken_to_be_empty)
+{
+    test_use_simulator("NVSIM_CARDS=rtx4090,h200", NULL);
+    enum { PEAK = 600000 };
+    nvt_encoder *encoder = test_encoder_on("auto", "quality=12 max-bitrate=%d", PEAK);
+    test_stream stream = {0};
+    test_stream_feed(&stream, encoder, 0, 2);
+    test_stream_drain(&stream, encoder);
+    sim_inject("nvEncEncodePicture@0:1:lost");
+    test_stream_feed(&stream, encoder, 2, 1);
+    test_stream_drain(&stream, encoder);
+    test_stream_feed(&stream, encoder, 3, RATE);
+    test_stream_drain(&stream, encoder);
+    REQUIRE(strcmp(test_stats(encoder).backend, "cuda") == 0);
+    double held = 0;
+    for (int i = 3; i < stream.packet_count; i++) {
+        held += (double)PEAK / RATE - 8.0 * (double)stream.packets[i]->size;
+        REQUIRE_MSG(held >= 0, "packet %d lacks %.0f bits", i, -held);
+    }
+    test_stream_verify(&stream, "h264", 27);
+    test_stream_free(&stream);
+    nvt_encoder_close(&encoder);
+}

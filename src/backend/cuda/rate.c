@@ -36,10 +36,19 @@ bool nvt_rate_can_predict(const nvt_rate *rate, const nvt_cuda_picture *picture)
     return nvt_rate_model_knows(&rate->model, picture) && fabs(nvt_base_qp(picture) - rate->model.qp) < 1.5;
 }
 
+/* Any encoder that has kept the buffer leaves at least what arrives in a frame period. */
+static double first_fullness(const nvt_settings *settings)
+{
+    if (!settings->takes_over || !nvt_cuda_buffered(settings))
+        return NVT_FIRST_FULLNESS;
+    return settings->buffer_left > 0 ? settings->buffer_left : nvt_inflow(settings) / nvt_buffer_size(settings);
+}
+
 void nvt_rate_init(nvt_rate *rate, const nvt_settings *settings)
 {
     *rate = (nvt_rate){.settings = settings,
-                       .fullness = NVT_FIRST_FULLNESS,
+                       .fullness = first_fullness(settings),
+                       .begun = settings->takes_over,
                        .last_qp = -INFINITY,
                        .fitting_qp = -INFINITY,
                        .fall_limit = INFINITY};

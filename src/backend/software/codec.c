@@ -128,6 +128,7 @@ static void describe_stream(const nvt_settings *settings, nvt_format format, AVC
     /* Puts libavcodec's messages about this encoder below any level that is printed by default. */
     codec->log_level_offset = AV_LOG_DEBUG;
     nvt_software_codec_set_rates(settings, codec);
+    codec->rc_initial_buffer_occupancy = (int)(settings->buffer_left * codec->rc_buffer_size);
 }
 
 nvt_status nvt_software_codec_open(const nvt_settings *settings, nvt_format format, AVCodecContext **codec,

@@ -238,6 +238,7 @@ static nvt_status drain(nvt_session *base, int64_t end, int *ready, nvt_error *e
     nvt_status status = self->codec ? encode(self, NULL, ready, err) : NVT_OK;
     avcodec_free_context(&self->codec);
     self->fed = false;
+    self->settings.buffer_left = 0;
     return status;
 }
 
