@@ -324,6 +324,18 @@ test_filler_keeps_within_the_buffer() {
     done
 }
 
+# The muxer would add a delimiter to each picture, on top of a rate that is already full.
+test_a_transport_stream_with_filler_keeps_within_the_buffer() {
+    moving in.mp4 10
+    local output
+    for output in out.ts out.m3u8; do
+        job 0 in.mp4 $output "${CUDA[@]}" --rate-control cbr --filler --bitrate 60k --buffer-size 15k --parallel 1
+        same $output
+        has frames=300
+        holds_peak $output 60 15
+    done
+}
+
 test_the_peak_holds_where_a_job_leaves_a_failed_gpu() {
     ff -f lavfi -i "testsrc2=s=96x64:r=30:d=12,noise=alls=100:allf=t:all_seed=1" "${x264[@]}" in.mp4
     sim=(--cards 'h200,h200,h200')
