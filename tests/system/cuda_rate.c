@@ -154,6 +154,38 @@ TEST(beside_a_quality_it_is_not_padded)
     test_stream_free(&stream);
 }
 
+TEST(what_is_saved_or_owed_outlasts_a_change_of_size)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    static const struct {
+        test_content kind;
+        int every;
+        const char *words;
+    } cases[] = {
+        {BURST, 60, ""}, {BURST, 60, "preset=live rate-control=vbr"}, {CUTS, 20, "tune=low-latency rate-control=vbr"}};
+    int rate = 120000 * test_scale() * test_scale();
+    for (size_t k = 0; k < sizeof cases / sizeof *cases; k++) {
+        nvt_encoder *encoder = test_encoder_on("cuda", "input-size=%dx%d effort=1 bitrate=%d %s", WIDTH * test_scale(),
+                                               HEIGHT * test_scale(), rate, cases[k].words);
+        test_stream stream = {0};
+        uint64_t seed = 1;
+        for (int i = 0; i < 10 * RATE; i++) {
+            char size[32];
+            snprintf(size, sizeof size, "size=%dx%d", (WIDTH - i / cases[k].every % 2 * 16) * test_scale(),
+                     HEIGHT * test_scale());
+            if (i % cases[k].every == 0)
+                REQUIRE_OK(test_update(encoder, size, &err));
+            test_stream_send(&stream, encoder, test_scene(cases[k].kind, i, 10 * RATE, &seed));
+        }
+        test_stream_drain(&stream, encoder);
+        nvt_encoder_close(&encoder);
+        test_stream_decode(&stream, "h264");
+        REQUIRE_EQ(stream.picture_count, 10 * RATE);
+        REQUIRE_MSG(fabs(test_bitrate(&stream) / rate - 1) < 0.05, "case %zu: %.0f", k, test_bitrate(&stream));
+        test_stream_free(&stream);
+    }
+}
+
 TEST(a_lowered_variable_bitrate_does_not_repay_the_old_one)
 {
     test_use_simulator("NVSIM_CARDS=h200", NULL);

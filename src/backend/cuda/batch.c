@@ -443,3 +443,11 @@ nvt_status nvt_cuda_coder_drain(nvt_cuda_coder *coder, int64_t end, int *ready, 
     coder->drained = coder->received;
     return status;
 }
+
+void nvt_cuda_coder_succeed(nvt_cuda_coder *coder, nvt_cuda_coder *before)
+{
+    before->launcher.err = NULL; /* a GPU that fails now will fail the new coder too */
+    settle_earlier(before, true);
+    coder->headers.idrs = before->headers.idrs;
+    nvt_rate_succeed(&coder->rate, &before->rate);
+}

@@ -57,13 +57,21 @@ void nvt_rate_init(nvt_rate *rate, const nvt_settings *settings)
 
 /* A buffer that changes with the peak stands for the same delay, and keeps its share. One that grows by more has no
  * more bits for that. */
-void nvt_rate_keep_buffer(nvt_rate *rate, const nvt_rate *before, const nvt_settings *was)
+void nvt_rate_follow_buffer_size(nvt_rate *rate, const nvt_settings *was)
 {
     const nvt_settings *now = rate->settings;
-    rate->fullness = before->fullness;
-    rate->begun = before->begun;
     if (rate->begun && nvt_cuda_buffered(was) && nvt_cuda_buffered(now))
         rate->fullness *= fmin(fmax(nvt_peak(now) / nvt_peak(was), 1) * nvt_buffer_size(was) / nvt_buffer_size(now), 1);
+}
+
+void nvt_rate_succeed(nvt_rate *rate, const nvt_rate *before)
+{
+    rate->surplus = before->surplus;
+    rate->allowed = before->allowed;
+    rate->periods = before->periods;
+    rate->fullness = before->fullness;
+    rate->begun = before->begun;
+    nvt_rate_follow_buffer_size(rate, before->settings);
 }
 
 bool nvt_rate_follows_sizes(const nvt_settings *settings)

@@ -44,8 +44,11 @@ typedef struct nvt_rate_search {
 /** It follows changes to @p settings. */
 void nvt_rate_init(nvt_rate *rate, const nvt_settings *settings);
 
-/** Goes on with the buffer of @p before, whose settings were @p was. They may be the same rate control. */
-void nvt_rate_keep_buffer(nvt_rate *rate, const nvt_rate *before, const nvt_settings *was);
+/** After a change of its settings from @p was. */
+void nvt_rate_follow_buffer_size(nvt_rate *rate, const nvt_settings *was);
+
+/** Takes over the buffer and the surplus of one that knows all its sizes. */
+void nvt_rate_succeed(nvt_rate *rate, const nvt_rate *before);
 
 /** Whether it needs to hear of sizes at all. */
 bool nvt_rate_follows_sizes(const nvt_settings *settings);

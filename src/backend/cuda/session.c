@@ -40,11 +40,8 @@ static nvt_status replace_coder(session *self, const nvt_settings *settings, nvt
         return status;
     status = nvt_cuda_coder_create(self->context, settings, false, &coder, err);
     if (status == NVT_OK) {
-        /* To the decoder it is one stream. */
-        if (self->coder) {
-            coder->headers.idrs = self->coder->headers.idrs;
-            nvt_rate_keep_buffer(&coder->rate, &self->coder->rate, &self->coder->settings);
-        }
+        if (self->coder)
+            nvt_cuda_coder_succeed(coder, self->coder);
         nvt_cuda_coder_destroy(&self->coder);
         self->coder = coder;
         self->staged = 0;
@@ -148,7 +145,7 @@ static nvt_status update(nvt_session *base, const nvt_settings *wanted, nvt_erro
         nvt_cuda_buffered(&settings) == self->coder->plan.verified) {
         nvt_settings was = self->coder->settings;
         self->coder->settings = settings;
-        nvt_rate_keep_buffer(&self->coder->rate, &self->coder->rate, &was);
+        nvt_rate_follow_buffer_size(&self->coder->rate, &was);
         return NVT_OK;
     }
     if (self->coder->received > 0 && !nvt_settings_reshaped(&self->coder->settings, &settings))
