@@ -43,6 +43,7 @@ typedef struct nvt_picture {
     unsigned flags;                 /* NVT_FRAME_IDR and NVT_FRAME_REFRESH */
     const nvt_side_data *side_data; /* for regions, QP maps and long-term references; checked against the settings */
     nvt_added_bytes added;
+    double buffer_held; /* if its session takes over a stream with it: the bits in the decoder's buffer; else 0 */
 } nvt_picture;
 
 typedef struct nvt_coded_picture {
@@ -52,7 +53,6 @@ typedef struct nvt_coded_picture {
     bool key;
     char type;
     int qp, temporal_layer;
-    double buffer_left; /* the share of the decoder's buffer that the next picture finds; 0 if that is not known */
 } nvt_coded_picture;
 
 /** Copies what it needs; the data is valid only during the call. */

@@ -121,13 +121,11 @@ typedef struct nvt_settings {
     bool preferred[NVT_OPTION_COUNT];  /* someone chose it: it steps down as a preset's value does, but never up */
     uint8_t further[NVT_OPTION_COUNT]; /* how many more files of a list follow the field's text, each after a NUL */
     bool motion_only;                  /* the session estimates motion and encodes nothing */
-    bool drivers_level;        /* NVENC's driver picks an automatic level, even one that holds the quality down */
-    bool one_of_many;          /* it encodes chunks beside others of its job, so a deep pipeline gains nothing */
-    bool true_times;           /* the PTS are a file's, so a bitrate can be shared out by them and not by frames */
-    double bitrate_correction; /* log2 of how far above a variable bitrate to aim, as an earlier pass has shown */
-    bool takes_over;           /* it goes on with a stream that another session began */
-    double buffer_left;        /* the share of the decoder's buffer that the other has left; 0 if that is not known */
-    int announced_backend;     /* its job has told of choosing this one and fitting to it; or NVT_BACKEND_AUTO */
+    bool drivers_level;            /* NVENC's driver picks an automatic level, even one that holds the quality down */
+    bool one_of_many;              /* it encodes chunks beside others of its job, so a deep pipeline gains nothing */
+    bool true_times;               /* the PTS are a file's, so a bitrate can be shared out by them and not by frames */
+    double bitrate_correction;     /* log2 of how far above a variable bitrate to aim, as an earlier pass has shown */
+    int announced_backend;         /* its job has told of choosing this one and fitting to it; or NVT_BACKEND_AUTO */
     struct nvt_exchange *exchange; /* of a job that nvt_job_start() runs, or NULL */
 } nvt_settings;
 

@@ -315,9 +315,17 @@ nvt_settings nvt_encoder_successor_settings(nvt_encoder *encoder)
     nvt_instance_lock(encoder->instance);
     nvt_settings settings = nvt_instance_successor_settings_locked(encoder->instance);
     nvt_instance_unlock(encoder->instance);
-    settings.takes_over = true;
-    settings.buffer_left = 0; /* this encoder goes on meanwhile */
     return settings;
+}
+
+void nvt_encoder_hand_over(nvt_encoder *encoder, nvt_encoder *successor)
+{
+    nvt_instance_lock(encoder->instance);
+    nvt_vbv_model vbv = encoder->instance->vbv;
+    nvt_instance_unlock(encoder->instance);
+    nvt_instance_lock(successor->instance);
+    successor->instance->vbv = vbv;
+    nvt_instance_unlock(successor->instance);
 }
 
 nvt_status nvt_encoder_get(nvt_encoder *encoder, const char *name, char *value, size_t size, nvt_error *err)

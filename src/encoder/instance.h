@@ -20,6 +20,7 @@
 #include "encoder/lease.h"
 #include "encoder/packet.h"
 #include "encoder/stats.h"
+#include "encoder/vbv_model.h"
 #include "gpu/frame_pool.h"
 
 extern nvt_lock_kind nvt_instance_mutex;
@@ -83,7 +84,7 @@ typedef struct nvt_instance {
     bool send_refused NVT_SHARED;   /* the last send gave NVT_AGAIN */
     bool room_to_report NVT_SHARED; /* and the queue has had room since */
 
-    nvt_settings wanted NVT_SHARED;        /* as asked, for a failover, with the buffer that the last packet left */
+    nvt_settings wanted NVT_SHARED;        /* as asked, for a failover */
     nvt_settings settings NVT_SHARED;      /* in force */
     nvt_parameter_sets headers NVT_SHARED; /* the back end's latest */
     const nvt_backend *backend NVT_SHARED;
@@ -112,6 +113,7 @@ typedef struct nvt_instance {
     int end_after NVT_SHARED;         /* packets that come before NVT_END, or NVT_NO_DRAIN */
     int64_t delivered_pts NVT_SHARED; /* the latest of this segment's packets, or NVT_NO_PTS */
     nvt_stats_counters counters NVT_SHARED;
+    nvt_vbv_model vbv NVT_SHARED;
 
     pthread_mutex_t control_lock; /* one control at a time; taken before lock */
     nvt_config *updated_config;   /* under control_lock: config with the updates so far, or NULL */

@@ -60,6 +60,9 @@ nvt_settings nvt_encoder_settings(nvt_encoder *encoder);
 /** Resolved settings for another encoder that is to carry on this one's stream, in the same format. */
 nvt_settings nvt_encoder_successor_settings(nvt_encoder *encoder);
 
+/** Before that other's first frame, once this one is drained: hands on the state of the decoder's buffer. */
+void nvt_encoder_hand_over(nvt_encoder *encoder, nvt_encoder *successor);
+
 /** Takes a GPU out of service after it gave NVT_ERR_DEVICE outside an encoder. */
 void nvt_gpu_retire(const nvt_gpu *gpu);
 

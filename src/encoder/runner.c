@@ -119,12 +119,14 @@ static NVT_LOCKED void stage_locked(nvt_runner *runner)
                                                    instance->hdr_changed, instance->headers.size);
     instance->hdr_changed = false;
     staged->fence = queued.fence;
-    staged->picture = (nvt_picture){.id = id,
-                                    .pts = queued.props.pts,
-                                    .fence = queued.frame->internal ? NULL : queued.fence,
-                                    .flags = queued.props.flags & ~(unsigned)NVT_FRAME_HEADERS,
-                                    .side_data = queued.props.side_data,
-                                    .added = added};
+    staged->picture =
+        (nvt_picture){.id = id,
+                      .pts = queued.props.pts,
+                      .fence = queued.frame->internal ? NULL : queued.fence,
+                      .flags = queued.props.flags & ~(unsigned)NVT_FRAME_HEADERS,
+                      .side_data = queued.props.side_data,
+                      .added = added,
+                      .buffer_held = id == 0 ? nvt_vbv_model_held(&instance->vbv, &instance->settings) : 0};
     lend(runner, staged, queued.frame);
 
     nvt_error error;
@@ -344,9 +346,8 @@ static void take_output(void *user, const nvt_coded_picture *output)
         return;
     }
     const nvt_hdr *hdr = output->key || inflight->hdr_changed ? &inflight->hdr : NULL;
-    job->result =
-        (nvt_collected){nvt_packetize(&runner->packetizer, &instance->packing, output, &inflight->props, hdr, &sets),
-                        inflight, output->buffer_left};
+    job->result = (nvt_collected){
+        nvt_packetize(&runner->packetizer, &instance->packing, output, &inflight->props, hdr, &sets), inflight};
     if (!job->result.node)
         job->error.status = nvt_no_memory(&job->error);
 }
@@ -360,8 +361,7 @@ static NVT_LOCKED void deliver_locked(nvt_instance *instance, const nvt_collecte
     if (packet->pts > instance->delivered_pts)
         instance->delivered_pts = packet->pts;
     instance->fruitless_failovers = 0;
-    instance->wanted.takes_over = true;
-    instance->wanted.buffer_left = collected->buffer_left;
+    nvt_vbv_model_add(&instance->vbv, &instance->settings, packet);
     nvt_stats_count_packet(&instance->counters, packet, now - collected->inflight->sent_at);
     nvt_instance_deliver_locked(instance, collected->node);
 }
@@ -511,8 +511,6 @@ static NVT_LOCKED void describe_locked(nvt_instance *instance, const nvt_lease *
 {
     nvt_stats *stats = &instance->counters.stats;
     instance->settings = lease->settings;
-    instance->settings.takes_over = false; /* these two were for opening alone */
-    instance->settings.buffer_left = 0;
     instance->backend = lease->session->backend;
     instance->ignores_refresh = lease->session->ignores_refresh;
     stats->backend = instance->backend->name;

@@ -35,7 +35,6 @@ typedef struct nvt_staged {
 typedef struct nvt_collected {
     nvt_packet_node *node;
     nvt_inflight *inflight;
-    double buffer_left; /* as its output had it */
 } nvt_collected;
 
 /** Zeroed, what has been seen of a runner's two threads. */

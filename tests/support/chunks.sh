@@ -47,3 +47,11 @@ as_serial() {
     expect_alike "$(column 2 chunked.packets)" "$(column 2 serial.packets)" "the DTS values"
     if $compare; then judged "$1" "$output"; else same "serial-$output" "$output"; fi
 }
+
+# holds_peak FILE KILOBITS BUFFER_KILOBITS
+holds_peak() {
+    ffprobe -v error -select_streams v -show_entries packet=dts_time,size -of csv=p=0 "$1" |
+        awk -F, -v peak="$2" -v size="$3" 'NF >= 2 { level -= peak * ($1 - last); last = $1
+            level = (n++ && level > 0 ? level : 0) + $2 / 125 } level > size { exit 1 }' ||
+        fail "the decoder's buffer runs dry in $1"
+}

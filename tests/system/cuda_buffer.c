@@ -267,27 +267,60 @@ TEST(so_does_software)
     fail_over((const char *[]){"cuLaunchKernel:1:lost"}, 1, "software");
 }
 
-/* NVENC does not tell what it has left. */
-TEST(after_another_back_end_the_buffer_is_taken_to_be_empty)
+TEST(nor_does_a_change_just_before_or_after_lose_it)
+{
+    test_use_simulator("NVSIM_CARDS=h200,h200", NULL);
+    int rate = 60000 * test_scale() * test_scale();
+    char words[128];
+    snprintf(words, sizeof words, "threads=1 quality=12 max-bitrate=%d buffer-size=%d", rate, rate / 2);
+    nvt_encoder *encoder = open_on("auto", words);
+    test_stream stream = {0};
+    uint64_t seed = 1;
+    for (int i = 0; i < 6 * RATE; i++) {
+        int gpu = i / (2 * RATE) - 1;
+        if (gpu >= 0 && i % (2 * RATE) < 2) {
+            test_stream_drain(&stream, encoder);
+            snprintf(words, sizeof words, "buffer-size=%d quality=%d", 4 * rate, 12 + i % 2);
+            REQUIRE_OK(test_update(encoder, words, &err));
+        }
+        if (gpu >= 0 && i % (2 * RATE) == 0)
+            sim_inject(gpu ? "cuLaunchKernel@1:1:lost" : "cuLaunchKernel@0:1:lost");
+        test_stream_send(&stream, encoder, test_scene(BURST, i, 0, &seed));
+    }
+    REQUIRE(strcmp(test_stats(encoder).backend, "software") == 0);
+    finish(&stream, encoder);
+    /* Six seconds bring in their bits, and the first buffer had half a second's. */
+    REQUIRE_MSG(test_bitrate(&stream) * 6 < rate * 6.5, "%.0f for %d", test_bitrate(&stream), rate);
+    test_stream_free(&stream);
+}
+
+/* The CUDA encoder's first picture after two of NVENC's, in frame periods of the peak. */
+static double periods_after_nvenc(int peak)
 {
     test_use_simulator("NVSIM_CARDS=rtx4090,h200", NULL);
-    enum { PEAK = 600000 };
-    nvt_encoder *encoder = test_encoder_on("auto", "quality=12 max-bitrate=%d", PEAK);
+    nvt_encoder *encoder = test_encoder_on("auto", "quality=12 max-bitrate=%d", peak);
     test_stream stream = {0};
     test_stream_feed(&stream, encoder, 0, 2);
     test_stream_drain(&stream, encoder);
-    sim_inject("nvEncEncodePicture@0:1:lost");
+    sim_inject("nvEncEncodePicture:1:lost");
     test_stream_feed(&stream, encoder, 2, 1);
     test_stream_drain(&stream, encoder);
     test_stream_feed(&stream, encoder, 3, RATE);
     test_stream_drain(&stream, encoder);
     REQUIRE(strcmp(test_stats(encoder).backend, "cuda") == 0);
-    double held = 0;
-    for (int i = 3; i < stream.packet_count; i++) {
-        held += (double)PEAK / RATE - 8.0 * (double)stream.packets[i]->size;
-        REQUIRE_MSG(held >= 0, "packet %d lacks %.0f bits", i, -held);
-    }
-    test_stream_verify(&stream, "h264", 27);
+    test_stream_verify(&stream, "h264", 20);
+    double periods = 8.0 * (double)stream.packets[3]->size * RATE / peak;
     test_stream_free(&stream);
     nvt_encoder_close(&encoder);
+    return periods;
+}
+
+TEST(what_nvenc_has_spent_is_not_spent_again)
+{
+    REQUIRE(periods_after_nvenc(300000) <= 1);
+}
+
+TEST(but_what_it_has_left_is)
+{
+    REQUIRE(periods_after_nvenc(1000000) > 2);
 }

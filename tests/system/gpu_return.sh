@@ -70,6 +70,19 @@ test_a_ladder_returns_whole_at_a_segment() {
     done
 }
 
+# Software has drawn the large buffer down by then, and the first key frame on the GPU must not count on it.
+test_the_cuda_encoder_goes_on_with_the_buffer_that_software_left() {
+    NVSIM_CARDS=h200 NVSIM_FAULT=cuMemAlloc:1 start_live out.ts --gop 12 --size 96x64 --aud --threads 1 \
+        --quality 5 --max-bitrate 30k --buffer-size 90k
+    send 50
+    wait_until 60 grep -q 'takes over' stderr
+    finish
+        reported backend cuda
+    same out.ts
+    has frames=200
+    holds_peak out.ts 30 99 # x264 goes by predictions, and may overdraw a little
+}
+
 test_it_stays_where_players_could_not_follow() {
     fill_machine 1
     start_live out.mp4 --when-full software

@@ -184,8 +184,7 @@ nvt_status nvt_cuda_coder_collect(nvt_cuda_coder *coder, nvt_coded_picture_fn *t
                                 .size = nvt_write_access_unit(picture, result, macroblocks, slice, coder->access_unit),
                                 .key = picture->idr,
                                 .type = "PBI"[picture->type],
-                                .qp = picture->task.slice_qp,
-                                .buffer_left = picture->buffer_left};
+                                .qp = picture->task.slice_qp};
     take(user, &output);
     return NVT_OK;
 }

@@ -36,32 +36,26 @@ bool nvt_rate_can_predict(const nvt_rate *rate, const nvt_cuda_picture *picture)
     return nvt_rate_model_knows(&rate->model, picture) && fabs(nvt_base_qp(picture) - rate->model.qp) < 1.5;
 }
 
-/* Any encoder that has kept the buffer leaves at least what arrives in a frame period. */
-static double first_fullness(const nvt_settings *settings)
-{
-    if (!settings->takes_over || !nvt_cuda_buffered(settings))
-        return NVT_FIRST_FULLNESS;
-    return settings->buffer_left > 0 ? settings->buffer_left : nvt_inflow(settings) / nvt_buffer_size(settings);
-}
-
 void nvt_rate_init(nvt_rate *rate, const nvt_settings *settings)
 {
     *rate = (nvt_rate){.settings = settings,
-                       .fullness = first_fullness(settings),
-                       .begun = settings->takes_over,
+                       .fullness = NVT_FIRST_FULLNESS,
                        .last_qp = -INFINITY,
                        .fitting_qp = -INFINITY,
                        .fall_limit = INFINITY};
     nvt_rate_model_init(&rate->model, settings);
 }
 
-/* A buffer that changes with the peak stands for the same delay, and keeps its share. One that grows by more has no
- * more bits for that. */
+void nvt_rate_take_buffer(nvt_rate *rate, double held)
+{
+    rate->fullness = fmin(held / nvt_buffer_size(rate->settings), NVT_FIRST_FULLNESS);
+    rate->begun = true;
+}
+
 void nvt_rate_follow_buffer_size(nvt_rate *rate, const nvt_settings *was)
 {
-    const nvt_settings *now = rate->settings;
-    if (rate->begun && nvt_cuda_buffered(was) && nvt_cuda_buffered(now))
-        rate->fullness *= fmin(fmax(nvt_peak(now) / nvt_peak(was), 1) * nvt_buffer_size(was) / nvt_buffer_size(now), 1);
+    if (rate->begun && nvt_cuda_buffered(was) && nvt_cuda_buffered(rate->settings))
+        rate->fullness *= nvt_fullness_kept(nvt_peak(was), nvt_buffer_size(was), rate->settings);
 }
 
 void nvt_rate_succeed(nvt_rate *rate, const nvt_rate *before)

@@ -44,6 +44,9 @@ typedef struct nvt_rate_search {
 /** It follows changes to @p settings. */
 void nvt_rate_init(nvt_rate *rate, const nvt_settings *settings);
 
+/** Before the first picture: the decoder's buffer holds only so many bits. */
+void nvt_rate_take_buffer(nvt_rate *rate, double held);
+
 /** After a change of its settings from @p was. */
 void nvt_rate_follow_buffer_size(nvt_rate *rate, const nvt_settings *was);
 

@@ -7,30 +7,11 @@
 
 #include <math.h>
 
-/** Of the decoder's buffer, as a share of its size. */
-#define NVT_FIRST_FULLNESS 0.9
 /** Shares of all that a variable bitrate has allowed: a miss that is not worth mending, and half of the largest. */
 #define NVT_SMALL_MISS 0.01
 #define NVT_SAFE_MISS 0.025
 /** Seconds from which on that limit holds. */
 #define NVT_SHORTEST_CLIP 10.0
-
-static inline double nvt_peak(const nvt_settings *settings)
-{
-    return (double)(settings->rate_control == NVT_RC_CBR ? settings->bitrate : settings->max_bitrate);
-}
-
-/** Bits that reach the decoder in a frame period. */
-static inline double nvt_inflow(const nvt_settings *settings)
-{
-    return nvt_peak(settings) / nvt_rate_fps(settings);
-}
-
-static inline double nvt_buffer_size(const nvt_settings *settings)
-{
-    double usual = nvt_inflow(settings) * (settings->tune == NVT_TUNE_ULL ? 2 : nvt_rate_fps(settings));
-    return fmax(settings->buffer_size > 0 ? (double)settings->buffer_size : usual, nvt_inflow(settings));
-}
 
 static inline double nvt_aimed_bitrate(const nvt_settings *settings)
 {

@@ -4,7 +4,7 @@
 #define NVT_BACKEND_CUDA_RATE_MODEL_H
 
 #include "backend/cuda/picture.h"
-#include "core/settings.h"
+#include "backend/vbv.h"
 
 /** Above 51 a QP only raises the price of a bit, until nothing but the prediction is left. */
 #define NVT_HIGHEST_BASE_QP 75.0
@@ -54,11 +54,6 @@ void nvt_rate_model_calibrate(nvt_rate_model *model, nvt_cuda_picture **pictures
 /** A live stream with no lookahead learns of new content only from its bits, so its variable bitrate must follow those
  *  more closely. */
 bool nvt_rate_is_low_delay(const nvt_settings *settings);
-
-static inline double nvt_rate_fps(const nvt_settings *settings)
-{
-    return (double)settings->frame_rate.num / settings->frame_rate.den;
-}
 
 /** Bits that no QP saves. */
 static inline double nvt_overhead(const nvt_cuda_picture *picture)

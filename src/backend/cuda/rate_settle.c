@@ -132,7 +132,7 @@ static void follow_buffer(nvt_rate *rate, nvt_cuda_picture *picture, size_t ampl
         picture->least_size = (constant ? ample_size : picture->size) + (size_t)(filler / 8);
         held -= filler;
     }
-    picture->buffer_left = rate->fullness = fmin(held / size, 1);
+    rate->fullness = fmin(held / size, 1);
     rate->begun = true;
 }
 

@@ -2,6 +2,7 @@
 #include "backend/software/codec.h"
 
 #include "backend/fit.h"
+#include "backend/vbv.h"
 #include "core/error.h"
 #include "core/pixel_format.h"
 #include "core/resolve.h"
@@ -128,17 +129,17 @@ static void describe_stream(const nvt_settings *settings, nvt_format format, AVC
     /* Puts libavcodec's messages about this encoder below any level that is printed by default. */
     codec->log_level_offset = AV_LOG_DEBUG;
     nvt_software_codec_set_rates(settings, codec);
-    codec->rc_initial_buffer_occupancy = (int)(settings->buffer_left * codec->rc_buffer_size);
 }
 
-nvt_status nvt_software_codec_open(const nvt_settings *settings, nvt_format format, AVCodecContext **codec,
-                                   nvt_error *err)
+nvt_status nvt_software_codec_open(const nvt_settings *settings, nvt_format format, double buffer_held,
+                                   AVCodecContext **codec, nvt_error *err)
 {
     const nvt_software_codec *adapter = nvt_software_codec_for(settings->codec);
     if (!(*codec = avcodec_alloc_context3(avcodec_find_encoder_by_name(adapter->name))))
         return nvt_no_memory(err);
     AVDictionary *options = NULL, *params = NULL;
     describe_stream(settings, format, *codec);
+    (*codec)->rc_initial_buffer_occupancy = (int)fmin(buffer_held, NVT_FIRST_FULLNESS * (*codec)->rc_buffer_size);
     adapter->configure(settings, *codec, &options, &params);
     int result = params ? av_opt_set_dict_val(*codec, adapter->params, params, AV_OPT_SEARCH_CHILDREN) : 0;
     errno = 0;

@@ -32,9 +32,10 @@ const nvt_software_codec *nvt_software_codec_for(nvt_codec codec);
 
 nvt_status nvt_software_fit(const nvt_card *card, nvt_settings *settings, bool quiet, nvt_error *err);
 
-/** An open encoder that takes @p format and keeps its parameter sets out of the packets. */
-nvt_status nvt_software_codec_open(const nvt_settings *settings, nvt_format format, AVCodecContext **codec,
-                                   nvt_error *err);
+/** An open encoder that takes @p format and keeps its parameter sets out of the packets.
+ *  @param buffer_held as nvt_picture has it. */
+nvt_status nvt_software_codec_open(const nvt_settings *settings, nvt_format format, double buffer_held,
+                                   AVCodecContext **codec, nvt_error *err);
 
 /** What the three have in common. */
 nvt_status nvt_software_codec_error(nvt_codec codec, int code, nvt_error *err);

@@ -66,7 +66,7 @@ static nvt_status restart(session *self, const nvt_settings *settings, nvt_error
     AVCodecContext *codec = NULL;
     nvt_status status = nvt_frame_pool_create(&params, &pool, err);
     if (status == NVT_OK)
-        status = nvt_software_codec_open(settings, self->format, &codec, err);
+        status = nvt_software_codec_open(settings, self->format, 0, &codec, err);
     if (status != NVT_OK) {
         nvt_frame_pool_destroy(&pool);
         return status;
@@ -126,7 +126,7 @@ static nvt_status sequence_header(session *self, uint8_t *data, size_t *size, nv
     nvt_frame *blank = NULL;
     nvt_status status = packet ? nvt_frame_pool_get(self->pool, &blank, err) : nvt_no_memory(err);
     if (status == NVT_OK)
-        status = nvt_software_codec_open(&self->settings, self->format, &twin, err);
+        status = nvt_software_codec_open(&self->settings, self->format, 0, &twin, err);
     if (status == NVT_OK) {
         for (int plane = 0; plane < 3; plane++)
             memset(blank->image.planes[plane], 0,
@@ -148,9 +148,15 @@ static nvt_status sequence_header(session *self, uint8_t *data, size_t *size, nv
     return status;
 }
 
-static nvt_status revive(session *self, nvt_error *err)
+/* An encoder learns how full the buffer is only as it opens. Only x264, which may follow the CUDA encoder, is told. */
+static nvt_status revive(session *self, double buffer_held, nvt_error *err)
 {
-    return self->codec ? NVT_OK : nvt_software_codec_open(&self->settings, self->format, &self->codec, err);
+    if (self->codec_id != NVT_H264)
+        buffer_held = 0;
+    if (buffer_held > 0)
+        avcodec_free_context(&self->codec);
+    return self->codec ? NVT_OK
+                       : nvt_software_codec_open(&self->settings, self->format, buffer_held, &self->codec, err);
 }
 
 static nvt_status headers(nvt_session *base, uint8_t data[NVT_MAX_HEADERS], size_t *size, nvt_error *err)
@@ -158,7 +164,7 @@ static nvt_status headers(nvt_session *base, uint8_t data[NVT_MAX_HEADERS], size
     session *self = (session *)base;
     if (self->codec_id == NVT_AV1)
         return sequence_header(self, data, size, err);
-    nvt_status status = revive(self, err);
+    nvt_status status = revive(self, 0, err);
     return status == NVT_OK ? copy_headers(self->codec->extradata, (size_t)self->codec->extradata_size, data, size, err)
                             : status;
 }
@@ -219,7 +225,7 @@ static nvt_status submit(nvt_session *base, const nvt_picture *picture, int *rea
     *ready = 0;
     nvt_status status = *surface ? nvt_converter_finish(self->converter, err) : NVT_OK;
     if (status == NVT_OK)
-        status = revive(self, err);
+        status = revive(self, picture->buffer_held, err);
     if (status != NVT_OK)
         return status;
     self->fed = true;
@@ -238,7 +244,6 @@ static nvt_status drain(nvt_session *base, int64_t end, int *ready, nvt_error *e
     nvt_status status = self->codec ? encode(self, NULL, ready, err) : NVT_OK;
     avcodec_free_context(&self->codec);
     self->fed = false;
-    self->settings.buffer_left = 0;
     return status;
 }
 

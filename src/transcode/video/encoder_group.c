@@ -293,6 +293,7 @@ void nvt_encoder_group_replace(nvt_encoder_group **group, nvt_encoder_group *suc
         m->written = m->sent = old->sent;
         m->restamper = old->restamper; /* which its thread reads only with the first packet */
         nvt_restamper_switch(&m->restamper);
+        nvt_encoder_hand_over(old->encoder, m->encoder);
     }
     nvt_encoder_group_close(group);
     *group = successor;

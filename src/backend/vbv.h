@@ -1,0 +1,44 @@
+/** @file
+ *  The decoder's buffer that a constant bitrate or a peak implies. NVENC and software may choose another size. */
+#ifndef NVT_BACKEND_VBV_H
+#define NVT_BACKEND_VBV_H
+
+#include "core/settings.h"
+
+#include <math.h>
+
+/** At a stream's start, as a share of its size. */
+#define NVT_FIRST_FULLNESS 0.9
+
+/** Bits a second that reach the decoder; 0 where there is no buffer. */
+static inline double nvt_peak(const nvt_settings *settings)
+{
+    int mode = settings->rate_control;
+    return (double)(mode == NVT_RC_QP ? 0 : mode == NVT_RC_CBR ? settings->bitrate : settings->max_bitrate);
+}
+
+static inline double nvt_rate_fps(const nvt_settings *settings)
+{
+    return (double)settings->frame_rate.num / settings->frame_rate.den;
+}
+
+/** Bits that reach the decoder in a frame period. */
+static inline double nvt_inflow(const nvt_settings *settings)
+{
+    return nvt_peak(settings) / nvt_rate_fps(settings);
+}
+
+static inline double nvt_buffer_size(const nvt_settings *settings)
+{
+    double usual = nvt_inflow(settings) * (settings->tune == NVT_TUNE_ULL ? 2 : nvt_rate_fps(settings));
+    return fmax(settings->buffer_size > 0 ? (double)settings->buffer_size : usual, nvt_inflow(settings));
+}
+
+/** What a change from that peak and size does to the share that is full. A buffer that changes with the peak stands for
+ *  the same delay, and keeps its share. One that grows by more has no more bits for that. */
+static inline double nvt_fullness_kept(double peak, double size, const nvt_settings *now)
+{
+    return fmin(fmax(nvt_peak(now) / peak, 1) * size / nvt_buffer_size(now), 1);
+}
+
+#endif
