@@ -79,7 +79,8 @@ static void configure_rungs(nvt_job_state *j)
             NVT_DEMAND(rung, realtime, NVT_REALTIME_ON);
         if ((s->backend == NVT_BACKEND_NVENC || s->backend == NVT_BACKEND_CUDA) && !s->size.width)
             NVT_DEMAND(rung, fit_size, 1);
-        if (j->container.delimits && s->filler == 1) /* filler leaves no room for what the encoder does not count */
+        /* Filler leaves no room for bytes that the encoder does not count. */
+        if (j->container.delimits && s->filler == 1 && !NVT_ASKED(s, aud))
             rung->aud = 1;
     }
 }

@@ -21,14 +21,6 @@ lands() {
         fail "$1 misses its bitrate by $(cat miss)%"
 }
 
-# holds_peak FILE KILOBITS BUFFER_KILOBITS
-holds_peak() {
-    ffprobe -v error -select_streams v -show_entries packet=dts_time,size -of csv=p=0 "$1" |
-        awk -F, -v peak="$2" -v size="$3" 'NF >= 2 { level -= peak * ($1 - last); last = $1
-            level = (n++ && level > 0 ? level : 0) + $2 / 125 } level > size { exit 1 }' ||
-        fail "the decoder's buffer runs dry in $1"
-}
-
 passes() {
     expect_equal "$(awk '/starting over to meet the bitrate/ { more++ } END { print 1 + more }' stderr)" "$1" "the passes"
 }
@@ -334,6 +326,10 @@ test_a_transport_stream_with_filler_keeps_within_the_buffer() {
         has frames=300
         holds_peak $output 60 15
     done
+    job 0 in.mp4 out.ts "${CUDA[@]}" --rate-control cbr --filler --bitrate 60k --duration 1 --no-aud -o out.h264
+    ff -v info -i out.h264 -c copy -bsf:v trace_headers -f null - 2>units
+    expect_match 'Filler Data' units
+    expect_no_match 'Access Unit Delimiter' units
 }
 
 test_the_peak_holds_where_a_job_leaves_a_failed_gpu() {
