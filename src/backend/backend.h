@@ -3,7 +3,8 @@
  *
  *  A session is driven by two threads. The feeder stages, submits, drains and controls; the collector only collects,
  *  and only what the feeder was told is ready. Opening, and closing, overlap neither. Back ends start no threads of
- *  their own and know nothing of timestamps, side data that is only carried, or where parameter sets go. */
+ *  their own and know nothing of timestamps, or where parameter sets go; of side data that is only carried, just its
+ *  size. */
 #ifndef NVT_BACKEND_BACKEND_H
 #define NVT_BACKEND_BACKEND_H
 
