@@ -8,9 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MEASURE_EVERY_US = 1000000 };
-
-static NVT_LOCKED bool is_running_locked(const nvt_runner *runner)
+bool nvt_runner_is_running_locked(const nvt_runner *runner)
 {
     return !runner->stopping && runner->failure.status == NVT_OK;
 }
@@ -24,9 +22,8 @@ static NVT_LOCKED void fail_locked(nvt_runner *runner, const nvt_error *failure)
     pthread_cond_signal(&runner->collectable);
 }
 
-/* Begins a call into the back end. A software encoder may take as long as it likes, but for its reads of CUDA frames.
- */
-static NVT_RELEASES(nvt_instance_mutex) void unlock_for_call(nvt_runner *runner)
+/* A software encoder may take as long as it likes, but for its reads of CUDA frames. */
+void nvt_runner_unlock_for_call(nvt_runner *runner)
 {
     nvt_instance *instance = runner->instance;
     runner->calls++;
@@ -39,16 +36,14 @@ static NVT_RELEASES(nvt_instance_mutex) void unlock_for_call(nvt_runner *runner)
         nvt_watch_set(NVT_IN_DRIVER);
 }
 
-/* Notes an error, and says whether the runner is to go on. */
-static NVT_ACQUIRES(nvt_instance_mutex) bool lock_after_call(nvt_runner *runner, nvt_status status,
-                                                             const nvt_error *error)
+bool nvt_runner_lock_after_call(nvt_runner *runner, nvt_status status, const nvt_error *error)
 {
     nvt_watch_set(NVT_UNTIMED);
     nvt_instance_lock(runner->instance);
     runner->calls--;
     if (status < 0)
         fail_locked(runner, error);
-    return is_running_locked(runner);
+    return nvt_runner_is_running_locked(runner);
 }
 
 /* The feeder. Its functions let go of the lock for their calls, and return false once the runner is to stop. */
@@ -60,11 +55,11 @@ static NVT_LOCKED bool fetch_headers_locked(nvt_runner *runner)
     size_t size = 0;
     nvt_parameter_sets sets;
     nvt_error error;
-    unlock_for_call(runner);
+    nvt_runner_unlock_for_call(runner);
     nvt_status status = runner->limits.backend->headers(runner->lease.session, data, &size, &error);
     if (status == NVT_OK && !nvt_parameter_sets_find(instance->packing.codec, data, size, &sets))
         status = nvt_fail(&error, NVT_ERR_DEVICE, "the encoder gave incomplete parameter sets; update the driver");
-    if (!lock_after_call(runner, status, &error) || status != NVT_OK)
+    if (!nvt_runner_lock_after_call(runner, status, &error) || status != NVT_OK)
         return false;
     if (!nvt_parameter_sets_equal(&sets, &instance->headers))
         runner->headers_from = runner->staged_count;
@@ -130,8 +125,9 @@ static NVT_LOCKED void stage_locked(nvt_runner *runner)
     lend(runner, staged, queued.frame);
 
     nvt_error error;
-    unlock_for_call(runner);
-    lock_after_call(runner, runner->limits.backend->stage(runner->lease.session, &staged->picture, &error), &error);
+    nvt_runner_unlock_for_call(runner);
+    nvt_runner_lock_after_call(runner, runner->limits.backend->stage(runner->lease.session, &staged->picture, &error),
+                               &error);
 }
 
 static NVT_LOCKED bool add_ready_locked(nvt_runner *runner, int ready)
@@ -139,7 +135,7 @@ static NVT_LOCKED bool add_ready_locked(nvt_runner *runner, int ready)
     runner->ready += (uint64_t)ready;
     if (ready > 0)
         pthread_cond_signal(&runner->collectable);
-    return is_running_locked(runner);
+    return nvt_runner_is_running_locked(runner);
 }
 
 static NVT_LOCKED void submit_locked(nvt_runner *runner)
@@ -147,12 +143,12 @@ static NVT_LOCKED void submit_locked(nvt_runner *runner)
     nvt_staged *staged = &runner->staged[runner->submitted % NVT_MAX_STAGED];
     int ready = 0;
     nvt_error error;
-    unlock_for_call(runner);
+    nvt_runner_unlock_for_call(runner);
     nvt_status status = runner->limits.backend->submit(runner->lease.session, &staged->picture, &ready, &error);
     /* After a failure a copy may still be reading the frame, until the session is closed. */
     if (status == NVT_OK)
         release_frame(staged);
-    lock_after_call(runner, status, &error);
+    nvt_runner_lock_after_call(runner, status, &error);
     if (status == NVT_OK) {
         runner->submitted++;
         add_ready_locked(runner, ready);
@@ -166,16 +162,16 @@ static NVT_LOCKED bool end_segment_locked(nvt_runner *runner, int64_t end)
         uint64_t due = runner->submitted - runner->ready;
         int ready = 0;
         nvt_error error;
-        unlock_for_call(runner);
+        nvt_runner_unlock_for_call(runner);
         nvt_status status = runner->limits.backend->drain(runner->lease.session, end, &ready, &error);
         if (status == NVT_OK && (uint64_t)ready != due)
             status = nvt_fail(&error, NVT_ERR_CODEC, "the encoder did not give one packet for each frame; report this");
-        if (!lock_after_call(runner, status, &error) || !add_ready_locked(runner, ready))
+        if (!nvt_runner_lock_after_call(runner, status, &error) || !add_ready_locked(runner, ready))
             return false;
     }
-    while (runner->collected < runner->ready && is_running_locked(runner))
+    while (runner->collected < runner->ready && nvt_runner_is_running_locked(runner))
         pthread_cond_wait(&runner->work, &runner->instance->lock);
-    if (!is_running_locked(runner))
+    if (!nvt_runner_is_running_locked(runner))
         return false;
     runner->segment_start = runner->staged_count;
     runner->instance->gop_position = 0;
@@ -215,12 +211,12 @@ static NVT_LOCKED nvt_status update_locked(nvt_runner *runner, nvt_error *error)
         return status;
     if (nvt_settings_reshaped(&instance->settings, &settings) && !end_segment_locked(runner, NVT_NO_PTS))
         return NVT_AGAIN;
-    unlock_for_call(runner);
+    nvt_runner_unlock_for_call(runner);
     status = runner->limits.backend->update(runner->lease.session, &settings, error);
     nvt_watch_set(NVT_UNTIMED);
     if (status == NVT_OK && runner->lease.claim)
         nvt_claim_update(runner->lease.claim, &settings);
-    if (!lock_after_call(runner, status == NVT_ERR_UNSUPPORTED ? NVT_OK : status, error))
+    if (!nvt_runner_lock_after_call(runner, status == NVT_ERR_UNSUPPORTED ? NVT_OK : status, error))
         return NVT_AGAIN;
     note_depth_locked(runner);
     if (status == NVT_OK && fetch_headers_locked(runner))
@@ -240,9 +236,10 @@ static NVT_LOCKED nvt_status invalidate_locked(nvt_runner *runner, nvt_error *er
     while (first > runner->segment_start && last - first < NVT_MAX_DEPTH &&
            nvt_runner_inflight(runner, first - 1)->props.pts >= instance->control.pts)
         first--;
-    unlock_for_call(runner);
+    nvt_runner_unlock_for_call(runner);
     nvt_status status = runner->limits.backend->invalidate(runner->lease.session, first, last, error);
-    if (lock_after_call(runner, status == NVT_ERR_UNSUPPORTED ? NVT_OK : status, error) && status == NVT_AGAIN)
+    if (nvt_runner_lock_after_call(runner, status == NVT_ERR_UNSUPPORTED ? NVT_OK : status, error) &&
+        status == NVT_AGAIN)
         instance->requested_flags |= NVT_FRAME_IDR;
     return status == NVT_AGAIN ? NVT_OK : status;
 }
@@ -257,7 +254,7 @@ static NVT_LOCKED void control_locked(nvt_runner *runner)
         result.status = invalidate_locked(runner, &result);
     else if (end_segment_locked(runner, NVT_NO_PTS))
         runner->packetizer.sent.size = 0;
-    if (!is_running_locked(runner))
+    if (!nvt_runner_is_running_locked(runner))
         return;
     instance->control.result = result;
     instance->control.kind = NVT_CONTROL_NONE;
@@ -299,7 +296,7 @@ static NVT_LOCKED void feed_locked(nvt_runner *runner)
 {
     nvt_instance *instance = runner->instance;
     fetch_headers_locked(runner);
-    while (is_running_locked(runner)) {
+    while (nvt_runner_is_running_locked(runner)) {
         if (can_stage_locked(runner))
             stage_locked(runner);
         else if (runner->submitted < runner->staged_count)
@@ -313,121 +310,6 @@ static NVT_LOCKED void feed_locked(nvt_runner *runner)
         else
             pthread_cond_wait(&runner->work, &instance->lock);
     }
-}
-
-/* The collector. */
-
-typedef struct collection {
-    nvt_runner *runner;
-    nvt_collected result;
-    nvt_error error;
-} collection;
-
-static void take_output(void *user, const nvt_coded_picture *output)
-{
-    collection *job = user;
-    nvt_runner *runner = job->runner;
-    nvt_instance *instance = runner->instance;
-    nvt_inflight *inflight = nvt_runner_inflight(runner, output->id);
-    const nvt_parameter_sets *sent = &runner->packetizer.sent;
-    nvt_parameter_sets sets;
-
-    nvt_instance_lock(instance);
-    bool known = inflight->pending && inflight->id == output->id;
-    /* New parameter sets take effect at a key frame. */
-    bool renewed = sent->size == 0 || (output->key && output->id >= runner->headers_from);
-    const nvt_parameter_sets *from = renewed ? &instance->headers : sent;
-    memcpy(sets.data, from->data, sets.size = from->size);
-    nvt_instance_unlock(instance);
-
-    if (!known || output->size == 0) {
-        nvt_set_error(&job->error, NVT_ERR_DEVICE, "the encoder gave %s; update the driver",
-                      known ? "an empty picture" : "a picture that it was not sent");
-        return;
-    }
-    const nvt_hdr *hdr = output->key || inflight->hdr_changed ? &inflight->hdr : NULL;
-    job->result = (nvt_collected){
-        nvt_packetize(&runner->packetizer, &instance->packing, output, &inflight->props, hdr, &sets), inflight};
-    if (!job->result.node)
-        job->error.status = nvt_no_memory(&job->error);
-}
-
-static NVT_LOCKED void deliver_locked(nvt_instance *instance, const nvt_collected *collected, int64_t now)
-{
-    nvt_packet *packet = &collected->node->packet;
-    packet->dts = nvt_dts_take(&instance->dts_generator);
-    packet->width = instance->settings.size.width;
-    packet->height = instance->settings.size.height;
-    if (packet->pts > instance->delivered_pts)
-        instance->delivered_pts = packet->pts;
-    instance->fruitless_failovers = 0;
-    nvt_vbv_model_add(&instance->vbv, &instance->settings, packet);
-    nvt_stats_count_packet(&instance->counters, packet, now - collected->inflight->sent_at);
-    nvt_instance_deliver_locked(instance, collected->node);
-}
-
-/* A caller that replays needs a stream with no holes, so the anchor of B-frames waits for them. */
-static NVT_LOCKED void add_collected_locked(nvt_runner *runner, const nvt_collected *collected, int64_t now)
-{
-    nvt_instance *instance = runner->instance;
-    collected->inflight->pending = false;
-    nvt_side_data_unref(&collected->inflight->props.side_data);
-    if (collected->inflight->id >= runner->reach)
-        runner->reach = collected->inflight->id + 1;
-    runner->waiting[runner->collected++ - runner->delivered] = *collected;
-    uint64_t count = runner->collected - runner->delivered;
-    if (!instance->replay || runner->collected == runner->reach || count == NVT_MAX_REORDERED) {
-        for (uint64_t i = 0; i < count; i++)
-            deliver_locked(instance, &runner->waiting[i], now);
-        runner->delivered = runner->collected;
-    }
-    if (instance->queue_count > 0 || runner->collected == runner->ready)
-        pthread_cond_signal(&runner->work);
-}
-
-/* Tells the scheduler how long the engine really takes. Times are in microseconds. */
-typedef struct meter {
-    int64_t since, busy;
-    int frames;
-} meter;
-
-static void measure(meter *engine, nvt_claim *claim, int64_t start, int64_t end)
-{
-    engine->busy += end - start;
-    engine->frames++;
-    if (claim && end - engine->since >= MEASURE_EVERY_US) {
-        nvt_watch_set(NVT_UNTIMED);
-        nvt_claim_measure(claim, engine->frames, (double)engine->busy / 1e6);
-        *engine = (meter){.since = end};
-    }
-}
-
-static void *run_collector(void *arg)
-{
-    nvt_runner *runner = arg;
-    meter engine = {.since = nvt_now()};
-    nvt_watch_attach(&runner->collector_watch);
-    nvt_instance_lock(runner->instance);
-    while (is_running_locked(runner)) {
-        if (runner->collected == runner->ready) {
-            pthread_cond_wait(&runner->collectable, &runner->instance->lock);
-            continue;
-        }
-        collection job = {.runner = runner};
-        unlock_for_call(runner);
-        int64_t start = nvt_now();
-        nvt_status status = runner->limits.backend->collect(runner->lease.session, take_output, &job, &job.error);
-        int64_t end = nvt_now();
-        measure(&engine, runner->lease.claim, start, end);
-        if (lock_after_call(runner, status == NVT_OK ? job.error.status : status, &job.error) && job.result.node)
-            add_collected_locked(runner, &job.result, end);
-        else
-            free(job.result.node);
-    }
-    runner->collector_done = true;
-    pthread_cond_signal(&runner->work);
-    nvt_instance_unlock(runner->instance);
-    return NULL;
 }
 
 /* Start and end. */
@@ -475,7 +357,7 @@ static void *run_feeder(void *arg)
     nvt_error error;
     nvt_watch_attach(&runner->feeder_watch);
     nvt_instance_lock(instance);
-    bool paired = nvt_thread_start(&runner->collector, "nvt-collector", run_collector, runner, &error) == NVT_OK;
+    bool paired = nvt_thread_start(&runner->collector, "nvt-collector", nvt_collector_run, runner, &error) == NVT_OK;
     runner->collector_joinable = paired;
     runner->collector_done = !paired;
     if (paired)

@@ -94,6 +94,20 @@ nvt_status nvt_runner_look(const nvt_runner *runner, const nvt_guard *guard, nvt
  *  @return its claim, if its session was closed in time. */
 nvt_claim *nvt_runner_retire_locked(nvt_instance *instance, const nvt_guard *guard) NVT_LOCKED;
 
+/* For the runner's own two threads: */
+
+bool nvt_runner_is_running_locked(const nvt_runner *runner) NVT_LOCKED;
+
+/** Begins a call into the back end. */
+void nvt_runner_unlock_for_call(nvt_runner *runner) NVT_RELEASES(nvt_instance_mutex);
+
+/** Notes an error, and says whether the runner is to go on. */
+bool nvt_runner_lock_after_call(nvt_runner *runner, nvt_status status, const nvt_error *error)
+    NVT_ACQUIRES(nvt_instance_mutex);
+
+/** The collector's thread. */
+void *nvt_collector_run(void *arg);
+
 static inline nvt_inflight *nvt_runner_inflight(nvt_runner *runner, uint64_t id)
 {
     return &runner->inflight[id % (sizeof runner->inflight / sizeof runner->inflight[0])];
