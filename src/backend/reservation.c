@@ -21,7 +21,7 @@ typedef struct reservation_state {
 static double one_engine(const nvt_gpu *gpu, const nvt_settings *settings)
 {
     (void)gpu;
-    return (double)settings->frame_rate.num / settings->frame_rate.den;
+    return nvt_fps(settings);
 }
 
 static int64_t unknown_memory(const nvt_settings *settings)

@@ -136,6 +136,11 @@ typedef struct nvt_settings {
 #define NVT_DEMAND(settings, field, ...) \
     ((settings)->origin[NVT_OPT_##field] = NVT_FROM_USER, (settings)->field = __VA_ARGS__)
 
+static inline double nvt_fps(const nvt_settings *settings)
+{
+    return (double)settings->frame_rate.num / settings->frame_rate.den;
+}
+
 /** A file of a list, counted from 0; NULL past the last. */
 const char *nvt_settings_item(const nvt_settings *settings, nvt_option_id id, int index);
 

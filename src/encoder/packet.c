@@ -124,10 +124,11 @@ static nvt_packet_node *build(const packet_parts *parts)
 nvt_added_bytes nvt_packet_added_bytes(const nvt_packing *packing, const nvt_frame_props *props, const nvt_hdr *hdr,
                                        bool hdr_changed, size_t sets_size)
 {
-    nvt_writer key = {.codec = packing->codec}, other = key;
-    nvt_put_sei(&key, hdr, props->side_data, 0);
-    nvt_put_sei(&other, hdr_changed ? hdr : NULL, props->side_data, 0);
-    return (nvt_added_bytes){key.size, other.size + (props->flags & NVT_FRAME_HEADERS ? sets_size : 0)};
+    nvt_writer own = {.codec = packing->codec}, repeated = own;
+    nvt_put_sei(&own, NULL, props->side_data, 0);
+    nvt_put_sei(&repeated, hdr, NULL, 0);
+    size_t sets = props->flags & NVT_FRAME_HEADERS ? sets_size : 0;
+    return (nvt_added_bytes){own.size + repeated.size, own.size + (hdr_changed ? repeated.size : 0) + sets};
 }
 
 /* Whether a receiver can join here. Under intra refresh there may never be another key frame. */

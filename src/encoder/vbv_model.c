@@ -1,6 +1,6 @@
 #include "encoder/vbv_model.h"
 
-#include "backend/vbv.h"
+#include "core/vbv.h"
 
 static double fullness_under(const nvt_vbv_model *model, const nvt_settings *settings)
 {

@@ -48,8 +48,7 @@ void nvt_record_describe(nvt_record *record, const nvt_settings *settings)
     record->codec = (uint8_t)settings->codec;
     record->width = (uint32_t)settings->size.width;
     record->height = (uint32_t)settings->size.height;
-    record->frame_rate =
-        record->reservation ? 0 : clamp((double)settings->frame_rate.num / settings->frame_rate.den, 0, 1e6);
+    record->frame_rate = record->reservation ? 0 : clamp(nvt_fps(settings), 0, 1e6);
 }
 
 void nvt_claim_describe(nvt_claim *claim, const nvt_settings *settings)

@@ -25,7 +25,7 @@ nvt_status nvt_resource_probe(const nvt_resource_model *model, const nvt_gpu *gp
 
 double nvt_cost(const nvt_resource_model *model, const nvt_gpu *gpu, const nvt_settings *settings)
 {
-    return (double)settings->frame_rate.num / settings->frame_rate.den / model->speed(gpu, settings);
+    return nvt_fps(settings) / model->speed(gpu, settings);
 }
 
 uint64_t nvt_resource_key(nvt_resource resource, const char *uuid)

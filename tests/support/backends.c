@@ -1,5 +1,7 @@
 #include "support/backends.h"
 
+#include "support/sim.h"
+
 #include <ffnvcodec/nvEncodeAPI.h>
 
 #include <stdarg.h>
@@ -51,4 +53,15 @@ int test_count_flagged(const test_stream *stream, unsigned flag)
     for (int i = 0; i < stream->packet_count; i++)
         count += (stream->packets[i]->flags & flag) != 0;
     return count;
+}
+
+void test_leave_nvenc(test_stream *stream, nvt_encoder *encoder, int count)
+{
+    test_stream_feed(stream, encoder, 0, 2);
+    test_stream_drain(stream, encoder);
+    sim_inject("nvEncEncodePicture@0:1:lost");
+    test_stream_feed(stream, encoder, 2, 1);
+    test_stream_drain(stream, encoder);
+    test_stream_feed(stream, encoder, 3, count);
+    test_stream_drain(stream, encoder);
 }

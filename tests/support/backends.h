@@ -30,6 +30,9 @@ nvt_status test_update(nvt_encoder *encoder, const char *words, nvt_error *err);
 
 nvt_stats test_stats(nvt_encoder *encoder);
 
+/** Feeds two pictures to NVENC on card 0, loses that card with a third, and feeds @p count more, draining each time. */
+void test_leave_nvenc(test_stream *stream, nvt_encoder *encoder, int count);
+
 /** Skips the case if the back end's build has no AV1. */
 void test_need_av1(const char *backend);
 

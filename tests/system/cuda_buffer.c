@@ -5,6 +5,18 @@
 #include <math.h>
 #include <string.h>
 
+static void finish(test_stream *stream, nvt_encoder *encoder)
+{
+    test_stream_drain(stream, encoder);
+    nvt_encoder_close(&encoder);
+    test_stream_decode(stream, "h264");
+}
+
+static nvt_encoder *open_on(const char *backend, const char *words)
+{
+    return test_encoder_on(backend, "input-size=%dx%d effort=1 %s", WIDTH * test_scale(), HEIGHT * test_scale(), words);
+}
+
 TEST(the_decoders_buffer_never_runs_dry)
 {
     test_use_simulator("NVSIM_CARDS=h200", NULL);
@@ -58,16 +70,13 @@ TEST(nor_does_it_whatever_the_caller_asks_for_on_the_way)
         test_content kind = NOISE + test_random(&seed) % (CONTENTS - NOISE);
         char words[128];
         snprintf(words, sizeof words, "%s=%d buffer-size=%d", modes[round % 6], rate, size);
-        nvt_encoder *encoder =
-            test_encoder_on("cuda", "input-size=%dx%d effort=1 %s", WIDTH * test_scale(), HEIGHT * test_scale(), words);
+        nvt_encoder *encoder = open_on("cuda", words);
         test_stream stream = {0};
         for (int i = 0; i < 2 * RATE; i++) {
             interfere(&stream, encoder, i, &seed);
             test_stream_send(&stream, encoder, test_scene(kind, i, 2 * RATE, &pixels));
         }
-        test_stream_drain(&stream, encoder);
-        nvt_encoder_close(&encoder);
-        test_stream_decode(&stream, "h264");
+        finish(&stream, encoder);
         REQUIRE_EQ(stream.picture_count, 2 * RATE);
         test_require_no_underflow(&stream, rate, size, words);
         test_stream_free(&stream);
@@ -95,9 +104,9 @@ TEST(filler_leaves_the_buffer_what_the_pictures_after_it_need)
     }
 }
 
-typedef enum cargo { CAPTIONS, USER_DATA, HDR_DATA, HEADERS, CARGOES } cargo;
+typedef enum side_kind { CAPTIONS, USER_DATA, HDR_DATA, HEADERS, SIDE_KINDS } side_kind;
 
-static nvt_frame *load(nvt_frame *frame, cargo kind, int index)
+static nvt_frame *add_side_data(nvt_frame *frame, side_kind kind, int index)
 {
     uint8_t bytes[900];
     memset(bytes, 0xfc, sizeof bytes);
@@ -113,25 +122,13 @@ static nvt_frame *load(nvt_frame *frame, cargo kind, int index)
     return frame;
 }
 
-static void finish(test_stream *stream, nvt_encoder *encoder)
-{
-    test_stream_drain(stream, encoder);
-    nvt_encoder_close(&encoder);
-    test_stream_decode(stream, "h264");
-}
-
-static nvt_encoder *open_on(const char *backend, const char *words)
-{
-    return test_encoder_on(backend, "input-size=%dx%d effort=1 %s", WIDTH * test_scale(), HEIGHT * test_scale(), words);
-}
-
-static test_stream encode_loaded(test_content content, cargo kind, int frames, const char *words)
+static test_stream encode_with_side_data(test_content content, side_kind kind, int frames, const char *words)
 {
     nvt_encoder *encoder = open_on("cuda", words);
     test_stream stream = {0};
     uint64_t seed = 1;
     for (int i = 0; i < frames; i++)
-        test_stream_send(&stream, encoder, load(test_scene(content, i, frames, &seed), kind, i));
+        test_stream_send(&stream, encoder, add_side_data(test_scene(content, i, frames, &seed), kind, i));
     finish(&stream, encoder);
     REQUIRE_EQ(stream.picture_count, frames);
     return stream;
@@ -143,13 +140,13 @@ TEST(what_a_packet_carries_beside_its_picture_counts_too)
     static const char *const modes[] = {"rate-control=cbr filler=on bitrate", "preset=low-latency filler=on bitrate",
                                         "quality=12 max-bitrate"};
     int rate = 60000 * test_scale() * test_scale(), size = rate / 4;
-    for (int i = 0; i < 3 * CARGOES; i++) {
+    for (int i = 0; i < 3 * SIDE_KINDS; i++) {
         char words[128];
         snprintf(words, sizeof words, "%s=%d buffer-size=%d gop=%d", modes[i % 3], rate, size,
                  i / 3 == HDR_DATA ? 3 : RATE);
-        test_stream stream = encode_loaded(CUTS, i / 3, test_rounds(3, 10) * RATE, words);
+        test_stream stream = encode_with_side_data(CUTS, i / 3, test_rounds(3, 10) * RATE, words);
         double spilled = test_require_no_underflow(&stream, rate, size, words);
-        REQUIRE_MSG(i % 3 == 2 || spilled < 0.01 * rate, "%s, cargo %d: %.0f bits unfilled", words, i / 3, spilled);
+        REQUIRE_MSG(i % 3 == 2 || spilled < 0.01 * rate, "%s, side data %d: %.0f bits unfilled", words, i / 3, spilled);
         test_stream_free(&stream);
     }
 }
@@ -162,7 +159,7 @@ TEST(also_towards_a_variable_bitrate)
     for (int i = 0; i < 2 * 3; i++) {
         char words[128];
         snprintf(words, sizeof words, "bitrate=%d %s", rate, modes[i % 3]);
-        test_stream stream = encode_loaded(MOVING, i < 3 ? CAPTIONS : USER_DATA, 10 * RATE, words);
+        test_stream stream = encode_with_side_data(MOVING, i < 3 ? CAPTIONS : USER_DATA, 10 * RATE, words);
         REQUIRE_MSG(fabs(test_bitrate(&stream) / rate - 1) < 0.03, "%s: %.0f", words, test_bitrate(&stream));
         test_stream_free(&stream);
     }
@@ -207,7 +204,7 @@ TEST(a_buffer_gains_no_bits_by_growing_more_than_the_rate)
 }
 
 /* As a congestion controller asks for. */
-TEST(nor_does_it_lose_any_by_following_a_rate_that_wavers)
+TEST(nor_does_it_lose_any_by_following_a_rate_that_keeps_changing)
 {
     test_use_simulator("NVSIM_CARDS=h200", NULL);
     int rate = 60000 * test_scale() * test_scale();
@@ -300,13 +297,7 @@ static double periods_after_nvenc(int peak)
     test_use_simulator("NVSIM_CARDS=rtx4090,h200", NULL);
     nvt_encoder *encoder = test_encoder_on("auto", "quality=12 max-bitrate=%d", peak);
     test_stream stream = {0};
-    test_stream_feed(&stream, encoder, 0, 2);
-    test_stream_drain(&stream, encoder);
-    sim_inject("nvEncEncodePicture:1:lost");
-    test_stream_feed(&stream, encoder, 2, 1);
-    test_stream_drain(&stream, encoder);
-    test_stream_feed(&stream, encoder, 3, RATE);
-    test_stream_drain(&stream, encoder);
+    test_leave_nvenc(&stream, encoder, RATE);
     REQUIRE(strcmp(test_stats(encoder).backend, "cuda") == 0);
     test_stream_verify(&stream, "h264", 20);
     double periods = 8.0 * (double)stream.packets[3]->size * RATE / peak;

@@ -211,13 +211,7 @@ TEST(decoding_times_keep_rising_from_nvenc_to_the_cuda_cores)
     test_use_simulator("NVSIM_CARDS=t4,h200", NULL);
     nvt_encoder *encoder = open_on("auto", "size=160x64 preset=fast");
     test_stream stream = {0};
-    test_stream_feed(&stream, encoder, 0, 2);
-    test_stream_drain(&stream, encoder);
-    sim_inject("nvEncEncodePicture@0:1:lost");
-    test_stream_feed(&stream, encoder, 2, 1);
-    test_stream_drain(&stream, encoder);
-    test_stream_feed(&stream, encoder, 3, FRAMES);
-    test_stream_drain(&stream, encoder);
+    test_leave_nvenc(&stream, encoder, FRAMES);
     require_at(encoder, "cuda", 1);
     test_stream_verify(&stream, "h264", 27);
     test_stream_free(&stream);

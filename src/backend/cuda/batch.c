@@ -340,7 +340,7 @@ static void try_first_batch(nvt_cuda_coder *coder, const nvt_rate_window *window
  * the last pictures take fewer bits, since little refers to them, and what is left may call for a distant QP. */
 static bool is_late(const nvt_cuda_coder *coder, bool ends)
 {
-    bool may_end = coder->batches > 0 && coder->rate.periods < EARLY_SECONDS * nvt_rate_fps(&coder->settings);
+    bool may_end = coder->batches > 0 && coder->rate.periods < EARLY_SECONDS * nvt_fps(&coder->settings);
     return coder->settings.rate_control == NVT_RC_VBR && !coder->plan.live &&
            (ends || (may_end && room_for_trial(coder, false) > 0));
 }
@@ -446,10 +446,11 @@ nvt_status nvt_cuda_coder_drain(nvt_cuda_coder *coder, int64_t end, int *ready, 
     return status;
 }
 
-void nvt_cuda_coder_succeed(nvt_cuda_coder *coder, nvt_cuda_coder *before)
+nvt_status nvt_cuda_coder_take_over(nvt_cuda_coder *coder, nvt_cuda_coder *before, nvt_error *err)
 {
-    before->launcher.err = NULL; /* a GPU that fails now will fail the new coder too */
+    before->launcher.err = err;
     settle_earlier(before, true);
     coder->headers.idrs = before->headers.idrs;
-    nvt_rate_succeed(&coder->rate, &before->rate);
+    nvt_rate_take_over(&coder->rate, &before->rate);
+    return before->launcher.status;
 }

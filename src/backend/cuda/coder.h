@@ -86,7 +86,7 @@ nvt_status nvt_cuda_coder_submit(nvt_cuda_coder *coder, const nvt_picture *pictu
 nvt_status nvt_cuda_coder_drain(nvt_cuda_coder *coder, int64_t end, int *ready, nvt_error *err);
 
 /** Has a new coder go on with the stream of one that is drained and collected, and is to be destroyed. */
-void nvt_cuda_coder_succeed(nvt_cuda_coder *coder, nvt_cuda_coder *before);
+nvt_status nvt_cuda_coder_take_over(nvt_cuda_coder *coder, nvt_cuda_coder *before, nvt_error *err);
 
 nvt_status nvt_cuda_coder_collect(nvt_cuda_coder *coder, nvt_coded_picture_fn *take, void *user, nvt_error *err);
 

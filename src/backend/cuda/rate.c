@@ -58,7 +58,7 @@ void nvt_rate_follow_buffer_size(nvt_rate *rate, const nvt_settings *was)
         rate->fullness *= nvt_fullness_kept(nvt_peak(was), nvt_buffer_size(was), rate->settings);
 }
 
-void nvt_rate_succeed(nvt_rate *rate, const nvt_rate *before)
+void nvt_rate_take_over(nvt_rate *rate, const nvt_rate *before)
 {
     rate->surplus = before->surplus;
     rate->allowed = before->allowed;
@@ -152,7 +152,7 @@ static double overdue_qp(const nvt_rate *rate, const nvt_rate_window *window)
 static double variable_qp(const nvt_rate *rate, const nvt_rate_window *window)
 {
     double span = nvt_rate_is_low_delay(rate->settings) ? LOW_DELAY_REPAYMENT_SPAN : REPAYMENT_SPAN;
-    double later = window->ends ? 0 : span * nvt_rate_fps(rate->settings);
+    double later = window->ends ? 0 : span * nvt_fps(rate->settings);
     double bits = fmax(budget(rate, window, later) + urgent_surplus(rate, window), least_budget(rate, window, later));
     bits += fmin(bits * (nvt_rate_model_overrating(&rate->model) - 1), headroom(rate, window));
     double qp = spending_qp(rate, window, later, bits);

@@ -51,7 +51,7 @@ void nvt_rate_take_buffer(nvt_rate *rate, double held);
 void nvt_rate_follow_buffer_size(nvt_rate *rate, const nvt_settings *was);
 
 /** Takes over the buffer and the surplus of one that knows all its sizes. */
-void nvt_rate_succeed(nvt_rate *rate, const nvt_rate *before);
+void nvt_rate_take_over(nvt_rate *rate, const nvt_rate *before);
 
 /** Whether it needs to hear of sizes at all. */
 bool nvt_rate_follows_sizes(const nvt_settings *settings);

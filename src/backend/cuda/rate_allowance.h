@@ -22,7 +22,7 @@ static inline double nvt_aimed_bitrate(const nvt_settings *settings)
  *  than there, so from 640x480 to 1080p the QP falls by a step. */
 static inline double nvt_quality_qp(const nvt_settings *settings)
 {
-    double rate = fmin(fmax(nvt_rate_fps(settings), 1), 100);
+    double rate = fmin(fmax(nvt_fps(settings), 1), 100);
     double large =
         log2(settings->size.width * settings->size.height / (640.0 * 480)) / log2(1920.0 * 1080 / (640 * 480));
     return settings->quality < 0 ? NVT_LOWEST_BASE_QP
@@ -46,7 +46,7 @@ static inline double nvt_waiting_periods(const nvt_rate_window *window)
 /** What is saved or owed keeps its proportion to a bitrate that changes. */
 static inline void nvt_follow_bitrate(nvt_rate *rate)
 {
-    double allowed = nvt_aimed_bitrate(rate->settings) / nvt_rate_fps(rate->settings);
+    double allowed = nvt_aimed_bitrate(rate->settings) / nvt_fps(rate->settings);
     if (rate->allowed > 0)
         rate->surplus *= allowed / rate->allowed;
     rate->allowed = allowed;

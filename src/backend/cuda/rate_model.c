@@ -156,7 +156,7 @@ static void learn(nvt_rate_model *model, const nvt_cuda_picture *picture, size_t
     double span = model->settings->rate_control == NVT_RC_CBR ? 0.5
                   : nvt_rate_is_low_delay(model->settings)    ? LOW_DELAY_QUALITY_SPAN
                                                               : NVT_QUALITY_SPAN;
-    double slowly = exp(-picture->periods / (span * nvt_rate_fps(model->settings)));
+    double slowly = exp(-picture->periods / (span * nvt_fps(model->settings)));
     model->demand[class] = model->demand[class] * fading +
                            coded_bits(picture, size) / class_bits_at(model, class, 1, nvt_base_qp(picture));
     model->cost[class] = model->cost[class] * fading + cost_of(model, picture);

@@ -4,7 +4,7 @@
 #define NVT_BACKEND_CUDA_RATE_MODEL_H
 
 #include "backend/cuda/picture.h"
-#include "backend/vbv.h"
+#include "core/vbv.h"
 
 /** Above 51 a QP only raises the price of a bit, until nothing but the prediction is left. */
 #define NVT_HIGHEST_BASE_QP 75.0

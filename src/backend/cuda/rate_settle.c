@@ -14,8 +14,8 @@ bool nvt_rate_pads(const nvt_settings *settings)
            (settings->rate_control == NVT_RC_CBR || (settings->rate_control == NVT_RC_VBR && settings->quality < 0));
 }
 
-/* Bits in the buffer beyond which more are lost, or may go to filler. That of a variable bitrate may take it down to
- * the first fullness, or a large buffer would have to fill before any. */
+/* Bits in the buffer beyond which more are lost, or may go to filler. A variable bitrate is padded from the first
+ * fullness on, or it would get no filler until a large buffer had filled. */
 static double most_held(const nvt_settings *settings)
 {
     bool pads_early = settings->rate_control == NVT_RC_VBR && nvt_rate_pads(settings);

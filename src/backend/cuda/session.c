@@ -39,9 +39,11 @@ static nvt_status replace_coder(session *self, const nvt_settings *settings, nvt
     if (status != NVT_OK)
         return status;
     status = nvt_cuda_coder_create(self->context, settings, false, &coder, err);
-    if (status == NVT_OK) {
-        if (self->coder)
-            nvt_cuda_coder_succeed(coder, self->coder);
+    if (status == NVT_OK && self->coder)
+        status = nvt_cuda_coder_take_over(coder, self->coder, err);
+    if (status != NVT_OK) {
+        nvt_cuda_coder_destroy(&coder);
+    } else {
         nvt_cuda_coder_destroy(&self->coder);
         self->coder = coder;
         self->staged = 0;

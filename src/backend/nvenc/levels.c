@@ -96,18 +96,13 @@ int64_t nvenc_level_peak(const nvt_settings *settings, nvenc_level level)
     return profile_factor(settings) == 1500 ? allowed / 1500 * 1200 : allowed; /* H.264 High gets no more than Main */
 }
 
-static double pictures_a_second(const nvt_settings *s)
-{
-    return (double)s->frame_rate.num / s->frame_rate.den;
-}
-
 static bool holds_picture(const nvt_settings *s, const level_limits *row)
 {
     int block = s->codec == NVT_HEVC ? nvenc_block_size(NVT_HEVC) : 1;
     double width = block * nvenc_blocks(s->max_size.width, block);
     double height = block * nvenc_blocks(s->max_size.height, block);
     double fill = width * height / row->samples;
-    if (fill > 1 || width * height * pictures_a_second(s) > row->sample_rate)
+    if (fill > 1 || width * height * nvt_fps(s) > row->sample_rate)
         return false;
     /* HEVC's limits on a side and on the decoded picture buffer. AV1's on a side are wider, and it has none on that. */
     int pictures = fill <= 0.25 ? 16 : fill <= 0.5 ? 12 : fill <= 0.75 ? 8 : 6;
@@ -141,7 +136,7 @@ static int64_t wanted_bitrate(const nvt_settings *s)
 {
     if (s->max_bitrate > 0)
         return s->max_bitrate;
-    double pixels = (double)s->max_size.width * s->max_size.height * pictures_a_second(s) / (1920. * 1080 * 30);
+    double pixels = (double)s->max_size.width * s->max_size.height * nvt_fps(s) / (1920. * 1080 * 30);
     double chroma = s->chroma == NVT_CHROMA_444 ? 2 : 1;
     return (int64_t)(14e6 * chroma * pow(pixels, 0.75) * exp2((25 - s->quality) / 6));
 }

@@ -2,11 +2,11 @@
 #include "backend/software/codec.h"
 
 #include "backend/fit.h"
-#include "backend/vbv.h"
 #include "core/error.h"
 #include "core/pixel_format.h"
 #include "core/resolve.h"
 #include "core/values.h"
+#include "core/vbv.h"
 
 #include <libavutil/cpu.h>
 #include <libavutil/opt.h>
@@ -90,7 +90,7 @@ void nvt_software_codec_set_rates(const nvt_settings *settings, AVCodecContext *
 {
     if (settings->rate_control == NVT_RC_QP)
         return;
-    double fps = (double)settings->frame_rate.num / settings->frame_rate.den;
+    double fps = nvt_fps(settings);
     double average = (double)settings->bitrate, peak = (double)settings->max_bitrate;
     if (settings->rate_control != NVT_RC_QUALITY && average == 0)
         average = fmin(fmax(BITS_PER_PIXEL * codec->width * codec->height * fps, 1e6), peak > 0 ? peak : INT_MAX);

@@ -1,6 +1,7 @@
 #include "transcode/chunks/plan.h"
 
 #include "core/resolve.h"
+#include "core/vbv.h"
 #include "encoder/capacity.h"
 
 #include <math.h>
@@ -26,19 +27,14 @@ static nvt_settings resolved(const nvt_settings *rung)
     return s;
 }
 
-static double peak_of(const nvt_settings *s)
-{
-    return (double)(s->rate_control == NVT_RC_CBR ? s->bitrate : s->max_bitrate);
-}
-
 /* No more than either back end takes when it is left to choose. */
 static double buffer_of(const nvt_settings *s)
 {
     if (s->buffer_size > 0)
         return (double)s->buffer_size;
     if (s->tune == NVT_TUNE_ULL)
-        return peak_of(s) * s->frame_rate.den / s->frame_rate.num;
-    return s->rate_control == NVT_RC_CBR ? peak_of(s) : 2 * (double)(s->bitrate ? s->bitrate : s->max_bitrate);
+        return nvt_peak(s) * s->frame_rate.den / s->frame_rate.num;
+    return s->rate_control == NVT_RC_CBR ? nvt_peak(s) : 2 * (double)(s->bitrate ? s->bitrate : s->max_bitrate);
 }
 
 /* Key frames stay where a serial run would put them. */
@@ -66,8 +62,8 @@ static double longest_buffer(const nvt_encoder_group_params *encoders, bool aske
                       s.realtime != NVT_REALTIME_OFF;
         if (steady && !asked)
             return -1;
-        if (peak_of(&s) > 0)
-            seconds = fmax(seconds, buffer_of(&s) / peak_of(&s));
+        if (nvt_peak(&s) > 0)
+            seconds = fmax(seconds, buffer_of(&s) / nvt_peak(&s));
     }
     return seconds;
 }
@@ -78,7 +74,7 @@ static double shortest_for_averages(const nvt_encoder_group_params *encoders)
     double seconds = 0;
     for (int i = 0; i < encoders->count; i++) {
         nvt_settings s = resolved(&encoders->settings[i]);
-        double peak = peak_of(&s), spare = fmax(peak - (double)s.bitrate / HIGHEST_AVERAGE, LEAST_SPARE * peak);
+        double peak = nvt_peak(&s), spare = fmax(peak - (double)s.bitrate / HIGHEST_AVERAGE, LEAST_SPARE * peak);
         if (s.rate_control == NVT_RC_CBR && peak > 0)
             seconds = fmax(seconds, buffer_of(&s) / 2 / (CONSTANT_SPARE * peak));
         else if (s.rate_control == NVT_RC_VBR && peak > 0 && spare < peak / 4)
@@ -99,7 +95,7 @@ bool nvt_chunk_plan_make(const nvt_pipeline_params *serial, double total, int64_
     set_grid(serial, plan);
     for (int i = 0; i < serial->encoders.count; i++) {
         nvt_settings rung = resolved(&serial->encoders.settings[i]);
-        if (rung.rate_control == NVT_RC_VBR || rung.rate_control == NVT_RC_CBR || peak_of(&rung) > 0)
+        if (rung.rate_control == NVT_RC_VBR || rung.rate_control == NVT_RC_CBR || nvt_peak(&rung) > 0)
             plan->preroll = PREROLL;
     }
     double needed = nvt_backend_calibrates(backend) ? shortest_for_averages(&serial->encoders) : 0;
@@ -143,7 +139,7 @@ static int64_t bits(double value)
 bool nvt_chunk_plan_tighten(const nvt_chunk_plan *plan, nvt_settings *rung)
 {
     nvt_settings s = resolved(rung);
-    double peak = peak_of(&s);
+    double peak = nvt_peak(&s);
     if (peak <= 0)
         return false;
     double buffer = fmin(buffer_of(&s) / 2, peak * plan->least / 4);

@@ -1,7 +1,8 @@
 /** @file
- *  The decoder's buffer that a constant bitrate or a peak implies. NVENC and software may choose another size. */
-#ifndef NVT_BACKEND_VBV_H
-#define NVT_BACKEND_VBV_H
+ *  The decoder's buffer that a constant bitrate or a peak implies, in resolved settings. NVENC and software may choose
+ * another size. */
+#ifndef NVT_CORE_VBV_H
+#define NVT_CORE_VBV_H
 
 #include "core/settings.h"
 
@@ -13,24 +14,18 @@
 /** Bits a second that reach the decoder; 0 where there is no buffer. */
 static inline double nvt_peak(const nvt_settings *settings)
 {
-    int mode = settings->rate_control;
-    return (double)(mode == NVT_RC_QP ? 0 : mode == NVT_RC_CBR ? settings->bitrate : settings->max_bitrate);
-}
-
-static inline double nvt_rate_fps(const nvt_settings *settings)
-{
-    return (double)settings->frame_rate.num / settings->frame_rate.den;
+    return (double)(settings->rate_control == NVT_RC_CBR ? settings->bitrate : settings->max_bitrate);
 }
 
 /** Bits that reach the decoder in a frame period. */
 static inline double nvt_inflow(const nvt_settings *settings)
 {
-    return nvt_peak(settings) / nvt_rate_fps(settings);
+    return nvt_peak(settings) / nvt_fps(settings);
 }
 
 static inline double nvt_buffer_size(const nvt_settings *settings)
 {
-    double usual = nvt_inflow(settings) * (settings->tune == NVT_TUNE_ULL ? 2 : nvt_rate_fps(settings));
+    double usual = nvt_inflow(settings) * (settings->tune == NVT_TUNE_ULL ? 2 : nvt_fps(settings));
     return fmax(settings->buffer_size > 0 ? (double)settings->buffer_size : usual, nvt_inflow(settings));
 }
 
