@@ -89,6 +89,51 @@ test_the_bitrate_and_the_peak_go_by_time_where_the_frame_rate_varies() {
     done
 }
 
+# timed FILE FRAMES TIME: each frame is at TIME, in thirtieths of a second, by its number N.
+timed() {
+    ff -f lavfi -i "testsrc2=s=96x64:r=30,noise=alls=40:all_seed=1,rotate=t/3,settb=1/6000,setpts='($3)/30/TB'" -frames:v "$2" \
+        -vsync vfr -enc_time_base 1/6000 -c:v ffv1 "$1"
+}
+
+# As from a camera that slows down in the dark, or a sender that speeds up.
+test_so_they_do_at_a_low_delay() {
+    local times words vbr='--tune low-latency --rate-control vbr' peak='--max-bitrate 130k --buffer-size 100k'
+    for times in '3*N-2.5*max(N-40,0)' 'N/2+2.5*max(N-360,0)'; do
+        timed in.mkv 403 "$times"
+        for words in "$vbr --bframes 0" "$vbr $peak" "$vbr $peak --bframes 0" '--preset live --filler' \
+            '--preset live --filler --bframes 0'; do
+            # shellcheck disable=SC2086 # several words
+            job 0 in.mkv out.mp4 "${CUDA[@]}" --bitrate 100k $words
+            passes 1
+            same --min-psnr 18 in.mkv out.mp4
+            lands out.mp4 "$(ffprobe -v error -show_entries format=duration -of csv=p=0 out.mp4)" 100
+            [[ $words != *max* ]] || holds_peak out.mp4 130 100
+            [[ $words != *live* ]] || holds_peak out.mp4 100 100
+        done
+    done
+}
+
+# With no B-frames a picture leaves before the time of the next is known.
+test_and_where_bursts_follow_slow_frames() {
+    timed in.mkv 150 'N+19*(clip(N,20,40)-20)-0.95*(clip(N,40,70)-40)'
+    job 0 in.mkv out.mp4 "${CUDA[@]}" --preset live --bframes 0 --filler --bitrate 100k --buffer-size 100k --gop 15
+    same out.mp4
+    has frames=150
+    holds_peak out.mp4 100 100
+}
+
+test_but_jitter_takes_no_bits_from_a_short_buffer() {
+    timed even.mkv 90 N
+    timed bursts.mkv 90 'N+0.95*(3-mod(N+3,4))'
+    local name
+    for name in even bursts; do
+        job 0 $name.mkv $name.mp4 "${CUDA[@]}" --preset low-latency --bitrate 100k --buffer-size 8k
+        packets $name.mp4 | cut -d, -f5 >$name.sizes
+    done
+    same --min-psnr 18 bursts.mkv bursts.mp4
+    expect_alike "$(cat bursts.sizes)" "$(cat even.sizes)" "the packets' sizes"
+}
+
 test_a_second_pass_spends_what_a_black_end_leaves() {
     moving in.mp4 10 $ENDS_IN_BLACK
     local words
@@ -234,7 +279,7 @@ test_pauses_at_the_ends_of_chunks_earn_bits() {
         '--tune low-latency --rate-control vbr --filler'; do
         # shellcheck disable=SC2086 # several words
         job 0 in.mkv out.mp4 "${CUDA[@]}" --bitrate 60k $words
-        [[ $words == *latency* ]] || passes 1 # that tune counts frames
+        [[ $words == *latency* ]] || passes 1 # that tune makes up for no more than a second of a pause
         lands out.mp4 17 60
     done
 }

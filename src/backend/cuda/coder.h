@@ -46,11 +46,13 @@ typedef struct nvt_cuda_coder {
     CUevent handover;                 /* from one stream to the next */
     CUevent done[NVT_CUDA_MAX_SLOTS]; /* by batch */
 
-    nvt_cuda_picture pictures[NVT_CUDA_MAX_SLOTS];            /* by slot */
-    nvt_cuda_picture *order[NVT_CUDA_MAX_SLOTS];              /* by place in coding order */
-    int64_t times[NVT_CUDA_MAX_SLOTS + NVT_CUDA_MAX_BFRAMES]; /* the latest PTS, by number */
-    uint64_t drained;                                         /* the number of the first picture since a drain */
+    nvt_cuda_picture pictures[NVT_CUDA_MAX_SLOTS];           /* by slot */
+    nvt_cuda_picture *order[NVT_CUDA_MAX_SLOTS];             /* by place in coding order */
+    double steps[NVT_CUDA_MAX_SLOTS + NVT_CUDA_MAX_BFRAMES]; /* frame periods since the picture before, by number */
+    uint64_t drained;                                        /* the number of the first picture since a drain */
+    int64_t first_pts, last_pts;                             /* since then */
     double uncounted; /* frame periods since then that no launched picture has been given */
+    double jitter;    /* frame periods by which a live stream's times are later than its steps add up to */
     bool unsteady;    /* some step between two PTS has not been a frame period */
     uint64_t received, measured, structured, launched, settled;
     uint64_t batches;                          /* launched */

@@ -1,6 +1,7 @@
 #include "backend/cuda/periods.h"
 
 #include "core/error.h"
+#include "core/vbv.h"
 
 #include <math.h>
 
@@ -9,16 +10,19 @@
 /* In frame periods: how far the rounding of times may move a step, and a step that brings next to no bits. */
 #define JITTER 0.25
 #define SHORTEST_STEP 0.01
+/* Seconds. A live stream does not make up for a longer pause, which would send it over its bitrate for as long. */
+#define LONGEST_LIVE_STEP 1.0
+/* Seconds by which a live stream's times may stray either way, under a buffer that is too short to take that up. */
+#define LIVE_JITTER 0.25
+/* A live stream's usual step is a fading mean over so many frame periods. No step counts for more than so many of it.
+ */
+#define USUAL_STEP_SPAN 15.0
+#define OUTLYING_STEP 8.0
 
-/* A live stream's times jitter too much for a small buffer, so it goes by frames. */
-static bool goes_by_time(const nvt_cuda_coder *coder)
+/* Whether a picture can be held until the time of the next is known. */
+static bool awaits_times(const nvt_cuda_coder *coder)
 {
     return coder->settings.true_times && !coder->plan.live;
-}
-
-static int64_t time_of(const nvt_cuda_coder *coder, uint64_t number)
-{
-    return coder->times[number % NVT_COUNT(coder->times)];
 }
 
 static double periods_between(const nvt_settings *s, int64_t from, int64_t to)
@@ -27,22 +31,55 @@ static double periods_between(const nvt_settings *s, int64_t from, int64_t to)
     return ticks * s->time_base.num * s->frame_rate.num / ((double)s->time_base.den * s->frame_rate.den);
 }
 
-static void count_step(nvt_cuda_coder *coder, int64_t from, int64_t to)
+static void count_step(nvt_cuda_coder *coder, double periods)
 {
-    double periods = periods_between(&coder->settings, from, to);
     coder->uncounted += periods;
     coder->unsteady |= fabs(periods - 1) > JITTER;
 }
 
 static double step_before(const nvt_cuda_coder *coder, uint64_t number)
 {
-    return periods_between(&coder->settings, time_of(coder, number - 1), time_of(coder, number));
+    return coder->steps[number % NVT_COUNT(coder->steps)];
+}
+
+/* In frame periods. */
+static double buffer_length(const nvt_settings *s)
+{
+    return nvt_cuda_buffered(s) ? nvt_buffer_size(s) / nvt_inflow(s) : INFINITY;
+}
+
+/* A short buffer would have no bits for frames that come in a burst, so there only a lasting drift counts. */
+static double without_jitter(nvt_cuda_coder *coder, double step)
+{
+    double most = LIVE_JITTER * nvt_fps(&coder->settings), drift = coder->jitter + step - 1;
+    if (buffer_length(&coder->settings) >= 2 * most)
+        most = 0;
+    coder->jitter = fmin(fmax(drift, -most), most);
+    return fmax(1 + drift - coder->jitter, SHORTEST_STEP);
+}
+
+/* Gives the step before the picture with that number. Rate control had to guess it if the last picture has left. */
+static double follow_live_step(nvt_cuda_coder *coder, uint64_t number, double periods)
+{
+    double step = fmin(without_jitter(coder, periods), fmax(LONGEST_LIVE_STEP * nvt_fps(&coder->settings), 1));
+    double *usual = &coder->rate.usual_step;
+    *usual += (fmin(step, OUTLYING_STEP * *usual) - *usual) * fmin(fmax(*usual, 1) / USUAL_STEP_SPAN, 0.5);
+    *usual = fmin(*usual, fmax(2 * step, 1)); /* or motion after a pause would spend the buffer in two frames */
+    if (coder->plan.levels == 0 && coder->launched == number)
+        nvt_rate_add_periods(&coder->rate, step - nvt_cuda_picture_at(coder, number - 1)->periods);
+    return step;
+}
+
+/* Filler for a step that turns out shorter must leave the next picture some bits. */
+static double guessed_step(const nvt_cuda_coder *coder)
+{
+    return fmin(coder->rate.usual_step, fmax(buffer_length(&coder->settings) / 2, 1));
 }
 
 /* A buffer cannot afford to misjudge even the first odd step, which may be in a chunk that another encoder has. */
 bool nvt_periods_may_vary(const nvt_cuda_coder *coder)
 {
-    return coder->unsteady || (goes_by_time(coder) && coder->plan.verified);
+    return coder->unsteady || (awaits_times(coder) && coder->plan.verified);
 }
 
 /* A DTS is the PTS of the picture that came as many places earlier as there are levels. Where that step is not known,
@@ -52,9 +89,11 @@ static void set_periods(const nvt_cuda_coder *coder, uint64_t place, nvt_cuda_pi
 {
     int64_t next = (int64_t)place + 1 - coder->plan.levels, first = (int64_t)coder->drained;
     bool varies = nvt_periods_may_vary(coder);
-    bool known = goes_by_time(coder) && next > first && next < (int64_t)coder->received;
-    picture->counted = picture->periods = known ? step_before(coder, (uint64_t)next) : varies ? SHORTEST_STEP : 1;
-    if (varies && next <= first && coder->received > coder->drained + 1 && time_of(coder, coder->drained) <= 0)
+    bool known = coder->settings.true_times && next > first && next < (int64_t)coder->received;
+    picture->counted = picture->periods = known    ? step_before(coder, (uint64_t)next)
+                                          : varies ? SHORTEST_STEP
+                                                   : guessed_step(coder);
+    if (varies && next <= first && coder->received > coder->drained + 1 && coder->first_pts <= 0)
         picture->periods = fmin(step_before(coder, coder->drained + 1), 1);
 }
 
@@ -73,18 +112,21 @@ void nvt_periods_share_out(const nvt_cuda_coder *coder, const nvt_rate_window *w
 
 void nvt_periods_add(nvt_cuda_coder *coder, uint64_t number, int64_t pts)
 {
-    coder->times[number % NVT_COUNT(coder->times)] = pts;
-    if (goes_by_time(coder) && number > coder->drained)
-        count_step(coder, time_of(coder, number - 1), pts);
+    if (number == coder->drained) {
+        coder->first_pts = pts;
+    } else if (coder->settings.true_times) {
+        double step = periods_between(&coder->settings, coder->last_pts, pts);
+        if (awaits_times(coder))
+            count_step(coder, step);
+        else
+            step = follow_live_step(coder, number, step);
+        coder->steps[number % NVT_COUNT(coder->steps)] = step;
+    }
+    coder->last_pts = pts;
 }
 
 void nvt_periods_end(nvt_cuda_coder *coder, int64_t end)
 {
-    if (goes_by_time(coder) && coder->received > coder->drained) {
-        int64_t last = time_of(coder, coder->received - 1);
-        if (end > last)
-            count_step(coder, last, end);
-        else
-            coder->uncounted += 1;
-    }
+    if (awaits_times(coder) && coder->received > coder->drained)
+        count_step(coder, end > coder->last_pts ? periods_between(&coder->settings, coder->last_pts, end) : 1);
 }

@@ -22,13 +22,19 @@
 /* Steps of QP from the last known batch, beyond which the content is taken to be changing, as before a fade. */
 #define STEADY_STEP 1.0
 
-/* Bits that reach the decoder while it takes the waiting pictures. */
-static double waiting_inflow(const nvt_rate *rate, const nvt_rate_window *window)
+/* Frame periods in which the decoder takes the waiting pictures. */
+static double decoding_periods(const nvt_rate_window *window)
 {
     double periods = 0;
     for (int i = window->in_flight; i < window->count; i++)
         periods += window->pictures[i]->periods;
-    return nvt_inflow(rate->settings) * periods;
+    return periods;
+}
+
+/* Frame periods for each picture after the window. A live one is too short to tell that from jitter. */
+static double later_step(const nvt_rate *rate, const nvt_rate_window *window, double periods)
+{
+    return nvt_cuda_live(rate->settings) ? rate->usual_step : periods / (window->count - window->in_flight);
 }
 
 bool nvt_rate_can_predict(const nvt_rate *rate, const nvt_cuda_picture *picture)
@@ -41,6 +47,7 @@ void nvt_rate_init(nvt_rate *rate, const nvt_settings *settings)
     *rate = (nvt_rate){.settings = settings,
                        .fullness = NVT_FIRST_FULLNESS,
                        .last_qp = -INFINITY,
+                       .usual_step = 1,
                        .fitting_qp = -INFINITY,
                        .fall_limit = INFINITY};
     nvt_rate_model_init(&rate->model, settings);
@@ -64,6 +71,7 @@ void nvt_rate_take_over(nvt_rate *rate, const nvt_rate *before)
     rate->allowed = before->allowed;
     rate->periods = before->periods;
     rate->fullness = before->fullness;
+    rate->usual_step = before->usual_step;
     rate->begun = before->begun;
     nvt_rate_follow_buffer_size(rate, before->settings);
 }
@@ -126,7 +134,7 @@ static double spending_qp(const nvt_rate *rate, const nvt_rate_window *window, d
     int count = window->count - window->in_flight;
     double most = nvt_cuda_buffered(rate->settings) ? LARGEST_PICTURE * nvt_buffer_size(rate->settings) : INFINITY;
     return nvt_rate_model_qp(&rate->model, window->pictures + window->in_flight, count,
-                             later * (count / nvt_waiting_periods(window)), bits, most);
+                             later / later_step(rate, window, nvt_waiting_periods(window)), bits, most);
 }
 
 /* Bits by which a plan may pass its budget, in case the model overrates the pictures again. Only a live stream needs
@@ -163,7 +171,7 @@ static double constant_qp(const nvt_rate *rate, const nvt_rate_window *window)
 {
     int count = window->count - window->in_flight;
     double size = nvt_buffer_size(rate->settings);
-    double flow = fmin(waiting_inflow(rate, window) / count, size);
+    double flow = fmin(nvt_inflow(rate->settings) * later_step(rate, window, decoding_periods(window)), size);
     double later = fmax(size / flow / 2 - count, 0);
     double spare = size * rate->fullness - fmax(size * USUAL_FULLNESS, flow);
     double share = (count + later) * flow;
@@ -192,7 +200,8 @@ static double held_after(const nvt_rate *rate, const nvt_rate_window *window, in
  * more than the inflow can give, or no QP would do. */
 static bool sustains(const nvt_rate *rate, const nvt_rate_window *window, double qp)
 {
-    double size = nvt_buffer_size(rate->settings), gain = fmin(0.05 * size, waiting_inflow(rate, window) / 3);
+    double size = nvt_buffer_size(rate->settings);
+    double gain = fmin(0.05 * size, nvt_inflow(rate->settings) * decoding_periods(window) / 3);
     return held_after(rate, window, window->count, qp) >= fmin(0.5 * size, size * rate->fullness + gain);
 }
 

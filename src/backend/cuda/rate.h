@@ -9,12 +9,13 @@
 typedef struct nvt_rate {
     const nvt_settings *settings;
     nvt_rate_model model;
-    double surplus;  /* bits that the bitrate has allowed and that were not spent, up to the last known size */
-    double allowed;  /* bits for each frame period, at the bitrate that the surplus is counted in */
-    double periods;  /* of all pictures whose sizes are known */
-    double fullness; /* of the decoder's buffer, as a share of its size, before the next picture leaves it */
-    double last_qp;  /* the base QP of the batch before; -INFINITY at first */
-    bool underspent; /* the last batch whose size is known took less than half its share */
+    double surplus;    /* bits that the bitrate has allowed and that were not spent, up to the last known size */
+    double allowed;    /* bits for each frame period, at the bitrate that the surplus is counted in */
+    double periods;    /* of all pictures whose sizes are known */
+    double fullness;   /* of the decoder's buffer, as a share of its size, before the next picture leaves it */
+    double last_qp;    /* the base QP of the batch before; -INFINITY at first */
+    double usual_step; /* frame periods that a live stream's pictures have lately been apart; else 1 */
+    bool underspent;   /* the last batch whose size is known took less than half its share */
     /* Only with a buffer: */
     bool begun;           /* the decoder has taken a picture from it */
     bool raised, lowered; /* the batch that is to be settled has been sent back, with such QPs */
@@ -52,6 +53,9 @@ void nvt_rate_follow_buffer_size(nvt_rate *rate, const nvt_settings *was);
 
 /** Takes over the buffer and the surplus of one that knows all its sizes. */
 void nvt_rate_take_over(nvt_rate *rate, const nvt_rate *before);
+
+/** The step after the last picture has turned out longer than it was told, by that many frame periods, or shorter. */
+void nvt_rate_add_periods(nvt_rate *rate, double periods);
 
 /** Whether it needs to hear of sizes at all. */
 bool nvt_rate_follows_sizes(const nvt_settings *settings);

@@ -136,6 +136,15 @@ static void follow_buffer(nvt_rate *rate, nvt_cuda_picture *picture, size_t ampl
     rate->begun = true;
 }
 
+void nvt_rate_add_periods(nvt_rate *rate, double periods)
+{
+    const nvt_settings *settings = rate->settings;
+    rate->periods += periods;
+    rate->surplus += periods * rate->allowed;
+    if (nvt_cuda_buffered(settings))
+        rate->fullness = fmin(fmax(rate->fullness + periods * nvt_inflow(settings) / nvt_buffer_size(settings), 0), 1);
+}
+
 bool nvt_rate_settle(nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *sizes, int count)
 {
     const nvt_settings *settings = rate->settings;
