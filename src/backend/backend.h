@@ -44,7 +44,7 @@ typedef struct nvt_picture {
     unsigned flags;                 /* NVT_FRAME_IDR and NVT_FRAME_REFRESH */
     const nvt_side_data *side_data; /* for regions, QP maps and long-term references; checked against the settings */
     nvt_added_bytes added;
-    double buffer_held; /* if its session takes over a stream with it: the bits in the decoder's buffer; else 0 */
+    double buffer_held; /* bits in the decoder's buffer, if it follows a drain or another session; else 0 */
 } nvt_picture;
 
 typedef struct nvt_coded_picture {

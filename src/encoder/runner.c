@@ -102,7 +102,9 @@ static NVT_LOCKED void stage_locked(nvt_runner *runner)
     nvt_instance_dequeue_locked(instance, &queued);
     queued.props.flags |= instance->dropped_flags;
     instance->dropped_flags = 0;
+    double buffer_held = 0;
     if (id == runner->segment_start) {
+        buffer_held = nvt_vbv_model_begin(&instance->vbv, &instance->settings, queued.props.pts);
         queued.props.flags = (queued.props.flags | NVT_FRAME_IDR) & ~(unsigned)NVT_FRAME_REFRESH;
         nvt_dts_begin(&instance->dts_generator, queued.props.pts, queued.props.duration, runner->limits.reorder);
     }
@@ -114,14 +116,13 @@ static NVT_LOCKED void stage_locked(nvt_runner *runner)
                                                    instance->hdr_changed, instance->headers.size);
     instance->hdr_changed = false;
     staged->fence = queued.fence;
-    staged->picture =
-        (nvt_picture){.id = id,
-                      .pts = queued.props.pts,
-                      .fence = queued.frame->internal ? NULL : queued.fence,
-                      .flags = queued.props.flags & ~(unsigned)NVT_FRAME_HEADERS,
-                      .side_data = queued.props.side_data,
-                      .added = added,
-                      .buffer_held = id == 0 ? nvt_vbv_model_held(&instance->vbv, &instance->settings) : 0};
+    staged->picture = (nvt_picture){.id = id,
+                                    .pts = queued.props.pts,
+                                    .fence = queued.frame->internal ? NULL : queued.fence,
+                                    .flags = queued.props.flags & ~(unsigned)NVT_FRAME_HEADERS,
+                                    .side_data = queued.props.side_data,
+                                    .added = added,
+                                    .buffer_held = buffer_held};
     lend(runner, staged, queued.frame);
 
     nvt_error error;

@@ -7,9 +7,9 @@ static double fullness_under(const nvt_vbv_model *model, const nvt_settings *set
     return model->fullness * nvt_fullness_kept(model->peak, model->size, settings);
 }
 
-static double inflow_until(const nvt_vbv_model *model, const nvt_settings *settings, int64_t dts)
+static double inflow_between(const nvt_settings *settings, int64_t from, int64_t to)
 {
-    double seconds = ((double)dts - (double)model->dts) * settings->time_base.num / settings->time_base.den;
+    double seconds = ((double)to - (double)from) * settings->time_base.num / settings->time_base.den;
     return settings->true_times ? nvt_peak(settings) * fmax(seconds, 0) : nvt_inflow(settings);
 }
 
@@ -21,15 +21,21 @@ void nvt_vbv_model_add(nvt_vbv_model *model, const nvt_settings *settings, const
     }
     double size = nvt_buffer_size(settings), before = NVT_FIRST_FULLNESS;
     if (model->peak > 0)
-        before = fmin(fullness_under(model, settings) + inflow_until(model, settings, packet->dts) / size, 1);
-    *model =
-        (nvt_vbv_model){nvt_peak(settings), size, fmax(before - 8.0 * (double)packet->size / size, 0), packet->dts};
+        before = fmin(fullness_under(model, settings) + inflow_between(settings, model->dts, packet->dts) / size, 1);
+    int64_t latest = model->peak > 0 && model->latest_pts > packet->pts ? model->latest_pts : packet->pts;
+    *model = (nvt_vbv_model){nvt_peak(settings), size, fmax(before - 8.0 * (double)packet->size / size, 0), packet->dts,
+                             latest};
 }
 
-/* The next picture may come at once, but none can be made from nothing. */
-double nvt_vbv_model_held(const nvt_vbv_model *model, const nvt_settings *settings)
+double nvt_vbv_model_begin(nvt_vbv_model *model, const nvt_settings *settings, int64_t pts)
 {
-    if (model->peak == 0 || nvt_peak(settings) == 0)
+    /* Another stream's times start over, and another chunk's go back or far ahead. */
+    bool follows =
+        pts > model->latest_pts && inflow_between(settings, model->latest_pts, pts) <= 2 * nvt_buffer_size(settings);
+    if (model->peak == 0 || nvt_peak(settings) == 0 || !follows) {
+        *model = (nvt_vbv_model){0};
         return 0;
+    }
+    /* The picture may come at once, but none can be made from nothing. */
     return fmax(fullness_under(model, settings) * nvt_buffer_size(settings), nvt_inflow(settings));
 }

@@ -246,8 +246,7 @@ static void fail_over(const char *const *faults, int count, const char *successo
     REQUIRE_MSG(stats.failovers == count && strcmp(stats.backend, successor) == 0, "it is on %s", stats.backend);
     finish(&stream, encoder);
     REQUIRE_EQ(stream.picture_count, frames - count);
-    /* x264 goes by predictions, and may overdraw a little. */
-    test_require_no_underflow(&stream, rate, strcmp(successor, "software") == 0 ? 1.1 * size : size, words);
+    test_require_no_underflow(&stream, rate, size, words);
     REQUIRE(test_bitrate(&stream) > 0.9 * rate);
     test_stream_free(&stream);
 }
@@ -262,6 +261,53 @@ TEST(so_does_software)
 {
     test_use_simulator("NVSIM_CARDS=h200", NULL);
     fail_over((const char *[]){"cuLaunchKernel:1:lost"}, 1, "software");
+}
+
+/* x264 has to be opened again for each of these. */
+TEST(and_keeps_it_over_drains_and_changes_of_size)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    int rate = 300000 * test_scale() * test_scale();
+    char words[128];
+    snprintf(words, sizeof words, "threads=1 preset=live bitrate=%d", rate);
+    nvt_encoder *encoder = open_on("software", words);
+    test_stream stream = {0};
+    uint64_t seed = 1;
+    for (int i = 0; i < 8 * RATE; i++) {
+        char size[32];
+        snprintf(size, sizeof size, "size=%dx%d", (WIDTH - i / RATE / 2 % 2 * 16) * test_scale(),
+                 HEIGHT * test_scale());
+        if (i % (2 * RATE) == RATE)
+            test_stream_drain(&stream, encoder);
+        else if (i % RATE == 0)
+            REQUIRE_OK(test_update(encoder, size, &err));
+        test_stream_send(&stream, encoder, test_scene(BURST, i, 0, &seed));
+    }
+    finish(&stream, encoder);
+    REQUIRE_EQ(stream.picture_count, 8 * RATE);
+    test_require_no_underflow(&stream, rate, rate, words);
+    REQUIRE(test_bitrate(&stream) > 0.9 * rate);
+    test_stream_free(&stream);
+}
+
+TEST(but_a_stream_whose_times_start_over_has_a_buffer_of_its_own)
+{
+    enum { FRAMES = 2 * RATE };
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    nvt_encoder *encoder = open_on("software", "threads=1 quality=12 max-bitrate=60k buffer-size=120k");
+    test_stream streams[2] = {0};
+    for (int round = 0; round < 2; round++) {
+        uint64_t seed = 1;
+        for (int i = 0; i < FRAMES; i++)
+            test_stream_send(&streams[round], encoder, test_scene(BURST, i, 0, &seed));
+        test_stream_drain(&streams[round], encoder);
+        test_stream_decode(&streams[round], "h264");
+        REQUIRE_EQ(streams[round].picture_count, FRAMES);
+    }
+    REQUIRE(fabs(test_bitrate(&streams[1]) / test_bitrate(&streams[0]) - 1) < 0.02);
+    nvt_encoder_close(&encoder);
+    test_stream_free(&streams[0]);
+    test_stream_free(&streams[1]);
 }
 
 TEST(nor_does_a_change_just_before_or_after_lose_it)

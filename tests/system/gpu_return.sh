@@ -77,10 +77,10 @@ test_the_cuda_encoder_goes_on_with_the_buffer_that_software_left() {
     send 50
     wait_until 60 grep -q 'takes over' stderr
     finish
-        reported backend cuda
+    reported backend cuda
     same out.ts
     has frames=200
-    holds_peak out.ts 30 99 # x264 goes by predictions, and may overdraw a little
+    holds_peak out.ts 30 90
 }
 
 test_it_stays_where_players_could_not_follow() {

@@ -20,6 +20,7 @@ typedef struct software_session {
     nvt_format format;
     AVCodecContext *codec; /* NULL from a drain, which ends it for good, to the next picture */
     bool fed;              /* the codec has had a picture, so a new one would cost a key frame */
+    bool joins;            /* its next packet is its first, in a stream whose buffer is in use */
     AVFrame *frame;
     nvt_converter *converter;
     nvt_frame_pool *pool;
@@ -149,12 +150,19 @@ static nvt_status sequence_header(session *self, uint8_t *data, size_t *size, nv
 }
 
 /* An encoder learns how full the buffer is only as it opens. Only x264, which may follow the CUDA encoder, is told. */
+static double buffer_to_join(const session *self, const nvt_picture *picture)
+{
+    /* Its own packets would overdraw the model of a smaller buffer, and leave its key frame nothing. */
+    bool known = picture->id == 0 || nvt_software_codec_has_usual_buffer(&self->settings);
+    return self->codec_id == NVT_H264 && known ? picture->buffer_held : 0;
+}
+
 static nvt_status revive(session *self, double buffer_held, nvt_error *err)
 {
-    if (self->codec_id != NVT_H264)
-        buffer_held = 0;
-    if (buffer_held > 0)
+    if (buffer_held > 0) {
         avcodec_free_context(&self->codec);
+        self->joins = true;
+    }
     return self->codec ? NVT_OK
                        : nvt_software_codec_open(&self->settings, self->format, buffer_held, &self->codec, err);
 }
@@ -200,6 +208,18 @@ static nvt_status stage(nvt_session *base, const nvt_picture *picture, nvt_error
     return nvt_converter_start(self->converter, &conversion, err);
 }
 
+/* x264's first packet begins with its version and settings, some 700 bytes that its rate control does not count. */
+static void drop_version(AVPacket *packet)
+{
+    nvt_nal_reader units = {NVT_H264, packet->data, packet->data + packet->size, 0};
+    nvt_nal_unit unit;
+    if (nvt_nal_next(&units, &unit) && unit.kind == NVT_NAL_OTHER) {
+        int size = (int)(unit.data + unit.size - packet->data);
+        packet->data += size;
+        packet->size -= size;
+    }
+}
+
 /* Sends a frame, or the end, and takes all that comes out. */
 static nvt_status encode(session *self, const AVFrame *frame, int *ready, nvt_error *err)
 {
@@ -210,6 +230,9 @@ static nvt_status encode(session *self, const AVFrame *frame, int *ready, nvt_er
         if (!*packet && !(*packet = av_packet_alloc()))
             return nvt_no_memory(err);
         if ((result = avcodec_receive_packet(self->codec, *packet)) >= 0) {
+            if (self->joins)
+                drop_version(*packet);
+            self->joins = false;
             self->produced++;
             ++*ready;
         }
@@ -225,7 +248,7 @@ static nvt_status submit(nvt_session *base, const nvt_picture *picture, int *rea
     *ready = 0;
     nvt_status status = *surface ? nvt_converter_finish(self->converter, err) : NVT_OK;
     if (status == NVT_OK)
-        status = revive(self, picture->buffer_held, err);
+        status = revive(self, buffer_to_join(self, picture), err);
     if (status != NVT_OK)
         return status;
     self->fed = true;
