@@ -154,15 +154,17 @@ TEST(beside_a_quality_it_is_not_padded)
     test_stream_free(&stream);
 }
 
-TEST(what_is_saved_or_owed_outlasts_a_change_of_size)
+TEST(what_is_saved_owed_or_learnt_outlasts_a_change_of_size)
 {
     test_use_simulator("NVSIM_CARDS=h200", NULL);
     static const struct {
         test_content kind;
         int every;
         const char *words;
-    } cases[] = {
-        {BURST, 60, ""}, {BURST, 60, "preset=live rate-control=vbr"}, {CUTS, 20, "tune=low-latency rate-control=vbr"}};
+    } cases[] = {{BURST, 60, ""},
+                 {BURST, 60, "preset=live rate-control=vbr"},
+                 {CUTS, 20, "tune=low-latency rate-control=vbr"},
+                 {NOISE, 4, "tune=low-latency rate-control=vbr"}};
     int rate = 120000 * test_scale() * test_scale();
     for (size_t k = 0; k < sizeof cases / sizeof *cases; k++) {
         nvt_encoder *encoder = test_encoder_on("cuda", "input-size=%dx%d effort=1 bitrate=%d %s", WIDTH * test_scale(),

@@ -74,6 +74,9 @@ void nvt_rate_take_over(nvt_rate *rate, const nvt_rate *before)
     rate->usual_step = before->usual_step;
     rate->begun = before->begun;
     nvt_rate_follow_buffer_size(rate, before->settings);
+    /* A file has a trial instead, and a constant bitrate does as well without. */
+    if (nvt_cuda_live(rate->settings) && rate->settings->rate_control == NVT_RC_VBR)
+        nvt_rate_model_take_over(&rate->model, &before->model);
 }
 
 bool nvt_rate_follows_sizes(const nvt_settings *settings)

@@ -51,7 +51,7 @@ void nvt_rate_take_buffer(nvt_rate *rate, double held);
 /** After a change of its settings from @p was. */
 void nvt_rate_follow_buffer_size(nvt_rate *rate, const nvt_settings *was);
 
-/** Takes over the buffer and the surplus of one that knows all its sizes. */
+/** Takes over the buffer, the surplus and, if it has use for it, the model of one that knows all its sizes. */
 void nvt_rate_take_over(nvt_rate *rate, const nvt_rate *before);
 
 /** The step after the last picture has turned out longer than it was told, by that many frame periods, or shorter. */

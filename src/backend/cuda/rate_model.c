@@ -13,6 +13,19 @@ void nvt_rate_model_init(nvt_rate_model *model, const nvt_settings *settings)
     *model = (nvt_rate_model){.settings = settings, .slope = NVT_USUAL_SLOPE};
 }
 
+void nvt_rate_model_take_over(nvt_rate_model *model, const nvt_rate_model *before)
+{
+    const nvt_settings *now = model->settings, *was = before->settings;
+    double growth = (double)now->size.width * now->size.height / was->size.width / was->size.height;
+    *model = *before;
+    model->settings = now;
+    model->mean_demand *= growth;
+    for (int class = 0; class < NVT_CLASSES; class ++) {
+        model->demand[class] *= growth;
+        model->cost[class] *= growth;
+    }
+}
+
 bool nvt_rate_is_low_delay(const nvt_settings *settings)
 {
     return settings->rate_control == NVT_RC_VBR && nvt_cuda_live(settings) && settings->lookahead == 0;
@@ -79,7 +92,7 @@ double nvt_rate_model_bits(const nvt_rate_model *model, const nvt_cuda_picture *
 static double weight_as_usual(const nvt_rate_model *model, const nvt_cuda_picture *picture)
 {
     const nvt_settings *settings = model->settings;
-    bool alone = picture->number == 0 && nvt_cuda_live(settings) && settings->gop.frames != 1;
+    bool alone = picture->number == 0 && model->mean_count == 0 && nvt_cuda_live(settings) && settings->gop.frames != 1;
     return alone && settings->rate_control == NVT_RC_VBR ? 1.0 / 16 : 1;
 }
 

@@ -32,6 +32,9 @@ typedef struct nvt_rate_model {
 /** It follows changes to @p settings. */
 void nvt_rate_model_init(nvt_rate_model *model, const nvt_settings *settings);
 
+/** Goes on with what has been learnt at another size. */
+void nvt_rate_model_take_over(nvt_rate_model *model, const nvt_rate_model *before);
+
 /** Whether it has seen pictures of that class and about that cost. */
 bool nvt_rate_model_knows(const nvt_rate_model *model, const nvt_cuda_picture *picture);
 
