@@ -237,3 +237,16 @@ TEST(a_lost_gpu_is_left_for_another)
     test_stream_free(&stream);
     nvt_encoder_close(&encoder);
 }
+
+/* A variable bitrate waits there for the sizes of its last pictures. */
+TEST(a_gpu_that_fails_during_a_change_of_size_is_left)
+{
+    test_use_simulator("NVSIM_CARDS=h200,h200", NULL);
+    nvt_encoder *encoder = open_on("cuda", "bitrate=2M effort=1");
+    round_trip(encoder, 2);
+    sim_inject("cuEventSynchronize@0:1");
+    REQUIRE_EQ(test_update(encoder, "size=48x32", NULL), NVT_AGAIN);
+    round_trip(encoder, 2);
+    require_at(encoder, "cuda", 1);
+    nvt_encoder_close(&encoder);
+}
