@@ -122,6 +122,15 @@ test_and_where_bursts_follow_slow_frames() {
     holds_peak out.mp4 100 100
 }
 
+# The first DTS values are made up, and stay close together.
+test_and_where_a_stream_begins_with_them() {
+    timed in.mkv 90 'N+24*min(N,6)'
+    job 0 in.mkv out.mp4 "${CUDA[@]}" --tune low-latency --filler --bitrate 100k --buffer-size 100k
+    same out.mp4
+    has frames=90
+    holds_peak out.mp4 100 100
+}
+
 test_but_jitter_takes_no_bits_from_a_short_buffer() {
     timed even.mkv 90 N
     timed bursts.mkv 90 'N+0.95*(3-mod(N+3,4))'

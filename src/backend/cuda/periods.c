@@ -88,13 +88,15 @@ bool nvt_periods_may_vary(const nvt_cuda_coder *coder)
 static void set_periods(const nvt_cuda_coder *coder, uint64_t place, nvt_cuda_picture *picture)
 {
     int64_t next = (int64_t)place + 1 - coder->plan.levels, first = (int64_t)coder->drained;
-    bool varies = nvt_periods_may_vary(coder);
+    bool varies = nvt_periods_may_vary(coder) || (next <= first && coder->settings.true_times && coder->plan.verified);
     bool known = coder->settings.true_times && next > first && next < (int64_t)coder->received;
     picture->counted = picture->periods = known    ? step_before(coder, (uint64_t)next)
                                           : varies ? SHORTEST_STEP
                                                    : guessed_step(coder);
     if (varies && next <= first && coder->received > coder->drained + 1 && coder->first_pts <= 0)
         picture->periods = fmin(step_before(coder, coder->drained + 1), 1);
+    if (coder->plan.live)
+        picture->counted = picture->periods;
 }
 
 /* The last steps before a drain lie between no two of its DTS values, yet they count towards the average. */
