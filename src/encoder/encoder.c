@@ -328,6 +328,13 @@ void nvt_encoder_hand_over(nvt_encoder *encoder, nvt_encoder *successor)
     nvt_instance_unlock(successor->instance);
 }
 
+void nvt_encoder_forget_buffer(nvt_encoder *encoder)
+{
+    nvt_instance_lock(encoder->instance);
+    encoder->instance->vbv = (nvt_vbv_model){0};
+    nvt_instance_unlock(encoder->instance);
+}
+
 nvt_status nvt_encoder_get(nvt_encoder *encoder, const char *name, char *value, size_t size, nvt_error *err)
 {
     nvt_status status;

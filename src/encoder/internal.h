@@ -63,6 +63,9 @@ nvt_settings nvt_encoder_successor_settings(nvt_encoder *encoder);
 /** Before that other's first frame, once this one is drained: hands on the state of the decoder's buffer. */
 void nvt_encoder_hand_over(nvt_encoder *encoder, nvt_encoder *successor);
 
+/** Once it is drained: its next frame begins another chunk, which does not inherit the decoder's buffer. */
+void nvt_encoder_forget_buffer(nvt_encoder *encoder);
+
 /** Takes a GPU out of service after it gave NVT_ERR_DEVICE outside an encoder. */
 void nvt_gpu_retire(const nvt_gpu *gpu);
 

@@ -7,10 +7,14 @@ static double fullness_under(const nvt_vbv_model *model, const nvt_settings *set
     return model->fullness * nvt_fullness_kept(model->peak, model->size, settings);
 }
 
-static double inflow_between(const nvt_settings *settings, int64_t from, int64_t to)
+static double bits_between(const nvt_settings *settings, int64_t from, int64_t to)
 {
-    double seconds = ((double)to - (double)from) * settings->time_base.num / settings->time_base.den;
-    return settings->true_times ? nvt_peak(settings) * fmax(seconds, 0) : nvt_inflow(settings);
+    return nvt_peak(settings) * ((double)to - (double)from) * settings->time_base.num / settings->time_base.den;
+}
+
+static double inflow_until(const nvt_vbv_model *model, const nvt_settings *settings, int64_t dts)
+{
+    return settings->true_times ? fmax(bits_between(settings, model->dts, dts), 0) : nvt_inflow(settings);
 }
 
 void nvt_vbv_model_add(nvt_vbv_model *model, const nvt_settings *settings, const nvt_packet *packet)
@@ -21,7 +25,7 @@ void nvt_vbv_model_add(nvt_vbv_model *model, const nvt_settings *settings, const
     }
     double size = nvt_buffer_size(settings), before = NVT_FIRST_FULLNESS;
     if (model->peak > 0)
-        before = fmin(fullness_under(model, settings) + inflow_between(settings, model->dts, packet->dts) / size, 1);
+        before = fmin(fullness_under(model, settings) + inflow_until(model, settings, packet->dts) / size, 1);
     int64_t latest = model->peak > 0 && model->latest_pts > packet->pts ? model->latest_pts : packet->pts;
     *model = (nvt_vbv_model){nvt_peak(settings), size, fmax(before - 8.0 * (double)packet->size / size, 0), packet->dts,
                              latest};
@@ -29,9 +33,9 @@ void nvt_vbv_model_add(nvt_vbv_model *model, const nvt_settings *settings, const
 
 double nvt_vbv_model_begin(nvt_vbv_model *model, const nvt_settings *settings, int64_t pts)
 {
-    /* Another stream's times start over, and another chunk's go back or far ahead. */
+    /* Times that go back are another stream's, and after a long gap the buffer is full again. */
     bool follows =
-        pts > model->latest_pts && inflow_between(settings, model->latest_pts, pts) <= 2 * nvt_buffer_size(settings);
+        pts > model->latest_pts && bits_between(settings, model->latest_pts, pts) <= 2 * nvt_buffer_size(settings);
     if (model->peak == 0 || nvt_peak(settings) == 0 || !follows) {
         *model = (nvt_vbv_model){0};
         return 0;

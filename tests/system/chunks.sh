@@ -164,6 +164,18 @@ test_borrowed_sessions_go_back() {
         fail "a picture is missing from the partial output"
 }
 
+test_software_under_a_peak_gives_the_same_bytes_whoever_takes_a_chunk() {
+    ff -f lavfi -i testsrc2=s=96x64:r=30:d=20,noise=alls=60:allf=t:all_seed=1 "${x264[@]}" -g 30 in.mp4
+    local options=(--backend software --threads 1 --quality 20 --max-bitrate 100k --buffer-size 200k) shard
+    job 0 in.mp4 alone.h264 "${options[@]}" --work-dir alone --parallel 1
+    reported chunks 10
+    for shard in 0/2 1/2; do job 0 in.mp4 shared.h264 "${options[@]}" --work-dir shared --parallel 1 --shard $shard; done
+    expect_status 0 nvtranscode join --work-dir shared
+    same shared.h264
+    has frames=600
+    cmp alone.h264 shared.h264
+}
+
 test_rate_and_quality_at_seams() {
     local sim=(--cards l40) backend chunks aim
     chunks=$(rounds 2 4)

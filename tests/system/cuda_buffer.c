@@ -290,24 +290,29 @@ TEST(and_keeps_it_over_drains_and_changes_of_size)
     test_stream_free(&stream);
 }
 
-TEST(but_a_stream_whose_times_start_over_has_a_buffer_of_its_own)
+TEST(but_a_stream_whose_times_start_over_or_jump_has_a_buffer_of_its_own)
 {
-    enum { FRAMES = 2 * RATE };
+    enum { FRAMES = 2 * RATE, STREAMS = 3 };
+    static const int starts[STREAMS] = {0, 0, 60 * RATE};
     test_use_simulator("NVSIM_CARDS=h200", NULL);
     nvt_encoder *encoder = open_on("software", "threads=1 quality=12 max-bitrate=60k buffer-size=120k");
-    test_stream streams[2] = {0};
-    for (int round = 0; round < 2; round++) {
+    double rates[STREAMS];
+    for (int k = 0; k < STREAMS; k++) {
+        test_stream stream = {0};
         uint64_t seed = 1;
-        for (int i = 0; i < FRAMES; i++)
-            test_stream_send(&streams[round], encoder, test_scene(BURST, i, 0, &seed));
-        test_stream_drain(&streams[round], encoder);
-        test_stream_decode(&streams[round], "h264");
-        REQUIRE_EQ(streams[round].picture_count, FRAMES);
+        for (int i = 0; i < FRAMES; i++) {
+            nvt_frame *frame = test_scene(BURST, i, 0, &seed);
+            nvt_frame_set_time(frame, starts[k] + i, 1);
+            test_stream_send(&stream, encoder, frame);
+        }
+        test_stream_drain(&stream, encoder);
+        test_stream_decode(&stream, "h264");
+        REQUIRE_EQ(stream.picture_count, FRAMES);
+        rates[k] = test_bitrate(&stream);
+        REQUIRE_MSG(fabs(rates[k] / rates[0] - 1) < 0.02, "stream %d: %.0f for %.0f", k, rates[k], rates[0]);
+        test_stream_free(&stream);
     }
-    REQUIRE(fabs(test_bitrate(&streams[1]) / test_bitrate(&streams[0]) - 1) < 0.02);
     nvt_encoder_close(&encoder);
-    test_stream_free(&streams[0]);
-    test_stream_free(&streams[1]);
 }
 
 TEST(nor_does_a_change_just_before_or_after_lose_it)

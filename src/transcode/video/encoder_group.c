@@ -245,6 +245,7 @@ nvt_status nvt_encoder_group_rearm(nvt_encoder_group *group, const nvt_encoder_g
         m->written = m->sent = m->failover_key = INT64_MIN;
         m->resumed = false;
         m->restamper = (nvt_restamper){0};
+        nvt_encoder_forget_buffer(m->encoder);
         status = start_thread(m, err);
     }
     return status;
