@@ -143,6 +143,20 @@ test_but_jitter_takes_no_bits_from_a_short_buffer() {
     expect_alike "$(cat bursts.sizes)" "$(cat even.sizes)" "the packets' sizes"
 }
 
+test_nor_do_long_bursts_spoil_the_pictures() {
+    local row words
+    for row in 'gte(N,60)*(9-mod(N,10))|95' 'between(N,120,179)*(179-N)|70'; do
+        timed in.mkv 300 "N+0.95*${row%|*}"
+        for words in '--preset live' '--preset low-latency' '--tune low-latency --rate-control vbr'; do
+            # shellcheck disable=SC2086 # several words
+            job 0 in.mkv out.mp4 "${CUDA[@]}" --bitrate 100k $words
+            same --min-psnr 12 in.mkv out.mp4
+            lands out.mp4 10 100 $((105 - ${row#*|}))
+            [[ $words != *live ]] || holds_peak out.mp4 100 100
+        done
+    done
+}
+
 test_a_second_pass_spends_what_a_black_end_leaves() {
     moving in.mp4 10 $ENDS_IN_BLACK
     local words

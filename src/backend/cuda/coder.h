@@ -53,7 +53,8 @@ typedef struct nvt_cuda_coder {
     int64_t first_pts, last_pts;                             /* since then */
     double uncounted; /* frame periods since then that no launched picture has been given */
     double jitter;    /* frame periods by which a live stream's times are later than its steps add up to */
-    bool unsteady;    /* some step between two PTS has not been a frame period */
+    double recent_periods, recent_steps; /* fading sums of those steps, and of their number */
+    bool unsteady;                       /* some step between two PTS has not been a frame period */
     uint64_t received, measured, structured, launched, settled;
     uint64_t batches;                          /* launched */
     uint64_t awaited[NVT_STREAMS];             /* batches that the stream is known to come behind */

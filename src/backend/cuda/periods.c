@@ -12,12 +12,10 @@
 #define SHORTEST_STEP 0.01
 /* Seconds. A live stream does not make up for a longer pause, which would send it over its bitrate for as long. */
 #define LONGEST_LIVE_STEP 1.0
-/* Seconds by which a live stream's times may stray either way, under a buffer that is too short to take that up. */
+/* Seconds by which a live stream's times may stray either way, under a buffer that is too short for that. */
 #define LIVE_JITTER 0.25
-/* A live stream's usual step is a fading mean over so many frame periods. No step counts for more than so many of it.
- */
-#define USUAL_STEP_SPAN 15.0
-#define OUTLYING_STEP 8.0
+/* Seconds over which a live stream's usual step is averaged. */
+#define USUAL_STEP_SPAN 0.5
 
 /* Whether a picture can be held until the time of the next is known. */
 static bool awaits_times(const nvt_cuda_coder *coder)
@@ -48,23 +46,40 @@ static double buffer_length(const nvt_settings *s)
     return nvt_cuda_buffered(s) ? nvt_buffer_size(s) / nvt_inflow(s) : INFINITY;
 }
 
-/* A short buffer would have no bits for frames that come in a burst, so there only a lasting drift counts. */
+/* Such a one has no bits for frames that come in a burst. */
+static bool has_short_buffer(const nvt_settings *s)
+{
+    return buffer_length(s) < 2 * LIVE_JITTER * nvt_fps(s);
+}
+
+/* Under a short buffer only a lasting drift counts. */
 static double without_jitter(nvt_cuda_coder *coder, double step)
 {
-    double most = LIVE_JITTER * nvt_fps(&coder->settings), drift = coder->jitter + step - 1;
-    if (buffer_length(&coder->settings) >= 2 * most)
-        most = 0;
+    double most = has_short_buffer(&coder->settings) ? LIVE_JITTER * nvt_fps(&coder->settings) : 0;
+    double drift = coder->jitter + step - 1;
     coder->jitter = fmin(fmax(drift, -most), most);
     return fmax(1 + drift - coder->jitter, SHORTEST_STEP);
+}
+
+/* A mean that fades with time, so that the frames of a burst do not outweigh the pause before them. It falls at once
+ * when motion follows a pause, which would otherwise spend the buffer in two frames. */
+static double usual_step(nvt_cuda_coder *coder, double step)
+{
+    double span = USUAL_STEP_SPAN * nvt_fps(&coder->settings), fading = exp(-step / span);
+    if (coder->recent_steps == 0)
+        coder->recent_periods = coder->recent_steps = span;
+    coder->recent_periods = coder->recent_periods * fading + step;
+    coder->recent_steps = coder->recent_steps * fading + 1;
+    return fmin(coder->recent_periods / coder->recent_steps, fmax(1.5 * step, 1));
 }
 
 /* Gives the step before the picture with that number. Rate control had to guess it if the last picture has left. */
 static double follow_live_step(nvt_cuda_coder *coder, uint64_t number, double periods)
 {
     double step = fmin(without_jitter(coder, periods), fmax(LONGEST_LIVE_STEP * nvt_fps(&coder->settings), 1));
-    double *usual = &coder->rate.usual_step;
-    *usual += (fmin(step, OUTLYING_STEP * *usual) - *usual) * fmin(fmax(*usual, 1) / USUAL_STEP_SPAN, 0.5);
-    *usual = fmin(*usual, fmax(2 * step, 1)); /* or motion after a pause would spend the buffer in two frames */
+    coder->rate.usual_step = usual_step(coder, step);
+    if (has_short_buffer(&coder->settings))
+        step = fmax(step, coder->rate.usual_step * 2 / 3); /* it is overdrawn before the pictures are spoilt */
     if (coder->plan.levels == 0 && coder->launched == number)
         nvt_rate_add_periods(&coder->rate, step - nvt_cuda_picture_at(coder, number - 1)->periods);
     return step;

@@ -21,6 +21,8 @@
 #define LONG_FALL 4.0
 /* Steps of QP from the last known batch, beyond which the content is taken to be changing, as before a fade. */
 #define STEADY_STEP 1.0
+/* A base QP from which on little residual is left. */
+#define BARE_QP 42.0
 
 /* Frame periods in which the decoder takes the waiting pictures. */
 static double decoding_periods(const nvt_rate_window *window)
@@ -35,6 +37,13 @@ static double decoding_periods(const nvt_rate_window *window)
 static double later_step(const nvt_rate *rate, const nvt_rate_window *window, double periods)
 {
     return nvt_cuda_live(rate->settings) ? rate->usual_step : periods / (window->count - window->in_flight);
+}
+
+/* Frame periods by which the waiting pictures, which have that many, are ahead of a live stream's usual pace. */
+static double burst_periods(const nvt_rate *rate, const nvt_rate_window *window, double periods)
+{
+    return nvt_cuda_live(rate->settings) ? fmax((window->count - window->in_flight) * rate->usual_step - periods, 0)
+                                         : 0;
 }
 
 bool nvt_rate_can_predict(const nvt_rate *rate, const nvt_cuda_picture *picture)
@@ -71,7 +80,6 @@ void nvt_rate_take_over(nvt_rate *rate, const nvt_rate *before)
     rate->allowed = before->allowed;
     rate->periods = before->periods;
     rate->fullness = before->fullness;
-    rate->usual_step = before->usual_step;
     rate->begun = before->begun;
     nvt_rate_follow_buffer_size(rate, before->settings);
     /* A file has a trial instead, and a constant bitrate does as well without. */
@@ -108,7 +116,8 @@ static double budget(const nvt_rate *rate, const nvt_rate_window *window, double
 /* However much is owed, they may have a third of their share. */
 static double least_budget(const nvt_rate *rate, const nvt_rate_window *window, double later)
 {
-    return (nvt_waiting_periods(window) + later) * rate->allowed / 3;
+    double periods = nvt_waiting_periods(window);
+    return (periods + burst_periods(rate, window, periods) + later) * rate->allowed / 3;
 }
 
 /* A clip may end at any time, so what would then be a miss counts three times, up to a quarter of a second's bits. */
@@ -204,7 +213,10 @@ static double held_after(const nvt_rate *rate, const nvt_rate_window *window, in
 static bool sustains(const nvt_rate *rate, const nvt_rate_window *window, double qp)
 {
     double size = nvt_buffer_size(rate->settings);
-    double gain = fmin(0.05 * size, nvt_inflow(rate->settings) * decoding_periods(window) / 3);
+    double inflow = nvt_inflow(rate->settings), periods = decoding_periods(window);
+    double gain = fmin(0.05 * size, inflow * periods / 3);
+    /* A burst brings in next to nothing, so it draws on the buffer, the less the emptier that is. */
+    gain -= burst_periods(rate, window, periods) * inflow * fmin(2 * rate->fullness, 1);
     return held_after(rate, window, window->count, qp) >= fmin(0.5 * size, size * rate->fullness + gain);
 }
 
@@ -214,6 +226,9 @@ static double longest_fall(const nvt_rate *rate, const nvt_rate_window *window)
     bool unused = (rate->settings->rate_control == NVT_RC_VBR && rate->underspent) || has_overdue_bits(rate, window);
     double fall = (1 + (window->batch - window->in_flight) / 6.0) *
                   (rate->fullness >= 1 || unused ? 2 : NVT_USUAL_SLOPE / rate->model.slope);
+    /* Near the highest QPs a step adds few bits, and a live stream would take seconds to come back from there. */
+    if (nvt_cuda_live(rate->settings) && rate->underspent)
+        fall += fmax(rate->last_qp - BARE_QP, 0) / 2;
     return fmin(fall, rate->fall_limit);
 }
 
