@@ -52,6 +52,7 @@ test_nvdec_names_gpu_0_when_that_keeps_it_from_another() {
     with $two 'any@0:400+:hang'
     job 1 in.mp4 out.mp4 --parallel 1 --hang-timeout 1 --decoder nvdec
     said 'error: decoder=nvdec: GPU 0 hangs.*CUDA_VISIBLE_DEVICES'
+    expect_no_match 'GPU 0 hangs.*(going on|starting over)' stderr
 }
 
 # stopped FAULT INPUT OUTPUT [OPTION...]: with no hang-timeout, so that only the signal can end it.

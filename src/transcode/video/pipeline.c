@@ -402,6 +402,9 @@ static nvt_status move_source(nvt_pipeline *p, const nvt_error *cause, nvt_error
 {
     if (!nvt_decoder_placement_may_retry(&p->decoding, p->suspect)) /* a caller's frames cannot be had elsewhere */
         return nvt_pass_error(err, cause);
+    /* FFmpeg asks GPU 0 as it starts NVDEC on any other, so each further try would only wait for that again. */
+    if (p->params.decoder == NVT_DECODER_NVDEC && p->suspect->index != 0 && nvt_guard_hung(0))
+        return nvt_pass_error(err, cause);
     /* A GPU that refuses the stream would do so again. FFmpeg also takes one that is lost for such a GPU. */
     do
         nvt_decoder_placement_count_failure(&p->decoding, p->suspect);
