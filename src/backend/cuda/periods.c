@@ -110,7 +110,7 @@ static void set_periods(const nvt_cuda_coder *coder, uint64_t place, nvt_cuda_pi
                                                    : guessed_step(coder);
     if (varies && next <= first && coder->received > coder->drained + 1 && coder->first_pts <= 0)
         picture->periods = fmin(step_before(coder, coder->drained + 1), 1);
-    if (coder->plan.live)
+    if (coder->plan.live) /* nothing evens these out at its end */
         picture->counted = picture->periods;
 }
 
