@@ -203,17 +203,23 @@ TEST(a_buffer_gains_no_bits_by_growing_more_than_the_rate)
     }
 }
 
+static nvt_encoder *open_live(const char *backend, int rate)
+{
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    char words[64];
+    snprintf(words, sizeof words, "threads=1 preset=live bitrate=%d", rate);
+    return open_on(backend, words);
+}
+
 /* As a congestion controller asks for. */
 TEST(nor_does_it_lose_any_by_following_a_rate_that_keeps_changing)
 {
-    test_use_simulator("NVSIM_CARDS=h200", NULL);
     int rate = 60000 * test_scale() * test_scale();
-    char words[64];
-    snprintf(words, sizeof words, "preset=live bitrate=%d", rate);
-    nvt_encoder *encoder = open_on("cuda", words);
+    nvt_encoder *encoder = open_live("cuda", rate);
     test_stream stream = {0};
     uint64_t seed = 1;
     for (int i = 0; i < 4 * RATE; i++) {
+        char words[32];
         snprintf(words, sizeof words, "bitrate=%d", rate / 10 * (i / 3 % 2 ? 9 : 11));
         REQUIRE_OK(test_update(encoder, words, &err));
         test_stream_send(&stream, encoder, test_scene(BURST, i, 0, &seed));
@@ -266,11 +272,8 @@ TEST(so_does_software)
 /* x264 has to be opened again for each of these. */
 TEST(and_keeps_it_over_drains_and_changes_of_size)
 {
-    test_use_simulator("NVSIM_CARDS=h200", NULL);
     int rate = 300000 * test_scale() * test_scale();
-    char words[128];
-    snprintf(words, sizeof words, "threads=1 preset=live bitrate=%d", rate);
-    nvt_encoder *encoder = open_on("software", words);
+    nvt_encoder *encoder = open_live("software", rate);
     test_stream stream = {0};
     uint64_t seed = 1;
     for (int i = 0; i < 8 * RATE; i++) {
@@ -285,7 +288,7 @@ TEST(and_keeps_it_over_drains_and_changes_of_size)
     }
     finish(&stream, encoder);
     REQUIRE_EQ(stream.picture_count, 8 * RATE);
-    test_require_no_underflow(&stream, rate, rate, words);
+    test_require_no_underflow(&stream, rate, rate, "x264");
     REQUIRE(test_bitrate(&stream) > 0.9 * rate);
     test_stream_free(&stream);
 }

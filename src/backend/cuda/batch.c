@@ -427,7 +427,7 @@ static nvt_status advance(nvt_cuda_coder *coder, bool ends, int *ready, nvt_erro
 nvt_status nvt_cuda_coder_submit(nvt_cuda_coder *coder, const nvt_picture *picture, int *ready, nvt_error *err)
 {
     uint64_t number = coder->received++;
-    if (picture->buffer_held > 0 && picture->id == 0) /* later it knows better itself */
+    if (picture->buffer_held > 0)
         nvt_rate_take_buffer(&coder->rate, picture->buffer_held);
     nvt_periods_add(coder, number, picture->pts);
     *nvt_cuda_picture_at(coder, number) = (nvt_cuda_picture){.number = number,

@@ -18,7 +18,7 @@
 #define USUAL_STEP_SPAN 0.5
 
 /* Whether a picture can be held until the time of the next is known. */
-static bool awaits_times(const nvt_cuda_coder *coder)
+static bool sees_times_ahead(const nvt_cuda_coder *coder)
 {
     return coder->settings.true_times && !coder->plan.live;
 }
@@ -46,7 +46,7 @@ static double buffer_length(const nvt_settings *s)
     return nvt_cuda_buffered(s) ? nvt_buffer_size(s) / nvt_inflow(s) : INFINITY;
 }
 
-/* Such a one has no bits for frames that come in a burst. */
+/* Too short to hold frames that come in a burst. */
 static bool has_short_buffer(const nvt_settings *s)
 {
     return buffer_length(s) < 2 * LIVE_JITTER * nvt_fps(s);
@@ -78,8 +78,9 @@ static double follow_live_step(nvt_cuda_coder *coder, uint64_t number, double pe
 {
     double step = fmin(without_jitter(coder, periods), fmax(LONGEST_LIVE_STEP * nvt_fps(&coder->settings), 1));
     coder->rate.usual_step = usual_step(coder, step);
+    /* A longer burst may underflow a short buffer, rather than get the highest QP. */
     if (has_short_buffer(&coder->settings))
-        step = fmax(step, coder->rate.usual_step * 2 / 3); /* it is overdrawn before the pictures are spoilt */
+        step = fmax(step, coder->rate.usual_step * 2 / 3);
     if (coder->plan.levels == 0 && coder->launched == number)
         nvt_rate_add_periods(&coder->rate, step - nvt_cuda_picture_at(coder, number - 1)->periods);
     return step;
@@ -94,24 +95,31 @@ static double guessed_step(const nvt_cuda_coder *coder)
 /* A buffer cannot afford to misjudge even the first odd step, which may be in a chunk that another encoder has. */
 bool nvt_periods_may_vary(const nvt_cuda_coder *coder)
 {
-    return coder->unsteady || (awaits_times(coder) && coder->plan.verified);
+    return coder->unsteady || (sees_times_ahead(coder) && coder->plan.verified);
 }
 
-/* A DTS is the PTS of the picture that came as many places earlier as there are levels. Where that step is not known,
- * as when it is in the chunk before, a varying frame rate may have made it as short as any. Only a stream's first DTS
- * values are made up, and fill the buffer as its first step would. */
+/* For the first DTS values after a drain. They are the chunk before's, whose steps may have been as short as any. Only
+ * a stream's first are made up, and fill the buffer as its first step would. */
+static double leading_step(const nvt_cuda_coder *coder)
+{
+    bool made_up = coder->first_pts <= 0 && coder->received > coder->drained + 1;
+    return made_up ? fmin(step_before(coder, coder->drained + 1), 1) : SHORTEST_STEP;
+}
+
+/* A DTS is the PTS of the picture that came as many places earlier as there are levels. */
 static void set_periods(const nvt_cuda_coder *coder, uint64_t place, nvt_cuda_picture *picture)
 {
-    int64_t next = (int64_t)place + 1 - coder->plan.levels, first = (int64_t)coder->drained;
-    bool varies = nvt_periods_may_vary(coder) || (next <= first && coder->settings.true_times && coder->plan.verified);
-    bool known = coder->settings.true_times && next > first && next < (int64_t)coder->received;
-    picture->counted = picture->periods = known    ? step_before(coder, (uint64_t)next)
-                                          : varies ? SHORTEST_STEP
-                                                   : guessed_step(coder);
-    if (varies && next <= first && coder->received > coder->drained + 1 && coder->first_pts <= 0)
-        picture->periods = fmin(step_before(coder, coder->drained + 1), 1);
-    if (coder->plan.live) /* nothing evens these out at its end */
-        picture->counted = picture->periods;
+    int64_t next = (int64_t)place + 1 - coder->plan.levels;
+    bool leading = next <= (int64_t)coder->drained, timed = coder->settings.true_times;
+    if (leading && (coder->unsteady || (timed && coder->plan.verified))) {
+        picture->periods = leading_step(coder);
+        /* A file's average gets this time from nvt_periods_share_out() instead. */
+        picture->counted = coder->plan.live ? picture->periods : SHORTEST_STEP;
+    } else if (timed && !leading && next < (int64_t)coder->received) {
+        picture->counted = picture->periods = step_before(coder, (uint64_t)next);
+    } else {
+        picture->counted = picture->periods = nvt_periods_may_vary(coder) ? SHORTEST_STEP : guessed_step(coder);
+    }
 }
 
 /* The last steps before a drain lie between no two of its DTS values, yet they count towards the average. */
@@ -133,7 +141,7 @@ void nvt_periods_add(nvt_cuda_coder *coder, uint64_t number, int64_t pts)
         coder->first_pts = pts;
     } else if (coder->settings.true_times) {
         double step = periods_between(&coder->settings, coder->last_pts, pts);
-        if (awaits_times(coder))
+        if (sees_times_ahead(coder))
             count_step(coder, step);
         else
             step = follow_live_step(coder, number, step);
@@ -144,6 +152,6 @@ void nvt_periods_add(nvt_cuda_coder *coder, uint64_t number, int64_t pts)
 
 void nvt_periods_end(nvt_cuda_coder *coder, int64_t end)
 {
-    if (awaits_times(coder) && coder->received > coder->drained)
+    if (sees_times_ahead(coder) && coder->received > coder->drained)
         count_step(coder, end > coder->last_pts ? periods_between(&coder->settings, coder->last_pts, end) : 1);
 }

@@ -22,7 +22,7 @@
 /* Steps of QP from the last known batch, beyond which the content is taken to be changing, as before a fade. */
 #define STEADY_STEP 1.0
 /* A base QP from which on little residual is left. */
-#define BARE_QP 42.0
+#define COARSE_QP 42.0
 
 /* Frame periods in which the decoder takes the waiting pictures. */
 static double decoding_periods(const nvt_rate_window *window)
@@ -64,6 +64,8 @@ void nvt_rate_init(nvt_rate *rate, const nvt_settings *settings)
 
 void nvt_rate_take_buffer(nvt_rate *rate, double held)
 {
+    if (rate->begun)
+        return;
     rate->fullness = fmin(held / nvt_buffer_size(rate->settings), NVT_FIRST_FULLNESS);
     rate->begun = true;
 }
@@ -228,7 +230,7 @@ static double longest_fall(const nvt_rate *rate, const nvt_rate_window *window)
                   (rate->fullness >= 1 || unused ? 2 : NVT_USUAL_SLOPE / rate->model.slope);
     /* Near the highest QPs a step adds few bits, and a live stream would take seconds to come back from there. */
     if (nvt_cuda_live(rate->settings) && rate->underspent)
-        fall += fmax(rate->last_qp - BARE_QP, 0) / 2;
+        fall += fmax(rate->last_qp - COARSE_QP, 0) / 2;
     return fmin(fall, rate->fall_limit);
 }
 

@@ -45,7 +45,7 @@ typedef struct nvt_rate_search {
 /** It follows changes to @p settings. */
 void nvt_rate_init(nvt_rate *rate, const nvt_settings *settings);
 
-/** Before the first picture: the decoder's buffer holds only so many bits. */
+/** The decoder's buffer holds only so many bits. Ignored once it has a figure of its own, which is exact. */
 void nvt_rate_take_buffer(nvt_rate *rate, double held);
 
 /** After a change of its settings from @p was. */

@@ -86,7 +86,7 @@ nvt_status nvt_software_fit(const nvt_card *card, nvt_settings *settings, bool q
     return status == NVT_OK ? adapter->fit(settings, quiet, err) : status;
 }
 
-bool nvt_software_codec_has_usual_buffer(const nvt_settings *settings)
+bool nvt_software_codec_has_modelled_buffer(const nvt_settings *settings)
 {
     return settings->buffer_size > 0 || (settings->rate_control == NVT_RC_CBR && settings->tune != NVT_TUNE_ULL);
 }

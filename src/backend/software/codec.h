@@ -43,7 +43,7 @@ bool nvt_software_codec_low_latency(const nvt_settings *settings);
 void nvt_software_codec_set_real(AVDictionary **dictionary, const char *key, double value);
 
 /** Whether its buffer is the size that core/vbv.h gives; by default it is often larger. */
-bool nvt_software_codec_has_usual_buffer(const nvt_settings *settings);
+bool nvt_software_codec_has_modelled_buffer(const nvt_settings *settings);
 
 /** The bitrate, peak and buffer, for an encoder that was opened at codec->framerate. */
 void nvt_software_codec_set_rates(const nvt_settings *settings, AVCodecContext *codec);

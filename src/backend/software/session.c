@@ -20,7 +20,7 @@ typedef struct software_session {
     nvt_format format;
     AVCodecContext *codec; /* NULL from a drain, which ends it for good, to the next picture */
     bool fed;              /* the codec has had a picture, so a new one would cost a key frame */
-    bool joins;            /* its next packet is its first, in a stream whose buffer is in use */
+    bool drops_version;    /* from the next packet, since the decoder's buffer may have no room for it */
     AVFrame *frame;
     nvt_converter *converter;
     nvt_frame_pool *pool;
@@ -150,10 +150,10 @@ static nvt_status sequence_header(session *self, uint8_t *data, size_t *size, nv
 }
 
 /* An encoder learns how full the buffer is only as it opens. Only x264, which may follow the CUDA encoder, is told. */
-static double buffer_to_join(const session *self, const nvt_picture *picture)
+static double initial_occupancy(const session *self, const nvt_picture *picture)
 {
-    /* Its own packets would overdraw the model of a smaller buffer, and leave its key frame nothing. */
-    bool known = picture->id == 0 || nvt_software_codec_has_usual_buffer(&self->settings);
+    /* Where x264's buffer is the larger, the model would take it for empty and starve the key frame. */
+    bool known = picture->id == 0 || nvt_software_codec_has_modelled_buffer(&self->settings);
     return self->codec_id == NVT_H264 && known ? picture->buffer_held : 0;
 }
 
@@ -161,7 +161,7 @@ static nvt_status revive(session *self, double buffer_held, nvt_error *err)
 {
     if (buffer_held > 0) {
         avcodec_free_context(&self->codec);
-        self->joins = true;
+        self->drops_version = true;
     }
     return self->codec ? NVT_OK
                        : nvt_software_codec_open(&self->settings, self->format, buffer_held, &self->codec, err);
@@ -230,9 +230,9 @@ static nvt_status encode(session *self, const AVFrame *frame, int *ready, nvt_er
         if (!*packet && !(*packet = av_packet_alloc()))
             return nvt_no_memory(err);
         if ((result = avcodec_receive_packet(self->codec, *packet)) >= 0) {
-            if (self->joins)
+            if (self->drops_version)
                 drop_version(*packet);
-            self->joins = false;
+            self->drops_version = false;
             self->produced++;
             ++*ready;
         }
@@ -248,7 +248,7 @@ static nvt_status submit(nvt_session *base, const nvt_picture *picture, int *rea
     *ready = 0;
     nvt_status status = *surface ? nvt_converter_finish(self->converter, err) : NVT_OK;
     if (status == NVT_OK)
-        status = revive(self, buffer_to_join(self, picture), err);
+        status = revive(self, initial_occupancy(self, picture), err);
     if (status != NVT_OK)
         return status;
     self->fed = true;
