@@ -143,6 +143,34 @@ test_but_jitter_takes_no_bits_from_a_short_buffer() {
     expect_alike "$(cat bursts.sizes)" "$(cat even.sizes)" "the packets' sizes"
 }
 
+# MP4 states the mean frame rate, so after a dropout the other frames come faster than that.
+test_a_short_buffer_holds_where_frames_come_evenly_but_faster_than_stated() {
+    ff -f lavfi -i "testsrc2=s=96x64:r=30:d=6,noise=alls=40:all_seed=1,rotate=t/3,select='not(between(n,100,119))'" \
+        -vsync vfr "${x264[@]}" in.mp4
+    local words
+    for words in '' --filler '--rate-control vbr --max-bitrate 150k'; do
+        # shellcheck disable=SC2086 # several words
+        job 0 in.mp4 out.mp4 "${CUDA[@]}" --preset low-latency --bitrate 100k --buffer-size 12k $words
+        same --min-psnr 18 in.mp4 out.mp4
+        holds_peak out.mp4 "$([[ $words == *max* ]] && echo 150 || echo 100)" 12
+    done
+}
+
+# A screen that pauses, under a short buffer; a camera with a frame a second; and a sender that stalls and catches up.
+test_a_live_average_goes_by_the_true_times() {
+    local row fps frames time words
+    for row in '60|320|N/60+0.9*floor(N/20)|--preset low-latency --max-bitrate 500k' '1|40|N+0.4*random(0)|--bitrate 20k' \
+        '30|330|(N+0.95*between(N,120,179)*(179-N))/30|'; do
+        IFS='|' read -r fps frames time words <<<"$row"
+        ff -f lavfi -i "testsrc2=s=96x64:r=$fps,noise=alls=40:all_seed=1,rotate=t/3,settb=1/1000,setpts='($time)/TB'" \
+            -frames:v "$frames" -vsync vfr -enc_time_base 1/1000 "${x264[@]}" -bf 0 in.mp4
+        # shellcheck disable=SC2086 # several words
+        job 0 in.mp4 out.mp4 "${CUDA[@]}" --tune low-latency --rate-control vbr --bitrate 100k $words
+        passes 1
+        lands out.mp4 "$(ffprobe -v error -show_entries format=duration -of csv=p=0 out.mp4)" "$((fps == 1 ? 20 : 100))"
+    done
+}
+
 test_nor_do_long_bursts_spoil_the_pictures() {
     local row words
     for row in 'gte(N,60)*(9-mod(N,10))|95' 'between(N,120,179)*(179-N)|70'; do

@@ -17,6 +17,7 @@
 #include "backend/cuda/gop.h"
 #include "backend/cuda/headers.h"
 #include "backend/cuda/launch.h"
+#include "backend/cuda/live_steps.h"
 #include "backend/cuda/rate.h"
 #include "gpu/buffer.h"
 
@@ -52,15 +53,14 @@ typedef struct nvt_cuda_coder {
     uint64_t drained;                                        /* the number of the first picture since a drain */
     int64_t first_pts, last_pts;                             /* since then */
     double uncounted; /* frame periods since then that no launched picture has been given */
-    double jitter;    /* frame periods by which a live stream's times are later than its steps add up to */
-    double recent_periods, recent_steps; /* fading sums of those steps, and of their number */
-    bool unsteady;                       /* some step between two PTS has not been a frame period */
+    bool unsteady;    /* some step between two PTS has not been a frame period */
     uint64_t received, measured, structured, launched, settled;
     uint64_t batches;                          /* launched */
     uint64_t awaited[NVT_STREAMS];             /* batches that the stream is known to come behind */
     nvt_ring_use workspaces[2], references[2]; /* as the plan's */
     nvt_gop gop;
     nvt_rate rate;
+    nvt_live_steps live_steps;
     nvt_header_state headers;
 
     /* The collector's. */

@@ -54,6 +54,9 @@ void nvt_rate_follow_buffer_size(nvt_rate *rate, const nvt_settings *was);
 /** Takes over the buffer, the surplus and, if it has use for it, the model of one that knows all its sizes. */
 void nvt_rate_take_over(nvt_rate *rate, const nvt_rate *before);
 
+/** Adds frame periods that earn bits of the average, or takes them away. */
+void nvt_rate_count_periods(nvt_rate *rate, double periods);
+
 /** The step after the last picture has turned out longer than it was told, by that many frame periods, or shorter. */
 void nvt_rate_add_periods(nvt_rate *rate, double periods);
 

@@ -136,11 +136,16 @@ static void follow_buffer(nvt_rate *rate, nvt_cuda_picture *picture, size_t ampl
     rate->begun = true;
 }
 
+void nvt_rate_count_periods(nvt_rate *rate, double periods)
+{
+    rate->periods += periods;
+    rate->surplus += periods * rate->allowed;
+}
+
 void nvt_rate_add_periods(nvt_rate *rate, double periods)
 {
     const nvt_settings *settings = rate->settings;
-    rate->periods += periods;
-    rate->surplus += periods * rate->allowed;
+    nvt_rate_count_periods(rate, periods);
     if (nvt_cuda_buffered(settings))
         rate->fullness = fmin(fmax(rate->fullness + periods * nvt_inflow(settings) / nvt_buffer_size(settings), 0), 1);
 }
