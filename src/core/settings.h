@@ -114,6 +114,12 @@ bool nvt_option_has(nvt_option_id id, unsigned flags);
 
 typedef enum nvt_origin { NVT_FROM_DEFAULT, NVT_FROM_PRESET, NVT_FROM_USER } nvt_origin;
 
+/** What a job asks of its chunks once they are joined, where each one's own peak and buffer are lowered for that. */
+typedef struct nvt_joined_rate {
+    int64_t bitrate, max_bitrate, buffer_size;
+    double shortest_chunk; /* seconds; 0 if nothing is lowered */
+} nvt_joined_rate;
+
 typedef struct nvt_settings {
 #define OPTION(field, name, type, values, initial, flags, help) NVT_TYPE_##type field;
 #include "core/options.def"
@@ -125,6 +131,7 @@ typedef struct nvt_settings {
     bool one_of_many;              /* it encodes chunks beside others of its job, so a deep pipeline gains nothing */
     bool true_times;               /* the PTS are a file's, so a bitrate can be shared out by them and not by frames */
     double bitrate_correction;     /* log2 of how far above a variable bitrate to aim, as an earlier pass has shown */
+    nvt_joined_rate joined;        /* which the CUDA encoder takes instead, since it can end a chunk with a reserve */
     int announced_backend;         /* its job has told of choosing this one and fitting to it; or NVT_BACKEND_AUTO */
     struct nvt_exchange *exchange; /* of a job that nvt_job_start() runs, or NULL */
 } nvt_settings;

@@ -29,6 +29,19 @@ static inline double nvt_buffer_size(const nvt_settings *settings)
     return fmax(settings->buffer_size > 0 ? (double)settings->buffer_size : usual, nvt_inflow(settings));
 }
 
+/** Bits in the buffer with which a chunk may begin, since the one before leaves as many. 0 for a whole stream. */
+static inline double nvt_chunk_reserve(const nvt_settings *settings)
+{
+    return fmin(nvt_buffer_size(settings) / 2, nvt_peak(settings) * settings->joined.shortest_chunk / 4);
+}
+
+/** At the first picture of a stream or a chunk, by its PTS. */
+static inline double nvt_first_fullness(const nvt_settings *settings, int64_t pts)
+{
+    bool follows = settings->joined.shortest_chunk > 0 && pts > 0;
+    return follows ? nvt_chunk_reserve(settings) / nvt_buffer_size(settings) : NVT_FIRST_FULLNESS;
+}
+
 /** What a change from that peak and size does to the share that is full. A buffer that changes with the peak stands for
  *  the same delay, and keeps its share. One that grows by more has no more bits for that. */
 static inline double nvt_fullness_kept(double peak, double size, const nvt_settings *now)

@@ -23,7 +23,7 @@ void nvt_vbv_model_add(nvt_vbv_model *model, const nvt_settings *settings, const
         *model = (nvt_vbv_model){0};
         return;
     }
-    double size = nvt_buffer_size(settings), before = NVT_FIRST_FULLNESS;
+    double size = nvt_buffer_size(settings), before = nvt_first_fullness(settings, packet->pts);
     if (model->peak > 0)
         before = fmin(fullness_under(model, settings) + inflow_until(model, settings, packet->dts) / size, 1);
     int64_t latest = model->peak > 0 && model->latest_pts > packet->pts ? model->latest_pts : packet->pts;
@@ -33,9 +33,11 @@ void nvt_vbv_model_add(nvt_vbv_model *model, const nvt_settings *settings, const
 
 double nvt_vbv_model_begin(nvt_vbv_model *model, const nvt_settings *settings, int64_t pts)
 {
-    /* Times that go back are another stream's, and after a long gap the buffer is full again. */
+    /* Times that go back are another stream's, and after a long gap the buffer is full again. But a chunk's
+     * encoder takes a fresh buffer for the start of the next chunk. */
     bool follows =
-        pts > model->latest_pts && bits_between(settings, model->latest_pts, pts) <= 2 * nvt_buffer_size(settings);
+        settings->joined.shortest_chunk > 0 ||
+        (pts > model->latest_pts && bits_between(settings, model->latest_pts, pts) <= 2 * nvt_buffer_size(settings));
     if (model->peak == 0 || nvt_peak(settings) == 0 || !follows) {
         *model = (nvt_vbv_model){0};
         return 0;

@@ -61,6 +61,45 @@ test_so_do_chunks_under_a_peak_that_is_near() {
     done
 }
 
+# The other pictures must then stay near the peak. With no buffer-size, the buffer is a second's.
+test_and_have_all_of_it_to_make_up_for_a_black_scene() {
+    moving in.mp4 12 "drawbox=c=black:t=fill:enable='between(t,4,6.5)'"
+    local words
+    for words in '--parallel 4' '--work-dir work' '--parallel 4 --tune low-latency --rate-control vbr'; do
+        # shellcheck disable=SC2086 # several words
+        job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 100k --max-bitrate 135k $words
+        reported chunks '[3-9]'
+        same --min-psnr 22 in.mp4 out.mp4
+        lands out.mp4 12 100
+        holds_peak out.mp4 135 135
+    done
+}
+
+# Noise begins shortly before each boundary, so a chunk would like to end with an empty buffer.
+test_a_chunk_leaves_the_next_one_its_part_of_the_buffer() {
+    moving in.mp4 6 "drawbox=c=gray:t=fill,noise=alls=100:allf=t:all_seed=1:enable='gt(n,30)*lt(mod(n+12,60),24)'"
+    local words
+    for words in '' '--bframes 0 --lookahead 0' '--tune low-latency --rate-control vbr'; do
+        rm -rf work
+        # shellcheck disable=SC2086 # several words
+        job 0 in.mp4 out.mp4 "${CUDA[@]}" --quality 5 --max-bitrate 100k --gop 60 --work-dir work $words
+        reported chunks 3
+        holds_peak out.mp4 100 100
+    done
+}
+
+# With B-frames, a pause at a chunk's end brings bits only after the next one's first pictures have left the buffer.
+test_so_a_short_burst_is_no_chunk_of_its_own() {
+    ff -f lavfi -i "testsrc2=s=96x64:r=30,noise=alls=60:all_seed=1,rotate=t,settb=1/6000,
+        setpts='(N-0.9*clip(N-60,0,19)+80*gte(N,80))/30/TB'" -frames:v 110 -vsync vfr -enc_time_base 1/6000 "${x264[@]}" -bf 0 \
+        -g 10 -sc_threshold 0 in.mkv
+    job 0 in.mkv out.mp4 "${CUDA[@]}" --quality 5 --max-bitrate 100k --buffer-size 75k --gop 60 --work-dir work
+    reported chunks 2
+    holds_peak out.mp4 100 75
+    expect_status 0 nvtranscode join --work-dir work -o joined.mp4
+    expect_alike "$(packets joined.mp4)" "$(packets out.mp4)" "the packets"
+}
+
 test_and_those_of_a_constant_bitrate() {
     moving in.mp4 14
     local words

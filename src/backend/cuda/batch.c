@@ -2,6 +2,7 @@
 #include "backend/cuda/coder.h"
 
 #include "backend/cuda/periods.h"
+#include "backend/cuda/reserve.h"
 #include "core/error.h"
 
 #include <math.h>
@@ -374,6 +375,7 @@ static nvt_rate_window next_window(nvt_cuda_coder *coder, bool ends, nvt_cuda_pi
     bool holds_latest = !ends && nvt_periods_may_vary(coder) && coder->plan.levels == 0;
     window.batch = window.in_flight + batch_size(&coder->plan, all + window.in_flight, waiting,
                                                  tapers ? waiting / 2 : waiting - holds_latest);
+    nvt_reserve_set_floors(coder, &window);
     return window;
 }
 
@@ -394,6 +396,7 @@ static void launch_batch(nvt_cuda_coder *coder, bool ends)
     for (int i = 0; i < count; i++) {
         pictures[i]->batch_end = coder->launched + (uint64_t)count;
         coder->uncounted -= pictures[i]->counted;
+        coder->chunk_periods += pictures[i]->periods;
         give_memory(coder, pictures[i]);
     }
     if (coder->batches == 0 && !coder->plan.live && nvt_rate_follows_sizes(&coder->settings))
@@ -427,8 +430,8 @@ static nvt_status advance(nvt_cuda_coder *coder, bool ends, int *ready, nvt_erro
 nvt_status nvt_cuda_coder_submit(nvt_cuda_coder *coder, const nvt_picture *picture, int *ready, nvt_error *err)
 {
     uint64_t number = coder->received++;
-    if (picture->buffer_held > 0)
-        nvt_rate_take_buffer(&coder->rate, picture->buffer_held);
+    if (number == coder->drained)
+        nvt_reserve_begin(coder, picture);
     nvt_periods_add(coder, number, picture->pts);
     *nvt_cuda_picture_at(coder, number) = (nvt_cuda_picture){.number = number,
                                                              .id = picture->id,

@@ -52,8 +52,9 @@ typedef struct nvt_cuda_coder {
     double steps[NVT_CUDA_MAX_SLOTS + NVT_CUDA_MAX_BFRAMES]; /* frame periods since the picture before, by number */
     uint64_t drained;                                        /* the number of the first picture since a drain */
     int64_t first_pts, last_pts;                             /* since then */
-    double uncounted; /* frame periods since then that no launched picture has been given */
-    bool unsteady;    /* some step between two PTS has not been a frame period */
+    double chunk_periods; /* of the launched pictures since then, if they may borrow a chunk's reserve; else INFINITY */
+    double uncounted;     /* frame periods since then that no launched picture has been given */
+    bool unsteady;        /* some step between two PTS has not been a frame period */
     uint64_t received, measured, structured, launched, settled;
     uint64_t batches;                          /* launched */
     uint64_t awaited[NVT_STREAMS];             /* batches that the stream is known to come behind */

@@ -147,6 +147,15 @@ static void fit_level(nvt_fitting *fit)
     }
 }
 
+static void take_joined_rate(nvt_settings *s)
+{
+    if (s->joined.shortest_chunk == 0)
+        return;
+    s->bitrate = s->joined.bitrate;
+    s->max_bitrate = s->joined.max_bitrate;
+    s->buffer_size = s->joined.buffer_size;
+}
+
 nvt_status nvt_cuda_fit(const nvt_card *card, nvt_settings *settings, bool quiet, nvt_error *err)
 {
     nvt_fitting fit = nvt_fit_begin(&nvt_backend_cuda, card, settings, quiet, err);
@@ -167,6 +176,7 @@ nvt_status nvt_cuda_fit(const nvt_card *card, nvt_settings *settings, bool quiet
         settings->multipass = NVT_MULTIPASS_AUTO;
     }
     nvt_fit_at_most(&fit, NVT_OPT_slices, &settings->slices, 1);
+    take_joined_rate(settings);
     fit_references(&fit);
     fit_lookahead(&fit);
     fit_level(&fit);

@@ -55,6 +55,12 @@ bool nvt_periods_may_vary(const nvt_cuda_coder *coder)
     return coder->unsteady || (sees_times_ahead(coder) && coder->plan.verified);
 }
 
+/* A short buffer's steps are not the true ones anyway. */
+bool nvt_periods_guesses_step(const nvt_cuda_coder *coder)
+{
+    return coder->plan.live && !nvt_has_short_buffer(&coder->settings);
+}
+
 /* For the first DTS values after a drain. They are the chunk before's, whose steps may have been as short as any. Only
  * a stream's first are made up, and fill the buffer as its first step would. */
 static double leading_step(const nvt_cuda_coder *coder)

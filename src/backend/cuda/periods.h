@@ -17,4 +17,7 @@ bool nvt_periods_may_vary(const nvt_cuda_coder *coder);
 /** Sets periods and counted for the batch and the lookahead. */
 void nvt_periods_share_out(const nvt_cuda_coder *coder, const nvt_rate_window *window);
 
+/** Whether the step after the latest picture is a guess that may turn out too long for the buffer. */
+bool nvt_periods_guesses_step(const nvt_cuda_coder *coder);
+
 #endif

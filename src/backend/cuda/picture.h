@@ -29,6 +29,7 @@ typedef struct nvt_cuda_picture {
     double periods;  /* from its decoding to that of the next; 1 at a constant frame rate */
     double counted;  /* those that earn bits of an average; they differ at the ends of a chunk */
     double reserved; /* bits of the surplus that filler leaves for the pictures after it */
+    double floor;    /* bits that it must leave in the decoder's buffer, for its chunk's reserve */
     nvt_task task;   /* once it is being coded */
     uint64_t batch;
     uint64_t batch_end; /* the place in coding order after its last picture */

@@ -181,36 +181,52 @@ static double variable_qp(const nvt_rate *rate, const nvt_rate_window *window)
     return window->ends ? qp : fmin(qp, overdue_qp(rate, window));
 }
 
+/* Bits to steer for after the window: that share of the buffer, or in a chunk, of its reserve on top of the floor. */
+static double held_at(const nvt_rate *rate, const nvt_rate_window *window, double share)
+{
+    double reserve = nvt_chunk_reserve(rate->settings);
+    return window->pictures[window->count - 1]->floor +
+           share * (reserve > 0 ? reserve : nvt_buffer_size(rate->settings));
+}
+
 static double constant_qp(const nvt_rate *rate, const nvt_rate_window *window)
 {
     int count = window->count - window->in_flight;
     double size = nvt_buffer_size(rate->settings);
     double flow = fmin(nvt_inflow(rate->settings) * later_step(rate, window, decoding_periods(window)), size);
     double later = fmax(size / flow / 2 - count, 0);
-    double spare = size * rate->fullness - fmax(size * USUAL_FULLNESS, flow);
+    double spare = size * rate->fullness - fmax(held_at(rate, window, USUAL_FULLNESS), flow);
     double share = (count + later) * flow;
     return nvt_rate_model_qp(&rate->model, window->pictures + window->in_flight, count, later,
                              fmax(share + spare, share / 2), INFINITY);
 }
 
-/* Bits in the buffer after the waiting pictures before @p end, or -1 if it does not keep a reserve on the way. */
+/* Bits that a plan counts for a picture, if the buffer holds so many. A chunk begins with only its reserve. */
+static double largest_picture(const nvt_rate *rate, const nvt_cuda_picture *picture, double held)
+{
+    double reserve = nvt_chunk_reserve(rate->settings);
+    return LARGEST_PICTURE * (reserve > 0 ? fmax(held - picture->floor, reserve) : nvt_buffer_size(rate->settings));
+}
+
+/* Bits in the buffer after the waiting pictures before @p end, or -1 if it does not keep a margin on the way. */
 static double held_after(const nvt_rate *rate, const nvt_rate_window *window, int end, double qp)
 {
     double size = nvt_buffer_size(rate->settings), held = size * rate->fullness;
-    double reserve = fmin(0.1 * size, held / 4);
+    double margin = fmin(0.1 * size, fmax(held - window->pictures[window->in_flight]->floor, 0) / 4);
     /* Overdue bits are worth the risk of coding a batch again. */
     double overrating = has_overdue_bits(rate, window) ? nvt_rate_model_overrating(&rate->model) : 1;
     for (int i = window->in_flight; i < end; i++) {
         double bits = nvt_rate_model_bits(&rate->model, window->pictures[i], qp) / overrating;
-        held -= nvt_overhead(window->pictures[i]) + fmin(bits, LARGEST_PICTURE * size);
-        if (held < reserve)
+        held -= nvt_overhead(window->pictures[i]) + fmin(bits, largest_picture(rate, window->pictures[i], held));
+        double floor = window->pictures[i]->floor;
+        if (held < (window->ends ? fmax(floor, margin) : floor + margin))
             return -1;
         held = fmin(held + nvt_inflow(rate->settings) * window->pictures[i]->periods, size);
     }
     return held;
 }
 
-/* Whether the buffer keeps a reserve, and ends the window at least half full, or fuller than it is. Neither may ask for
+/* Whether the buffer keeps a margin, and ends the window at least half full, or fuller than it is. Neither may ask for
  * more than the inflow can give, or no QP would do. */
 static bool sustains(const nvt_rate *rate, const nvt_rate_window *window, double qp)
 {
@@ -219,7 +235,9 @@ static bool sustains(const nvt_rate *rate, const nvt_rate_window *window, double
     double gain = fmin(0.05 * size, inflow * periods / 3);
     /* A burst brings in next to nothing, so it draws on the buffer, the less the emptier that is. */
     gain -= burst_periods(rate, window, periods) * inflow * fmin(2 * rate->fullness, 1);
-    return held_after(rate, window, window->count, qp) >= fmin(0.5 * size, size * rate->fullness + gain);
+    /* What a chunk leaves beyond its reserve is lost. */
+    double wanted = window->ends && nvt_chunk_reserve(rate->settings) > 0 ? 0 : held_at(rate, window, 0.5);
+    return held_after(rate, window, window->count, qp) >= fmin(wanted, size * rate->fullness + gain);
 }
 
 /* The model holds only near the QPs that it has seen. There is room for a longer step where bits are left unused. */
@@ -273,9 +291,9 @@ static void assign_qp(nvt_rate *rate, const nvt_rate_window *window, double qp)
     double size = buffered ? nvt_buffer_size(settings) : 0, held = size * rate->fullness;
     for (int i = window->in_flight; i < window->count; i++) {
         double shared = i < window->batch ? rate->last_qp : qp;
-        double own =
-            buffered ? fmax(shared, nvt_rate_model_qp(&rate->model, window->pictures + i, 1, 0, 0.8 * held, INFINITY))
-                     : shared;
+        double own = buffered ? fmax(shared, nvt_rate_model_qp(&rate->model, window->pictures + i, 1, 0,
+                                                               0.8 * (held - window->pictures[i]->floor), INFINITY))
+                              : shared;
         window->pictures[i]->base_qp = (int)lround(own * NVT_QP_UNIT);
         window->pictures[i]->allowed = rate->allowed;
         double flow = nvt_inflow(settings) * window->pictures[i]->periods;

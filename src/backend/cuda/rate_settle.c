@@ -6,6 +6,8 @@
 #define PRESSING_MISS 1.2
 /* By which a limit on the QP's fall grows with each picture. */
 #define FALL_GROWTH 1.25
+/* The share of the buffer that filler leaves, since whoever checks it has rounded times. */
+#define FILLER_MARGIN 0.001
 
 /* A quality beside a variable bitrate lets it stay under. */
 bool nvt_rate_pads(const nvt_settings *settings)
@@ -31,11 +33,11 @@ static bool mend_underflow(const nvt_rate *rate, nvt_cuda_picture **pictures, co
         double bits = 8.0 * (double)sizes[i];
         spent += bits;
         held -= bits;
-        lacking -= fmin(held, 0);
+        lacking += fmax(pictures[i]->floor - held, 0);
         /* The slope may be much steeper than it is thought to be, so a long way is gone in several tries. */
-        for (int k = since_full; k <= i && held < 0; k++)
+        for (int k = since_full; k <= i && held < pictures[i]->floor; k++)
             rises[k] = fmax(rises[k], fmin(0.5 + log2(spent / fmax(spent - lacking, 1)) / rate->model.slope, 4));
-        held = fmax(held, 0) + nvt_inflow(rate->settings) * pictures[i]->periods;
+        held = fmax(held, pictures[i]->floor) + nvt_inflow(rate->settings) * pictures[i]->periods;
         if (held >= most) {
             held = most;
             spent = lacking = 0;
@@ -127,7 +129,7 @@ static void follow_buffer(nvt_rate *rate, nvt_cuda_picture *picture, size_t ampl
     double size = nvt_buffer_size(settings), left = fmax(size * rate->fullness - 8.0 * (double)ample_size, 0);
     double held = left + nvt_inflow(settings) * fmax(picture->periods, picture->counted);
     if (nvt_rate_pads(settings)) {
-        double room = fmin(fmax(held - most_held(settings), 0), left);
+        double room = fmax(fmin(held - most_held(settings), left - picture->floor - FILLER_MARGIN * size), 0);
         double filler = constant ? room : spend_surplus(rate, picture, room);
         picture->least_size = (constant ? ample_size : picture->size) + (size_t)(filler / 8);
         held -= filler;

@@ -18,7 +18,7 @@
 #define LEAST_SPARE 0.01
 #define CONSTANT_SPARE 0.03
 
-enum { FOLDER_CHUNKS = 16, CHUNKS_TO_A_SHARD = 4 };
+enum { FOLDER_CHUNKS = 16, CHUNKS_TO_A_SHARD = 4, LATE_PICTURES = 4 /* one more than the deepest reordering */ };
 
 static nvt_settings resolved(const nvt_settings *rung)
 {
@@ -68,7 +68,19 @@ static double longest_buffer(const nvt_encoder_group_params *encoders, bool aske
     return seconds;
 }
 
-/* In shorter chunks, nvt_chunk_plan_tighten() would take a peak too far below its bitrate. */
+/* The CUDA encoder must repay a chunk's reserve by its last DTS. With B-frames that is a few pictures before its end,
+ * which in a recording with pauses may be as early as its start. */
+static int late_pictures_for_reserves(const nvt_encoder_group_params *encoders)
+{
+    for (int i = 0; i < encoders->count; i++) {
+        nvt_settings s = resolved(&encoders->settings[i]);
+        if (nvt_peak(&s) > 0 && s.gop.frames != 1 && !(s.bframes == 0 && NVT_ASKED(&s, bframes)))
+            return LATE_PICTURES;
+    }
+    return 0;
+}
+
+/* Each chunk may leave up to half its buffer unspent, which in shorter ones would take too much of an average. */
 static double shortest_for_averages(const nvt_encoder_group_params *encoders)
 {
     double seconds = 0;
@@ -99,9 +111,10 @@ bool nvt_chunk_plan_make(const nvt_pipeline_params *serial, double total, int64_
             plan->preroll = PREROLL;
     }
     double needed = nvt_backend_calibrates(backend) ? shortest_for_averages(&serial->encoders) : 0;
+    plan->late_pictures = backend == NVT_BACKEND_CUDA ? late_pictures_for_reserves(&serial->encoders) : 0;
     if (plan->tapers) {
         double shortest = plan->preroll > 0 && nvt_backend_calibrates(backend) ? SHORTEST_AT_BITRATE : SHORTEST;
-        plan->least = fmax(fmax(shortest, needed), 5 * buffer); /* the last costs a tenth of the peak rate */
+        plan->least = fmax(fmax(shortest, needed), 5 * buffer); /* the last costs at most a tenth of the peak */
         plan->length = fmax(longest, plan->least);
         return buffer >= 0 && total >= fmax(LEAST_TOTAL, 2 * plan->least);
     }
@@ -135,13 +148,14 @@ static int64_t bits(double value)
 
 /* A chunk's encoder starts as if the buffer were full, so it may spend a buffer more than its peak rate brings in. A
  * peak that is lower by as much makes up for that in every whole chunk, and half the buffer is left for each of the two
- * chunks that a span of time can hold a part of. */
+ * chunks that a span of time can hold a part of. The CUDA encoder goes by `joined` instead. */
 bool nvt_chunk_plan_tighten(const nvt_chunk_plan *plan, nvt_settings *rung)
 {
     nvt_settings s = resolved(rung);
     double peak = nvt_peak(&s);
     if (peak <= 0)
         return false;
+    rung->joined = (nvt_joined_rate){s.bitrate, s.max_bitrate, s.buffer_size, plan->least};
     double buffer = fmin(buffer_of(&s) / 2, peak * plan->least / 4);
     peak -= buffer / plan->least;
     double average = s.rate_control == NVT_RC_CBR ? peak : fmin((double)s.bitrate, HIGHEST_AVERAGE * peak);

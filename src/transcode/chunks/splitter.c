@@ -76,6 +76,8 @@ static bool is_boundary(const nvt_splitter *s)
         return false;
     if (seconds(s, time) < nvt_chunk_plan_target(s->plan, seconds(s, from), s->ops->workers(s->user)))
         return false;
+    if (s->late_pictures < s->plan->late_pictures && !s->serial->video_params->constant_rate)
+        return false;
     int64_t before = predecessor(s);
     return before != NONE && (!on_grid || cell_of(s, before) < cell_of(s, time));
 }
@@ -122,6 +124,7 @@ static nvt_status cut(nvt_splitter *s)
 {
     size_t last = s->next;
     s->from = time_at(s, s->next);
+    s->late_pictures = 0;
     for (size_t i = s->next; i < s->window.count; i++)
         if (time_at(s, i) != NONE && time_at(s, i) < s->from)
             last = i;
@@ -195,7 +198,9 @@ static nvt_status emit_next(nvt_splitter *s)
 {
     track_next(s);
     nvt_status status = is_boundary(s) ? cut(s) : emit(s, s->next, s->next, false);
-    s->latest_emitted = FFMAX(s->latest_emitted, time_at(s, s->next));
+    int64_t time = time_at(s, s->next), from = FFMAX(s->from, s->first);
+    s->late_pictures += from != NONE && time > from && seconds(s, time - from) >= 0.75 * s->plan->least;
+    s->latest_emitted = FFMAX(s->latest_emitted, time);
     s->next++;
     return forget_emitted(s) ? status : NVT_ERR_NO_MEMORY;
 }

@@ -66,10 +66,11 @@ typedef struct nvt_splitter {
 
     /* Times. */
     int64_t latest_emitted;
-    int64_t peak;      /* the latest, the packet to emit included */
-    int64_t first_key; /* of the first key frame; pictures before it are not shown */
-    int64_t first;     /* of the first picture that is shown */
-    int64_t from;      /* of the present chunk's first picture, unless it is the first chunk */
+    int64_t peak;          /* the latest, the packet to emit included */
+    int64_t first_key;     /* of the first key frame; pictures before it are not shown */
+    int64_t first;         /* of the first picture that is shown */
+    int64_t from;          /* of the present chunk's first picture, unless it is the first chunk */
+    int64_t late_pictures; /* of that chunk so far, as the plan counts them */
     bool times_unreliable;
 } nvt_splitter;
 

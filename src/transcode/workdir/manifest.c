@@ -122,6 +122,7 @@ nvt_status nvt_manifest_make(const nvt_job_spec *spec, const nvt_chunk_plan *pla
                 add_span(manifest, "total", plan->total) && add_span(manifest, "length", plan->length) &&
                 add_span(manifest, "least", plan->least) && add_span(manifest, "grid", plan->grid) &&
                 add_span(manifest, "early", plan->early) && add_span(manifest, "run-up", plan->preroll) &&
+                (!plan->late_pictures || av_dict_set_int(manifest, "late-pictures", plan->late_pictures, 0) >= 0) &&
                 (plan->legacy_times || av_dict_set(manifest, "timing", "2", 0) >= 0) &&
                 add_identity(manifest, "identity.watermark", spec->picture.watermark.file) &&
                 add_identity(manifest, "identity.burn-subtitles", spec->picture.burn.file) &&
@@ -140,7 +141,7 @@ static bool read_span(const AVDictionary *manifest, const char *name, int64_t le
 nvt_status nvt_manifest_read(const AVDictionary *manifest, const char *workdir, nvt_chunk_plan *plan, int *shards,
                              nvt_error *err)
 {
-    int64_t format, count;
+    int64_t format, count, late = 0;
     bool ours = nvt_keyfile_number(manifest, "nvtranscode-work-folder", 1, INT_MAX, &format);
     if (ours && format > NVT_WORKDIR_FORMAT)
         return nvt_fail(err, NVT_ERR_INPUT,
@@ -150,9 +151,12 @@ nvt_status nvt_manifest_read(const AVDictionary *manifest, const char *workdir, 
     if (!ours || !nvt_keyfile_number(manifest, "shards", 0, INT_MAX, &count) ||
         !read_span(manifest, "total", 0, &plan->total) || !read_span(manifest, "length", 1, &plan->length) ||
         !read_span(manifest, "least", 1, &plan->least) || !read_span(manifest, "grid", 0, &plan->grid) ||
-        !read_span(manifest, "early", 0, &plan->early) || !read_span(manifest, "run-up", 0, &plan->preroll))
+        !read_span(manifest, "early", 0, &plan->early) || !read_span(manifest, "run-up", 0, &plan->preroll) ||
+        (*nvt_keyfile_text(manifest, "late-pictures") &&
+         !nvt_keyfile_number(manifest, "late-pictures", 0, INT_MAX, &late)))
         return nvt_fail(err, NVT_ERR_INPUT, "%s/job is damaged, or is not nvtranscode's; use an empty work-dir",
                         workdir);
+    plan->late_pictures = (int)late;
     plan->early = fmax(plan->early, 1e-7);
     plan->legacy_times = !*nvt_keyfile_text(manifest, "timing");
     *shards = (int)count;
