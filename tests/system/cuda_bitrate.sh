@@ -210,6 +210,14 @@ test_a_live_average_goes_by_the_true_times() {
     done
 }
 
+test_a_buffer_of_less_than_a_frame_is_raised_with_a_notice() {
+    moving in.mp4 1
+    job 0 in.mp4 out.mp4 "${CUDA[@]}" --rate-control cbr --bitrate 300k --buffer-size 3000
+    said 'raising buffer-size from 3000 to 10000'
+    job 0 in.mp4 out.mp4 "${CUDA[@]}" --rate-control cbr --bitrate 300k --buffer-size 10k
+    expect_no_match buffer-size stderr
+}
+
 test_nor_do_long_bursts_spoil_the_pictures() {
     local row words
     for row in 'gte(N,60)*(9-mod(N,10))|95' 'between(N,120,179)*(179-N)|70'; do

@@ -4,7 +4,10 @@
 #include "backend/cuda/plan.h"
 #include "backend/fit.h"
 #include "core/error.h"
+#include "core/log.h"
+#include "core/vbv.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <strings.h>
 
@@ -147,6 +150,14 @@ static void fit_level(nvt_fitting *fit)
     }
 }
 
+static void tell_small_buffer(const nvt_fitting *fit)
+{
+    const nvt_settings *s = fit->settings;
+    if (!fit->quiet && fit->status == NVT_OK && s->buffer_size > 0 && (double)s->buffer_size < floor(nvt_inflow(s)))
+        nvt_log(NVT_LOG_NOTICE, "raising buffer-size from %" PRId64 " to %.0f, the bits that arrive for one frame",
+                s->buffer_size, nvt_buffer_size(s));
+}
+
 static void take_joined_rate(nvt_settings *s)
 {
     if (s->joined.shortest_chunk == 0)
@@ -180,5 +191,6 @@ nvt_status nvt_cuda_fit(const nvt_card *card, nvt_settings *settings, bool quiet
     fit_references(&fit);
     fit_lookahead(&fit);
     fit_level(&fit);
+    tell_small_buffer(&fit);
     return fit.status;
 }
