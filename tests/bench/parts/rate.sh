@@ -20,13 +20,25 @@ measure_rates() {
     "${ffmpeg[@]}" -i ten.mp4 "${x264[@]}" -pass 2 peer.mp4 && share peer.mp4 >"$1.twice"
 }
 
+# Long enough for chunks, of which the others must make up for the black one.
+measure_near_peak() {
+    local peer=("${ffmpeg[@]}" -i long.mp4 "${x264[@]}" -maxrate 6M -bufsize 6M)
+    "${ffmpeg[@]}" -stream_loop -1 -i turned.mp4 -vf "drawbox=c=black:t=fill:enable='between(t,12,18)'" -frames:v 1200 \
+        -c:v libx264 -preset veryfast -crf 16 -g 30 long.mp4
+    nvtranscode -y -q -i long.mp4 -o out.mp4 --bitrate 5M --max-bitrate 6M && share out.mp4 >peak.ours
+    "${peer[@]}" -pass 1 -f null -
+    "${peer[@]}" -pass 2 peer.mp4 && share peer.mp4 >peak.twice
+}
+
 "${ffmpeg[@]}" "${raw[@]}" -filter_complex 'split[a][b];[b]reverse[r];[a][r]concat' -c:v libx264 -preset veryfast -crf 10 \
     -pix_fmt yuv420p turned.mp4
 measure_rates scene null
 measure_rates ending fade=out:st=6:d=1
 measure_rates black drawbox=c=black:t=fill
+measure_near_peak
 
 row "Of a variable bitrate, ten seconds come to" "$what" % scene.ours "FFmpeg, x264 faster" scene.once
 row "If the last three are black" "$what" % ending.ours "the same, in two passes" ending.twice
 row "If all are black" "$what" % black.ours "the same, in two passes" black.twice
 row "If all are black, with filler" "$what" % black.padded
+row "40 seconds, six of them black, under a peak a fifth higher" "$what" % peak.ours "the same, in two passes" peak.twice
