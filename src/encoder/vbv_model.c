@@ -33,8 +33,8 @@ void nvt_vbv_model_add(nvt_vbv_model *model, const nvt_settings *settings, const
 
 double nvt_vbv_model_begin(nvt_vbv_model *model, const nvt_settings *settings, int64_t pts)
 {
-    /* Times that go back are another stream's, and after a long gap the buffer is full again. But a chunk's
-     * encoder takes a fresh buffer for the start of the next chunk. */
+    /* Times that go back are another stream's, and after a long gap the buffer is full again. Not so within a
+     * chunk, whose encoder would mistake that for the start of the next one. */
     bool follows =
         settings->joined.shortest_chunk > 0 ||
         (pts > model->latest_pts && bits_between(settings, model->latest_pts, pts) <= 2 * nvt_buffer_size(settings));

@@ -100,6 +100,23 @@ test_so_a_short_burst_is_no_chunk_of_its_own() {
     expect_alike "$(packets joined.mp4)" "$(packets out.mp4)" "the packets"
 }
 
+# The pause comes when the input has just enough late pictures, of which that rung keeps half.
+test_nor_is_one_for_a_rung_at_half_the_frame_rate() {
+    ff -f lavfi -i "color=gray:s=96x64:r=30:d=24,noise=alls=100:all_seed=1,noise=alls=100:allf=t:all_seed=2:enable='lt(t,16)',
+        select='not(between(n,246,475))'" -vsync vfr "${x264[@]}" -g 1 in.mkv
+    job 0 in.mkv '{rung}.mp4' "${CUDA[@]}" --ladder 64p,60p@half --quality 5 --max-bitrate 80k --buffer-size 240k --parallel 3
+    holds_peak 64p.mp4 80 240
+    holds_peak 60p@half.mp4 80 240
+}
+
+test_chunks_at_a_low_frame_rate_use_their_peak() {
+    ff -f lavfi -i 'testsrc2=s=96x64:r=15:d=12,noise=alls=40:all_seed=1,rotate=t/3' "${x264[@]}" -g 15 in.mp4
+    job 0 in.mp4 out.mp4 "${CUDA[@]}" --quality 5 --max-bitrate 45k --buffer-size 90k --gop 2s --work-dir work
+    reported chunks '[3-9]'
+    lands out.mp4 12 45 10
+    holds_peak out.mp4 45 90
+}
+
 test_and_those_of_a_constant_bitrate() {
     moving in.mp4 14
     local words

@@ -18,7 +18,8 @@
 #define LEAST_SPARE 0.01
 #define CONSTANT_SPARE 0.03
 
-enum { FOLDER_CHUNKS = 16, CHUNKS_TO_A_SHARD = 4, LATE_PICTURES = 4 /* one more than the deepest reordering */ };
+enum { FOLDER_CHUNKS = 16, CHUNKS_TO_A_SHARD = 4 };
+enum { FEWEST_REORDERED = 45, LATE_PICTURES = 4 /* one more than the deepest reordering */ };
 
 static nvt_settings resolved(const nvt_settings *rung)
 {
@@ -68,16 +69,21 @@ static double longest_buffer(const nvt_encoder_group_params *encoders, bool aske
     return seconds;
 }
 
-/* The CUDA encoder must repay a chunk's reserve by its last DTS. With B-frames that is a few pictures before its end,
- * which in a recording with pauses may be as early as its start. */
-static int late_pictures_for_reserves(const nvt_encoder_group_params *encoders)
+/* With B-frames, a CUDA chunk under a peak gets no bits for its first few pictures, so it needs many. It must also
+ * repay its reserve by its last DTS, a few pictures before its end, which after a pause may be as early as its start.
+ * Sets late_pictures, and gives the shortest length. */
+static double allow_for_reordering(const nvt_pipeline_params *serial, nvt_chunk_plan *plan)
 {
-    for (int i = 0; i < encoders->count; i++) {
-        nvt_settings s = resolved(&encoders->settings[i]);
-        if (nvt_peak(&s) > 0 && s.gop.frames != 1 && !(s.bframes == 0 && NVT_ASKED(&s, bframes)))
-            return LATE_PICTURES;
+    double seconds = 0;
+    for (int i = 0; i < serial->encoders.count; i++) {
+        nvt_settings s = resolved(&serial->encoders.settings[i]);
+        if (nvt_peak(&s) <= 0 || s.gop.frames == 1 || (s.bframes == 0 && NVT_ASKED(&s, bframes)))
+            continue;
+        seconds = fmax(seconds, FEWEST_REORDERED / nvt_fps(&s));
+        int thinning = (int)fmax(round(av_q2d(serial->video_params->nominal_rate) / nvt_fps(&s)), 1);
+        plan->late_pictures = FFMAX(plan->late_pictures, LATE_PICTURES * thinning);
     }
-    return 0;
+    return seconds;
 }
 
 /* Each chunk may leave up to half its buffer unspent, which in shorter ones would take too much of an average. */
@@ -111,7 +117,8 @@ bool nvt_chunk_plan_make(const nvt_pipeline_params *serial, double total, int64_
             plan->preroll = PREROLL;
     }
     double needed = nvt_backend_calibrates(backend) ? shortest_for_averages(&serial->encoders) : 0;
-    plan->late_pictures = backend == NVT_BACKEND_CUDA ? late_pictures_for_reserves(&serial->encoders) : 0;
+    if (backend == NVT_BACKEND_CUDA)
+        needed = fmax(needed, allow_for_reordering(serial, plan));
     if (plan->tapers) {
         double shortest = plan->preroll > 0 && nvt_backend_calibrates(backend) ? SHORTEST_AT_BITRATE : SHORTEST;
         plan->least = fmax(fmax(shortest, needed), 5 * buffer); /* the last costs at most a tenth of the peak */

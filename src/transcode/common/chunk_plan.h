@@ -13,7 +13,7 @@ typedef struct nvt_chunk_plan {
     double grid;       /* boundaries lie only on the first picture after a multiple of this; or 0 */
     double early;      /* a picture this much before such a multiple counts as after it */
     double preroll;    /* what a new encoder is given before its chunk, for its rate control to settle; or 0 */
-    int late_pictures; /* that a chunk must have after three quarters of `least` */
+    int late_pictures; /* of the input, that a chunk needs after 3/4 of `least`, unless its rate is made constant */
     bool legacy_times; /* as in nvt_video_params */
 } nvt_chunk_plan;
 
