@@ -80,7 +80,8 @@ test_chunks_give_a_serial_runs_times_and_pictures() {
     tiny in.mp4 6
     as_serial in.mp4 out.mp4 "${CUDA[@]}"
     reported backend cuda
-    as_serial in.mp4 capped.mp4 "${CUDA[@]}" --max-bitrate 400k
+    tiny long.mp4 30 # under a peak a chunk has 45 frames or more
+    as_serial long.mp4 capped.mp4 "${CUDA[@]}" --max-bitrate 400k
 }
 
 # Grain after black costs more than was foreseen, and all but empties the decoder's buffer.
