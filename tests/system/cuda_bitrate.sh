@@ -63,6 +63,7 @@ test_so_do_chunks_under_a_peak_that_is_near() {
 
 # The other pictures must then stay near the peak. With no buffer-size, the buffer is a second's.
 test_and_have_all_of_it_to_make_up_for_a_black_scene() {
+    slow_case "it runs several jobs"
     moving in.mp4 12 "drawbox=c=black:t=fill:enable='between(t,4,6.5)'"
     local words
     for words in '--parallel 4' '--work-dir work' '--parallel 4 --tune low-latency --rate-control vbr'; do
@@ -131,6 +132,7 @@ test_and_those_of_a_constant_bitrate() {
 
 # Matroska states one frame rate, whatever the times say.
 test_the_bitrate_and_the_peak_go_by_time_where_the_frame_rate_varies() {
+    slow_case "it runs several jobs"
     local times words peak='--max-bitrate 130k --buffer-size 100k'
     for times in 'N/10+max(N-40,0)*(1/60-1/10)' 'N/60+max(N-360,0)*(1/10-1/60)'; do
         ff -f lavfi -i "testsrc2=s=96x64:r=30,noise=alls=40:all_seed=1,rotate=t/3,settb=1/600,setpts='(${times//,/\\,})/TB'" \
@@ -153,6 +155,7 @@ timed() {
 
 # As from a camera that slows down in the dark, or a sender that speeds up.
 test_so_they_do_at_a_low_delay() {
+    slow_case "it runs several jobs"
     local times words vbr='--tune low-latency --rate-control vbr' peak='--max-bitrate 130k --buffer-size 100k'
     for times in '3*N-2.5*max(N-40,0)' 'N/2+2.5*max(N-360,0)'; do
         timed in.mkv 403 "$times"
@@ -214,6 +217,7 @@ test_a_short_buffer_holds_where_frames_come_evenly_but_faster_than_stated() {
 
 # A screen that pauses, under a short buffer; a camera with a frame a second; and a sender that stalls and catches up.
 test_a_live_average_goes_by_the_true_times() {
+    slow_case "it runs several jobs"
     local row fps frames time words
     for row in '60|320|N/60+0.9*floor(N/20)|--preset low-latency --max-bitrate 500k' '1|40|N+0.4*random(0)|--bitrate 20k' \
         '30|330|(N+0.95*between(N,120,179)*(179-N))/30|'; do
@@ -352,6 +356,7 @@ test_a_miss_that_it_cannot_mend_is_told_after_one_pass() {
 }
 
 test_filler_lands_in_one_pass_where_nothing_else_would() {
+    slow_case "it runs several jobs"
     moving in.mp4 10 $ENDS_IN_BLACK
     local words
     for words in 9000k '100k --max-bitrate 105k --parallel 2' '100k --min-qp 45 --parallel 4'; do
@@ -387,6 +392,7 @@ test_other_back_ends_tell_that_they_do_not_pad() {
 
 # As in a screen recording. A key frame follows each pause, so that is where chunks are cut.
 test_pauses_at_the_ends_of_chunks_earn_bits() {
+    slow_case "it runs several jobs"
     ff -f lavfi -i "testsrc2=s=96x64:r=30,noise=alls=40:all_seed=1,rotate=t/3,settb=1/600,setpts='(N/30+floor(N/30)+floor((N+1)/30))/TB'" \
         -frames:v 180 -vsync vfr -enc_time_base 1/600 "${x264[@]}" -g 30 in.mkv
     local words
