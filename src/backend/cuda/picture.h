@@ -24,13 +24,13 @@ typedef struct nvt_cuda_picture {
     int level;        /* 0 for an I or P picture, an anchor; for a B picture, one more than its references' */
     uint64_t uses[2]; /* the numbers of its references, by list */
 
-    int base_qp;     /* rate control's, in NVT_QP_UNIT, before the offset for its type */
-    double allowed;  /* bits for each frame period, by the bitrate at the time */
-    double periods;  /* from its decoding to that of the next; 1 at a constant frame rate */
-    double counted;  /* those that earn bits of an average; they differ at the ends of a chunk */
-    double reserved; /* bits of the surplus that filler leaves for the pictures after it */
-    double floor;    /* bits that it must leave in the decoder's buffer, for its chunk's reserve */
-    nvt_task task;   /* once it is being coded */
+    int base_qp;    /* rate control's, in NVT_QP_UNIT, before the offset for its type */
+    double allowed; /* bits for each frame period, by the bitrate at the time */
+    double periods; /* from its decoding to that of the next; 1 at a constant frame rate */
+    double counted; /* those that earn bits of an average; they differ at the ends of a chunk */
+    double kept;    /* bits of the surplus that filler leaves for the pictures after it */
+    double floor;   /* bits that it must leave in the decoder's buffer, for its chunk's reserve */
+    nvt_task task;  /* once it is being coded */
     uint64_t batch;
     uint64_t batch_end; /* the place in coding order after its last picture */
     size_t size;        /* of its packet, as rate control last saw it coded, without emulation prevention */

@@ -182,7 +182,7 @@ static double variable_qp(const nvt_rate *rate, const nvt_rate_window *window)
 }
 
 /* Bits to steer for after the window: that share of the buffer, or in a chunk, of its reserve on top of the floor. */
-static double held_at(const nvt_rate *rate, const nvt_rate_window *window, double share)
+static double target_bits(const nvt_rate *rate, const nvt_rate_window *window, double share)
 {
     double reserve = nvt_chunk_reserve(rate->settings);
     return window->pictures[window->count - 1]->floor +
@@ -195,7 +195,7 @@ static double constant_qp(const nvt_rate *rate, const nvt_rate_window *window)
     double size = nvt_buffer_size(rate->settings);
     double flow = fmin(nvt_inflow(rate->settings) * later_step(rate, window, decoding_periods(window)), size);
     double later = fmax(size / flow / 2 - count, 0);
-    double spare = size * rate->fullness - fmax(held_at(rate, window, USUAL_FULLNESS), flow);
+    double spare = size * rate->fullness - fmax(target_bits(rate, window, USUAL_FULLNESS), flow);
     double share = (count + later) * flow;
     return nvt_rate_model_qp(&rate->model, window->pictures + window->in_flight, count, later,
                              fmax(share + spare, share / 2), INFINITY);
@@ -236,7 +236,7 @@ static bool sustains(const nvt_rate *rate, const nvt_rate_window *window, double
     /* A burst brings in next to nothing, so it draws on the buffer, the less the emptier that is. */
     gain -= burst_periods(rate, window, periods) * inflow * fmin(2 * rate->fullness, 1);
     /* What a chunk leaves beyond its reserve is lost. */
-    double wanted = window->ends && nvt_chunk_reserve(rate->settings) > 0 ? 0 : held_at(rate, window, 0.5);
+    double wanted = window->ends && nvt_chunk_reserve(rate->settings) > 0 ? 0 : target_bits(rate, window, 0.5);
     return held_after(rate, window, window->count, qp) >= fmin(wanted, size * rate->fullness + gain);
 }
 
@@ -269,13 +269,13 @@ static double batch_qp(const nvt_rate *rate, const nvt_rate_window *window, doub
 
 /* So that filler does not take what the plan has saved up for a later picture. The nearer the peak, the less of that
  * can still be made up for if the plan is wrong. */
-static void reserve_planned_bits(const nvt_rate *rate, const nvt_rate_window *window)
+static void keep_planned_bits(const nvt_rate *rate, const nvt_rate_window *window)
 {
-    double peak = nvt_inflow(rate->settings), share = peak > 0 ? fmax(1 - rate->allowed / peak, 0) : 1, reserved = 0;
+    double peak = nvt_inflow(rate->settings), share = peak > 0 ? fmax(1 - rate->allowed / peak, 0) : 1, kept = 0;
     for (int i = window->count - 1; i >= window->in_flight; i--) {
         nvt_cuda_picture *picture = window->pictures[i];
-        picture->reserved = share * reserved;
-        reserved = fmax(reserved - nvt_saved_by(rate, picture, planned_size(rate, picture)), 0);
+        picture->kept = share * kept;
+        kept = fmax(kept - nvt_saved_by(rate, picture, planned_size(rate, picture)), 0);
     }
 }
 
@@ -302,7 +302,7 @@ static void assign_qp(nvt_rate *rate, const nvt_rate_window *window, double qp)
                                size)
                         : 0;
     }
-    reserve_planned_bits(rate, window);
+    keep_planned_bits(rate, window);
 }
 
 void nvt_rate_plan(nvt_rate *rate, const nvt_rate_window *window)

@@ -113,7 +113,7 @@ static double most_saved(const nvt_rate *rate)
  * no more than a small miss stays saved beyond that. */
 static double spend_surplus(nvt_rate *rate, const nvt_cuda_picture *picture, double room)
 {
-    double kept = fmin(picture->reserved + NVT_SMALL_MISS * rate->allowed * rate->periods, most_saved(rate));
+    double kept = fmin(picture->kept + NVT_SMALL_MISS * rate->allowed * rate->periods, most_saved(rate));
     double bits = fmin(rate->surplus - kept, room);
     if (bits < NVT_OVERHEAD_BITS) /* too few for a NAL unit */
         return 0;

@@ -19,7 +19,8 @@
 #define CONSTANT_SPARE 0.03
 
 enum { FOLDER_CHUNKS = 16, CHUNKS_TO_A_SHARD = 4 };
-enum { FEWEST_REORDERED = 45, LATE_PICTURES = 4 /* one more than the deepest reordering */ };
+/* Of a CUDA chunk with B-frames under a peak. The late ones are one more than the deepest reordering. */
+enum { FEWEST_PICTURES = 45, LATE_PICTURES = 4 };
 
 static nvt_settings resolved(const nvt_settings *rung)
 {
@@ -79,7 +80,7 @@ static double allow_for_reordering(const nvt_pipeline_params *serial, nvt_chunk_
         nvt_settings s = resolved(&serial->encoders.settings[i]);
         if (nvt_peak(&s) <= 0 || s.gop.frames == 1 || (s.bframes == 0 && NVT_ASKED(&s, bframes)))
             continue;
-        seconds = fmax(seconds, FEWEST_REORDERED / nvt_fps(&s));
+        seconds = fmax(seconds, FEWEST_PICTURES / nvt_fps(&s));
         int thinning = (int)fmax(round(av_q2d(serial->video_params->nominal_rate) / nvt_fps(&s)), 1);
         plan->late_pictures = FFMAX(plan->late_pictures, LATE_PICTURES * thinning);
     }
