@@ -1,0 +1,111 @@
+#!/usr/bin/env bash
+# Chunks on the CUDA back end meet a bitrate together, and share one decoder's buffer.
+# shellcheck source=../support/cuda_rates.sh
+source "$(dirname "$0")/../support/cuda_rates.sh"
+
+test_chunks_land_in_one_pass() {
+    ff -f lavfi -i 'testsrc2=s=96x64:r=30:d=10.4,noise=alls=40:all_seed=1,rotate=t/3' "${x264[@]}" -g 26 in.mp4
+    local parallel
+    for parallel in auto 2 4; do
+        job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 60k --parallel $parallel
+        reported chunks "${parallel/auto/1}"
+        passes 1
+        lands out.mp4 10.4 60
+    done
+}
+
+# One chunk is a still, whose QP has far to fall, and another meets grain that the model does not foresee.
+test_so_do_short_chunks_of_unlike_scenes() {
+    local scene=testsrc2=s=96x64:r=30 lookahead
+    ff -f lavfi -i "$scene,noise=alls=60:all_seed=1,trim=end_frame=1,tpad=stop=74:stop_mode=clone[a];smptebars=s=96x64:r=30:d=1[b];
+        $scene:d=6.5,noise=alls=40:allf=t:all_seed=1[c];[a][b][c]concat=3" -c:v ffv1 -g 1 in.mkv
+    for lookahead in auto 0; do
+        job 0 in.mkv out.mp4 "${CUDA[@]}" --bitrate 24k --parallel 4 --lookahead $lookahead
+        passes 1
+        lands out.mp4 10 24 4
+    done
+}
+
+test_so_do_chunks_under_a_peak_that_is_near() {
+    moving in.mp4 12
+    local words
+    for words in '--parallel 8' '--work-dir work'; do
+        # shellcheck disable=SC2086 # several words
+        job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 120k --max-bitrate 132k --buffer-size 90k $words
+        reported chunks '[23]'
+        passes 1
+        lands out.mp4 12 120
+        holds_peak out.mp4 132 90
+    done
+}
+
+# The other pictures must then stay near the peak. With no buffer-size, the buffer is a second's.
+test_and_have_all_of_it_to_make_up_for_a_black_scene() {
+    slow_case "it runs several jobs"
+    moving in.mp4 12 "drawbox=c=black:t=fill:enable='between(t,4,6.5)'"
+    local words
+    for words in '--parallel 4' '--work-dir work' '--parallel 4 --tune low-latency --rate-control vbr'; do
+        # shellcheck disable=SC2086 # several words
+        job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 100k --max-bitrate 135k $words
+        reported chunks '[3-9]'
+        same --min-psnr 22 in.mp4 out.mp4
+        lands out.mp4 12 100
+        holds_peak out.mp4 135 135
+    done
+}
+
+# Noise begins shortly before each boundary, so a chunk would like to end with an empty buffer.
+test_a_chunk_leaves_the_next_one_its_part_of_the_buffer() {
+    moving in.mp4 6 "drawbox=c=gray:t=fill,noise=alls=100:allf=t:all_seed=1:enable='gt(n,30)*lt(mod(n+12,60),24)'"
+    local words
+    for words in '' '--bframes 0 --lookahead 0' '--tune low-latency --rate-control vbr'; do
+        rm -rf work
+        # shellcheck disable=SC2086 # several words
+        job 0 in.mp4 out.mp4 "${CUDA[@]}" --quality 5 --max-bitrate 100k --gop 60 --work-dir work $words
+        reported chunks 3
+        holds_peak out.mp4 100 100
+    done
+}
+
+# With B-frames, a pause at a chunk's end brings bits only after the next one's first pictures have left the buffer.
+test_so_a_short_burst_is_no_chunk_of_its_own() {
+    ff -f lavfi -i "testsrc2=s=96x64:r=30,noise=alls=60:all_seed=1,rotate=t,settb=1/6000,
+        setpts='(N-0.9*clip(N-60,0,19)+80*gte(N,80))/30/TB'" -frames:v 110 -vsync vfr -enc_time_base 1/6000 "${x264[@]}" -bf 0 \
+        -g 10 -sc_threshold 0 in.mkv
+    job 0 in.mkv out.mp4 "${CUDA[@]}" --quality 5 --max-bitrate 100k --buffer-size 75k --gop 60 --work-dir work
+    reported chunks 2
+    holds_peak out.mp4 100 75
+    expect_status 0 nvtranscode join --work-dir work -o joined.mp4
+    expect_alike "$(packets joined.mp4)" "$(packets out.mp4)" "the packets"
+}
+
+# The pause comes when the input has just enough late pictures, of which that rung keeps half.
+test_nor_is_one_for_a_rung_at_half_the_frame_rate() {
+    ff -f lavfi -i "color=gray:s=96x64:r=30:d=24,noise=alls=100:all_seed=1,noise=alls=100:allf=t:all_seed=2:enable='lt(t,16)',
+        select='not(between(n,246,475))'" -vsync vfr "${x264[@]}" -g 1 in.mkv
+    job 0 in.mkv '{rung}.mp4' "${CUDA[@]}" --ladder 64p,60p@half --quality 5 --max-bitrate 80k --buffer-size 240k --parallel 3
+    holds_peak 64p.mp4 80 240
+    holds_peak 60p@half.mp4 80 240
+}
+
+test_chunks_at_a_low_frame_rate_use_their_peak() {
+    ff -f lavfi -i 'testsrc2=s=96x64:r=15:d=12,noise=alls=40:all_seed=1,rotate=t/3' "${x264[@]}" -g 15 in.mp4
+    job 0 in.mp4 out.mp4 "${CUDA[@]}" --quality 5 --max-bitrate 45k --buffer-size 90k --gop 2s --work-dir work
+    reported chunks '[3-9]'
+    lands out.mp4 12 45 10
+    holds_peak out.mp4 45 90
+}
+
+test_and_those_of_a_constant_bitrate() {
+    moving in.mp4 14
+    local words
+    for words in '--parallel 8' '--work-dir work'; do
+        # shellcheck disable=SC2086 # several words
+        job 0 in.mp4 out.mp4 "${CUDA[@]}" --rate-control cbr --filler --bitrate 120k --buffer-size 42k $words
+        reported chunks '[23]'
+        lands out.mp4 14 120
+        holds_peak out.mp4 120 42
+    done
+}
+
+run_tests "$@"
