@@ -108,4 +108,32 @@ test_and_those_of_a_constant_bitrate() {
     done
 }
 
+# page FILE SECONDS ROW [FILTER]: a part of a long page of black and white dots, from ROW on, by the frame's number n.
+page() {
+    ff -f lavfi -i "color=gray:s=48x1024:r=30,noise=alls=100:all_seed=1,lutyuv=y='255*gt(val,110)':u=128:v=128,scale=96:2048,
+        trim=end_frame=1,loop=-1:1,setpts=N/30/TB,crop=96:64:0:'mod($3,1900)'${4:+,$4}" -t "$2" "${x264[@]}" -g 30 \
+        -sc_threshold 0 "$1"
+}
+
+# Half a second of scrolling after each pause, in which the buffer fills.
+SCROLLS='150*floor(n/50)+10*max(mod(n,50)-35,0)'
+
+# The key frame has a high QP to fit, and the pictures after it have a low one, at which they would sharpen it.
+test_a_chunks_key_frame_does_not_pay_for_the_pictures_after_it() {
+    page in.mp4 4 'floor(n/20)'
+    job 0 in.mp4 out.mp4 "${CUDA[@]}" --quality 10 --max-bitrate 30k --work-dir work --parallel 1
+    reported chunks 2
+    same --min-psnr 20 in.mp4 out.mp4
+    holds_peak out.mp4 30 30
+}
+
+test_near_the_peak_a_pause_takes_the_bits_that_the_buffer_has_no_room_for() {
+    page in.mp4 12 "$SCROLLS"
+    job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 75k --max-bitrate 80k --work-dir work --parallel 1
+    passes 1
+    same --min-psnr 15 in.mp4 out.mp4
+    lands out.mp4 12 75
+    holds_peak out.mp4 80 80
+}
+
 run_tests "$@"

@@ -17,10 +17,11 @@ typedef struct nvt_rate {
     double usual_step; /* frame periods that a live stream's pictures have lately been apart; else 1 */
     bool underspent;   /* the last batch whose size is known took less than half its share */
     /* Only with a buffer: */
-    bool begun;           /* the decoder has taken a picture from it */
-    bool raised, lowered; /* the batch that is to be settled has been sent back, with such QPs */
-    double fitting_qp;    /* what last_qp was before that batch was planned */
-    double fall_limit;    /* steps by which the next batch's QP may be lower */
+    bool begun;        /* the decoder has taken a picture from it */
+    bool raised;       /* the batch that is to be settled has been sent back with higher QPs */
+    int lowerings;     /* times that it has been with lower ones */
+    double fitting_qp; /* what last_qp was before that batch was planned */
+    double fall_limit; /* steps by which the next batch's QP may be lower */
 } nvt_rate;
 
 /** Pictures in coding order: those being coded whose sizes are not yet known, the batch, and the lookahead. */
@@ -89,7 +90,7 @@ bool nvt_rate_correct(nvt_rate *rate, const nvt_rate_window *window, nvt_rate_se
 
 /** Takes the sizes of a batch, in bytes, and sets its pictures' least_size. Where another QP is called for, it
  *  changes base_qp instead and gives false: the batch must be coded again. That is as often as a picture would empty
- *  the decoder's buffer, and at most once for a variable bitrate that is falling short under a peak. */
+ *  the decoder's buffer, and up to three times for a variable bitrate that is falling short under a peak. */
 bool nvt_rate_settle(nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *sizes, int count);
 
 #endif

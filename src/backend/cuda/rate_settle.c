@@ -4,6 +4,8 @@
 
 /* Times the safe miss, from which on a shortfall is worth coding a batch again. Ordinary footage seldom gets there. */
 #define PRESSING_MISS 1.2
+/* The share of the peak from which on an average leaves next to no room to catch up. */
+#define NEAR_PEAK 0.9
 /* By which a limit on the QP's fall grows with each picture. */
 #define FALL_GROWTH 1.25
 /* The share of the buffer that filler leaves, since whoever checks it has rounded times. */
@@ -24,23 +26,47 @@ static double most_held(const nvt_settings *settings)
     return (pads_early ? NVT_FIRST_FULLNESS : 1) * nvt_buffer_size(settings);
 }
 
+/* An earlier picture's part in a later one's rise of QP. If it is coarser already it waits, since the later one would
+ * only spend more on sharpening it. */
+static double shared_rise(const nvt_cuda_picture *earlier, const nvt_cuda_picture *later, double rise)
+{
+    return fmax(rise - fmax(nvt_base_qp(earlier) - nvt_base_qp(later), 0), 0);
+}
+
+/* Of the last picture's QP, for them all to take that many bits fewer. The slope may be much steeper than it is thought
+ * to be, so a long way is gone in several tries. */
+static double rise_to_save(const nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *sizes, int count,
+                           double bits)
+{
+    const double margin = 0.5, longest = 4;
+    double rise = 0, saved = 0;
+    while (saved < bits && rise + margin < longest) {
+        rise += 1.0 / NVT_QP_UNIT;
+        saved = 0;
+        for (int i = 0; i < count; i++)
+            saved += 8.0 * (double)sizes[i] *
+                     (1 - exp2(-rate->model.slope * shared_rise(pictures[i], pictures[count - 1], rise)));
+    }
+    return rise + margin;
+}
+
 /* Raises the QP of each picture that the buffer could not supply, and of those before it that drained it. */
 static bool mend_underflow(const nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *sizes, int count)
 {
     double most = most_held(rate->settings), held = nvt_buffer_size(rate->settings) * rate->fullness;
-    double spent = 0, lacking = 0, rises[NVT_MAX_TASKS] = {0};
+    double lacking = 0, rises[NVT_MAX_TASKS] = {0};
     for (int i = 0, since_full = 0; i < count; i++) {
-        double bits = 8.0 * (double)sizes[i];
-        spent += bits;
-        held -= bits;
-        lacking += fmax(pictures[i]->floor - held, 0);
-        /* The slope may be much steeper than it is thought to be, so a long way is gone in several tries. */
-        for (int k = since_full; k <= i && held < pictures[i]->floor; k++)
-            rises[k] = fmax(rises[k], fmin(0.5 + log2(spent / fmax(spent - lacking, 1)) / rate->model.slope, 4));
+        held -= 8.0 * (double)sizes[i];
+        if (held < pictures[i]->floor) {
+            lacking += pictures[i]->floor - held;
+            double rise = rise_to_save(rate, pictures + since_full, sizes + since_full, i + 1 - since_full, lacking);
+            for (int k = since_full; k <= i; k++)
+                rises[k] = fmax(rises[k], shared_rise(pictures[k], pictures[i], rise));
+        }
         held = fmax(held, pictures[i]->floor) + nvt_inflow(rate->settings) * pictures[i]->periods;
         if (held >= most) {
             held = most;
-            spent = lacking = 0;
+            lacking = 0;
             since_full = i + 1;
         }
     }
@@ -53,30 +79,42 @@ static bool mend_underflow(const nvt_rate *rate, nvt_cuda_picture **pictures, co
     return raised;
 }
 
-/* Bits that the buffer has no room for are lost to the average. Where that would make a miss, it lowers the QP of a
- * batch that took less than its share, for it to take those bits. */
+/* Bits that the buffer has no room for are lost to the average. Where that would make a miss, and the batch took less
+ * than its share, it lowers the QP of the pictures that can take those bits. Later ones would drain the buffer. */
 static bool mend_shortfall(const nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *sizes, int count)
 {
     double size = nvt_buffer_size(rate->settings), held = size * rate->fullness, spent = 0, spilled = 0;
+    double spent_by_spill = 0;
+    int last_spill = -1;
     for (int i = 0; i < count; i++) {
         double bits = 8.0 * (double)sizes[i];
         spent += bits;
         held += nvt_inflow(rate->settings) * pictures[i]->periods - bits;
-        spilled += fmax(held - size, 0);
-        held = fmin(held, size);
+        if (held > size) {
+            spilled += held - size;
+            held = size;
+            spent_by_spill = spent;
+            last_spill = i;
+        }
     }
     nvt_rate_window batch = {pictures, 0, count, count, false};
     double saved = nvt_waiting_periods(&batch) * rate->allowed - spent;
-    if (saved < 0 || rate->surplus + saved < PRESSING_MISS * nvt_safe_miss(rate, &batch))
+    if (last_spill < 0 || saved < 0 || rate->surplus + saved < PRESSING_MISS * nvt_safe_miss(rate, &batch))
         return false;
-    double fall = fmin(log2(1 + spilled / spent) / rate->model.slope, fmin(rate->fall_limit, 6));
+    double fall = fmin(log2(1 + spilled / spent_by_spill) / rate->model.slope, fmin(rate->fall_limit, 6));
     bool lowered = false;
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i <= last_spill; i++) {
         int qp = (int)lround(fmax(nvt_base_qp(pictures[i]) - fall, nvt_quality_qp(rate->settings)) * NVT_QP_UNIT);
         lowered |= qp < pictures[i]->base_qp;
         pictures[i]->base_qp = nvt_min(qp, pictures[i]->base_qp);
     }
     return lowered;
+}
+
+/* Near the peak, no later picture can make up for what one try leaves. A live stream has no time for more. */
+static int most_lowerings(const nvt_rate *rate)
+{
+    return !nvt_cuda_live(rate->settings) && rate->allowed >= NEAR_PEAK * nvt_inflow(rate->settings) ? 3 : 1;
 }
 
 static bool sends_back(nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *sizes, int count)
@@ -85,10 +123,11 @@ static bool sends_back(nvt_rate *rate, nvt_cuda_picture **pictures, const size_t
         rate->raised = true;
         return true;
     }
-    if (rate->settings->rate_control != NVT_RC_VBR || rate->raised || rate->lowered)
+    if (rate->settings->rate_control != NVT_RC_VBR || rate->raised || rate->lowerings >= most_lowerings(rate))
         return false;
-    rate->lowered = mend_shortfall(rate, pictures, sizes, count);
-    return rate->lowered;
+    bool lowered = mend_shortfall(rate, pictures, sizes, count);
+    rate->lowerings += lowered;
+    return lowered;
 }
 
 /* A still takes next to no bits until a QP sharpens it, and then many. So a fall can be too much for the buffer, the
@@ -100,7 +139,8 @@ static void follow_qp(nvt_rate *rate, double spent, int count)
     bool overshot = rate->raised && fall > 0 && spent < count * nvt_inflow(rate->settings) / 4;
     rate->fall_limit = overshot ? fmax(fall / 2, 2.0 / NVT_QP_UNIT) : rate->fall_limit * pow(FALL_GROWTH, count);
     rate->last_qp = rate->fitting_qp = overshot ? fmin(rate->fitting_qp, rate->model.qp) : rate->model.qp;
-    rate->raised = rate->lowered = false;
+    rate->raised = false;
+    rate->lowerings = 0;
 }
 
 /* What a long still scene saved is not all spent on the next. */
