@@ -127,6 +127,18 @@ test_a_chunks_key_frame_does_not_pay_for_the_pictures_after_it() {
     holds_peak out.mp4 30 30
 }
 
+# In ten frames of noise at the end, which take all that the buffer has.
+test_the_last_chunk_spends_the_reserve() {
+    moving in.mp4 4 "drawbox=c=gray:t=fill,noise=alls=100:allf=t:all_seed=1:enable='gte(n,110)'"
+    job 0 in.mp4 out.mp4 "${CUDA[@]}" --quality 5 --max-bitrate 200k --work-dir work --parallel 1
+    reported chunks 2
+    same --min-psnr 14 in.mp4 out.mp4
+    holds_peak out.mp4 200 200
+    local kilobits
+    kilobits=$(packets out.mp4 | tail -n 16 | awk -F, '{ bytes += $5 } END { print int(bytes / 125) }')
+    ((kilobits > 200)) || fail "the end has only $kilobits kbit"
+}
+
 test_near_the_peak_a_pause_takes_the_bits_that_the_buffer_has_no_room_for() {
     page in.mp4 12 "$SCROLLS"
     job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 75k --max-bitrate 80k --work-dir work --parallel 1

@@ -22,11 +22,12 @@ void nvt_reserve_begin(nvt_cuda_coder *coder, const nvt_picture *picture)
 void nvt_reserve_set_floors(const nvt_cuda_coder *coder, const nvt_rate_window *window)
 {
     double inflow = nvt_inflow(&coder->settings), before = coder->chunk_periods, after = 0;
+    double reserve = window->ends && coder->ends_stream ? 0 : nvt_chunk_reserve(&coder->settings);
     for (int i = window->in_flight; i < window->count - nvt_periods_guesses_step(coder); i++)
         after += window->pictures[i]->periods;
     for (int i = window->in_flight; i < window->count; i++) {
         nvt_cuda_picture *picture = window->pictures[i];
-        double owed = nvt_chunk_reserve(&coder->settings) - SAVED_SHARE * inflow * fmax(after, 0);
+        double owed = reserve - SAVED_SHARE * inflow * fmax(after, 0);
         picture->floor = owed > 0 ? fmin(owed, REPAID_SHARE * inflow * before) : 0;
         before += picture->periods;
         /* By its turn, a picture of the lookahead will have as many after it as the batch's last has now. */
