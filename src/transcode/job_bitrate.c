@@ -103,8 +103,11 @@ static void correct(nvt_job_state *j, int rung, const rung_rates *rates)
 
 static void apply_corrections(nvt_job_state *j)
 {
-    for (int i = 0; i < j->encoded.count; i++)
+    for (int i = 0; i < j->encoded.count; i++) {
         j->rungs[i].bitrate_correction = j->corrections.aims[i];
+        if (j->corrections.count == 1)
+            j->rungs[i].first_correction = j->corrections.aims[i];
+    }
 }
 
 nvt_status nvt_job_resume_corrections(nvt_job_state *j, nvt_error *err)

@@ -47,7 +47,7 @@ test_and_have_all_of_it_to_make_up_for_a_black_scene() {
     for words in '--parallel 4' '--work-dir work' '--parallel 4 --tune low-latency --rate-control vbr'; do
         # shellcheck disable=SC2086 # several words
         job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 100k --max-bitrate 135k $words
-        reported chunks '[3-9]'
+        reported chunks '[2-9]'
         same --min-psnr 22 in.mp4 out.mp4
         lands out.mp4 12 100
         holds_peak out.mp4 135 135
@@ -137,6 +137,17 @@ test_the_last_chunk_spends_the_reserve() {
     local kilobits
     kilobits=$(packets out.mp4 | tail -n 16 | awk -F, '{ bytes += $5 } END { print int(bytes / 125) }')
     ((kilobits > 200)) || fail "the end has only $kilobits kbit"
+}
+
+test_a_second_pass_that_aims_at_the_peak_is_made_in_one_piece() {
+    slow_case "it makes two passes of a long clip"
+    page in.mp4 20 "$SCROLLS" "drawbox=c=black:t=fill:enable='between(t,4,7)'"
+    job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 50k --max-bitrate 60k --verbose
+    said 'in chunks of'
+    reported chunks 1
+    same --min-psnr 18 in.mp4 out.mp4
+    lands out.mp4 20 50
+    holds_peak out.mp4 60 60
 }
 
 test_near_the_peak_a_pause_takes_the_bits_that_the_buffer_has_no_room_for() {

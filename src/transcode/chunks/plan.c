@@ -87,13 +87,15 @@ static double allow_for_reordering(const nvt_pipeline_params *serial, nvt_chunk_
     return seconds;
 }
 
-/* Each chunk may leave up to half its buffer unspent, which in shorter ones would take too much of an average. */
+/* Each chunk may leave up to half its buffer unspent, which in shorter ones would take too much of an average.
+ * A second pass aims higher. A third keeps its plan, since what the second has shown holds for no other. */
 static double shortest_for_averages(const nvt_encoder_group_params *encoders)
 {
     double seconds = 0;
     for (int i = 0; i < encoders->count; i++) {
         nvt_settings s = resolved(&encoders->settings[i]);
-        double peak = nvt_peak(&s), spare = fmax(peak - (double)s.bitrate / HIGHEST_AVERAGE, LEAST_SPARE * peak);
+        double peak = nvt_peak(&s), average = (double)s.bitrate * exp2(s.first_correction);
+        double spare = fmax(peak - average / HIGHEST_AVERAGE, LEAST_SPARE * peak);
         if (s.rate_control == NVT_RC_CBR && peak > 0)
             seconds = fmax(seconds, buffer_of(&s) / 2 / (CONSTANT_SPARE * peak));
         else if (s.rate_control == NVT_RC_VBR && peak > 0 && spare < peak / 4)
