@@ -131,7 +131,7 @@ typedef struct nvt_settings {
     bool one_of_many;              /* it encodes chunks beside others of its job, so a deep pipeline gains nothing */
     bool true_times;               /* the PTS are a file's, so a bitrate can be shared out by them and not by frames */
     double bitrate_correction;     /* log2 of how far above a variable bitrate to aim, as an earlier pass has shown */
-    double first_correction;       /* what that was in a job's second pass */
+    double first_correction;       /* what that was in the second pass, for planning chunks */
     nvt_joined_rate joined;        /* which the CUDA encoder takes instead, since it can end a chunk with a reserve */
     int announced_backend;         /* its job has told of choosing this one and fitting to it; or NVT_BACKEND_AUTO */
     struct nvt_exchange *exchange; /* of a job that nvt_job_start() runs, or NULL */

@@ -105,7 +105,7 @@ static void apply_corrections(nvt_job_state *j)
 {
     for (int i = 0; i < j->encoded.count; i++) {
         j->rungs[i].bitrate_correction = j->corrections.aims[i];
-        if (j->corrections.count == 1)
+        if (j->corrections.count == 1 && !j->spec.run.work_dir) /* which keeps its first plan */
             j->rungs[i].first_correction = j->corrections.aims[i];
     }
 }

@@ -150,6 +150,15 @@ test_a_second_pass_that_aims_at_the_peak_is_made_in_one_piece() {
     holds_peak out.mp4 60 60
 }
 
+test_but_a_work_folder_keeps_its_chunks() {
+    moving in.mp4 10 fade=out:st=7:d=1
+    job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 78k --max-bitrate 100k --buffer-size 100k --work-dir work --parallel 1 --verbose
+    said 'starting over to meet'
+    expect_equal "$(grep 'in chunks of' stderr | sort -u | wc -l)" 1 "the lengths that it tells"
+    same --min-psnr 20 in.mp4 out.mp4
+    holds_peak out.mp4 100 100
+}
+
 test_near_the_peak_a_pause_takes_the_bits_that_the_buffer_has_no_room_for() {
     page in.mp4 12 "$SCROLLS"
     job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 75k --max-bitrate 80k --work-dir work --parallel 1

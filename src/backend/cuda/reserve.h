@@ -1,5 +1,5 @@
 /** @file
- *  Keeps one decoder's buffer over chunks that are encoded apart: each finds a reserve that the last has left. */
+ *  Keeps one decoder's buffer over chunks that are encoded apart: each leaves the next a reserve in it. */
 #ifndef NVT_BACKEND_CUDA_RESERVE_H
 #define NVT_BACKEND_CUDA_RESERVE_H
 

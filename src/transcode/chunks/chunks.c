@@ -47,7 +47,7 @@ static bool make_plan(const nvt_chunks_params *p, const nvt_pipeline *pipeline, 
     int64_t bytes = (int64_t)((double)p->input->info.format->bit_rate / 8 * p->duration);
     int backend = pipeline ? nvt_pipeline_placement(pipeline).backend : NVT_BACKEND_AUTO;
     if (!against && !nvt_chunk_plan_make(&p->serial, p->duration, bytes, backend, plan))
-        against = "the input is short, or the settings ask for a steady stream";
+        against = "the input is short, the bitrate aims near its peak, or the settings ask for a steady stream";
     if (!against && plan->tapers && !nvt_autoscale_pays(&p->serial, pipeline))
         against = "a second encoder would be no faster here";
     if (against)
