@@ -118,22 +118,24 @@ page() {
 # Half a second of scrolling after each pause, in which the buffer fills.
 SCROLLS='150*floor(n/50)+10*max(mod(n,50)-35,0)'
 
+# in_two_chunks QUALITY PEAK_KILOBITS LEAST_PSNR: in.mp4 to out.mp4.
+in_two_chunks() {
+    job 0 in.mp4 out.mp4 "${CUDA[@]}" --quality "$1" --max-bitrate "$2k" --work-dir work --parallel 1
+    reported chunks 2
+    same --min-psnr "$3" in.mp4 out.mp4
+    holds_peak out.mp4 "$2" "$2"
+}
+
 # The key frame has a high QP to fit, and the pictures after it have a low one, at which they would sharpen it.
 test_a_chunks_key_frame_does_not_pay_for_the_pictures_after_it() {
     page in.mp4 4 'floor(n/20)'
-    job 0 in.mp4 out.mp4 "${CUDA[@]}" --quality 10 --max-bitrate 30k --work-dir work --parallel 1
-    reported chunks 2
-    same --min-psnr 20 in.mp4 out.mp4
-    holds_peak out.mp4 30 30
+    in_two_chunks 10 30 20
 }
 
 # In ten frames of noise at the end, which take all that the buffer has.
 test_the_last_chunk_spends_the_reserve() {
     moving in.mp4 4 "drawbox=c=gray:t=fill,noise=alls=100:allf=t:all_seed=1:enable='gte(n,110)'"
-    job 0 in.mp4 out.mp4 "${CUDA[@]}" --quality 5 --max-bitrate 200k --work-dir work --parallel 1
-    reported chunks 2
-    same --min-psnr 14 in.mp4 out.mp4
-    holds_peak out.mp4 200 200
+    in_two_chunks 5 200 14
     local kilobits
     kilobits=$(packets out.mp4 | tail -n 16 | awk -F, '{ bytes += $5 } END { print int(bytes / 125) }')
     ((kilobits > 200)) || fail "the end has only $kilobits kbit"

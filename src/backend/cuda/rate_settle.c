@@ -33,8 +33,8 @@ static double shared_rise(const nvt_cuda_picture *earlier, const nvt_cuda_pictur
     return fmax(rise - fmax(nvt_base_qp(earlier) - nvt_base_qp(later), 0), 0);
 }
 
-/* Of the last picture's QP, for them all to take that many bits fewer. The slope may be much steeper than it is thought
- * to be, so a long way is gone in several tries. */
+/* Steps by which the last picture's QP must rise for the pictures to save @p bits. The slope may be much steeper than
+ * it is thought to be, so a large rise is made in several tries. */
 static double rise_to_save(const nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *sizes, int count,
                            double bits)
 {
