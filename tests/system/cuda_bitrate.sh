@@ -128,6 +128,37 @@ test_nor_do_long_bursts_spoil_the_pictures() {
     done
 }
 
+# grainy FILE SOURCE RATE STRENGTH: ten seconds, of which the first two are black.
+grainy() {
+    ff -f lavfi -i "$2=s=96x64:r=$3:d=10,noise=alls=$4:allf=t:all_seed=1,drawbox=c=black:t=fill:enable='lt(t,2)'" \
+        "${x264[@]}" -crf 12 -g 30 "$1"
+}
+
+# A few steps of QP decide whether the grain is coded at all, and so multiply the bits.
+test_one_pass_finds_the_qp_for_grain_under_a_near_peak() {
+    grainy in.mp4 smptebars 24 20
+    job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 100k --max-bitrate 130k --buffer-size 65k --bframes 0 --parallel 1
+    same --min-psnr 22 in.mp4 out.mp4
+    passes 1
+    lands out.mp4 10 100
+    holds_peak out.mp4 130 65
+}
+
+test_and_spends_no_more_on_it_than_is_lacking() {
+    grainy in.mp4 testsrc2 15 20
+    job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 60k --max-bitrate 120k --bframes 0
+    passes 1
+    lands out.mp4 10 60
+}
+
+test_a_clip_that_is_short_of_its_bitrate_ends_by_spending_the_buffer() {
+    moving in.mp4 10 fade=in:st=3:d=0.01
+    job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 100k --max-bitrate 118k --buffer-size 236k --parallel 1
+    same --min-psnr 22 in.mp4 out.mp4
+    lands out.mp4 10 100
+    holds_peak out.mp4 118 236
+}
+
 test_a_second_pass_spends_what_a_black_end_leaves() {
     moving in.mp4 10 $ENDS_IN_BLACK
     local words

@@ -6,6 +6,12 @@
 
 #include "backend/cuda/rate_model.h"
 
+/** One coding of a batch. */
+typedef struct nvt_rate_coding {
+    double qp; /* the mean of its base QPs */
+    double bits;
+} nvt_rate_coding;
+
 typedef struct nvt_rate {
     const nvt_settings *settings;
     nvt_rate_model model;
@@ -17,11 +23,12 @@ typedef struct nvt_rate {
     double usual_step; /* frame periods that a live stream's pictures have lately been apart; else 1 */
     bool underspent;   /* the last batch whose size is known took less than half its share */
     /* Only with a buffer: */
-    bool begun;        /* the decoder has taken a picture from it */
-    bool raised;       /* the batch that is to be settled has been sent back with higher QPs */
-    int lowerings;     /* times that it has been with lower ones */
-    double fitting_qp; /* what last_qp was before that batch was planned */
-    double fall_limit; /* steps by which the next batch's QP may be lower */
+    bool begun;                /* the decoder has taken a picture from it */
+    bool raised;               /* the batch that is to be settled has been sent back with higher QPs */
+    int lowerings;             /* times that it has been with lower ones */
+    nvt_rate_coding sent_back; /* its latest coding, if either has happened */
+    double fitting_qp;         /* what last_qp was before that batch was planned */
+    double fall_limit;         /* steps by which the next batch's QP may be lower */
 } nvt_rate;
 
 /** Pictures in coding order: those being coded whose sizes are not yet known, the batch, and the lookahead. */

@@ -149,7 +149,7 @@ static void move_model(nvt_rate_model *model, nvt_cuda_picture **pictures, const
     model->taken = model->taken * fading + actual;
     bool shows_slope = count > 1 || !has_fixed_slope(model, nvt_class_of(pictures[0]));
     if (shows_slope && model->mean_count > 0 && fabs(step) >= 0.5) {
-        double seen = fmin(fmax(model->slope - log2(actual / expected) / step, 0.125), 0.6);
+        double seen = fmin(fmax(model->slope - log2(actual / expected) / step, 0.125), NVT_STEEPEST_SLOPE);
         /* After a short step the miss is mostly the content's. */
         model->slope += (seen - model->slope) * fmin(step * step / 16, 0.75) * fmin(0.1 + count / 24.0, 1);
     }

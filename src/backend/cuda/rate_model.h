@@ -13,6 +13,7 @@
 #define NVT_LOWEST_BASE_QP (-4.0)
 #define NVT_STEPS_BELOW_ZERO 4
 #define NVT_USUAL_SLOPE (1 / 5.5)
+#define NVT_STEEPEST_SLOPE 0.6
 /** Of the smallest access unit. */
 #define NVT_OVERHEAD_BITS 96.0
 /** Seconds over which a variable bitrate evens out quality. */

@@ -35,8 +35,7 @@ static double shared_rise(const nvt_cuda_picture *earlier, const nvt_cuda_pictur
 
 /* Steps by which the last picture's QP must rise for the pictures to save @p bits. The slope may be much steeper than
  * it is thought to be, so a large rise is made in several tries. */
-static double rise_to_save(const nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *sizes, int count,
-                           double bits)
+static double rise_to_save(nvt_cuda_picture **pictures, const size_t *sizes, int count, double slope, double bits)
 {
     const double margin = 0.5, longest = 4;
     double rise = 0, saved = 0;
@@ -44,14 +43,14 @@ static double rise_to_save(const nvt_rate *rate, nvt_cuda_picture **pictures, co
         rise += 1.0 / NVT_QP_UNIT;
         saved = 0;
         for (int i = 0; i < count; i++)
-            saved += 8.0 * (double)sizes[i] *
-                     (1 - exp2(-rate->model.slope * shared_rise(pictures[i], pictures[count - 1], rise)));
+            saved += 8.0 * (double)sizes[i] * (1 - exp2(-slope * shared_rise(pictures[i], pictures[count - 1], rise)));
     }
     return rise + margin;
 }
 
 /* Raises the QP of each picture that the buffer could not supply, and of those before it that drained it. */
-static bool mend_underflow(const nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *sizes, int count)
+static bool mend_underflow(const nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *sizes, int count,
+                           double slope)
 {
     double most = most_held(rate->settings), held = nvt_buffer_size(rate->settings) * rate->fullness;
     double lacking = 0, rises[NVT_MAX_TASKS] = {0};
@@ -59,7 +58,7 @@ static bool mend_underflow(const nvt_rate *rate, nvt_cuda_picture **pictures, co
         held -= 8.0 * (double)sizes[i];
         if (held < pictures[i]->floor) {
             lacking += pictures[i]->floor - held;
-            double rise = rise_to_save(rate, pictures + since_full, sizes + since_full, i + 1 - since_full, lacking);
+            double rise = rise_to_save(pictures + since_full, sizes + since_full, i + 1 - since_full, slope, lacking);
             for (int k = since_full; k <= i; k++)
                 rises[k] = fmax(rises[k], shared_rise(pictures[k], pictures[i], rise));
         }
@@ -81,7 +80,8 @@ static bool mend_underflow(const nvt_rate *rate, nvt_cuda_picture **pictures, co
 
 /* Bits that the buffer has no room for are lost to the average. Where that would make a miss, and the batch took less
  * than its share, it lowers the QP of the pictures that can take those bits. Later ones would drain the buffer. */
-static bool mend_shortfall(const nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *sizes, int count)
+static bool mend_shortfall(const nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *sizes, int count,
+                           double slope)
 {
     double size = nvt_buffer_size(rate->settings), held = size * rate->fullness, spent = 0, spilled = 0;
     double spent_by_spill = 0;
@@ -98,10 +98,10 @@ static bool mend_shortfall(const nvt_rate *rate, nvt_cuda_picture **pictures, co
         }
     }
     nvt_rate_window batch = {pictures, 0, count, count, false};
-    double saved = nvt_waiting_periods(&batch) * rate->allowed - spent;
-    if (last_spill < 0 || saved < 0 || rate->surplus + saved < PRESSING_MISS * nvt_safe_miss(rate, &batch))
+    double saved = nvt_waiting_periods(&batch) * rate->allowed - spent, shortfall = rate->surplus + saved;
+    if (last_spill < 0 || saved < 0 || shortfall < PRESSING_MISS * nvt_safe_miss(rate, &batch))
         return false;
-    double fall = fmin(log2(1 + spilled / spent_by_spill) / rate->model.slope, fmin(rate->fall_limit, 6));
+    double fall = fmin(log2(1 + fmin(spilled, shortfall) / spent_by_spill) / slope, fmin(rate->fall_limit, 6));
     bool lowered = false;
     for (int i = 0; i <= last_spill; i++) {
         int qp = (int)lround(fmax(nvt_base_qp(pictures[i]) - fall, nvt_quality_qp(rate->settings)) * NVT_QP_UNIT);
@@ -111,23 +111,46 @@ static bool mend_shortfall(const nvt_rate *rate, nvt_cuda_picture **pictures, co
     return lowered;
 }
 
-/* Near the peak, no later picture can make up for what one try leaves. A live stream has no time for more. */
-static int most_lowerings(const nvt_rate *rate)
+/* Whether a batch may go up and down to its QP. A live stream has no time for that. */
+static bool searches(const nvt_settings *settings)
 {
-    return !nvt_cuda_live(rate->settings) && rate->allowed >= NEAR_PEAK * nvt_inflow(rate->settings) ? 3 : 1;
+    return settings->rate_control == NVT_RC_VBR && !nvt_cuda_live(settings);
+}
+
+/* Near the peak, no later picture can make up for what one try leaves. */
+static bool may_lower(const nvt_rate *rate)
+{
+    if (searches(rate->settings))
+        return rate->lowerings < (rate->allowed >= NEAR_PEAK * nvt_inflow(rate->settings) ? 3 : 1);
+    return rate->settings->rate_control == NVT_RC_VBR && !rate->raised && !rate->lowerings;
+}
+
+/* Where the QP nears the level of a picture's grain, its bits grow much faster than the model has it. Two codings of
+ * the same batch show that. */
+static double slope_near(const nvt_rate *rate, nvt_rate_coding coding)
+{
+    double step = coding.qp - rate->sent_back.qp;
+    if (!searches(rate->settings) || !(rate->raised || rate->lowerings) || fabs(step) < 0.5)
+        return rate->model.slope;
+    return fmin(fmax(log2(rate->sent_back.bits / coding.bits) / step, rate->model.slope), NVT_STEEPEST_SLOPE);
 }
 
 static bool sends_back(nvt_rate *rate, nvt_cuda_picture **pictures, const size_t *sizes, int count)
 {
-    if (mend_underflow(rate, pictures, sizes, count)) {
-        rate->raised = true;
-        return true;
+    nvt_rate_coding coding = {0};
+    for (int i = 0; i < count; i++) {
+        coding.qp += nvt_base_qp(pictures[i]) / count;
+        coding.bits += 8.0 * (double)sizes[i];
     }
-    if (rate->settings->rate_control != NVT_RC_VBR || rate->raised || rate->lowerings >= most_lowerings(rate))
+    double slope = slope_near(rate, coding);
+    if (mend_underflow(rate, pictures, sizes, count, slope))
+        rate->raised = true;
+    else if (may_lower(rate) && mend_shortfall(rate, pictures, sizes, count, slope))
+        rate->lowerings++;
+    else
         return false;
-    bool lowered = mend_shortfall(rate, pictures, sizes, count);
-    rate->lowerings += lowered;
-    return lowered;
+    rate->sent_back = coding;
+    return true;
 }
 
 /* A still takes next to no bits until a QP sharpens it, and then many. So a fall can be too much for the buffer, the
