@@ -17,6 +17,7 @@
 /* Bits a second. */
 typedef struct rung_rates {
     double wanted, actual;
+    double peak;        /* or 0 */
     double least, most; /* that other QPs might give; both 0 if that is not known */
 } rung_rates;
 
@@ -49,11 +50,14 @@ static bool measure(const nvt_job_state *j, int rung, rung_rates *rates)
     if (!has_rate_to_meet(&s))
         return false;
     const nvt_rung_sums *sums = &j->output.sums[j->encoded.rungs[rung].index];
-    double seconds = video_seconds(j);
-    *rates = (rung_rates){(double)s.bitrate, 8 * (double)sums->bytes / seconds, 0, 0};
+    double seconds = video_seconds(j), left_out = j->container.sets_apart ? 8 * (double)sums->set_bytes : 0;
+    *rates = (rung_rates){.wanted = (double)s.bitrate,
+                          .actual = (8 * (double)sums->bytes - left_out) / seconds,
+                          .peak = (double)s.max_bitrate};
     if (sums->range.frames == sums->frames) { /* else another back end took over */
-        rates->least = sums->range.least / seconds;
-        rates->most = fmin(sums->range.most / seconds, s.filler == 1 ? MOST_PADDING * rates->actual : INFINITY);
+        rates->least = (sums->range.least - left_out) / seconds;
+        rates->most =
+            fmin((sums->range.most - left_out) / seconds, s.filler == 1 ? MOST_PADDING * rates->actual : INFINITY);
     }
     return true;
 }
@@ -77,12 +81,12 @@ static const char *against_correcting(const nvt_job_state *j, int rung, const ru
     if (!rates->most)
         return "there is no second pass after a change of back end";
     bool in_reach = lands(av_clipd(rates->wanted, fmin(rates->least, rates->most), rates->most), rates->wanted);
-    if (!in_reach && s->filler == 1 && !s->max_bitrate && rates->actual < rates->wanted)
+    if (!in_reach && s->filler == 1 && !rates->peak && rates->actual < rates->wanted)
         return "its pauses are too long to fill; set fps";
     if (!in_reach || response(j, rung, rates) < LEAST_RESPONSE)
         return rates->actual > rates->wanted ? "its pictures need more; raise bitrate, or lower size"
-               : s->max_bitrate ? "its pictures cannot use that many bits, or not within max-bitrate and buffer-size"
-                                : "its pictures cannot use that many bits";
+               : rates->peak ? "its pictures cannot use that many bits, or not within max-bitrate and buffer-size"
+                             : "its pictures cannot use that many bits";
     if (j->corrections.count == NVT_MOST_CORRECTIONS)
         return "further passes did not mend that; use quality for such a video";
     if (s->realtime != NVT_REALTIME_OFF)

@@ -1,5 +1,6 @@
 #include "transcode/ladder_output.h"
 
+#include "bitstream/parameter_sets.h"
 #include "core/error.h"
 
 static nvt_status make_stream_list(nvt_ladder_output *o, nvt_error *err)
@@ -81,6 +82,13 @@ static nvt_status write_earlier_passes(nvt_ladder_output *o, int64_t until, nvt_
     return status;
 }
 
+static int64_t parameter_set_bytes(nvt_codec codec, const AVPacket *packet)
+{
+    nvt_parameter_sets sets;
+    bool found = packet->flags & AV_PKT_FLAG_KEY && nvt_parameter_sets_find(codec, packet->data, packet->size, &sets);
+    return found ? (int64_t)sets.size : 0;
+}
+
 nvt_status nvt_ladder_output_take(void *output, AVPacket *packet, nvt_error *err)
 {
     nvt_ladder_output *o = output;
@@ -98,6 +106,7 @@ nvt_status nvt_ladder_output_take(void *output, AVPacket *packet, nvt_error *err
     }
     if (!o->sink) /* a shard only counts */
         return NVT_OK;
+    o->sums[packet->stream_index].set_bytes += parameter_set_bytes(o->settings->codec, packet);
     if (o->waits)
         return check_file(nvt_packet_file_add(&o->waiting[packet->stream_index].file, packet), err);
     int64_t start = nvt_now();

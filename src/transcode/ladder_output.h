@@ -17,6 +17,7 @@ typedef struct nvt_waiting_rung {
 
 typedef struct nvt_rung_sums {
     int64_t frames, bytes;
+    int64_t set_bytes;    /* of those, in parameter sets */
     nvt_rate_range range; /* the owner sets its limits when a pass has begun */
 } nvt_rung_sums;
 

@@ -172,6 +172,24 @@ test_a_second_pass_spends_what_a_black_end_leaves() {
     done
 }
 
+test_a_peak_that_gave_way_to_the_bitrate_does_not_prevent_it() {
+    moving in.mp4 10 $ENDS_IN_BLACK
+    printf 'bitrate = 40k\nmax-bitrate = 50k\n' >small.ini
+    job 0 in.mp4 out.mp4 "${CUDA[@]}" --preset ./small.ini --bitrate 100k
+    lands out.mp4 10 100
+}
+
+test_the_parameter_sets_count_only_where_key_frames_keep_them() {
+    moving in.mp4 10
+    job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 100k --gop 1
+    lands out.mp4 10 100
+    job 0 in.mp4 out.mpd "${CUDA[@]}" --bitrate 100k --gop 1
+    passes 2
+    job 0 in.mp4 out.mkv "${CUDA[@]}" --bitrate 100k --gop 1
+    passes 1
+    lands out.mkv 10 100
+}
+
 test_each_rung_gets_its_own_correction() {
     moving in.mp4 10 $ENDS_IN_BLACK
     job 0 in.mp4 '{rung}.mp4' "${CUDA[@]}" --ladder 64p:100k,56p,48p:40k --quality 20 --poster poster.png

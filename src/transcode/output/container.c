@@ -270,6 +270,7 @@ nvt_status nvt_container_of(const nvt_settings *settings, nvt_container *contain
                                     ? settings->codec == NVT_H264 && settings->audio != NVT_AUDIO_OPUS
                                     : settings->segment_format == NVT_SEGMENTS_TS;
     chosen.fragments = chosen.segment > 0 && !chosen.header_changes;
+    chosen.sets_apart = chosen.fragments || av_match_name(found->muxer, "mp4,mov");
     chosen.delimits = found == find_row("mpegts") || (chosen.segment > 0 && !chosen.fragments);
     *container = chosen;
     return check_use(settings, &chosen, err);

@@ -93,6 +93,7 @@ static void merge(nvt_container *all, const nvt_container *other)
     all->sharers = before.sharers | other->sharers;
     all->header_changes = before.header_changes && other->header_changes;
     all->restartable = before.restartable && other->restartable;
+    all->sets_apart = before.sets_apart && other->sets_apart;
     all->delimits = before.delimits || other->delimits;
     all->chapters = before.chapters || other->chapters;
     all->attachments = before.attachments || other->attachments;

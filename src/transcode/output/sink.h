@@ -22,6 +22,7 @@ typedef struct nvt_container {
     const char *extension;
     bool global_headers; /* audio encoders need AV_CODEC_FLAG_GLOBAL_HEADER */
     bool header_changes; /* players follow parameter sets that change in mid-stream */
+    bool sets_apart;     /* it takes the parameter sets out of the key frames */
     bool delimits;       /* it adds a delimiter to each picture that has none */
     bool rotation;       /* it stores a display matrix */
     bool chapters;

@@ -8,11 +8,12 @@ enum { FIXED_BYTES = 20 /* of a picture that only repeats another, whatever its 
 
 nvt_rate_range nvt_rate_range_for(const nvt_settings *rung, AVRational time_base)
 {
-    double buffer = (double)(rung->buffer_size > 0 ? rung->buffer_size : rung->max_bitrate);
+    int64_t peak = rung->max_bitrate < rung->bitrate ? 0 : rung->max_bitrate; /* a preset's gives way */
+    double buffer = (double)(rung->buffer_size > 0 ? rung->buffer_size : peak);
     return (nvt_rate_range){.min_qp = rung->min_qp.p == NVT_AUTO ? 0 : rung->min_qp.p,
                             .max_qp = rung->max_qp.p == NVT_AUTO ? 51 : rung->max_qp.p,
                             .padded = rung->filler == 1,
-                            .inflow = (double)rung->max_bitrate * av_q2d(time_base),
+                            .inflow = (double)peak * av_q2d(time_base),
                             .buffer = buffer,
                             .held = buffer};
 }
