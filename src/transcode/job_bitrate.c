@@ -11,6 +11,7 @@
 #define SHORTEST 9.9    /* seconds; ten, give or take a frame */
 #define TOLERANCE 0.045 /* a little under the 5% that is promised, since a container counts the bits in its own way */
 #define LEAST_RESPONSE 0.1 /* below which a further pass would gain nothing either */
+#define BEYOND_PEAK 0.5    /* log2 of an aim over the peak, from which on every picture gets all that the peak allows */
 
 #define MOST_PADDING 8.0 /* times the bits of a padded pass; filler for a very long pause might not fit in memory */
 
@@ -67,11 +68,22 @@ static bool lands(double rate, double wanted)
     return fabs(rate / wanted - 1) <= TOLERANCE;
 }
 
-/* How far the bits have followed the aim: in proportion at best, and less where some pictures are at their limit. */
-static double response(const nvt_job_state *j, int rung, const rung_rates *rates)
+static double highest_aim(const rung_rates *rates)
 {
-    double aim = j->corrections.aims[rung];
-    return aim != 0 ? log2(rates->actual / j->corrections.uncorrected[rung]) / aim : 1;
+    return fmin(rates->peak ? log2(rates->peak / rates->wanted) + BEYOND_PEAK : INFINITY, NVT_FURTHEST_AIM);
+}
+
+/* Whether another aim may still give other bits. They follow it in proportion at best, and less where some pictures
+ * are at their limit. */
+static bool follows_aim(const nvt_correction *last, const rung_rates *rates)
+{
+    const double rounding = 0.001; /* of an aim that a work folder has kept */
+    bool under = rates->actual < rates->wanted;
+    bool overshot = under ? last->aim < 0 : last->aim > 0;
+    if (last->step == 0 || overshot)
+        return true;
+    return last->aim < highest_aim(rates) - rounding &&
+           log2(rates->actual / last->before) / last->step >= LEAST_RESPONSE;
 }
 
 /* Why no further pass is made for a rung that missed, or NULL. */
@@ -83,7 +95,7 @@ static const char *against_correcting(const nvt_job_state *j, int rung, const ru
     bool in_reach = lands(av_clipd(rates->wanted, fmin(rates->least, rates->most), rates->most), rates->wanted);
     if (!in_reach && s->filler == 1 && !rates->peak && rates->actual < rates->wanted)
         return "its pauses are too long to fill; set fps";
-    if (!in_reach || response(j, rung, rates) < LEAST_RESPONSE)
+    if (!in_reach || !follows_aim(&j->corrections.rungs[rung], rates))
         return rates->actual > rates->wanted ? "its pictures need more; raise bitrate, or lower size"
                : rates->peak ? "its pictures cannot use that many bits, or not within max-bitrate and buffer-size"
                              : "its pictures cannot use that many bits";
@@ -96,21 +108,42 @@ static const char *against_correcting(const nvt_job_state *j, int rung, const ru
     return NULL;
 }
 
-static void correct(nvt_job_state *j, int rung, const rung_rates *rates)
+/* A scale on which the bits follow the aim evenly, though they level off towards the most that they can be. */
+static double logit(double rate, double most)
 {
-    double step = log2(rates->wanted / rates->actual) / av_clipd(response(j, rung, rates), 2 * LEAST_RESPONSE, 1);
-    double *aim = &j->corrections.aims[rung];
-    if (*aim == 0)
-        j->corrections.uncorrected[rung] = rates->actual;
-    *aim = av_clipd(*aim + step, -NVT_FURTHEST_AIM, NVT_FURTHEST_AIM);
+    return log2(rate / fmax(most - rate, most / 100));
+}
+
+/* In proportion; but twice as high where the pictures must take all that they can, which could not overshoot. */
+static double first_aim(const rung_rates *rates)
+{
+    bool needs_all = rates->peak && rates->actual < rates->wanted && lands(rates->most, rates->wanted);
+    return log2((needs_all ? 2 : 1) * rates->wanted / rates->actual);
+}
+
+/* Along the line through the last two passes, but not back past no correction, which missed on the other side. */
+static double later_aim(const nvt_correction *last, const rung_rates *rates)
+{
+    double reached = logit(rates->actual, rates->most), lacking = logit(rates->wanted, rates->most) - reached;
+    double slope = (reached - logit(last->before, rates->most)) / last->step;
+    double longest = fabs(log2(rates->wanted / rates->actual)) / LEAST_RESPONSE;
+    double aim = last->aim + copysign(slope > 0 ? fmin(fabs(lacking) / slope, longest) : longest, lacking);
+    return aim * last->aim < 0 ? 0 : aim;
+}
+
+static void correct(nvt_correction *last, const rung_rates *rates)
+{
+    double aim = last->step == 0 ? first_aim(rates) : later_aim(last, rates);
+    aim = av_clipd(aim, -NVT_FURTHEST_AIM, highest_aim(rates));
+    *last = (nvt_correction){aim, aim - last->aim, rates->actual};
 }
 
 static void apply_corrections(nvt_job_state *j)
 {
     for (int i = 0; i < j->encoded.count; i++) {
-        j->rungs[i].bitrate_correction = j->corrections.aims[i];
+        j->rungs[i].bitrate_correction = j->corrections.rungs[i].aim;
         if (j->corrections.count == 1 && !j->spec.run.work_dir) /* which keeps its first plan */
-            j->rungs[i].first_correction = j->corrections.aims[i];
+            j->rungs[i].first_correction = j->corrections.rungs[i].aim;
     }
 }
 
@@ -162,7 +195,7 @@ nvt_status nvt_job_correct_bitrates(nvt_job_state *j, nvt_error *err)
             nvt_log(NVT_LOG_NOTICE,
                     "%s: starting over to meet the bitrate, since %s came to %.0f%% of it; a quality needs one pass",
                     j->report.input, rung_name(j, i), 100 * rates[i].actual / rates[i].wanted);
-        correct(j, i, &rates[i]);
+        correct(&j->corrections.rungs[i], &rates[i]);
         again = true;
     }
     for (int i = 0; i < j->encoded.count && !again; i++)

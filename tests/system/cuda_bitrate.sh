@@ -172,11 +172,26 @@ test_a_second_pass_spends_what_a_black_end_leaves() {
     done
 }
 
+test_it_is_the_last_if_it_has_had_all_of_the_peak() {
+    moving in.mp4 10 $ENDS_IN_BLACK
+    job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 100k --max-bitrate 122k
+    passes 2
+    said 'of its bitrate: .*not within max-bitrate'
+}
+
 test_a_peak_that_gave_way_to_the_bitrate_does_not_prevent_it() {
     moving in.mp4 10 $ENDS_IN_BLACK
     printf 'bitrate = 40k\nmax-bitrate = 50k\n' >small.ini
     job 0 in.mp4 out.mp4 "${CUDA[@]}" --preset ./small.ini --bitrate 100k
     lands out.mp4 10 100
+}
+
+# In one piece, the second pass also has the bits that the first one's black chunk had lost.
+test_a_pass_that_aims_too_high_is_taken_back() {
+    ff -f lavfi -i "testsrc2=s=96x64:r=15:d=10,noise=alls=20:allf=t:all_seed=1,fade=in:st=3.6:d=0.01" "${x264[@]}" -g 30 in.mp4
+    job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 60k --max-bitrate 90k --buffer-size 180k --parallel 3
+    said 'starting over .* came to 1[0-9][0-9]%'
+    lands out.mp4 10 60
 }
 
 test_the_parameter_sets_count_only_where_key_frames_keep_them() {

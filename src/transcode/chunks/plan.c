@@ -88,7 +88,7 @@ static double allow_for_reordering(const nvt_pipeline_params *serial, nvt_chunk_
 }
 
 /* Each chunk may leave up to half its buffer unspent, which in shorter ones would take too much of an average.
- * A second pass aims higher. A third keeps its plan, since what the second has shown holds for no other. */
+ * A second pass aims higher. Later ones keep its plan, since what the second has shown holds for no other. */
 static double shortest_for_averages(const nvt_encoder_group_params *encoders)
 {
     double seconds = 0;

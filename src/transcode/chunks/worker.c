@@ -5,10 +5,14 @@
 #include "transcode/common/packet_file.h"
 #include "transcode/video/frame_rate.h"
 #include "transcode/video/video_path.h"
+#include "transcode/workdir/corrections.h"
 
 #define IDLE_TIMEOUT 0.1
 
 enum { CPU_THREADS = 4 };
+
+_Static_assert(NVT_MOST_CORRECTIONS <= NVT_CHUNK_FILE_CORRECTIONS / NVT_CHUNK_FILE_CORRECTION,
+               "the flags hold the count");
 
 static nvt_status keep(void *user, AVPacket *packet, nvt_error *err)
 {

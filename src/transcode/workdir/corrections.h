@@ -6,12 +6,18 @@
 #include "transcode/common/job_spec.h"
 #include "transcode/workdir/keyfile.h"
 
-enum { NVT_MOST_CORRECTIONS = 2, NVT_FURTHEST_AIM = 20 };
+enum { NVT_MOST_CORRECTIONS = 3, NVT_FURTHEST_AIM = 20 };
+
+/** A rung's latest; all 0 if it has had none. */
+typedef struct nvt_correction {
+    double aim;    /* its bitrate_correction, within NVT_FURTHEST_AIM of 0 */
+    double step;   /* by which that changed */
+    double before; /* bits a second that the rung had come to */
+} nvt_correction;
 
 typedef struct nvt_corrections {
-    int count;                         /* times that it has started over */
-    double aims[NVT_MAX_RUNGS];        /* each encoded rung's bitrate_correction, within NVT_FURTHEST_AIM of 0 */
-    double uncorrected[NVT_MAX_RUNGS]; /* bits a second that each came to before its first correction */
+    int count;                           /* times that the job has started over */
+    nvt_correction rungs[NVT_MAX_RUNGS]; /* the encoded ones */
 } nvt_corrections;
 
 /** These give 0 or an AVERROR, and leave out the count, which is in the file's name. */
