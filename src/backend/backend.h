@@ -101,7 +101,7 @@ struct nvt_backend {
     nvt_status (*submit)(nvt_session *session, const nvt_picture *picture, int *ready, nvt_error *err);
 
     /** With nothing staged: makes all outputs ready. The next picture, if any, has NVT_FRAME_IDR.
-     *  @p end: the PTS of the next chunk's first picture, or NVT_NO_PTS if none follows. */
+     *  @p end: the PTS of the next chunk's first picture, NVT_STREAM_END, or NVT_NO_PTS if that is not known. */
     nvt_status (*drain)(nvt_session *session, int64_t end, int *ready, nvt_error *err);
 
     /** Waits for the oldest ready output. There is one for each picture, in decoding order. */

@@ -6,6 +6,8 @@
 #include <stdatomic.h>
 
 #define NVT_NO_PTS INT64_MIN
+/** In place of the PTS that follows a drain: no picture ever will. */
+#define NVT_STREAM_END (NVT_NO_PTS + 1)
 
 /** H.273 code points, which FFmpeg's enums equal. */
 enum { NVT_COLOR_GBR = 0, NVT_COLOR_BT709 = 1, NVT_COLOR_UNSPECIFIED = 2, NVT_COLOR_BT601 = 6, NVT_COLOR_BT2020 = 9 };

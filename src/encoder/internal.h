@@ -35,7 +35,7 @@ nvt_status nvt_encoders_open(nvt_encoder *const *encoders, const nvt_open_params
 /** Replaces nvt_open_params.cancel. The earlier one must still outlive the encoder. */
 void nvt_encoder_set_cancel(nvt_encoder *encoder, const nvt_cancel *cancel);
 
-/** nvt_encoder_drain() for a chunk. @p end: the PTS at which the next one begins, or NVT_NO_PTS if none follows. */
+/** nvt_encoder_drain() for a job. @p end: the PTS at which its next chunk begins, or NVT_STREAM_END. */
 nvt_status nvt_encoder_drain_until(nvt_encoder *encoder, int64_t end, nvt_error *err);
 
 /** Scales the peak rate and the buffer with it. NVT_AGAIN, with nothing changed, during a failover. */

@@ -83,6 +83,22 @@ TEST(nor_does_it_whatever_the_caller_asks_for_on_the_way)
     }
 }
 
+/* The still leaves bits unused, which at the true end of a stream would be spent. */
+TEST(a_drain_leaves_bits_for_the_key_frame_after_it)
+{
+    enum { FRAMES = 4 * RATE };
+    test_use_simulator("NVSIM_CARDS=h200", NULL);
+    int peak = 300000 * test_scale() * test_scale();
+    char words[64];
+    snprintf(words, sizeof words, "bitrate=%d max-bitrate=%d", peak / 10 * 9, peak);
+    test_stream stream = test_encode_scene(BURST, FRAMES, words);
+    double held = 0.9 * peak;
+    for (int i = 0; i < FRAMES; i++)
+        held = fmin(held - 8.0 * (double)stream.packets[i]->size + (double)peak / RATE, peak);
+    REQUIRE_MSG(held > 0.3 * peak, "the buffer is only %.0f%% full", 100 * held / peak);
+    test_stream_free(&stream);
+}
+
 TEST(filler_keeps_a_constant_bitrate_through_a_still)
 {
     test_use_simulator("NVSIM_CARDS=h200", NULL);

@@ -443,7 +443,7 @@ nvt_status nvt_cuda_coder_submit(nvt_cuda_coder *coder, const nvt_picture *pictu
 nvt_status nvt_cuda_coder_drain(nvt_cuda_coder *coder, int64_t end, int *ready, nvt_error *err)
 {
     nvt_periods_end(coder, end);
-    coder->ends_stream = end == NVT_NO_PTS;
+    coder->rate.ends_stream = end == NVT_STREAM_END;
     nvt_status status = advance(coder, true, ready, err);
     coder->uncounted = 0;
     coder->drained = coder->received;

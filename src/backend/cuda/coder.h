@@ -53,7 +53,6 @@ typedef struct nvt_cuda_coder {
     uint64_t drained;                                        /* the number of the first picture since a drain */
     int64_t first_pts, last_pts;                             /* since then */
     double chunk_periods; /* of the launched pictures since then, if they may borrow a chunk's reserve; else INFINITY */
-    bool ends_stream;     /* no chunk follows the one that is being drained */
     double uncounted;     /* frame periods since then that no launched picture has been given */
     bool unsteady;        /* some step between two PTS has not been a frame period */
     uint64_t received, measured, structured, launched, settled;

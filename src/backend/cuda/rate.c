@@ -235,8 +235,9 @@ static bool sustains(const nvt_rate *rate, const nvt_rate_window *window, double
     double gain = fmin(0.05 * size, inflow * periods / 3);
     /* A burst brings in next to nothing, so it draws on the buffer, the less the emptier that is. */
     gain -= burst_periods(rate, window, periods) * inflow * fmin(2 * rate->fullness, 1);
-    /* What a chunk leaves beyond its reserve is lost, and so is all that a clip leaves. That matters if it is short. */
-    bool spends_all = window->ends && (nvt_chunk_reserve(rate->settings) > 0 || has_overdue_bits(rate, window));
+    /* What a chunk leaves beyond its reserve is lost, and so is all that a stream leaves, which may need those bits. */
+    bool spends_all = window->ends &&
+                      (nvt_chunk_reserve(rate->settings) > 0 || (rate->ends_stream && has_overdue_bits(rate, window)));
     double wanted = spends_all ? 0 : target_bits(rate, window, 0.5);
     return held_after(rate, window, window->count, qp) >= fmin(wanted, size * rate->fullness + gain);
 }

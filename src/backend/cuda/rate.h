@@ -22,6 +22,7 @@ typedef struct nvt_rate {
     double last_qp;    /* the base QP of the batch before; -INFINITY at first */
     double usual_step; /* frame periods that a live stream's pictures have lately been apart; else 1 */
     bool underspent;   /* the last batch whose size is known took less than half its share */
+    bool ends_stream;  /* no picture will follow the latest drain */
     /* Only with a buffer: */
     bool begun;                /* the decoder has taken a picture from it */
     bool raised;               /* the batch that is to be settled has been sent back with higher QPs */

@@ -111,7 +111,7 @@ static bool mend_shortfall(const nvt_rate *rate, nvt_cuda_picture **pictures, co
     return lowered;
 }
 
-/* Whether a batch may go up and down to its QP. A live stream has no time for that. */
+/* Whether a batch may go up and then down to its QP. Only an average gains by that, and a live stream has no time. */
 static bool searches(const nvt_settings *settings)
 {
     return settings->rate_control == NVT_RC_VBR && !nvt_cuda_live(settings);

@@ -22,7 +22,7 @@ void nvt_reserve_begin(nvt_cuda_coder *coder, const nvt_picture *picture)
 void nvt_reserve_set_floors(const nvt_cuda_coder *coder, const nvt_rate_window *window)
 {
     double inflow = nvt_inflow(&coder->settings), before = coder->chunk_periods, after = 0;
-    double reserve = window->ends && coder->ends_stream ? 0 : nvt_chunk_reserve(&coder->settings);
+    double reserve = window->ends && coder->rate.ends_stream ? 0 : nvt_chunk_reserve(&coder->settings);
     for (int i = window->in_flight; i < window->count - nvt_periods_guesses_step(coder); i++)
         after += window->pictures[i]->periods;
     for (int i = window->in_flight; i < window->count; i++) {

@@ -329,7 +329,8 @@ static nvt_status pump(nvt_pipeline *p, nvt_error *err)
     }
     if (status != NVT_END)
         return status == NVT_AGAIN ? NVT_OK : status;
-    status = nvt_encoder_group_finish(p->encoder_group, nvt_frame_source_next_chunk(p->source), err);
+    int64_t next = nvt_frame_source_next_chunk(p->source);
+    status = nvt_encoder_group_finish(p->encoder_group, next == NVT_NO_PTS ? NVT_STREAM_END : next, err);
     nvt_stage_ended(p->params.times, NVT_STAGE_ENCODER, &p->mark);
     p->finished = status == NVT_OK;
     return p->finished ? NVT_END : status;
