@@ -11,15 +11,15 @@
 #define SHORTEST 9.9    /* seconds; ten, give or take a frame */
 #define TOLERANCE 0.045 /* a little under the 5% that is promised, since a container counts the bits in its own way */
 #define LEAST_RESPONSE 0.1 /* below which a further pass would gain nothing either */
-#define BEYOND_PEAK 0.5    /* log2 of an aim over the peak, from which on every picture gets all that the peak allows */
+#define BEYOND_PEAK 1.4    /* times the peak: an aim at which every picture gets all that the peak allows */
 
 #define MOST_PADDING 8.0 /* times the bits of a padded pass; filler for a very long pause might not fit in memory */
 
 /* Bits a second. */
 typedef struct rung_rates {
     double wanted, actual;
-    double peak;        /* or 0 */
-    double least, most; /* that other QPs might give; both 0 if that is not known */
+    double peak, buffer; /* the latter in bits; 0 if there is none */
+    double least, most;  /* that other QPs might give; both 0 if that is not known */
 } rung_rates;
 
 static double video_seconds(const nvt_job_state *j)
@@ -54,7 +54,8 @@ static bool measure(const nvt_job_state *j, int rung, rung_rates *rates)
     double seconds = video_seconds(j), left_out = j->container.sets_apart ? 8 * (double)sums->set_bytes : 0;
     *rates = (rung_rates){.wanted = (double)s.bitrate,
                           .actual = (8 * (double)sums->bytes - left_out) / seconds,
-                          .peak = (double)s.max_bitrate};
+                          .peak = (double)s.max_bitrate,
+                          .buffer = sums->range.buffer};
     if (sums->range.frames == sums->frames) { /* else another back end took over */
         rates->least = (sums->range.least - left_out) / seconds;
         rates->most =
@@ -68,9 +69,11 @@ static bool lands(double rate, double wanted)
     return fabs(rate / wanted - 1) <= TOLERANCE;
 }
 
+/* A large buffer lets a scene of a second or more go further still. */
 static double highest_aim(const rung_rates *rates)
 {
-    return fmin(rates->peak ? log2(rates->peak / rates->wanted) + BEYOND_PEAK : INFINITY, NVT_FURTHEST_AIM);
+    double rate = rates->peak ? fmax(BEYOND_PEAK * rates->peak, rates->buffer) : INFINITY;
+    return fmin(log2(rate / rates->wanted), NVT_FURTHEST_AIM);
 }
 
 /* Whether another aim may still give other bits. They follow it in proportion at best, and less where some pictures
@@ -83,7 +86,7 @@ static bool follows_aim(const nvt_correction *last, const rung_rates *rates)
     if (last->step == 0 || overshot)
         return true;
     return last->aim < highest_aim(rates) - rounding &&
-           log2(rates->actual / last->before) / last->step >= LEAST_RESPONSE;
+           log2(rates->actual / last->uncorrected) / last->step >= LEAST_RESPONSE;
 }
 
 /* Why no further pass is made for a rung that missed, or NULL. */
@@ -114,7 +117,7 @@ static double logit(double rate, double most)
     return log2(rate / fmax(most - rate, most / 100));
 }
 
-/* In proportion; but twice as high where the pictures must take all that they can, which could not overshoot. */
+/* In proportion; but twice as high where the pictures must take all that they can, which can hardly overshoot. */
 static double first_aim(const rung_rates *rates)
 {
     bool needs_all = rates->peak && rates->actual < rates->wanted && lands(rates->most, rates->wanted);
@@ -125,7 +128,7 @@ static double first_aim(const rung_rates *rates)
 static double later_aim(const nvt_correction *last, const rung_rates *rates)
 {
     double reached = logit(rates->actual, rates->most), lacking = logit(rates->wanted, rates->most) - reached;
-    double slope = (reached - logit(last->before, rates->most)) / last->step;
+    double slope = (reached - logit(last->uncorrected, rates->most)) / last->step;
     double longest = fabs(log2(rates->wanted / rates->actual)) / LEAST_RESPONSE;
     double aim = last->aim + copysign(slope > 0 ? fmin(fabs(lacking) / slope, longest) : longest, lacking);
     return aim * last->aim < 0 ? 0 : aim;

@@ -52,7 +52,7 @@ static void read_as_corrections(const AVDictionary *keyfile)
     if (nvt_corrections_from_keyfile(keyfile, &first) == 0)
         CHECK(nvt_corrections_to_keyfile(&first, &again) == 0 && nvt_corrections_from_keyfile(again, &second) == 0 &&
               second.rungs[0].aim == first.rungs[0].aim && second.rungs[0].step == first.rungs[0].step &&
-              second.rungs[0].before == first.rungs[0].before);
+              second.rungs[0].uncorrected == first.rungs[0].uncorrected);
     av_dict_free(&again);
 }
 

@@ -172,6 +172,13 @@ test_a_second_pass_spends_what_a_black_end_leaves() {
     done
 }
 
+test_a_large_buffer_lets_it_aim_far_above_the_peak() {
+    moving in.mp4 10 fade=out:st=4:d=0.01
+    job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 100k --max-bitrate 130k --buffer-size 800k --parallel 1
+    lands out.mp4 10 100
+    holds_peak out.mp4 130 800
+}
+
 test_it_is_the_last_if_it_has_had_all_of_the_peak() {
     moving in.mp4 10 $ENDS_IN_BLACK
     job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 100k --max-bitrate 122k
@@ -252,6 +259,7 @@ test_a_resumed_job_makes_the_second_pass_and_goes_on_with_it() {
     lands out.mp4 10 100
     # As a kill leaves it: the first pass's later chunks are not yet replaced.
     cp first/chunk-00000[2-4]-0 work
+    sed -i '/^step/d' work/correction-1 # the key is optional
     expect_status 1 nvtranscode join --work-dir work -o joined.mp4
     said 'chunk 2 .* of an earlier pass; run shard 0/2'
     job 0 in.mp4 out.mp4 "${options[@]}"

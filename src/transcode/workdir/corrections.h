@@ -10,9 +10,9 @@ enum { NVT_MOST_CORRECTIONS = 3, NVT_FURTHEST_AIM = 20 };
 
 /** A rung's latest; all 0 if it has had none. */
 typedef struct nvt_correction {
-    double aim;    /* its bitrate_correction, within NVT_FURTHEST_AIM of 0 */
-    double step;   /* by which that changed */
-    double before; /* bits a second that the rung had come to */
+    double aim;         /* its bitrate_correction, within NVT_FURTHEST_AIM of 0 */
+    double step;        /* by which that changed */
+    double uncorrected; /* bits a second that the rung came to before that step */
 } nvt_correction;
 
 typedef struct nvt_corrections {
