@@ -56,8 +56,9 @@ NVT_FN int nvt_dot(uint32_t samples, uint32_t weights, int sum)
 #ifdef __CUDA__
     asm("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(samples), "r"(weights));
 #else
-    for (int i = 0; i < 4; i++)
-        sum += nvt_byte(samples, i) * (int8_t)(weights >> 8 * i);
+    /* GCC would not unroll a loop, and this is where a CPU spends most of the kernels' time. */
+    sum += nvt_byte(samples, 0) * (int8_t)weights + nvt_byte(samples, 1) * (int8_t)(weights >> 8) +
+           nvt_byte(samples, 2) * (int8_t)(weights >> 16) + nvt_byte(samples, 3) * (int8_t)(weights >> 24);
 #endif
     return sum;
 }
