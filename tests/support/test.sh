@@ -31,7 +31,7 @@ rounds() {
     if [[ ${NVT_TEST_LONG:-} == 1 ]]; then echo "$2"; else echo "$1"; fi
 }
 
-# slow_case WHY: for a case that takes half a minute even at its shortest. CI runs these once, under NVT_TEST_SLOW=1.
+# slow_case WHY: for a case that takes long even at its shortest. CI runs these once, with no sanitizer.
 slow_case() {
     [[ ${NVT_TEST_SLOW:-} == 1 || ${NVT_TEST_LONG:-} == 1 ]] || skip "$1; set NVT_TEST_SLOW=1"
 }

@@ -115,6 +115,7 @@ test_a_buffer_of_less_than_a_frame_is_raised_with_a_notice() {
 }
 
 test_nor_do_long_bursts_spoil_the_pictures() {
+    slow_case "it runs several jobs"
     local row words
     for row in 'gte(N,60)*(9-mod(N,10))|95' 'between(N,120,179)*(179-N)|70'; do
         timed in.mkv 300 "N+0.95*${row%|*}"
@@ -160,6 +161,7 @@ test_a_clip_that_is_short_of_its_bitrate_ends_by_spending_the_buffer() {
 }
 
 test_a_second_pass_spends_what_a_black_end_leaves() {
+    slow_case "it runs several jobs"
     moving in.mp4 10 $ENDS_IN_BLACK
     local words
     for words in '' '--parallel 4 --max-bitrate 300k' '--tune low-latency --rate-control vbr'; do
@@ -187,6 +189,7 @@ test_it_is_the_last_if_it_has_had_all_of_the_peak() {
 }
 
 test_a_peak_that_gave_way_to_the_bitrate_does_not_prevent_it() {
+    slow_case "it makes several passes"
     moving in.mp4 10 $ENDS_IN_BLACK
     printf 'bitrate = 40k\nmax-bitrate = 50k\n' >small.ini
     job 0 in.mp4 out.mp4 "${CUDA[@]}" --preset ./small.ini --bitrate 100k
@@ -202,6 +205,7 @@ test_a_pass_that_aims_too_high_is_taken_back() {
 }
 
 test_the_parameter_sets_count_only_where_key_frames_keep_them() {
+    slow_case "it runs several jobs"
     moving in.mp4 10
     job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 100k --gop 1
     lands out.mp4 10 100
@@ -223,6 +227,7 @@ test_each_rung_gets_its_own_correction() {
 }
 
 test_a_work_folder_keeps_the_second_pass() {
+    slow_case "it makes several passes"
     moving in.mp4 10 $ENDS_IN_BLACK
     job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 100k --work-dir work
     same --min-psnr 22 in.mp4 out.mp4
@@ -276,6 +281,7 @@ test_a_resumed_job_makes_the_second_pass_and_goes_on_with_it() {
 }
 
 test_a_resumed_job_makes_no_pass_that_would_gain_nothing() {
+    slow_case "it runs several jobs"
     moving in.mp4 10 $ENDS_IN_BLACK
     job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 9M --work-dir work --shard 0/2
     job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 9M --work-dir work
@@ -362,6 +368,7 @@ test_so_do_the_steps_between_batches_with_no_lookahead() {
 
 # A chunk's first DTS values are then those of the burst before it.
 test_so_do_pauses_after_key_frames_and_the_peak_holds() {
+    slow_case "it runs several jobs"
     ff -f lavfi -i "testsrc2=s=96x64:r=30,noise=alls=40:all_seed=1,rotate=t/3,settb=1/600,setpts='(N/30+2*floor((N+9)/10))/TB'" \
         -frames:v 100 -vsync vfr -enc_time_base 1/600 "${x264[@]}" -bf 0 -g 10 -sc_threshold 0 in.mp4
     local words
@@ -457,6 +464,7 @@ test_the_peak_holds_where_a_job_leaves_a_failed_gpu() {
 }
 
 test_nothing_is_promised_of_a_short_clip_or_beside_a_quality() {
+    slow_case "it runs several jobs"
     moving in.mp4 10 $ENDS_IN_BLACK
     local words
     for words in '--duration 9' '--rate-control vbr --quality 20'; do

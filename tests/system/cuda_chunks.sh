@@ -4,6 +4,7 @@
 source "$(dirname "$0")/../support/cuda_rates.sh"
 
 test_chunks_land_in_one_pass() {
+    slow_case "it runs several jobs"
     ff -f lavfi -i 'testsrc2=s=96x64:r=30:d=10.4,noise=alls=40:all_seed=1,rotate=t/3' "${x264[@]}" -g 26 in.mp4
     local parallel
     for parallel in auto 2 4; do
@@ -27,6 +28,7 @@ test_so_do_short_chunks_of_unlike_scenes() {
 }
 
 test_so_do_chunks_under_a_peak_that_is_near() {
+    slow_case "it runs several jobs"
     moving in.mp4 12
     local words
     for words in '--parallel 8' '--work-dir work'; do
@@ -56,6 +58,7 @@ test_and_have_all_of_it_to_make_up_for_a_black_scene() {
 
 # Noise begins shortly before each boundary, so a chunk would like to end with an empty buffer.
 test_a_chunk_leaves_the_next_one_its_part_of_the_buffer() {
+    slow_case "it runs several jobs"
     moving in.mp4 6 "drawbox=c=gray:t=fill,noise=alls=100:allf=t:all_seed=1:enable='gt(n,30)*lt(mod(n+12,60),24)'"
     local words
     for words in '' '--bframes 0 --lookahead 0' '--tune low-latency --rate-control vbr'; do
@@ -97,6 +100,7 @@ test_chunks_at_a_low_frame_rate_use_their_peak() {
 }
 
 test_and_those_of_a_constant_bitrate() {
+    slow_case "it runs several jobs"
     moving in.mp4 14
     local words
     for words in '--parallel 8' '--work-dir work'; do
