@@ -95,7 +95,8 @@ TEST(a_drain_leaves_bits_for_the_key_frame_after_it)
     double held = 0.9 * peak;
     for (int i = 0; i < FRAMES; i++)
         held = fmin(held - 8.0 * (double)stream.packets[i]->size + (double)peak / RATE, peak);
-    REQUIRE_MSG(held > 0.2 * peak, "the buffer is only %.0f%% full", 100 * held / peak);
+    double least = test_scale() == 1 ? 0.3 : 0.2; /* the larger pictures leave less */
+    REQUIRE_MSG(held > least * peak, "the buffer is only %.0f%% full", 100 * held / peak);
     test_stream_free(&stream);
 }
 

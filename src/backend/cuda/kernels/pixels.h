@@ -56,7 +56,7 @@ NVT_FN int nvt_dot(uint32_t samples, uint32_t weights, int sum)
 #ifdef __CUDA__
     asm("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(samples), "r"(weights));
 #else
-    /* GCC would not unroll a loop, and this is where a CPU spends most of the kernels' time. */
+    /* GCC does not unroll a loop here, which would take a third of the kernels' time on a CPU. */
     sum += nvt_byte(samples, 0) * (int8_t)weights + nvt_byte(samples, 1) * (int8_t)(weights >> 8) +
            nvt_byte(samples, 2) * (int8_t)(weights >> 16) + nvt_byte(samples, 3) * (int8_t)(weights >> 24);
 #endif
