@@ -27,36 +27,32 @@ static double video_seconds(const nvt_job_state *j)
     return (double)(j->output.reached - j->output.began) * av_q2d(j->video_params.time_base);
 }
 
-/* Resolves the settings. A quality beside a bitrate lets it stay under. */
-static bool has_rate_to_meet(nvt_settings *s)
-{
-    return nvt_settings_resolve(s, NULL) == NVT_OK && s->rate_control == NVT_RC_VBR && s->bitrate && s->quality < 0;
-}
-
 void nvt_job_tell_unused_filler(nvt_job_state *j, int backend)
 {
     for (int i = 0; i < j->encoded.count && !nvt_backend_calibrates(backend) && !j->told_of_filler; i++) {
-        nvt_settings s = j->rungs[i];
-        j->told_of_filler = s.filler == 1 && has_rate_to_meet(&s);
+        j->told_of_filler = j->rungs[i].filler == 1 && nvt_settings_average(&j->rungs[i]);
         if (j->told_of_filler)
             nvt_change_tell(&j->changes, NVT_CHANGE_NOTE, NVT_MAIN_VIDEO,
                             "ignored filler, which pads a variable bitrate only on the cuda back end");
     }
 }
 
-/* False if the rung has no rate to meet. */
+/* False if the rung has no rate to meet. A join does not have the encoders' options, and so knows no limits. */
 static bool measure(const nvt_job_state *j, int rung, rung_rates *rates)
 {
     nvt_settings s = j->rungs[rung];
-    if (!has_rate_to_meet(&s))
+    bool joins = j->spec.run.join;
+    int64_t wanted = joins ? nvt_workdir_average(j->spec.run.work_dir, rung) : nvt_settings_average(&s);
+    if (!wanted)
         return false;
+    nvt_settings_resolve(&s, NULL); /* so that a preset's peak gives way */
     const nvt_rung_sums *sums = &j->output.sums[j->encoded.rungs[rung].index];
     double seconds = video_seconds(j), left_out = j->container.sets_apart ? 8 * (double)sums->set_bytes : 0;
-    *rates = (rung_rates){.wanted = (double)s.bitrate,
+    *rates = (rung_rates){.wanted = (double)wanted,
                           .actual = (8 * (double)sums->bytes - left_out) / seconds,
                           .peak = (double)s.max_bitrate,
                           .buffer = sums->range.buffer};
-    if (sums->range.frames == sums->frames) { /* else another back end took over */
+    if (!joins && sums->range.frames == sums->frames) { /* else another back end took over */
         rates->least = (sums->range.least - left_out) / seconds;
         rates->most =
             fmin((sums->range.most - left_out) / seconds, s.filler == 1 ? MOST_PADDING * rates->actual : INFINITY);
@@ -93,6 +89,8 @@ static bool follows_aim(const nvt_correction *last, const rung_rates *rates)
 static const char *against_correcting(const nvt_job_state *j, int rung, const rung_rates *rates)
 {
     const nvt_settings *s = &j->rungs[rung];
+    if (j->spec.run.join)
+        return "join makes no second pass; the shards' command without shard makes one, or tells why not";
     if (!rates->most)
         return "there is no second pass after a change of back end";
     bool in_reach = lands(av_clipd(rates->wanted, fmin(rates->least, rates->most), rates->most), rates->wanted);
@@ -175,10 +173,10 @@ static void tell_miss(nvt_job_state *j, int rung, const rung_rates *rates)
     nvt_log(NVT_LOG_NOTICE, "%s: %s", j->report.input, text);
 }
 
-/* A join does not have the encoders' options, and a caller may have changed the rate on the way. */
+/* A caller may have changed the rate on the way. */
 static bool has_rates_to_meet(const nvt_job_state *j)
 {
-    bool unknown = j->spec.run.join || (j->settings->exchange && nvt_job_is_adjustable(j));
+    bool unknown = j->settings->exchange && nvt_job_is_adjustable(j);
     return !unknown && !j->live && video_seconds(j) >= SHORTEST &&
            (j->corrections.count || nvt_backend_calibrates(nvt_backend_named(j->report.backend)));
 }

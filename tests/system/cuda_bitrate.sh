@@ -280,6 +280,25 @@ test_a_resumed_job_makes_the_second_pass_and_goes_on_with_it() {
     said 'correction-1 is damaged'
 }
 
+test_join_tells_of_a_miss_and_how_to_mend_it() {
+    moving in.mp4 10 $ENDS_IN_BLACK
+    local options=("${CUDA[@]}" --ladder '64p,48p:40k' --quality 20 --work-dir work) shard
+    for shard in 0/2 1/2; do job 0 in.mp4 '{rung}.mp4' "${options[@]}" --shard $shard; done
+    expect_status 0 nvtranscode join --work-dir work --json
+    said "48p came to [67][0-9]% of its bitrate: join makes no second pass; .* without shard"
+    expect_match '"kind": "note", [^}]*48p came to' stdout
+    expect_no_match 64p.came stderr
+    same --min-psnr 22 in.mp4 64p.mp4
+    cp -r work older
+    sed -i '/^average/d' older/rung-* # the key is optional
+    expect_status 0 nvtranscode join -y --work-dir older
+    expect_no_match bitrate stderr
+    job 0 in.mp4 '{rung}.mp4' "${options[@]}"
+    expect_status 0 nvtranscode join -y --work-dir work
+    expect_no_match bitrate stderr
+    lands 48p.mp4 10 40
+}
+
 test_a_resumed_job_makes_no_pass_that_would_gain_nothing() {
     slow_case "it runs several jobs"
     moving in.mp4 10 $ENDS_IN_BLACK

@@ -65,7 +65,7 @@ static nvt_status prepare_join(nvt_chunks *c, nvt_error *err)
     const nvt_chunk_queue *q = &c->queue;
     nvt_status status = nvt_workdir_check_complete(&q->workdir, q->serial.encoders.count, err);
     for (int i = 0; i < q->serial.encoders.count && status == NVT_OK; i++)
-        status = nvt_workdir_describe(&q->workdir, i, false, c->streams->streams[i], err);
+        status = nvt_workdir_describe(&q->workdir, i, NULL, c->streams->streams[i], err);
     return status;
 }
 

@@ -143,7 +143,8 @@ static nvt_status describe(nvt_worker_pool *pool, const nvt_worker *w, AVFormatC
     for (int i = 0; i < q->serial.encoders.count && status == NVT_OK; i++) {
         status = nvt_encoder_group_describe(nvt_pipeline_encoder_group(w->pipeline), i, streams->streams[i], err);
         if (status == NVT_OK && q->workdir.path)
-            status = nvt_workdir_describe(&q->workdir, q->first_rung + i, true, streams->streams[i], err);
+            status = nvt_workdir_describe(&q->workdir, q->first_rung + i, &q->serial.encoders.settings[i],
+                                          streams->streams[i], err);
     }
     return status;
 }

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/log.h"
+#include "core/resolve.h"
 #include "transcode/common/message_list.h"
 #include "transcode/workdir/manifest.h"
 
@@ -174,20 +175,38 @@ nvt_status nvt_workdir_check_complete(const nvt_workdir *f, int rungs, nvt_error
     return NVT_OK;
 }
 
-nvt_status nvt_workdir_describe(const nvt_workdir *f, int rung, bool offer, AVStream *stream, nvt_error *err)
+static path rung_path(const char *workdir, int rung)
 {
     char name[NAME_ROOM];
     snprintf(name, sizeof name, "rung-%d", rung);
-    path file = path_of(f->path, name);
+    return path_of(workdir, name);
+}
+
+nvt_status nvt_workdir_describe(const nvt_workdir *f, int rung, const nvt_settings *settings, AVStream *stream,
+                                nvt_error *err)
+{
+    path file = rung_path(f->path, rung);
     AVDictionary *ours = NULL, *kept = NULL;
-    int code = offer ? nvt_keyfile_from_stream(stream, &ours) : 0;
-    if (code == 0)
-        code = offer ? nvt_keyfile_offer(file.text, ours, &kept) : nvt_keyfile_read(file.text, &kept);
+    int code = settings ? nvt_keyfile_from_stream(stream, &ours) : 0;
+    if (code == 0 && settings)
+        code = av_dict_set_int(&ours, "average", nvt_settings_average(settings), 0);
+    if (code >= 0)
+        code = settings ? nvt_keyfile_offer(file.text, ours, &kept) : nvt_keyfile_read(file.text, &kept);
     if (code == 0)
         code = nvt_keyfile_to_stream(kept, stream);
     av_dict_free(&ours);
     av_dict_free(&kept);
     return code < 0 ? fail(file.text, code, err) : NVT_OK;
+}
+
+int64_t nvt_workdir_average(const char *workdir, int rung)
+{
+    AVDictionary *kept = NULL;
+    int64_t average = 0;
+    bool told = nvt_keyfile_read(rung_path(workdir, rung).text, &kept) == 0 &&
+                nvt_keyfile_number(kept, "average", 0, NVT_MAX_BITS, &average);
+    av_dict_free(&kept);
+    return told ? average : 0;
 }
 
 nvt_status nvt_workdir_store_end(const nvt_workdir *f, int64_t chunks, nvt_error *err)

@@ -38,8 +38,13 @@ nvt_status nvt_workdir_open(nvt_workdir *workdir, const nvt_job_spec *spec, nvt_
 /** Names the shards whose chunks are not all there. */
 nvt_status nvt_workdir_check_complete(const nvt_workdir *workdir, int rungs, nvt_error *err);
 
-/** Replaces the stream's description with the folder's. If that has none and @p offer, this one becomes it. */
-nvt_status nvt_workdir_describe(const nvt_workdir *workdir, int rung, bool offer, AVStream *stream, nvt_error *err);
+/** Replaces the stream's description with the folder's. If that has none, this one becomes it, given the rung's
+ *  @p settings; join has only NULL. */
+nvt_status nvt_workdir_describe(const nvt_workdir *workdir, int rung, const nvt_settings *settings, AVStream *stream,
+                                nvt_error *err);
+
+/** For join: nvt_settings_average() of those settings, or 0 if the folder does not tell. */
+int64_t nvt_workdir_average(const char *path, int rung);
 
 nvt_status nvt_workdir_store_end(const nvt_workdir *workdir, int64_t chunks, nvt_error *err);
 
