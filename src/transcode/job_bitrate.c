@@ -122,13 +122,15 @@ static double first_aim(const rung_rates *rates)
     return log2((needs_all ? 2 : 1) * rates->wanted / rates->actual);
 }
 
-/* Along the line through the last two passes, but not back past no correction, which missed on the other side. */
+/* Along the line through the last two passes, but not back past no correction, which missed on the other side. A line
+ * steeper than proportion is not the aim's doing: the chunks were others, or went to other encoders. */
 static double later_aim(const nvt_correction *last, const rung_rates *rates)
 {
     double reached = logit(rates->actual, rates->most), lacking = logit(rates->wanted, rates->most) - reached;
     double slope = (reached - logit(last->uncorrected, rates->most)) / last->step;
-    double longest = fabs(log2(rates->wanted / rates->actual)) / LEAST_RESPONSE;
-    double aim = last->aim + copysign(slope > 0 ? fmin(fabs(lacking) / slope, longest) : longest, lacking);
+    double shortest = fabs(log2(rates->wanted / rates->actual)), longest = shortest / LEAST_RESPONSE;
+    double aim =
+        last->aim + copysign(slope > 0 ? av_clipd(fabs(lacking) / slope, shortest, longest) : longest, lacking);
     return aim * last->aim < 0 ? 0 : aim;
 }
 

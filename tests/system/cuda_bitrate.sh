@@ -280,6 +280,22 @@ test_a_resumed_job_makes_the_second_pass_and_goes_on_with_it() {
     said 'correction-1 is damaged'
 }
 
+# Which encoder gets which chunk decides whether a black one's bits are lost, and can change from pass to pass. Here the
+# first pass loses them, and those after it have none to lose.
+test_a_pass_that_gained_by_chance_is_corrected_in_one_step() {
+    slow_case "it makes several passes"
+    moving black.mp4 10 $ENDS_IN_BLACK
+    moving in.mp4 10
+    job 0 black.mp4 out.mp4 "${CUDA[@]}" --bitrate 100k --work-dir unlucky
+    job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 100k --work-dir work --shard 0/5
+    cp unlucky/correction-1 work
+    job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 100k --work-dir work
+    said 'starting over .* came to 1[1-4][0-9]%'
+    passes 2
+    same --min-psnr 22 in.mp4 out.mp4
+    lands out.mp4 10 100
+}
+
 test_join_tells_of_a_miss_and_how_to_mend_it() {
     moving in.mp4 10 $ENDS_IN_BLACK
     local options=("${CUDA[@]}" --ladder '64p,48p:40k' --quality 20 --work-dir work) shard
