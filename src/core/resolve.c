@@ -346,7 +346,7 @@ nvt_status nvt_settings_resolve(nvt_settings *settings, nvt_error *err)
     return status == NVT_OK ? resolve_structure(settings, err) : status;
 }
 
-int64_t nvt_settings_average(const nvt_settings *unresolved)
+int64_t nvt_settings_average_bitrate(const nvt_settings *unresolved)
 {
     nvt_settings s = *unresolved;
     return nvt_settings_resolve(&s, NULL) == NVT_OK && s.rate_control == NVT_RC_VBR && s.quality < 0 ? s.bitrate : 0;

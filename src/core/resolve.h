@@ -19,7 +19,7 @@ nvt_status nvt_settings_check(const nvt_settings *settings, nvt_error *err);
 nvt_status nvt_settings_resolve(nvt_settings *settings, nvt_error *err);
 
 /** The variable bitrate that a clip is to come to, or 0. A quality beside a bitrate lets it stay under. */
-int64_t nvt_settings_average(const nvt_settings *unresolved);
+int64_t nvt_settings_average_bitrate(const nvt_settings *unresolved);
 
 /** The format that an encoder with these resolved settings reads: NV12, P010, YUV444 or YUV444_16. */
 nvt_format nvt_settings_surface(const nvt_settings *settings);

@@ -30,7 +30,7 @@ static double video_seconds(const nvt_job_state *j)
 void nvt_job_tell_unused_filler(nvt_job_state *j, int backend)
 {
     for (int i = 0; i < j->encoded.count && !nvt_backend_calibrates(backend) && !j->told_of_filler; i++) {
-        j->told_of_filler = j->rungs[i].filler == 1 && nvt_settings_average(&j->rungs[i]);
+        j->told_of_filler = j->rungs[i].filler == 1 && nvt_settings_average_bitrate(&j->rungs[i]);
         if (j->told_of_filler)
             nvt_change_tell(&j->changes, NVT_CHANGE_NOTE, NVT_MAIN_VIDEO,
                             "ignored filler, which pads a variable bitrate only on the cuda back end");
@@ -42,7 +42,7 @@ static bool measure(const nvt_job_state *j, int rung, rung_rates *rates)
 {
     nvt_settings s = j->rungs[rung];
     bool joins = j->spec.run.join;
-    int64_t wanted = joins ? nvt_workdir_average(j->spec.run.work_dir, rung) : nvt_settings_average(&s);
+    int64_t wanted = joins ? nvt_workdir_average_bitrate(j->spec.run.work_dir, rung) : nvt_settings_average_bitrate(&s);
     if (!wanted)
         return false;
     nvt_settings_resolve(&s, NULL); /* so that a preset's peak gives way */
@@ -122,15 +122,15 @@ static double first_aim(const rung_rates *rates)
     return log2((needs_all ? 2 : 1) * rates->wanted / rates->actual);
 }
 
-/* Along the line through the last two passes, but not back past no correction, which missed on the other side. A line
- * steeper than proportion is not the aim's doing: the chunks were others, or went to other encoders. */
+/* A secant step from the last two passes, but not back past no correction, which missed on the other side. Bits follow
+ * the aim in proportion at best, so a steeper slope only shows that the chunks were cut or assigned differently. */
 static double later_aim(const nvt_correction *last, const rung_rates *rates)
 {
     double reached = logit(rates->actual, rates->most), lacking = logit(rates->wanted, rates->most) - reached;
     double slope = (reached - logit(last->uncorrected, rates->most)) / last->step;
-    double shortest = fabs(log2(rates->wanted / rates->actual)), longest = shortest / LEAST_RESPONSE;
+    double proportional = fabs(log2(rates->wanted / rates->actual)), longest = proportional / LEAST_RESPONSE;
     double aim =
-        last->aim + copysign(slope > 0 ? av_clipd(fabs(lacking) / slope, shortest, longest) : longest, lacking);
+        last->aim + copysign(slope > 0 ? av_clipd(fabs(lacking) / slope, proportional, longest) : longest, lacking);
     return aim * last->aim < 0 ? 0 : aim;
 }
 

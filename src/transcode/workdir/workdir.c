@@ -24,6 +24,13 @@ static path path_of(const char *workdir, const char *name)
     return whole;
 }
 
+static path rung_path(const char *workdir, int rung)
+{
+    char name[NAME_ROOM];
+    snprintf(name, sizeof name, "rung-%d", rung);
+    return path_of(workdir, name);
+}
+
 static path chunk_file_path(const nvt_workdir *f, int64_t chunk, int rung)
 {
     char name[NAME_ROOM];
@@ -113,8 +120,7 @@ static nvt_status begin(const nvt_workdir *f, const AVDictionary *ours, AVDictio
 {
     path file = path_of(f->path, "job");
     /* Files whose manifest is gone may be any job's. */
-    bool used =
-        access(path_of(f->path, "rung-0").text, F_OK) == 0 || access(corrections_path(f->path, 1).text, F_OK) == 0;
+    bool used = access(rung_path(f->path, 0).text, F_OK) == 0 || access(corrections_path(f->path, 1).text, F_OK) == 0;
     if (used && access(file.text, F_OK) != 0)
         return nvt_fail(err, NVT_ERR_INPUT, "%s is missing; use an empty work-dir", file.text);
     int made = 0, code = nvt_make_parents(file.text, &made);
@@ -175,13 +181,6 @@ nvt_status nvt_workdir_check_complete(const nvt_workdir *f, int rungs, nvt_error
     return NVT_OK;
 }
 
-static path rung_path(const char *workdir, int rung)
-{
-    char name[NAME_ROOM];
-    snprintf(name, sizeof name, "rung-%d", rung);
-    return path_of(workdir, name);
-}
-
 nvt_status nvt_workdir_describe(const nvt_workdir *f, int rung, const nvt_settings *settings, AVStream *stream,
                                 nvt_error *err)
 {
@@ -189,7 +188,7 @@ nvt_status nvt_workdir_describe(const nvt_workdir *f, int rung, const nvt_settin
     AVDictionary *ours = NULL, *kept = NULL;
     int code = settings ? nvt_keyfile_from_stream(stream, &ours) : 0;
     if (code == 0 && settings)
-        code = av_dict_set_int(&ours, "average", nvt_settings_average(settings), 0);
+        code = av_dict_set_int(&ours, "average", nvt_settings_average_bitrate(settings), 0);
     if (code >= 0)
         code = settings ? nvt_keyfile_offer(file.text, ours, &kept) : nvt_keyfile_read(file.text, &kept);
     if (code == 0)
@@ -199,7 +198,7 @@ nvt_status nvt_workdir_describe(const nvt_workdir *f, int rung, const nvt_settin
     return code < 0 ? fail(file.text, code, err) : NVT_OK;
 }
 
-int64_t nvt_workdir_average(const char *workdir, int rung)
+int64_t nvt_workdir_average_bitrate(const char *workdir, int rung)
 {
     AVDictionary *kept = NULL;
     int64_t average = 0;

@@ -43,8 +43,8 @@ nvt_status nvt_workdir_check_complete(const nvt_workdir *workdir, int rungs, nvt
 nvt_status nvt_workdir_describe(const nvt_workdir *workdir, int rung, const nvt_settings *settings, AVStream *stream,
                                 nvt_error *err);
 
-/** For join: nvt_settings_average() of those settings, or 0 if the folder does not tell. */
-int64_t nvt_workdir_average(const char *path, int rung);
+/** For join: nvt_settings_average_bitrate() of those settings, or 0 if the folder does not tell. */
+int64_t nvt_workdir_average_bitrate(const char *path, int rung);
 
 nvt_status nvt_workdir_store_end(const nvt_workdir *workdir, int64_t chunks, nvt_error *err);
 
