@@ -11,6 +11,7 @@
 #define SHORTEST 9.9    /* seconds; ten, give or take a frame */
 #define TOLERANCE 0.045 /* a little under the 5% that is promised, since a container counts the bits in its own way */
 #define LEAST_RESPONSE 0.1 /* below which a further pass would gain nothing either */
+#define LEAST_GAIN 0.1     /* of the bitrate, for an unpadded pass that cannot land to be worth its time */
 #define BEYOND_PEAK 1.4    /* times the peak: an aim at which every picture gets all that the peak allows */
 
 #define MOST_PADDING 8.0 /* times the bits of a padded pass; filler for a very long pause might not fit in memory */
@@ -72,7 +73,7 @@ static double highest_aim(const rung_rates *rates)
     return fmin(log2(rate / rates->wanted), NVT_FURTHEST_AIM);
 }
 
-/* Whether another aim may still give other bits. They follow it in proportion at best, and less where some pictures
+/* Whether another aim may still give the bits. They follow it in proportion at best, and less where some pictures
  * are at their limit. */
 static bool follows_aim(const nvt_correction *last, const rung_rates *rates)
 {
@@ -81,25 +82,14 @@ static bool follows_aim(const nvt_correction *last, const rung_rates *rates)
     bool overshot = under ? last->aim < 0 : last->aim > 0;
     if (last->step == 0 || overshot)
         return true;
-    return last->aim < highest_aim(rates) - rounding &&
+    double least_step = fmax(log2((1 - TOLERANCE) * rates->wanted / rates->actual), rounding);
+    return last->aim + least_step < highest_aim(rates) &&
            log2(rates->actual / last->uncorrected) / last->step >= LEAST_RESPONSE;
 }
 
-/* Why no further pass is made for a rung that missed, or NULL. */
-static const char *against_correcting(const nvt_job_state *j, int rung, const rung_rates *rates)
+/* Why the job can make no further pass, or NULL. */
+static const char *against_repeating(const nvt_job_state *j, const nvt_settings *s)
 {
-    const nvt_settings *s = &j->rungs[rung];
-    if (j->spec.run.join)
-        return "join makes no second pass; the shards' command without shard makes one, or tells why not";
-    if (!rates->most)
-        return "there is no second pass after a change of back end";
-    bool in_reach = lands(av_clipd(rates->wanted, fmin(rates->least, rates->most), rates->most), rates->wanted);
-    if (!in_reach && s->filler == 1 && !rates->peak && rates->actual < rates->wanted)
-        return "its pauses are too long to fill; set fps";
-    if (!in_reach || !follows_aim(&j->corrections.rungs[rung], rates))
-        return rates->actual > rates->wanted ? "its pictures need more; raise bitrate, or lower size"
-               : rates->peak ? "its pictures cannot use that many bits, or not within max-bitrate and buffer-size"
-                             : "its pictures cannot use that many bits";
     if (j->corrections.count == NVT_MOST_CORRECTIONS)
         return "further passes did not mend that; use quality for such a video";
     if (s->realtime != NVT_REALTIME_OFF)
@@ -107,6 +97,29 @@ static const char *against_correcting(const nvt_job_state *j, int rung, const ru
     if (!j->can_repeat || !j->container.restartable)
         return "a second pass needs an input that can be read again, and an output that can be taken back";
     return NULL;
+}
+
+/* Why no further pass is made for a rung that missed, or NULL. */
+static const char *against_correcting(const nvt_job_state *j, int rung, const rung_rates *rates)
+{
+    const nvt_settings *s = &j->rungs[rung];
+    const nvt_correction *last = &j->corrections.rungs[rung];
+    if (j->spec.run.join)
+        return "join makes no second pass; the shards' command without shard makes one, or tells why not";
+    if (!rates->most)
+        return "there is no second pass after a change of back end";
+    double nearest = av_clipd(rates->wanted, fmin(rates->least, rates->most), rates->most);
+    bool in_reach = lands(nearest, rates->wanted);
+    bool gains_much = fabs(rates->actual - rates->wanted) - fabs(nearest - rates->wanted) >= LEAST_GAIN * rates->wanted;
+    if (gains_much && s->filler != 1 && last->step == 0 && !against_repeating(j, s))
+        return NULL;
+    if (!in_reach && s->filler == 1 && !rates->peak && rates->actual < rates->wanted)
+        return "its pauses are too long to fill; set fps";
+    if (!in_reach || !follows_aim(last, rates))
+        return rates->actual > rates->wanted ? "its pictures need more; raise bitrate, or lower size"
+               : rates->peak ? "its pictures cannot use that many bits, or not within max-bitrate and buffer-size"
+                             : "its pictures cannot use that many bits";
+    return against_repeating(j, s);
 }
 
 /* A scale on which the bits follow the aim evenly, though they level off towards the most that they can be. */
@@ -118,7 +131,7 @@ static double logit(double rate, double most)
 /* In proportion; but twice as high where the pictures must take all that they can, which can hardly overshoot. */
 static double first_aim(const rung_rates *rates)
 {
-    bool needs_all = rates->peak && rates->actual < rates->wanted && lands(rates->most, rates->wanted);
+    bool needs_all = rates->peak && rates->actual < rates->wanted && rates->most <= (1 + TOLERANCE) * rates->wanted;
     return log2((needs_all ? 2 : 1) * rates->wanted / rates->actual);
 }
 

@@ -4,6 +4,7 @@
 source "$(dirname "$0")/../support/cuda_rates.sh"
 
 ENDS_IN_BLACK=fade=out:st=6:d=1
+MOSTLY_BLACK=fade=out:st=3:d=0.01
 
 # Matroska states one frame rate, whatever the times say.
 test_the_bitrate_and_the_peak_go_by_time_where_the_frame_rate_varies() {
@@ -188,6 +189,39 @@ test_it_is_the_last_if_it_has_had_all_of_the_peak() {
     said 'of its bitrate: .*not within max-bitrate'
 }
 
+test_or_so_nearly_all_that_the_rest_would_not_do() {
+    slow_case "it is a rarer case"
+    moving in.mp4 10 $MOSTLY_BLACK
+    job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 100k --max-bitrate 135k --buffer-size 570k --parallel 1
+    passes 2
+    said 'of its bitrate: .*not within max-bitrate'
+}
+
+test_one_that_cannot_land_is_made_if_it_comes_much_nearer() {
+    moving in.mp4 10 $MOSTLY_BLACK
+    local options=("${CUDA[@]}" --bitrate 100k --max-bitrate 200k --buffer-size 200k)
+    job 0 in.mp4 out.mp4 "${options[@]}"
+    passes 2
+    said 'starting over .* came to [34][0-9]%'
+    said 'came to [78][0-9]% of its bitrate: .*not within max-bitrate'
+    same --min-psnr 26 in.mp4 out.mp4
+    lands out.mp4 10 80
+    holds_peak out.mp4 200 200
+    expect_status 0 simulate "${sim[@]}" nvtranscode -i in.mp4 -o - --format mpegts "${options[@]}"
+    passes 1
+    said 'came to [34][0-9]% of its bitrate: .*not within max-bitrate'
+}
+
+test_a_work_folder_leaves_it_room_under_the_peak() {
+    slow_case "it makes several passes"
+    moving in.mp4 20 "drawbox=c=black:t=fill:enable='gt(mod(t,10),4.5)'"
+    job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 100k --max-bitrate 200k --buffer-size 200k --work-dir work
+    same --min-psnr 22 in.mp4 out.mp4
+    lands out.mp4 20 100
+    holds_peak out.mp4 200 200
+    reported chunks 2
+}
+
 test_a_peak_that_gave_way_to_the_bitrate_does_not_prevent_it() {
     slow_case "it makes several passes"
     moving in.mp4 10 $ENDS_IN_BLACK
@@ -327,8 +361,8 @@ test_a_resumed_job_makes_no_pass_that_would_gain_nothing() {
 test_a_miss_that_it_cannot_mend_is_told_after_one_pass() {
     moving in.mp4 10 $ENDS_IN_BLACK
     local row
-    for row in '9M|cannot use that many bits; see the option filler$' '100k --max-bitrate 105k|or not within max-bitrate' \
-        '100k --min-qp 45|cannot use that many bits;' '5k --max-qp 20|need more.*size$'; do
+    for row in '9M|cannot use that many bits; see the option filler$' '100k --min-qp 45|cannot use that many bits;' \
+        '100k --max-bitrate 102k --buffer-size 50k|or not within max-bitrate' '5k --max-qp 20|need more.*size$'; do
         # shellcheck disable=SC2086 # several words
         job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate ${row%|*}
         passes 1
@@ -368,6 +402,13 @@ test_filler_does_not_wait_for_a_large_buffer_to_fill() {
     job 0 in.mp4 out.mp4 "${CUDA[@]}" --filler --bitrate 100k --max-bitrate 110k --buffer-size 2M
     passes 1
     lands out.mp4 10 100
+}
+
+test_no_pass_is_made_to_pad_very_long_pauses() {
+    timed in.mkv 20 'N+6000*gte(N,10)'
+    job 0 in.mkv out.mp4 "${CUDA[@]}" --filler --bitrate 100k
+    passes 1
+    said 'too long to fill; set fps'
 }
 
 test_other_back_ends_tell_that_they_do_not_pad() {

@@ -49,7 +49,7 @@ test_and_have_all_of_it_to_make_up_for_a_black_scene() {
     for words in '--parallel 4' '--work-dir work' '--parallel 4 --tune low-latency --rate-control vbr'; do
         # shellcheck disable=SC2086 # several words
         job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 100k --max-bitrate 135k $words
-        reported chunks '[2-9]'
+        [[ $words == *work-dir* ]] || reported chunks '[2-9]' # a work folder's are 15 s long here
         same --min-psnr 22 in.mp4 out.mp4
         lands out.mp4 12 100
         holds_peak out.mp4 135 135

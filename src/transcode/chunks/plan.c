@@ -17,6 +17,8 @@
 #define HIGHEST_AVERAGE 0.98
 #define LEAST_SPARE 0.01
 #define CONSTANT_SPARE 0.03
+#define FOLDER_SPARE 0.05 /* of a peak, which a work folder's chunk may lose beside a variable bitrate */
+#define FAR_PEAK 3.0      /* times a variable bitrate, from which on that loss hardly matters */
 
 enum { FOLDER_CHUNKS = 16, CHUNKS_TO_A_SHARD = 4 };
 /* Of a CUDA chunk with B-frames under a peak. The late ones are one more than the deepest reordering. */
@@ -104,6 +106,19 @@ static double shortest_for_averages(const nvt_encoder_group_params *encoders)
     return seconds;
 }
 
+/* A work folder keeps its plan, so from the start it leaves a second pass room to aim at the peak. */
+static double room_for_corrections(const nvt_encoder_group_params *encoders)
+{
+    double seconds = 0;
+    for (int i = 0; i < encoders->count; i++) {
+        nvt_settings s = resolved(&encoders->settings[i]);
+        double peak = nvt_peak(&s);
+        if (peak > 0 && peak < FAR_PEAK * (double)nvt_settings_average_bitrate(&s))
+            seconds = fmax(seconds, buffer_of(&s) / 2 / (FOLDER_SPARE * peak));
+    }
+    return seconds;
+}
+
 bool nvt_chunk_plan_make(const nvt_pipeline_params *serial, double total, int64_t bytes, int backend,
                          nvt_chunk_plan *plan)
 {
@@ -128,10 +143,12 @@ bool nvt_chunk_plan_make(const nvt_pipeline_params *serial, double total, int64_
         plan->length = fmax(longest, plan->least);
         return buffer >= 0 && total >= fmax(LEAST_TOTAL, 2 * plan->least);
     }
+    double share = total / fmax(FOLDER_CHUNKS, CHUNKS_TO_A_SHARD * run->shard.count);
+    double room = nvt_backend_calibrates(backend) ? room_for_corrections(&serial->encoders) : 0;
     if (total <= 0)
         plan->length = longest;
     else if (run->work_dir)
-        plan->length = av_clipd(total / fmax(FOLDER_CHUNKS, CHUNKS_TO_A_SHARD * run->shard.count), SHORTEST, longest);
+        plan->length = av_clipd(fmax(share, room), SHORTEST, longest);
     else
         plan->length = total / (run->parallel * ceil(total / (run->parallel * longest)));
     plan->least = fmax(plan->length * (buffer > 0 ? 0.75 : 0.25), needed);
