@@ -4,7 +4,6 @@
 #include "core/error.h"
 #include "encoder/internal.h"
 #include "encoder/runner.h"
-#include "scheduler/health.h"
 
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -360,7 +359,12 @@ void nvt_gpu_retire(const nvt_gpu *gpu)
     nvt_scheduler_avoid(gpu);
 }
 
+void nvt_gpu_retire_nvdec(const nvt_gpu *gpu)
+{
+    nvt_scheduler_avoid_decoding(gpu);
+}
+
 bool nvt_gpu_in_service(const nvt_gpu *gpu)
 {
-    return !nvt_gpu_poisoned() && nvt_health_of(NVT_RESOURCE_NVENC, gpu) != NVT_FAILED;
+    return !nvt_gpu_poisoned() && nvt_scheduler_may_decode(gpu);
 }

@@ -69,7 +69,10 @@ void nvt_encoder_forget_buffer(nvt_encoder *encoder);
 /** Takes a GPU out of service after it gave NVT_ERR_DEVICE outside an encoder. */
 void nvt_gpu_retire(const nvt_gpu *gpu);
 
-/** False while this process keeps off the GPU. */
+/** Likewise after a decoder has hung, but encoders may still open there if no other GPU will do. */
+void nvt_gpu_retire_nvdec(const nvt_gpu *gpu);
+
+/** False while this process keeps off the GPU, or its NVDEC. */
 bool nvt_gpu_in_service(const nvt_gpu *gpu);
 
 #endif

@@ -53,4 +53,10 @@ void nvt_claim_measure(nvt_claim *claim, int frames, double busy_seconds);
 /** The GPU failed or hung in mid-stream: keeps new sessions of every back end off it for a while. */
 void nvt_scheduler_avoid(const nvt_gpu *gpu);
 
+/** Only NVDEC has hung, which an overloaded GPU can cause too. For new sessions it is then a last resort. */
+void nvt_scheduler_avoid_decoding(const nvt_gpu *gpu);
+
+/** False for a while after either of those. */
+bool nvt_scheduler_may_decode(const nvt_gpu *gpu);
+
 #endif

@@ -222,6 +222,18 @@ test_a_work_folder_leaves_it_room_under_the_peak() {
     reported chunks 2
 }
 
+test_a_hang_in_nvdec_does_not_take_the_gpu_from_it() {
+    slow_case "it waits for a timeout"
+    moving in.mp4 10 $ENDS_IN_BLACK
+    sim=(--level driver --cards h200 --fault cuvidDecodePicture:40:hang)
+    job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 100k --hang-timeout 8
+    said 'decoding on the CPU from here: .*has not answered'
+    passes 2
+    reported decoder software
+    same --min-psnr 22 in.mp4 out.mp4
+    lands out.mp4 10 100
+}
+
 test_a_peak_that_gave_way_to_the_bitrate_does_not_prevent_it() {
     slow_case "it makes several passes"
     moving in.mp4 10 $ENDS_IN_BLACK

@@ -120,7 +120,7 @@ static nvt_status give_up_gpu(nvt_decoder *d, nvt_status status, const char *why
     if (d->run.nvdec.hang.status == NVT_ERR_CANCELLED)
         return nvt_pass_error(err, &d->run.nvdec.hang);
     if (nvt_nvdec_decoder_hung_its_gpu(&d->run.nvdec) && d->params.context)
-        nvt_gpu_retire(nvt_context_gpu(d->params.context));
+        nvt_gpu_retire_nvdec(nvt_context_gpu(d->params.context));
     if (d->params.nvdec_only && nvt_nvdec_decoder_hung_with_gpu_0(&d->run.nvdec))
         return nvt_fail(err, status,
                         "decoder=nvdec: GPU 0 hangs, and FFmpeg needs its answer to start NVDEC on any GPU; hide it "
