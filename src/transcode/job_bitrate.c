@@ -158,7 +158,7 @@ static void apply_corrections(nvt_job_state *j)
 {
     for (int i = 0; i < j->encoded.count; i++) {
         j->rungs[i].bitrate_correction = j->corrections.rungs[i].aim;
-        if (j->corrections.count == 1 && !j->spec.run.work_dir) /* which keeps its first plan */
+        if (j->corrections.count == 1)
             j->rungs[i].first_correction = j->corrections.rungs[i].aim;
     }
 }

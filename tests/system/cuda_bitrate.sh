@@ -212,14 +212,14 @@ test_one_that_cannot_land_is_made_if_it_comes_much_nearer() {
     said 'came to [34][0-9]% of its bitrate: .*not within max-bitrate'
 }
 
-test_a_work_folder_leaves_it_room_under_the_peak() {
-    slow_case "it makes several passes"
-    moving in.mp4 20 "drawbox=c=black:t=fill:enable='gt(mod(t,10),4.5)'"
+test_a_work_folders_chunks_are_long_enough_to_spare_it() {
+    moving in.mp4 20 "drawbox=c=black:t=fill:enable='between(mod(t,10),2,4)'"
     job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 100k --max-bitrate 200k --buffer-size 200k --work-dir work
+    reported chunks 2
+    passes 1
     same --min-psnr 22 in.mp4 out.mp4
     lands out.mp4 20 100
     holds_peak out.mp4 200 200
-    reported chunks 2
 }
 
 test_a_hang_in_nvdec_does_not_take_the_gpu_from_it() {
@@ -308,11 +308,12 @@ test_a_resumed_job_makes_the_second_pass_and_goes_on_with_it() {
     passes 2
     encoded 5
     lands out.mp4 10 100
-    # As a kill leaves it: the first pass's later chunks are not yet replaced.
-    cp first/chunk-00000[2-4]-0 work
+    # As a kill leaves it: first before the second pass has begun, and then in its middle.
+    cp work/correction-1 first
+    expect_status 1 nvtranscode join --work-dir first -o joined.mp4
+    said 'missing shards 0/2, 1/2'
+    rm work/chunk-00000[2-4]-0-pass-2 work/end-pass-2
     sed -i '/^step/d' work/correction-1 # the key is optional
-    expect_status 1 nvtranscode join --work-dir work -o joined.mp4
-    said 'chunk 2 .* of an earlier pass; run shard 0/2'
     job 0 in.mp4 out.mp4 "${options[@]}"
     passes 1
     encoded 3
@@ -328,13 +329,18 @@ test_a_resumed_job_makes_the_second_pass_and_goes_on_with_it() {
 
 # Which encoder gets which chunk decides whether a black one's bits are lost, and can change from pass to pass. Here the
 # first pass loses them, and those after it have none to lose.
-test_a_pass_that_gained_by_chance_is_corrected_in_one_step() {
+test_a_pass_that_gained_by_chance_is_corrected_in_one_step_unless_it_is_the_sixth() {
     slow_case "it makes several passes"
     moving black.mp4 10 $ENDS_IN_BLACK
     moving in.mp4 10
     job 0 black.mp4 out.mp4 "${CUDA[@]}" --bitrate 100k --work-dir unlucky
     job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 100k --work-dir work --shard 0/5
-    cp unlucky/correction-1 work
+    cp -r work last
+    cp unlucky/correction-1 last/correction-5
+    job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 100k --work-dir last
+    passes 1
+    said 'further passes did not mend that'
+    cp unlucky/correction-1 work/correction-4
     job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 100k --work-dir work
     said 'starting over .* came to 1[1-4][0-9]%'
     passes 2

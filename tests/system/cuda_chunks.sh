@@ -156,13 +156,32 @@ test_a_second_pass_that_aims_at_the_peak_is_made_in_one_piece() {
     holds_peak out.mp4 60 60
 }
 
-test_but_a_work_folder_keeps_its_chunks() {
-    moving in.mp4 10 fade=out:st=7:d=1
-    job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 78k --max-bitrate 100k --buffer-size 100k --work-dir work --parallel 1 --verbose
-    said 'starting over to meet'
-    expect_equal "$(grep 'in chunks of' stderr | sort -u | wc -l)" 1 "the lengths that it tells"
-    same --min-psnr 20 in.mp4 out.mp4
-    holds_peak out.mp4 100 100
+test_or_in_a_work_folders_lone_chunk_which_has_all_of_the_buffer() {
+    slow_case "it makes two passes of a long clip"
+    moving in.mp4 30 "drawbox=c=black:t=fill:enable='gt(mod(t,10),6.3)'"
+    job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 100k --max-bitrate 125k --buffer-size 250k --work-dir work --verbose
+    said 'in chunks of'
+    reported chunks 1
+    same --min-psnr 22 in.mp4 out.mp4
+    lands out.mp4 30 100
+    holds_peak out.mp4 125 250
+}
+
+test_or_in_longer_chunks_which_replace_the_first_ones() {
+    moving in.mp4 12 fade=out:st=9:d=1
+    local options=("${CUDA[@]}" --bitrate 100k --max-bitrate 130k --buffer-size 13k --work-dir work) shard
+    for shard in 0/2 1/2; do job 0 in.mp4 out.mp4 "${options[@]}" --shard $shard; done
+    expect_equal "$(find work -name 'chunk-*' | wc -l)" 6 "the first pass's chunks"
+    job 0 in.mp4 out.mp4 "${options[@]}"
+    reported chunks 2
+    expect_equal "$(find work -name 'chunk-*' | wc -l)" 2 "the chunks kept"
+    same --min-psnr 18 in.mp4 out.mp4
+    holds_peak out.mp4 130 13
+    expect_status 0 nvtranscode join --work-dir work -o joined.mp4
+    expect_alike "$(packets joined.mp4)" "$(packets out.mp4)" "the packets"
+    echo length=0 >work/corrected-plan
+    job 1 in.mp4 out.mp4 "${options[@]}"
+    said 'corrected-plan is damaged'
 }
 
 test_near_the_peak_a_pause_takes_the_bits_that_the_buffer_has_no_room_for() {

@@ -61,7 +61,6 @@ typedef struct nvt_chunk_queue {
     int announced_backend;           /* of the pipeline that the job opened first */
     const nvt_file_version *version; /* that the producer must find */
     int first_rung;                  /* of this pass, within the ladder */
-    int corrections;                 /* as in nvt_chunks_params */
 
     nvt_cancel stop;
     atomic_int workers; /* that are expected */

@@ -52,6 +52,8 @@ static bool make_plan(const nvt_chunks_params *p, const nvt_pipeline *pipeline, 
         against = "a second encoder would be no faster here";
     if (against)
         nvt_log(NVT_LOG_INFO, "in one piece: %s", against);
+    else if (nvt_chunk_plan_is_lone(plan))
+        nvt_log(NVT_LOG_INFO, "in one chunk: the input is too short for two under its peak");
     else
         nvt_log(NVT_LOG_INFO, "in chunks of about %.0f s: %s", plan->length,
                 plan->tapers    ? "further engines or decoders can then share the work"
@@ -69,7 +71,7 @@ static nvt_status prepare_join(nvt_chunks *c, nvt_error *err)
     return status;
 }
 
-static nvt_status start(nvt_chunks *c, nvt_pipeline **pipeline, nvt_error *err)
+static nvt_status start(nvt_chunks *c, int corrections, nvt_pipeline **pipeline, nvt_error *err)
 {
     nvt_chunk_queue *q = &c->queue;
     const nvt_job_spec *spec = q->serial.spec;
@@ -79,7 +81,7 @@ static nvt_status start(nvt_chunks *c, nvt_pipeline **pipeline, nvt_error *err)
             return nvt_no_memory(err);
     nvt_status status = nvt_stitcher_init(&c->stitcher, q, err);
     if (status == NVT_OK && spec->run.work_dir)
-        status = nvt_workdir_open(&q->workdir, spec, &q->plan, err);
+        status = nvt_workdir_open(&q->workdir, spec, corrections, &q->plan, err);
     if (status == NVT_OK)
         status = spec->run.join ? prepare_join(c, err)
                                 : nvt_worker_pool_start(q, pipeline, c->streams, &c->worker_pool, err);
@@ -177,10 +179,9 @@ nvt_status nvt_chunks_open(const nvt_chunks_params *params, nvt_pipeline **pipel
     c->queue.plan = plan;
     c->queue.version = params->version;
     c->queue.first_rung = params->first_rung;
-    c->queue.corrections = params->corrections;
     nvt_status status = nvt_chunk_queue_init(&c->queue, err);
     if (status == NVT_OK)
-        status = start(c, pipeline, err);
+        status = start(c, params->corrections, pipeline, err);
     if (status != NVT_OK)
         nvt_video_path_close(path);
     return status;

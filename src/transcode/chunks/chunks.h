@@ -14,7 +14,7 @@ typedef struct nvt_chunks_params {
     const nvt_file_version *version;
     double duration; /* in seconds, or 0 */
     int first_rung;  /* of this pass */
-    int corrections; /* of the bitrate so far; a work folder's chunks from before the last are encoded again */
+    int corrections; /* of the bitrate so far */
 } nvt_chunks_params;
 
 /** Takes over an open pipeline that has not been fed; for "join" there is none. Where a serial run is right, it leaves

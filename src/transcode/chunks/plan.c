@@ -11,6 +11,7 @@
 #define PREROLL 2.0
 #define SHORTEST_AT_BITRATE 10.0 /* a shorter chunk needs more trials to meet it, and its quality is less even */
 #define LEAST_TOTAL 10.0
+#define ENDLESS 1e9     /* the length of a lone chunk, which no input outlasts, whatever duration it states */
 #define MOST_BYTES 64e6 /* of input, which waits in memory */
 /* Shares of a peak: the most that a variable bitrate may be, since equal rates mean CBR; what a chunk's peak may always
  * lose; and what a chunk may lose of a constant bitrate. */
@@ -106,8 +107,8 @@ static double shortest_for_averages(const nvt_encoder_group_params *encoders)
     return seconds;
 }
 
-/* A work folder keeps its plan, so from the start it leaves a second pass room to aim at the peak. */
-static double room_for_corrections(const nvt_encoder_group_params *encoders)
+/* Short chunks under a near peak cannot make up for a black or still scene, and would take a second pass. */
+static double room_for_quiet_scenes(const nvt_encoder_group_params *encoders)
 {
     double seconds = 0;
     for (int i = 0; i < encoders->count; i++) {
@@ -144,16 +145,23 @@ bool nvt_chunk_plan_make(const nvt_pipeline_params *serial, double total, int64_
         return buffer >= 0 && total >= fmax(LEAST_TOTAL, 2 * plan->least);
     }
     double share = total / fmax(FOLDER_CHUNKS, CHUNKS_TO_A_SHARD * run->shard.count);
-    double room = nvt_backend_calibrates(backend) ? room_for_corrections(&serial->encoders) : 0;
+    double room =
+        run->work_dir && nvt_backend_calibrates(backend) ? fmin(room_for_quiet_scenes(&serial->encoders), longest) : 0;
     if (total <= 0)
         plan->length = longest;
     else if (run->work_dir)
         plan->length = av_clipd(fmax(share, room), SHORTEST, longest);
     else
         plan->length = total / (run->parallel * ceil(total / (run->parallel * longest)));
-    plan->least = fmax(plan->length * (buffer > 0 ? 0.75 : 0.25), needed);
+    bool has_two = total <= 0 || total >= fmax(2 * needed, 1.5 * room);
+    plan->least = has_two ? fmax(plan->length * (buffer > 0 ? 0.75 : 0.25), needed) : ENDLESS;
     plan->length = fmax(plan->length, plan->least);
-    return run->work_dir || (run->parallel > 1 && (total <= 0 || total >= 2 * needed));
+    return run->work_dir || (run->parallel > 1 && has_two);
+}
+
+bool nvt_chunk_plan_is_lone(const nvt_chunk_plan *plan)
+{
+    return plan->least >= ENDLESS;
 }
 
 double nvt_chunk_plan_target(const nvt_chunk_plan *plan, double from, int workers)
@@ -180,7 +188,7 @@ bool nvt_chunk_plan_tighten(const nvt_chunk_plan *plan, nvt_settings *rung)
 {
     nvt_settings s = resolved(rung);
     double peak = nvt_peak(&s);
-    if (peak <= 0)
+    if (peak <= 0 || nvt_chunk_plan_is_lone(plan))
         return false;
     rung->joined = (nvt_joined_rate){s.bitrate, s.max_bitrate, s.buffer_size, plan->least};
     double buffer = fmin(buffer_of(&s) / 2, peak * plan->least / 4);

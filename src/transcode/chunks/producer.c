@@ -43,13 +43,10 @@ static bool load(const nvt_chunk_queue *q, nvt_chunk *chunk)
 {
     int rungs = q->serial.encoders.count, loaded = 0;
     nvt_chunk_trailer trailer = {0};
-    bool current = true;
-    while (current && loaded < rungs &&
-           nvt_workdir_load(&q->workdir, chunk->index, q->first_rung + loaded, &chunk->files[loaded], &trailer)) {
-        current = (int)(trailer.flags & NVT_CHUNK_FILE_CORRECTIONS) / NVT_CHUNK_FILE_CORRECTION >= q->corrections;
+    while (loaded < rungs &&
+           nvt_workdir_load(&q->workdir, chunk->index, q->first_rung + loaded, &chunk->files[loaded], &trailer))
         loaded++;
-    }
-    bool whole = current && loaded == rungs;
+    bool whole = loaded == rungs;
     for (int i = 0; !whole && i < loaded; i++) {
         nvt_atomic_file_close(&chunk->files[i].file);
         chunk->files[i].size = 0;
@@ -84,12 +81,13 @@ static nvt_status begin(void *user, const nvt_chunk_start *start)
     if (!chunk->stored && q->serial.spec->run.join) {
         nvt_chunk_destroy(q, &chunk);
         int shards = q->workdir.shards;
-        const char *state = q->corrections ? "missing, damaged or of an earlier pass" : "missing or damaged";
         if (!shards)
-            return nvt_fail(&p->error, NVT_ERR_INPUT, "chunk %" PRId64 " in %s is %s; run its job's command again",
-                            index, q->workdir.path, state);
-        return nvt_fail(&p->error, NVT_ERR_INPUT, "chunk %" PRId64 " in %s is %s; run shard %d/%d, then join again",
-                        index, q->workdir.path, state, (int)(index % shards), shards);
+            return nvt_fail(&p->error, NVT_ERR_INPUT,
+                            "chunk %" PRId64 " in %s is missing or damaged; run its job's command again", index,
+                            q->workdir.path);
+        return nvt_fail(&p->error, NVT_ERR_INPUT,
+                        "chunk %" PRId64 " in %s is missing or damaged; run shard %d/%d, then join again", index,
+                        q->workdir.path, (int)(index % shards), shards);
     }
     nvt_chunk_queue_add(q, p->chunk = chunk);
     return NVT_OK;

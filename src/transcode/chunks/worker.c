@@ -5,14 +5,10 @@
 #include "transcode/common/packet_file.h"
 #include "transcode/video/frame_rate.h"
 #include "transcode/video/video_path.h"
-#include "transcode/workdir/corrections.h"
 
 #define IDLE_TIMEOUT 0.1
 
 enum { CPU_THREADS = 4 };
-
-_Static_assert(NVT_MOST_CORRECTIONS <= NVT_CHUNK_FILE_CORRECTIONS / NVT_CHUNK_FILE_CORRECTION,
-               "the flags hold the count");
 
 static nvt_status keep(void *user, AVPacket *packet, nvt_error *err)
 {
@@ -200,8 +196,7 @@ static nvt_status complete(nvt_worker *w, nvt_error *err)
                                          result.checked ? 0 : NVT_CHUNK_FILE_UNCHECKED};
     chunk->trailer.flags |= (w->on_nvdec ? NVT_CHUNK_FILE_NVDEC : 0) |
                             (w->backend == NVT_BACKEND_NVENC ? NVT_CHUNK_FILE_NVENC : 0) |
-                            (w->backend == NVT_BACKEND_CUDA ? NVT_CHUNK_FILE_CUDA : 0) |
-                            (uint32_t)q->corrections * NVT_CHUNK_FILE_CORRECTION;
+                            (w->backend == NVT_BACKEND_CUDA ? NVT_CHUNK_FILE_CUDA : 0);
     int code = 0;
     for (int i = 0; q->workdir.path && i < q->serial.encoders.count && code == 0; i++)
         code = nvt_workdir_store(&q->workdir, chunk->index, q->first_rung + i, &chunk->files[i], &chunk->trailer);

@@ -15,8 +15,6 @@
 #include <stdatomic.h>
 
 enum { NVT_CHUNK_FILE_UNCHECKED = 1, NVT_CHUNK_FILE_NVDEC = 2, NVT_CHUNK_FILE_NVENC = 4, NVT_CHUNK_FILE_CUDA = 8 };
-/** Two more bits of the flags are a number: how often the job had corrected its bitrate when it made the chunk. */
-enum { NVT_CHUNK_FILE_CORRECTION = 16, NVT_CHUNK_FILE_CORRECTIONS = 3 * NVT_CHUNK_FILE_CORRECTION };
 
 typedef struct nvt_chunk_trailer {
     int64_t from, to;

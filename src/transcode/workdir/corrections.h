@@ -6,7 +6,7 @@
 #include "transcode/common/job_spec.h"
 #include "transcode/workdir/keyfile.h"
 
-enum { NVT_MOST_CORRECTIONS = 3, NVT_FURTHEST_AIM = 20 };
+enum { NVT_MOST_CORRECTIONS = 5, NVT_FURTHEST_AIM = 20 };
 
 /** A rung's latest; all 0 if it has had none. */
 typedef struct nvt_correction {

@@ -105,6 +105,11 @@ static bool add_span(AVDictionary **manifest, const char *name, double seconds)
     return av_dict_set_int(manifest, name, llround(fmin(seconds, 1e9) * NVT_SECOND), 0) >= 0;
 }
 
+bool nvt_manifest_add_lengths(AVDictionary **keyfile, const nvt_chunk_plan *plan)
+{
+    return add_span(keyfile, "length", plan->length) && add_span(keyfile, "least", plan->least);
+}
+
 nvt_status nvt_manifest_make(const nvt_job_spec *spec, const nvt_chunk_plan *plan, AVDictionary **manifest,
                              nvt_error *err)
 {
@@ -119,9 +124,9 @@ nvt_status nvt_manifest_make(const nvt_job_spec *spec, const nvt_chunk_plan *pla
                 add_path(manifest, "input", input) && add_outputs(manifest, spec->settings) &&
                 av_dict_set(manifest, "identity", identity.text, 0) >= 0 &&
                 av_dict_set_int(manifest, "shards", spec->run.shard.count, 0) >= 0 &&
-                add_span(manifest, "total", plan->total) && add_span(manifest, "length", plan->length) &&
-                add_span(manifest, "least", plan->least) && add_span(manifest, "grid", plan->grid) &&
-                add_span(manifest, "early", plan->early) && add_span(manifest, "run-up", plan->preroll) &&
+                add_span(manifest, "total", plan->total) && nvt_manifest_add_lengths(manifest, plan) &&
+                add_span(manifest, "grid", plan->grid) && add_span(manifest, "early", plan->early) &&
+                add_span(manifest, "run-up", plan->preroll) &&
                 (!plan->late_pictures || av_dict_set_int(manifest, "late-pictures", plan->late_pictures, 0) >= 0) &&
                 (plan->legacy_times || av_dict_set(manifest, "timing", "2", 0) >= 0) &&
                 add_identity(manifest, "identity.watermark", spec->picture.watermark.file) &&
@@ -138,6 +143,11 @@ static bool read_span(const AVDictionary *manifest, const char *name, int64_t le
     return read;
 }
 
+bool nvt_manifest_read_lengths(const AVDictionary *keyfile, nvt_chunk_plan *plan)
+{
+    return read_span(keyfile, "length", 1, &plan->length) && read_span(keyfile, "least", 1, &plan->least);
+}
+
 nvt_status nvt_manifest_read(const AVDictionary *manifest, const char *workdir, nvt_chunk_plan *plan, int *shards,
                              nvt_error *err)
 {
@@ -149,9 +159,9 @@ nvt_status nvt_manifest_read(const AVDictionary *manifest, const char *workdir, 
                         workdir, (int)format, NVT_WORKDIR_FORMAT);
     *plan = (nvt_chunk_plan){0};
     if (!ours || !nvt_keyfile_number(manifest, "shards", 0, INT_MAX, &count) ||
-        !read_span(manifest, "total", 0, &plan->total) || !read_span(manifest, "length", 1, &plan->length) ||
-        !read_span(manifest, "least", 1, &plan->least) || !read_span(manifest, "grid", 0, &plan->grid) ||
-        !read_span(manifest, "early", 0, &plan->early) || !read_span(manifest, "run-up", 0, &plan->preroll) ||
+        !read_span(manifest, "total", 0, &plan->total) || !nvt_manifest_read_lengths(manifest, plan) ||
+        !read_span(manifest, "grid", 0, &plan->grid) || !read_span(manifest, "early", 0, &plan->early) ||
+        !read_span(manifest, "run-up", 0, &plan->preroll) ||
         (*nvt_keyfile_text(manifest, "late-pictures") &&
          !nvt_keyfile_number(manifest, "late-pictures", 0, INT_MAX, &late)))
         return nvt_fail(err, NVT_ERR_INPUT, "%s/job is damaged, or is not nvtranscode's; use an empty work-dir",

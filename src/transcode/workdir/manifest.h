@@ -18,6 +18,10 @@ nvt_status nvt_manifest_make(const nvt_job_spec *spec, const nvt_chunk_plan *pla
 nvt_status nvt_manifest_read(const AVDictionary *manifest, const char *workdir, nvt_chunk_plan *plan, int *shards,
                              nvt_error *err);
 
+/** A plan's `length` and `least` alone, under the manifest's keys. False for lack of memory, and for damage. */
+bool nvt_manifest_add_lengths(AVDictionary **keyfile, const nvt_chunk_plan *plan);
+bool nvt_manifest_read_lengths(const AVDictionary *keyfile, nvt_chunk_plan *plan);
+
 /** Refuses another input, and unless only @p joining, other settings. */
 nvt_status nvt_manifest_compare(const AVDictionary *kept, const AVDictionary *ours, bool joining, const char *workdir,
                                 nvt_error *err);

@@ -31,11 +31,30 @@ static path rung_path(const char *workdir, int rung)
     return path_of(workdir, name);
 }
 
+static path path_in_pass(const nvt_workdir *f, const char *name)
+{
+    path whole = path_of(f->path, name);
+    if (f->corrections)
+        av_strlcatf(whole.text, sizeof whole.text, "-pass-%d", f->corrections + 1);
+    return whole;
+}
+
 static path chunk_file_path(const nvt_workdir *f, int64_t chunk, int rung)
 {
     char name[NAME_ROOM];
     snprintf(name, sizeof name, "chunk-%06" PRId64 "-%d", chunk, rung);
-    return path_of(f->path, name);
+    return path_in_pass(f, name);
+}
+
+/* 0 until a shard has finished, and so has counted them. */
+static int64_t count_chunks(const nvt_workdir *f)
+{
+    AVDictionary *end = NULL;
+    int64_t chunks = 0;
+    bool counted = nvt_keyfile_read(path_in_pass(f, "end").text, &end) == 0 &&
+                   nvt_keyfile_number(end, "chunks", 1, MAX_CHUNKS, &chunks);
+    av_dict_free(&end);
+    return counted ? chunks : 0;
 }
 
 static nvt_status fail(const char *file, int code, nvt_error *err)
@@ -129,9 +148,37 @@ static nvt_status begin(const nvt_workdir *f, const AVDictionary *ours, AVDictio
     return code < 0 ? fail(file.text, code, err) : NVT_OK;
 }
 
-nvt_status nvt_workdir_open(nvt_workdir *f, const nvt_job_spec *spec, nvt_chunk_plan *plan, nvt_error *err)
+/* A corrected aim may need longer chunks than the manifest's. Join has no @p wanted ones. */
+static nvt_status replan(const nvt_workdir *f, const nvt_chunk_plan *wanted, nvt_chunk_plan *plan, nvt_error *err)
 {
-    *f = (nvt_workdir){.path = spec->run.work_dir};
+    path file = path_of(f->path, "corrected-plan");
+    AVDictionary *ours = NULL, *kept = NULL;
+    int code = !wanted ? nvt_keyfile_read(file.text, &kept)
+               : nvt_manifest_add_lengths(&ours, wanted->least > plan->least ? wanted : plan)
+                   ? nvt_keyfile_offer(file.text, ours, &kept)
+                   : AVERROR(ENOMEM);
+    if (code == 0 && !nvt_manifest_read_lengths(kept, plan))
+        code = AVERROR_INVALIDDATA;
+    av_dict_free(&ours);
+    av_dict_free(&kept);
+    bool not_begun = !wanted && code == AVERROR(ENOENT) && !count_chunks(f); /* join then names the missing shards */
+    return code < 0 && !not_begun ? fail(file.text, code, err) : NVT_OK;
+}
+
+static void remove_earlier_passes(const nvt_workdir *f)
+{
+    for (nvt_workdir earlier = {.path = f->path}; earlier.corrections < f->corrections; earlier.corrections++)
+        for (int64_t chunk = count_chunks(&earlier) - 1; chunk >= 0; chunk--)
+            for (int rung = 0; rung < NVT_MAX_RUNGS; rung++)
+                if (unlink(chunk_file_path(&earlier, chunk, rung).text) != 0)
+                    break;
+}
+
+nvt_status nvt_workdir_open(nvt_workdir *f, const nvt_job_spec *spec, int corrections, nvt_chunk_plan *plan,
+                            nvt_error *err)
+{
+    *f = (nvt_workdir){.path = spec->run.work_dir, .corrections = corrections};
+    const nvt_chunk_plan wanted = *plan;
     AVDictionary *ours = NULL, *kept = NULL;
     nvt_status status = nvt_manifest_make(spec, plan, &ours, err);
     if (status == NVT_OK)
@@ -140,6 +187,10 @@ nvt_status nvt_workdir_open(nvt_workdir *f, const nvt_job_spec *spec, nvt_chunk_
         status = nvt_manifest_read(kept, f->path, plan, &f->shards, err);
     if (status == NVT_OK)
         status = nvt_manifest_compare(kept, ours, spec->run.join, f->path, err);
+    if (status == NVT_OK && corrections)
+        status = replan(f, spec->run.join ? NULL : &wanted, plan, err);
+    if (status == NVT_OK && !spec->run.join)
+        remove_earlier_passes(f);
     av_dict_free(&ours);
     av_dict_free(&kept);
     return status;
@@ -156,16 +207,11 @@ static bool has_share(const nvt_workdir *f, int shard, int64_t chunks, int rungs
 
 nvt_status nvt_workdir_check_complete(const nvt_workdir *f, int rungs, nvt_error *err)
 {
-    AVDictionary *end = NULL;
-    int64_t chunks = 0;
-    /* A shard that has finished has counted them. */
-    bool counted = nvt_keyfile_read(path_of(f->path, "end").text, &end) == 0 &&
-                   nvt_keyfile_number(end, "chunks", 1, MAX_CHUNKS, &chunks);
-    av_dict_free(&end);
+    int64_t chunks = count_chunks(f);
     char list[256] = "";
     int missing = 0;
     for (int shard = 0; shard < av_clip(f->shards, 1, MAX_CHUNKS); shard++) {
-        if (counted && has_share(f, shard, chunks, rungs))
+        if (chunks && has_share(f, shard, chunks, rungs))
             continue;
         if (strlen(list) < sizeof list - NAME_ROOM)
             av_strlcatf(list, sizeof list, "%s%d/%d", missing ? ", " : "", shard, f->shards);
@@ -210,7 +256,7 @@ int64_t nvt_workdir_average_bitrate(const char *workdir, int rung)
 
 nvt_status nvt_workdir_store_end(const nvt_workdir *f, int64_t chunks, nvt_error *err)
 {
-    path file = path_of(f->path, "end");
+    path file = path_in_pass(f, "end");
     AVDictionary *ours = NULL, *kept = NULL;
     int code = av_dict_set_int(&ours, "chunks", chunks, 0);
     if (code >= 0)

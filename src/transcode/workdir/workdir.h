@@ -3,7 +3,8 @@
  *  disk, and none is changed in place, so there are no locks.
  *
  *  "job" is the manifest, "rung-R" describes a rung's stream, "chunk-N-R" is a chunk file, and "end" counts the chunks.
- *  "correction-N" has the aims of the pass after the Nth that missed a bitrate.
+ *  "correction-N" has the aims of the pass after the Nth that missed a bitrate. From pass 2 on, "corrected-plan"
+ *  has the chunks' lengths, and "-pass-P" follows the names of the chunk files and of "end".
  */
 #ifndef NVT_TRANSCODE_WORKDIR_WORKDIR_H
 #define NVT_TRANSCODE_WORKDIR_WORKDIR_H
@@ -18,6 +19,7 @@
 typedef struct nvt_workdir {
     const char *path; /* NULL for none */
     int shards;       /* as it was begun */
+    int corrections;  /* of the bitrate before this pass */
 } nvt_workdir;
 
 /** Whether release 0.1.0 began the folder, whose chunks then have its times. False for NULL. */
@@ -32,8 +34,10 @@ nvt_status nvt_workdir_load_corrections(const char *path, nvt_corrections *corre
 /** Stores them unless another process has stored those of that count, and then reads back what the folder holds. */
 nvt_status nvt_workdir_offer_corrections(const char *path, nvt_corrections *corrections, nvt_error *err);
 
-/** Begins the folder with this plan, or checks that it is this job's and replaces the plan with the folder's. */
-nvt_status nvt_workdir_open(nvt_workdir *workdir, const nvt_job_spec *spec, nvt_chunk_plan *plan, nvt_error *err);
+/** Begins the folder with this plan, or checks that it is this job's and replaces the plan with the folder's.
+ *  The first pass with @p corrections may lengthen that. Each such pass removes the chunks of those before it. */
+nvt_status nvt_workdir_open(nvt_workdir *workdir, const nvt_job_spec *spec, int corrections, nvt_chunk_plan *plan,
+                            nvt_error *err);
 
 /** Names the shards whose chunks are not all there. */
 nvt_status nvt_workdir_check_complete(const nvt_workdir *workdir, int rungs, nvt_error *err);
