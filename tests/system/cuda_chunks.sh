@@ -168,11 +168,13 @@ test_or_in_a_work_folders_lone_chunk_which_has_all_of_the_buffer() {
 }
 
 test_or_in_longer_chunks_which_replace_the_first_ones() {
-    moving in.mp4 12 fade=out:st=9:d=1
+    slow_case "it makes several passes of a long clip"
+    moving in.mp4 30 fade=out:st=22:d=1
     local options=("${CUDA[@]}" --bitrate 100k --max-bitrate 130k --buffer-size 13k --work-dir work) shard
     for shard in 0/2 1/2; do job 0 in.mp4 out.mp4 "${options[@]}" --shard $shard; done
-    expect_equal "$(find work -name 'chunk-*' | wc -l)" 6 "the first pass's chunks"
-    job 0 in.mp4 out.mp4 "${options[@]}"
+    expect_equal "$(find work -name 'chunk-*' | wc -l)" 15 "the first pass's chunks"
+    job 0 in.mp4 out.mp4 "${options[@]}" --verbose
+    said 'in chunks of about 20 s'
     reported chunks 2
     expect_equal "$(find work -name 'chunk-*' | wc -l)" 2 "the chunks kept"
     same --min-psnr 18 in.mp4 out.mp4
@@ -182,6 +184,16 @@ test_or_in_longer_chunks_which_replace_the_first_ones() {
     echo length=0 >work/corrected-plan
     job 1 in.mp4 out.mp4 "${options[@]}"
     said 'corrected-plan is damaged'
+}
+
+test_a_work_folder_cuts_an_input_that_is_longer_than_it_says() {
+    moving in.mp4 6
+    ff -i in.mp4 -an -c copy part.ts
+    cat part.ts part.ts part.ts part.ts >in.ts
+    job 0 in.ts out.mp4 "${CUDA[@]}" --bitrate 100k --max-bitrate 200k --buffer-size 200k --work-dir work
+    reported chunks '[23]'
+    reported frames 720
+    holds_peak out.mp4 200 200
 }
 
 test_near_the_peak_a_pause_takes_the_bits_that_the_buffer_has_no_room_for() {

@@ -52,14 +52,18 @@ static bool make_plan(const nvt_chunks_params *p, const nvt_pipeline *pipeline, 
         against = "a second encoder would be no faster here";
     if (against)
         nvt_log(NVT_LOG_INFO, "in one piece: %s", against);
-    else if (nvt_chunk_plan_is_lone(plan))
-        nvt_log(NVT_LOG_INFO, "in one chunk: the input is too short for two under its peak");
-    else
-        nvt_log(NVT_LOG_INFO, "in chunks of about %.0f s: %s", plan->length,
-                plan->tapers    ? "further engines or decoders can then share the work"
-                : run->work_dir ? "work-dir is set"
-                                : "parallel is set");
     return !against;
+}
+
+static void tell_plan(const nvt_chunk_queue *q)
+{
+    if (nvt_chunk_plan_is_lone(&q->plan))
+        nvt_log(NVT_LOG_INFO, "in one chunk: the input is short, and the bitrate needs all of its peak");
+    else
+        nvt_log(NVT_LOG_INFO, "in chunks of about %.0f s: %s", q->plan.length,
+                q->plan.tapers    ? "further engines or decoders can then share the work"
+                : q->workdir.path ? "work-dir is set"
+                                  : "parallel is set");
 }
 
 static nvt_status prepare_join(nvt_chunks *c, nvt_error *err)
@@ -82,9 +86,11 @@ static nvt_status start(nvt_chunks *c, int corrections, nvt_pipeline **pipeline,
     nvt_status status = nvt_stitcher_init(&c->stitcher, q, err);
     if (status == NVT_OK && spec->run.work_dir)
         status = nvt_workdir_open(&q->workdir, spec, corrections, &q->plan, err);
-    if (status == NVT_OK)
-        status = spec->run.join ? prepare_join(c, err)
-                                : nvt_worker_pool_start(q, pipeline, c->streams, &c->worker_pool, err);
+    if (status != NVT_OK)
+        return status;
+    tell_plan(q);
+    status =
+        spec->run.join ? prepare_join(c, err) : nvt_worker_pool_start(q, pipeline, c->streams, &c->worker_pool, err);
     if (status == NVT_OK)
         status = nvt_thread_start(&c->producer, "nvt-producer", nvt_producer_run, q, err);
     c->producing = status == NVT_OK;

@@ -120,6 +120,14 @@ static double room_for_quiet_scenes(const nvt_encoder_group_params *encoders)
     return seconds;
 }
 
+static bool is_corrected(const nvt_encoder_group_params *encoders)
+{
+    for (int i = 0; i < encoders->count; i++)
+        if (encoders->settings[i].bitrate_correction != 0)
+            return true;
+    return false;
+}
+
 bool nvt_chunk_plan_make(const nvt_pipeline_params *serial, double total, int64_t bytes, int backend,
                          nvt_chunk_plan *plan)
 {
@@ -138,25 +146,28 @@ bool nvt_chunk_plan_make(const nvt_pipeline_params *serial, double total, int64_
     double needed = nvt_backend_calibrates(backend) ? shortest_for_averages(&serial->encoders) : 0;
     if (backend == NVT_BACKEND_CUDA)
         needed = fmax(needed, allow_for_reordering(serial, plan));
-    if (plan->tapers) {
+    /* Under a peak, a work folder's later passes need every bit that a job without one would have. */
+    bool needs_all = run->work_dir && buffer > 0 && is_corrected(&serial->encoders);
+    if (plan->tapers || needs_all) {
         double shortest = plan->preroll > 0 && nvt_backend_calibrates(backend) ? SHORTEST_AT_BITRATE : SHORTEST;
         plan->least = fmax(fmax(shortest, needed), 5 * buffer); /* the last costs at most a tenth of the peak */
+        bool has_two = buffer >= 0 && total >= fmax(LEAST_TOTAL, 2 * plan->least);
+        if (!has_two && total > 0)
+            plan->least = ENDLESS;
         plan->length = fmax(longest, plan->least);
-        return buffer >= 0 && total >= fmax(LEAST_TOTAL, 2 * plan->least);
+        return has_two || needs_all;
     }
     double share = total / fmax(FOLDER_CHUNKS, CHUNKS_TO_A_SHARD * run->shard.count);
-    double room =
-        run->work_dir && nvt_backend_calibrates(backend) ? fmin(room_for_quiet_scenes(&serial->encoders), longest) : 0;
+    double room = nvt_backend_calibrates(backend) ? room_for_quiet_scenes(&serial->encoders) : 0;
     if (total <= 0)
         plan->length = longest;
     else if (run->work_dir)
         plan->length = av_clipd(fmax(share, room), SHORTEST, longest);
     else
         plan->length = total / (run->parallel * ceil(total / (run->parallel * longest)));
-    bool has_two = total <= 0 || total >= fmax(2 * needed, 1.5 * room);
-    plan->least = has_two ? fmax(plan->length * (buffer > 0 ? 0.75 : 0.25), needed) : ENDLESS;
+    plan->least = fmax(plan->length * (buffer > 0 ? 0.75 : 0.25), needed);
     plan->length = fmax(plan->length, plan->least);
-    return run->work_dir || (run->parallel > 1 && has_two);
+    return run->work_dir || (run->parallel > 1 && (total <= 0 || total >= 2 * needed));
 }
 
 bool nvt_chunk_plan_is_lone(const nvt_chunk_plan *plan)

@@ -11,7 +11,7 @@
 bool nvt_chunk_plan_make(const nvt_pipeline_params *serial, double total, int64_t bytes, int backend,
                          nvt_chunk_plan *plan);
 
-/** Whether a work folder keeps all in one chunk, which has no boundary to hold bits back for. */
+/** Whether a work folder's pass keeps all in one chunk, which has no boundary to hold bits back for. */
 bool nvt_chunk_plan_is_lone(const nvt_chunk_plan *plan);
 
 /** The time at which the chunk that starts at @p from should end. */
