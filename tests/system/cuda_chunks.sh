@@ -49,7 +49,8 @@ test_and_have_all_of_it_to_make_up_for_a_black_scene() {
     for words in '--parallel 4' '--work-dir work' '--parallel 4 --tune low-latency --rate-control vbr'; do
         # shellcheck disable=SC2086 # several words
         job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 100k --max-bitrate 135k $words
-        [[ $words == *work-dir* ]] || reported chunks '[2-9]' # a work folder's are 15 s long here
+        # A work folder's are 15 s long here.
+        if [[ $words == *work-dir* ]]; then reported chunks 1; else reported chunks '[2-9]'; fi
         same --min-psnr 22 in.mp4 out.mp4
         lands out.mp4 12 100
         holds_peak out.mp4 135 135
@@ -156,7 +157,7 @@ test_a_second_pass_that_aims_at_the_peak_is_made_in_one_piece() {
     holds_peak out.mp4 60 60
 }
 
-test_or_in_a_work_folders_lone_chunk_which_has_all_of_the_buffer() {
+test_or_in_a_work_folders_single_chunk_which_has_all_of_the_buffer() {
     slow_case "it makes two passes of a long clip"
     moving in.mp4 30 "drawbox=c=black:t=fill:enable='gt(mod(t,10),6.3)'"
     job 0 in.mp4 out.mp4 "${CUDA[@]}" --bitrate 100k --max-bitrate 125k --buffer-size 250k --work-dir work --verbose

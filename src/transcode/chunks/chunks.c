@@ -46,7 +46,7 @@ static bool make_plan(const nvt_chunks_params *p, const nvt_pipeline *pipeline, 
     const char *against = run->work_dir ? NULL : against_cutting(p);
     int64_t bytes = (int64_t)((double)p->input->info.format->bit_rate / 8 * p->duration);
     int backend = pipeline ? nvt_pipeline_placement(pipeline).backend : NVT_BACKEND_AUTO;
-    if (!against && !nvt_chunk_plan_make(&p->serial, p->duration, bytes, backend, plan))
+    if (!against && !nvt_chunk_plan_make(&p->serial, p->duration, bytes, backend, p->corrections > 0, plan))
         against = "the input is short, the bitrate aims near its peak, or the settings ask for a steady stream";
     if (!against && plan->tapers && !nvt_autoscale_pays(&p->serial, pipeline))
         against = "a second encoder would be no faster here";
@@ -57,7 +57,7 @@ static bool make_plan(const nvt_chunks_params *p, const nvt_pipeline *pipeline, 
 
 static void tell_plan(const nvt_chunk_queue *q)
 {
-    if (nvt_chunk_plan_is_lone(&q->plan))
+    if (nvt_chunk_plan_is_single(&q->plan))
         nvt_log(NVT_LOG_INFO, "in one chunk: the input is short, and the bitrate needs all of its peak");
     else
         nvt_log(NVT_LOG_INFO, "in chunks of about %.0f s: %s", q->plan.length,

@@ -11,7 +11,6 @@
 #define PREROLL 2.0
 #define SHORTEST_AT_BITRATE 10.0 /* a shorter chunk needs more trials to meet it, and its quality is less even */
 #define LEAST_TOTAL 10.0
-#define ENDLESS 1e9     /* the length of a lone chunk, which no input outlasts, whatever duration it states */
 #define MOST_BYTES 64e6 /* of input, which waits in memory */
 /* Shares of a peak: the most that a variable bitrate may be, since equal rates mean CBR; what a chunk's peak may always
  * lose; and what a chunk may lose of a constant bitrate. */
@@ -108,7 +107,7 @@ static double shortest_for_averages(const nvt_encoder_group_params *encoders)
 }
 
 /* Short chunks under a near peak cannot make up for a black or still scene, and would take a second pass. */
-static double room_for_quiet_scenes(const nvt_encoder_group_params *encoders)
+static double shortest_for_still_scenes(const nvt_encoder_group_params *encoders)
 {
     double seconds = 0;
     for (int i = 0; i < encoders->count; i++) {
@@ -120,15 +119,7 @@ static double room_for_quiet_scenes(const nvt_encoder_group_params *encoders)
     return seconds;
 }
 
-static bool is_corrected(const nvt_encoder_group_params *encoders)
-{
-    for (int i = 0; i < encoders->count; i++)
-        if (encoders->settings[i].bitrate_correction != 0)
-            return true;
-    return false;
-}
-
-bool nvt_chunk_plan_make(const nvt_pipeline_params *serial, double total, int64_t bytes, int backend,
+bool nvt_chunk_plan_make(const nvt_pipeline_params *serial, double total, int64_t bytes, int backend, bool corrected,
                          nvt_chunk_plan *plan)
 {
     const nvt_run_spec *run = &serial->spec->run;
@@ -146,23 +137,23 @@ bool nvt_chunk_plan_make(const nvt_pipeline_params *serial, double total, int64_
     double needed = nvt_backend_calibrates(backend) ? shortest_for_averages(&serial->encoders) : 0;
     if (backend == NVT_BACKEND_CUDA)
         needed = fmax(needed, allow_for_reordering(serial, plan));
-    /* Under a peak, a work folder's later passes need every bit that a job without one would have. */
-    bool needs_all = run->work_dir && buffer > 0 && is_corrected(&serial->encoders);
-    if (plan->tapers || needs_all) {
+    /* Under a peak, a work folder's later passes are cut as a job without one is, so as to lose no more bits. */
+    bool recuts = run->work_dir && buffer > 0 && corrected;
+    if (plan->tapers || recuts) {
         double shortest = plan->preroll > 0 && nvt_backend_calibrates(backend) ? SHORTEST_AT_BITRATE : SHORTEST;
         plan->least = fmax(fmax(shortest, needed), 5 * buffer); /* the last costs at most a tenth of the peak */
         bool has_two = buffer >= 0 && total >= fmax(LEAST_TOTAL, 2 * plan->least);
         if (!has_two && total > 0)
-            plan->least = ENDLESS;
+            plan->least = NVT_ENDLESS_CHUNK;
         plan->length = fmax(longest, plan->least);
-        return has_two || needs_all;
+        return has_two || recuts;
     }
     double share = total / fmax(FOLDER_CHUNKS, CHUNKS_TO_A_SHARD * run->shard.count);
-    double room = nvt_backend_calibrates(backend) ? room_for_quiet_scenes(&serial->encoders) : 0;
+    double for_stills = nvt_backend_calibrates(backend) ? shortest_for_still_scenes(&serial->encoders) : 0;
     if (total <= 0)
         plan->length = longest;
     else if (run->work_dir)
-        plan->length = av_clipd(fmax(share, room), SHORTEST, longest);
+        plan->length = av_clipd(fmax(share, for_stills), SHORTEST, longest);
     else
         plan->length = total / (run->parallel * ceil(total / (run->parallel * longest)));
     plan->least = fmax(plan->length * (buffer > 0 ? 0.75 : 0.25), needed);
@@ -170,9 +161,9 @@ bool nvt_chunk_plan_make(const nvt_pipeline_params *serial, double total, int64_
     return run->work_dir || (run->parallel > 1 && (total <= 0 || total >= 2 * needed));
 }
 
-bool nvt_chunk_plan_is_lone(const nvt_chunk_plan *plan)
+bool nvt_chunk_plan_is_single(const nvt_chunk_plan *plan)
 {
-    return plan->least >= ENDLESS;
+    return plan->least >= NVT_ENDLESS_CHUNK;
 }
 
 double nvt_chunk_plan_target(const nvt_chunk_plan *plan, double from, int workers)
@@ -199,7 +190,7 @@ bool nvt_chunk_plan_tighten(const nvt_chunk_plan *plan, nvt_settings *rung)
 {
     nvt_settings s = resolved(rung);
     double peak = nvt_peak(&s);
-    if (peak <= 0 || nvt_chunk_plan_is_lone(plan))
+    if (peak <= 0 || nvt_chunk_plan_is_single(plan))
         return false;
     rung->joined = (nvt_joined_rate){s.bitrate, s.max_bitrate, s.buffer_size, plan->least};
     double buffer = fmin(buffer_of(&s) / 2, peak * plan->least / 4);

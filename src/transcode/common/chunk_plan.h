@@ -5,6 +5,9 @@
 
 #include <stdbool.h>
 
+/** The longest that a work folder stores. No input outlasts it, whatever duration it states. */
+#define NVT_ENDLESS_CHUNK 1e9
+
 typedef struct nvt_chunk_plan {
     double total;      /* of the video; 0 if unknown */
     double length;     /* that a chunk should have */

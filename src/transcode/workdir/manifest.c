@@ -102,7 +102,7 @@ static bool add_identity(AVDictionary **manifest, const char *key, const char *p
 
 static bool add_span(AVDictionary **manifest, const char *name, double seconds)
 {
-    return av_dict_set_int(manifest, name, llround(fmin(seconds, 1e9) * NVT_SECOND), 0) >= 0;
+    return av_dict_set_int(manifest, name, llround(fmin(seconds, NVT_ENDLESS_CHUNK) * NVT_SECOND), 0) >= 0;
 }
 
 bool nvt_manifest_add_lengths(AVDictionary **keyfile, const nvt_chunk_plan *plan)

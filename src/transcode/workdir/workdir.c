@@ -153,10 +153,11 @@ static nvt_status replan(const nvt_workdir *f, const nvt_chunk_plan *wanted, nvt
 {
     path file = path_of(f->path, "corrected-plan");
     AVDictionary *ours = NULL, *kept = NULL;
-    int code = !wanted ? nvt_keyfile_read(file.text, &kept)
-               : nvt_manifest_add_lengths(&ours, wanted->least > plan->least ? wanted : plan)
-                   ? nvt_keyfile_offer(file.text, ours, &kept)
-                   : AVERROR(ENOMEM);
+    int code = AVERROR(ENOMEM);
+    if (!wanted)
+        code = nvt_keyfile_read(file.text, &kept);
+    else if (nvt_manifest_add_lengths(&ours, wanted->least > plan->least ? wanted : plan))
+        code = nvt_keyfile_offer(file.text, ours, &kept);
     if (code == 0 && !nvt_manifest_read_lengths(kept, plan))
         code = AVERROR_INVALIDDATA;
     av_dict_free(&ours);
